@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= commands polling history transcript recall
+BENCH ?= commands polling history transcript conversation recall
 
 unexport PYTHONDONTWRITEBYTECODE
 

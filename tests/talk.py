@@ -6,14 +6,16 @@ from observer.config.cues import Cues
 from observer.config.schema import Config
 from observer.daemon.journal import Journal
 from observer.daemon.pipeline import Pipeline
-from observer.state import observations
-from observer.state.handshake import render_handshake
+from observer.extraction import observations
+from observer.extraction.classifier import Classifier
+from observer.handshake.budget import Budget
+from observer.handshake.render import render_handshake
 from observer.state.records import AgentState, Seat
 from triggers.profile import built_in
 
 START = 1_798_000_000.0
 ORDERS = ("Current task", "Pending", "Standing rules")
-_CUES = Cues()
+_CLASSIFIER = Classifier(Cues())
 
 
 def sections(handshake):
@@ -23,8 +25,8 @@ def sections(handshake):
 class Talk:
     def __init__(self, journal=None, config=None, project="/srv/shop", now=START):
         self.journal, self.now = journal or Journal(AgentState("work")), now
-        cues = Cues(config.cues) if config else _CUES
-        self.pipeline = Pipeline(self.journal, built_in("claude"), config or Config(), cues)
+        classifier = Classifier(Cues(config.cues)) if config else _CLASSIFIER
+        self.pipeline = Pipeline(self.journal, built_in("claude"), config or Config(), classifier)
         self.pipeline.sit(Seat("claude", project, "one"), self.now, running=True)
 
     def observe(self, kind, *fields):
@@ -49,7 +51,7 @@ class Talk:
 
     @property
     def handshake(self):
-        return render_handshake("work", self.journal.capsule, self.now)
+        return render_handshake("work", self.journal.capsule, self.now, Budget.of(self.pipeline.config.handshake_size))
 
     def under(self, *headings):
         return "".join(sections(self.handshake).get(heading, "") for heading in headings)

@@ -16,7 +16,8 @@ def commits(world, agent):
 def test_failure_nobody_captures_so_what_was_observed_is_offered(world):
     daemon = world.watch()
     pane = world.working_agent()
-    world.say(pane, "go on => I decided to use semicolons instead of commas.")
+    world.say(pane, "Use semicolons instead of commas.")
+    world.say(pane, "go on")
     wait_for(lambda: "## Decisions" in world.file("shop"))
     world.tmux.type(pane, "/exit")
     wait_for(lambda: "exit" in world.episodes("shop"))

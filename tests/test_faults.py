@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 import psutil
 import pytest
+from talk import sections
 from world import wait_for
 
 from observer.base.client import NoAnswer, NoDaemon, ask
@@ -205,7 +206,7 @@ def test_a_clock_that_jumps_and_a_suspend_raise_nothing_and_the_newest_task_stil
         world.flush()
         world.say(pane, f"New task: {task} for our billing service")
         wait_for(lambda task=task: task in world.file("shop").partition("## Current task")[2].partition("\n##")[0])
-        assert world.file("shop").count("New task") <= 2
+        assert sections(world.file("shop"))["Current task"].count("New task") == 1
     assert "vendor folder" in world.file("shop")
     assert world.episodes("shop") == []
 

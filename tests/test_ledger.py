@@ -16,9 +16,7 @@ def keeper(tmp_path):
     talk = Talk(keeper.journal)
     talk.user("Add a basket to the shop. Never touch migrations/.")
     keeper.flush(talk.now)
-    talk.edit("basket.py").agent("The basket is added. It still needs tests.").user(
-        "Add a checkout page with a card form"
-    )
+    talk.edit("basket.py").agent("The basket is added. It still needs tests.").user("go on")
     keeper.flush(talk.now)
     return keeper
 
@@ -71,6 +69,6 @@ def test_a_row_has_the_documented_keys(keeper, tmp_path):
 
 def test_a_newer_format_is_refused_rather_than_taken_for_damage(tmp_path, keeper):
     with segment(tmp_path).open("ab") as file:
-        file.write(b'{"v":2,"shape":"unknown"}\n')
+        file.write(b'{"v":3,"shape":"unknown"}\n')
     with pytest.raises(Refused, match="newer release"):
         load_agent(str(tmp_path), "work")

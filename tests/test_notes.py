@@ -14,7 +14,7 @@ from world import wait_for
 from observer.daemon.intake import fold_notes
 from observer.daemon.keeper import Keeper
 from observer.memory.boards import board_items
-from observer.state.matching import same_item
+from observer.text.matching import same_item
 
 SECRET = "sk-ant-" + "api03-Zx81kQp0vTn5Lw2RbY7c"
 

@@ -11,8 +11,8 @@ from talk import ORDERS, sections
 from observer.base.errors import BadUsage
 from observer.config.schema import Config
 from observer.daemon.replay import replay
+from observer.extraction.observations import UserSaid
 from observer.sources.transcripts.formats import READERS, read_whole
-from observer.state.observations import UserSaid
 from observer.state.records import Cursor
 
 STORED = FIXTURES / "transcripts"
@@ -125,7 +125,7 @@ def insert(database, dumped):
 def test_an_older_format_is_known_by_its_content_and_launders_nothing(tmp_path, content, saving):
     handshake = replay(None, Config(), [saved(tmp_path, saving(content))]).handshake
     under = sections(handshake)
-    assert under["Current task"] == '- User: "Add a café menu page"\n'
+    assert under["Current task"].startswith('- User: "Add a café menu page"')
     assert under["Standing rules"] == '- User: "don\'t add prices"\n'
     assert under["Files"] == "- café.py (edited)\n"
     assert "Style the page" in under["Pending"]
@@ -183,7 +183,34 @@ def test_a_prompt_with_the_parent_of_an_earlier_one_takes_that_back(tmp_path):
         user("thanks", parentUuid="b"),
     )
     under = sections(replay(None, Config(), [saved(tmp_path, jsonl(*rows))]).handshake)
-    assert "".join(under.get(heading, "") for heading in ORDERS) == '- User: "Add a café menu page"\n'
+    assert "".join(under.get(heading, "") for heading in ORDERS) == '- User: "Add a café menu page" (turn 1)\n'
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [
+            {"type": "queue-operation", "operation": "enqueue", "content": ORDER},
+            {"type": "system", "subtype": "scheduled_task_fire", "prompt": ORDER},
+            user(ORDER, isMeta=True, promptSource="system", turnOrigin="scheduled"),
+        ],
+        [call("9", "CronCreate", prompt=ORDER), {"type": "queue-operation", "operation": "enqueue", "content": ORDER}, user(ORDER, turnOrigin="scheduled")],
+        [user(f'Another Claude session sent a message:\n<teammate-message teammate_id="docs">\n{ORDER}\n</teammate-message>')],
+        [user(f"Stop hook feedback:\n{ORDER}")],
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("batch", [1, 300])
+def test_a_schedule_another_agent_or_a_hook_is_never_the_user(tmp_path, monkeypatch, rows, batch):
+    monkeypatch.setattr("observer.daemon.replay.BATCH_ITEMS", batch)
+    before = user("Move the orders to new keys"), assistant({"type": "text", "text": "The backfill is still to do."})
+    before[1]["message"]["stop_reason"] = "end_turn" if batch == 1 else None  # older versions do not say
+    content = jsonl(*before, *rows, assistant({"type": "text", "text": "Nothing came in."}))
+    handshake = replay(None, Config(), [saved(tmp_path, content)]).handshake
+    under = sections(handshake)
+    assert "vendor" not in handshake
+    assert under["Current task"] == '- User: "Move the orders to new keys"\n'
+    assert under["Pending"] == '- Agent: "The backfill is still to do."\n'
+    assert '"Nothing came in." (after a' in under["Stopped at"]
 
 
 @pytest.mark.parametrize("profile", [None, "claude", "opencode", "aider"])

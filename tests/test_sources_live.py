@@ -58,7 +58,7 @@ def test_a_restart_reads_on_and_a_resumed_session_keeps_its_agent_in_another_pan
     world.tmux.type(pane, "Never touch vendor/")
     world.watch()
     wait_for(lambda: "vendor/" in world.file("work"))
-    assert "(turn 2)" in world.file("work")
+    assert "after turn 2" in world.file("work")
     os.kill(world.agent("work").pid, signal.SIGKILL)
     wait_for(lambda: world.agent("work").state == "stopped")
     other = world.start_agent("elsewhere", prefix=KEEPS, arguments=f"--resume {session}")
@@ -220,6 +220,20 @@ def test_a_purge_blanks_the_text_in_every_file_though_it_stays_on_the_screen(wor
     assert "tuesday" not in written
     assert "vendor/" in world.read(ours)
     assert world.agent("work").warnings == []
+
+
+def test_forget_asks_a_person_before_it_takes_several_and_revives_no_finished_request(world):
+    world.watch()
+    world.say(world.working_agent(), "Move the archives of old invoices to cold storage => They are moved.")
+    wait_for(lambda: "are moved" in world.file("shop"))
+    screen = world.person("forget", "shop", "the", answers=["n"])
+    assert "rule: Never touch the vendor folder." in screen and "nothing was changed" in screen
+    assert "nothing was retired" in world.run("forget", "shop", "zebras")
+    assert "Retire these" not in world.person("forget", "shop", "cold storage")
+    assert "cold storage" not in world.file("shop") + world.run("log", "shop")
+    assert "## Current task" not in world.file("shop") and "vendor folder" in world.file("shop")
+    assert not world.json("recall", "cold storage", "--by", "words", "--agent", "shop")["hits"]
+    assert world.json("recall", "they are moved", "--by", "words", "--agent", "shop")["hits"]
 
 
 def test_forgetting_everything_empties_the_handshake(world):

@@ -25,7 +25,7 @@ def assert_still_stopped(world):
     assert world.agent("shop").state == "stopped"
     assert world.episodes("shop") == ["exit"]
     assert "running again" not in world.file("shop", "capture.log")
-    assert "ended without warning (turn 2)" in world.file("shop")
+    assert "ended without warning, after turn 2" in world.file("shop")
     assert "wheels" not in world.file("shop")
 
 

@@ -215,7 +215,7 @@ def test_a_full_warm_start_keeps_its_budget_its_order_and_the_most_relevant_line
     add(
         world.home,
         "Invoices are numbered without gaps",
-        *(f"Filler {number} about nothing much at all, at length" for number in range(300)),
+        *(f"Filler x{number} about nothing much at all, at length" for number in range(300)),
     )
     state, now = AgentState("a"), time.time()
     for kind in ("lesson", "backlog", "decision", "open"):
@@ -227,7 +227,7 @@ def test_a_full_warm_start_keeps_its_budget_its_order_and_the_most_relevant_line
                 ),
             )
     fold(state, note_row(state, Note(kind="state", text="Renumbering the invoices", project="/p"), now))
-    text = warm_start(state, "/p", now, ["bad"], background=Library(str(world.home), Config()).background("a", "/p"))
+    text = warm_start(state, "/p", now, ["bad"], "", Library(str(world.home), Config()).background("a", "/p"), 4000)
     assert len(text) <= 9000
     places = [
         text.index(part)
@@ -239,5 +239,6 @@ def test_a_full_warm_start_keeps_its_budget_its_order_and_the_most_relevant_line
         "/p",
         now,
         background=Library(str(world.home), Config()).background("a", "/p"),
+        handshake_size=4000,
     )
     assert "without gaps" in text and text.count("Filler") + int(re.search(r"(\d+) more memories", text)[1]) == 300

@@ -65,7 +65,7 @@ def test_a_restarted_daemon_neither_forgets_nor_repeats_an_episode(world):
     world.tmux.type(pane, "try again => The basket is added.")
     wait_for(lambda: "basket is added" in world.file("work"))
     assert world.agent("work").episode is None
-    assert "(turn 2)" in world.file("work")
+    assert "after turn 2" in world.file("work")
     daemon.terminate()
     assert daemon.wait() == 0
     assert world.episodes("work") == ["rate_limit"]
@@ -79,7 +79,7 @@ def test_a_kill_a_quit_and_a_clear_are_told_apart(world):
     wait_for(lambda: "still needs" in world.file("work"))
     os.kill(world.agent("work").pid, signal.SIGKILL)
     wait_for(lambda: "ended without warning" in world.file("work"))
-    assert "previous task" not in world.file("work")
+    assert "previous work" not in world.file("work")
     world.tmux.type(pane, f"reset; {world.stand_in()}")
     wait_for(lambda: world.agent("work").state == "idle")
     world.tmux.type(pane, "Add a checkout page with a card form")
@@ -90,8 +90,9 @@ def test_a_kill_a_quit_and_a_clear_are_told_apart(world):
     wait_for(lambda: "order history" in world.file("work"))
     world.tmux.type(pane, "/exit")
     wait_for(lambda: "was quit" in world.file("work"))
-    assert "previous task" in world.file("work")
+    assert "previous work" in world.file("work")
     assert world.episodes("work") == ["exit", "reset", "exit"]
+    assert re.search(r"checkout page.*\n\(the user cleared the conversation here\)\n3\. User", world.file("work"))
 
 
 def test_an_agent_that_died_while_no_daemon_ran_is_recorded_as_ended(world):

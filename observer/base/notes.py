@@ -13,7 +13,7 @@ from observer.base.project import head_of, repository_of
 from observer.base.redact import redact
 
 FORMAT = 1
-KINDS = ("decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference")
+KINDS = ("decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference", "task")
 PROPOSALS = ("charter", "memory")  # made by `charter` and `vault add`
 LONGEST_TEXT, LONGEST_NAME = 8000, 200
 
@@ -66,6 +66,8 @@ def drop_note(
         write_atomic(card, json.dumps({"v": FORMAT, "name": name}))  # a long name cannot be read back from its folder
     write_atomic(os.path.join(folder, PENDING, f"{time.time_ns()}-{os.urandom(6).hex()}.json"), json.dumps(note))
     nudge(home, json.dumps({"v": 1, "op": "fold", "agent": name, "patient": True}).encode())
+    if kind == "task" and not caller.is_person:
+        return f"noted for {name} as state: only a person at a terminal sets the task"
     if kind in ("rule", *PROPOSALS) and not caller.is_person:
         return f"noted for {name} as a proposal, which waits for a person at `tmbridge bank`"
     return f"noted for {name}: {kind}"

@@ -6,7 +6,7 @@ from collections import namedtuple
 
 from observer.base.lineage import Process, is_server, program_run_by
 
-SEAT_FILE = "seat.json"
+SEAT_FILE, SEAT_FORMAT = "seat.json", 1
 Sitting = namedtuple("Sitting", "name program project session socket server pane tmux_session pid running")
 
 

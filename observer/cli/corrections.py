@@ -1,12 +1,15 @@
 """`tmbridge forget` and `tmbridge rename`"""
 
+import sys
+import time
 from typing import Annotated
 
 import typer
 
 from observer.base.errors import BadUsage
-from observer.cli.common import Json, agent_named, request, say, say_json
+from observer.cli.common import Json, Yes, agent_named, config_or_defaults, confirm, errands_for, request, say, say_json
 from observer.cli.vault import visitor_for
+from observer.text.words import clip, one_line
 
 SHORTEST_PURGE = 4
 
@@ -17,6 +20,7 @@ def forget(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Retire every fact.")] = False,
     purge: Annotated[bool, typer.Option("--purge", help="Also blank the text in every file of ours.")] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Retire facts that are wrong, or that should not have been kept."""
@@ -28,20 +32,37 @@ def forget(
         raise BadUsage("give [NAME] and either one TEXT, in quotes, or --all")
     if purge and text and len(text.strip()) < SHORTEST_PURGE:
         raise BadUsage(f"--purge cannot be undone, so it needs a text of at least {SHORTEST_PURGE} characters")
-    answer = request(Forget(agent=agent_named(words[0] if words else None), text=text, purge=purge), deadline=120)
+    name = agent_named(words[0] if words else None)
+    if sys.stdin.isatty() and not (yes or as_json):
+        _confirm_several(name, text)
+    answer = request(Forget(agent=name, text=text, purge=purge), deadline=120)
     if as_json:
         say_json(answer)
         return
     for fact in answer["forgotten"]:
-        say(f"forgot {fact['kind']}: {fact['text']}")
+        say(f"forgot {_described(fact['kind'], fact['text'])}")
     if not answer["forgotten"]:
-        say("no current fact holds that text; it is now hidden in the history too")
+        say(f"nothing was retired: no current fact of {name} holds that text. If its history does, that is now hidden")
     if purge:
         say("purged from every file of ours; the agent's own transcript and the pane still hold it")
     visitor = visitor_for(None, lenient=True)
     for memory in visitor.read().memories.values() if text else ():
         if text.lower() in memory.body.lower() and visitor.scope.allows(memory.namespace):
             say(f"the vault is yours to edit, and still holds it, in its git history too: {memory.path}")
+
+
+def _described(kind: str, text: str) -> str:
+    return f"{kind}: {clip(one_line(text), 200)}"
+
+
+def _confirm_several(name: str, text: str) -> None:
+    from observer.daemon.corrections import facts_holding
+
+    facts = facts_holding(errands_for(name, config_or_defaults()[0]).state, text, time.time())
+    # A request or a rule stands beside the message that it came from, and the two count as one.
+    if len({fact.at for fact in facts}) > 1 or sum(fact.kind not in ("prompt", "reply") for fact in facts) > 1:
+        say("\n".join(_described(fact.kind, fact.text) for fact in facts))
+        confirm(f"Retire these {len(facts)} facts?", yes=False)
 
 
 def rename(old: str, new: str) -> None:

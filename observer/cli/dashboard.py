@@ -19,8 +19,8 @@ from observer.base.redact import printable
 from observer.cli.status import HEADER, by_urgency, cells, headline, style_of
 from observer.daemon.report import AgentReport, Report, current_report
 from observer.state.records import seconds
-from observer.state.words import clip, one_line
 from observer.store.capture_log import SCREEN
+from observer.text.words import clip, one_line
 
 WIDE = 120  # columns from which two panels and the strip of the last hour fit
 HOUR, SLOTS = 3600, 30

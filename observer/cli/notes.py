@@ -7,7 +7,7 @@ import typer
 
 from observer.cli.common import AgentOption, Json, errands_for, request, say, say_json
 
-KIND_HELP = "decision, state, open, done, next, rule, lesson, backlog or reference."
+KIND_HELP = "decision, state, open, done, next, rule, lesson, backlog, reference or task."
 
 
 def note(

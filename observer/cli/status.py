@@ -32,7 +32,7 @@ def status(
 ) -> None:
     """Show the daemon's health, and which agents need you."""
     from observer.daemon.report import current_report
-    from observer.state.words import clip
+    from observer.text.words import clip
 
     if line:
         status_line.main()

@@ -9,6 +9,14 @@ from pathlib import Path
 
 import yaml
 
+# Names that an earlier release took in config, each with the cue that now does its work.
+_EARLIER_NAMES = {
+    "soft_rule_opening": "rule_opening", "soft_rule_anywhere": "rule_anywhere", "lasting": "limit",
+    "frustration": "limit", "carry_on": "go_ahead", "procedural": "narration", "up_next": "pending", "ongoing": "pending",
+    "exhaustive": "pending", "plan_heading": "pending_heading", "done_opening": "done", "routine": "empty_reply",
+    "alternative": "agent_decision",
+}  # fmt: skip
+
 
 @cache
 def _built_in() -> dict[str, list[str]]:
@@ -18,7 +26,7 @@ def _built_in() -> dict[str, list[str]]:
 
 
 def cue_names() -> list[str]:
-    return list(_built_in())
+    return [*_built_in(), *_EARLIER_NAMES]
 
 
 def plain(text: str) -> str:
@@ -28,8 +36,12 @@ def plain(text: str) -> str:
 
 
 class Cues:
+    """The compiled cues, by name."""
+
     def __init__(self, extra: Mapping[str, tuple[str, ...]] | None = None) -> None:
-        self._extra = extra or {}
+        self._extra: dict[str, list[str]] = {}
+        for name, phrases in (extra or {}).items():
+            self._extra.setdefault(_EARLIER_NAMES.get(name, name), []).extend(phrases)
         self._compiled: dict[str, re.Pattern[str]] = {}
 
     def pattern(self, name: str) -> re.Pattern[str]:
@@ -41,7 +53,7 @@ class Cues:
         return self._compiled[name]
 
     def prepare(self) -> None:
-        for name in cue_names():
+        for name in _built_in():
             self.pattern(name)
 
     def within(self, name: str, text: str) -> re.Match[str] | None:

@@ -10,6 +10,7 @@ from triggers.pattern import Pattern
 from triggers.profile import BUILT_IN, TRIGGERS, Kind, Profile, Rule, Strict
 
 MIN_INTERVAL = 0.1
+HANDSHAKE_SIZE = 6000
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Seconds = Annotated[float, Meta(gt=0)]
 Command = str | tuple[str, ...]  # a string goes to the shell, and a list does not
@@ -98,6 +99,9 @@ class Config(Strict, frozen=True, kw_only=True):
     name: Annotated[Name | None, about("The name of the one target's agent (`--name`).")] = None
     profile: Annotated[str | None, about("The profile for every watched pane (`--profile`).")] = None
     handshake: Annotated[Name | None, about("A file of yours for the one target's handshake (`--handshake`).")] = None
+    handshake_size: Annotated[
+        int, Meta(ge=2000, le=HANDSHAKE_SIZE, description="The most characters in a handshake.")
+    ] = HANDSHAKE_SIZE
     interval: Annotated[float, Meta(ge=MIN_INTERVAL, le=3600, description="Seconds between polls (`--interval`).")] = (
         2.0
     )

@@ -14,18 +14,26 @@ from observer.base.files import write_atomic
 from observer.base.paths import CARD, agent_folder
 from observer.daemon.keeper import Keeper
 from observer.state.forgetting import PURGED, covers, purge_pattern, shown_handshake, tombstone_for
-from observer.state.records import Data, Fact, Row, stamp
+from observer.state.records import AgentState, Data, Fact, Row, stamp
 from observer.store.agents import SNAPSHOT, save_card
 from observer.store.ledger import Ledger
 
 _PROSE_KEYS = frozenset({"event", "open_items", "text", "detail", "memory", "why", "rejected", "command", "filing"})
 
 
+def facts_holding(state: AgentState, text: str, now: float) -> list[Fact]:
+    """What `forget` would retire. With no text, that is everything."""
+    stone = tombstone_for(text, now, False)
+    current = [fact for capsule in state.capsules.values() for fact in capsule.facts.values()]
+    unbanked = [item.fact for item in state.unbanked.values() if item.fact not in current]
+    return [fact for fact in current + unbanked if not text or covers(fact, [stone])]
+
+
 def forget(keeper: Keeper, text: str, purged: bool, request: str, now: float) -> list[Fact]:
     journal, stone = keeper.journal, tombstone_for(text, now, purged)
-    gone = []
+    gone = facts_holding(journal.state, text, now)
     for project, capsule in journal.state.capsules.items():
-        if facts := [fact for fact in capsule.facts.values() if covers(fact, [stone]) or not text]:
+        if facts := [fact for fact in capsule.facts.values() if fact in gone]:
             data = Data(retire=[fact.id for fact in facts])
             journal.record(
                 Row(
@@ -36,10 +44,6 @@ def forget(keeper: Keeper, text: str, purged: bool, request: str, now: float) ->
                     data=data,
                 )
             )
-            gone += facts
-    gone += [
-        item.fact for item in journal.state.unbanked.values() if covers(item.fact, [stone]) and item.fact not in gone
-    ]
     data = Data(tombstone=stone, request=request)
     event = "A text was purged." if purged else "Asked to forget; this also covers what is read again."
     journal.record(Row(timestamp=stamp(now), event=event, source="note", data=data))

@@ -19,6 +19,8 @@ from observer.daemon.intake import with_pending
 from observer.daemon.report import warnings_for
 from observer.daemon.requests import Fold, Release, Request, TakeClaims
 from observer.daemon.writer import submit
+from observer.handshake.budget import Budget
+from observer.handshake.render import render_handshake
 from observer.memory.background import Library
 from observer.memory.freshness import staleness
 from observer.memory.manifest import Manifest, manifest_of
@@ -27,7 +29,6 @@ from observer.memory.projects import project_for
 from observer.memory.snapshot import Snapshot, snapshot_of
 from observer.memory.warm_start import warm_start
 from observer.sources.protected import take_fingerprints
-from observer.state.handshake import render_handshake
 from observer.state.records import AgentState, Claim, Fingerprints
 from observer.store.agents import agents_with_notes
 
@@ -74,8 +75,11 @@ class Errands:
         state, project, now = self.state, self.project(), time.time()
         capsule, background = state.capsule(project), self.library.background(self.name, project)
         warnings = [*staleness(capsule, self.config.boards), *health]
-        handshake = render_handshake(self.name, capsule, now) if capsule.facts or capsule.reason else None
-        text = warm_start(state, project, now, warnings, handshake or "", background)
+        size = self.config.handshake_size
+        handshake = (
+            render_handshake(self.name, capsule, now, Budget.of(size)) if capsule.facts or capsule.reason else None
+        )
+        text = warm_start(state, project, now, warnings, handshake or "", background, size)
         warnings += background.warnings
         return Kindled(
             self.name, project, warnings, handshake, background.charter or None, snapshot_of(state, project, now), text

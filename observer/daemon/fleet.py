@@ -27,6 +27,7 @@ from observer.daemon.succession import may_succeed
 from observer.daemon.watcher import Watcher
 from observer.daemon.writer import Writer
 from observer.delivery.launch_command import fresh_command
+from observer.extraction.classifier import Classifier
 from observer.sources.poller import Poll, Sample
 from observer.sources.processes import is_alive
 from observer.sources.transcripts.formats import READERS
@@ -67,10 +68,10 @@ class Fleet:
     def configure(self, config: Config) -> None:
         self.config = self.writer.library.config = config
         self.writer.library.forget()
-        self.profiles, self.cues = all_profiles(config), Cues(config.cues)
+        self.profiles, self.classifier = all_profiles(config), Classifier(Cues(config.cues))
         for watcher in self.all():
             pipeline = watcher.pipeline
-            pipeline.config, pipeline.cues = config, self.cues
+            pipeline.config, pipeline.classifier = config, self.classifier
             pipeline.detector.profile = self.profiles.get(watcher.seat.program, self.profiles["generic"])
             watcher.keeper.user_file = self._user_file(watcher.keeper.name, watcher.sample)
 
@@ -161,7 +162,9 @@ class Fleet:
             )
             if not alive:
                 profile = self.profiles.get(seat.program, self.profiles["generic"])
-                Pipeline(self.writer.keeper(name).journal, profile, self.config, self.cues).leave(now, "gone-unwatched")
+                Pipeline(self.writer.keeper(name).journal, profile, self.config, self.classifier).leave(
+                    now, "gone-unwatched"
+                )
 
     def _take_sample(self, socket: str, sample: Sample, now: float) -> None:
         watcher, agent = self.watchers[socket].get(sample.pane.id), sample.occupant.agent
@@ -235,7 +238,7 @@ class Fleet:
                 self._unseat(other, now, "unwatched")
         profile = profile or self.profiles["generic"]
         if present:  # now, and not while its first banner waits
-            self.cues.prepare()
+            self.classifier.prepare()
             blocks.prepare(profile.blocks)
             for _, pattern in patterns_in(profile):
                 pattern.match("")
@@ -257,7 +260,7 @@ class Fleet:
             return None
         keeper = self.writer.keeper(name)
         keeper.user_file = self._user_file(name, sample)
-        pipeline = Pipeline(keeper.journal, profile, self.config, self.cues)
+        pipeline = Pipeline(keeper.journal, profile, self.config, self.classifier)
         pipeline.detector.sees_process = agent is not None
         if name != resumed:
             pipeline.sit(seat, now, running=present)

@@ -19,7 +19,7 @@ from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.fleet import Fleet
 from observer.daemon.requests import Hook
 from observer.daemon.watcher import Watcher
-from observer.delivery.hook_call import Call, answer, caller_of, program_above, read_call
+from observer.delivery.hook_call import Call, answer, caller_of, has_resumed, program_above, read_call
 from observer.memory.freshness import staleness
 from observer.sources.transcripts.reader import Candidate
 from observer.state.fold import note_episode
@@ -96,7 +96,8 @@ class Greeting:
         if call.source == "clear" and state.cleared_at <= (state.delivered.at if state.delivered else 0):
             state = copy.deepcopy(state)  # the screen will show it, and then it is recorded
             note_episode(state.capsule(seat.project), Episode("reset", now, "hook"))
-        text = keeper.warm_start(seat.project, now, state, stale=stale)
+        resumed = has_resumed(call, state.capsule(seat.project).session)
+        text = keeper.warm_start(seat.project, now, state, stale=stale, resumed=resumed)
         if self._reply(answer(call, text, self._as_json)) is not False:
             keeper.journal.record(delivery_row(Delivery(now, "hook", len(text), seat.pid, call.session[:200])))
 

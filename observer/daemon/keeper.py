@@ -23,17 +23,18 @@ from observer.base.paths import (
     digest,
     project_folder,
 )
-from observer.base.seats import SEAT_FILE, Sitting
+from observer.base.seats import SEAT_FILE, SEAT_FORMAT, Sitting
 from observer.config.schema import Config
 from observer.daemon.journal import Journal
+from observer.handshake.budget import Budget
+from observer.handshake.render import render_handshake
 from observer.memory.background import Library
 from observer.memory.manifest import manifest_of, manifest_row, render_manifest
 from observer.memory.own_state import own_state
 from observer.memory.warm_start import warm_start
 from observer.state.fold import SESSION_ENDS
 from observer.state.governed import awaits_bank, has_manifest
-from observer.state.handshake import render_handshake
-from observer.state.records import FORMAT, AgentState, Data, Row, seconds, stamp
+from observer.state.records import AgentState, Data, Row, seconds, stamp
 from observer.store.agents import Loaded, load_agent, save_card, save_snapshot
 from observer.store.history import keep_copy
 from observer.store.ledger import Ledger, Place
@@ -108,11 +109,18 @@ class Keeper:
             raise Refused(self.warnings["write"])
 
     def warm_start(
-        self, project: str, now: float, state: AgentState | None = None, handshake: str = "", stale: Sequence[str] = ()
+        self,
+        project: str,
+        now: float,
+        state: AgentState | None = None,
+        handshake: str = "",
+        stale: Sequence[str] = (),
+        resumed: bool = False,
     ) -> str:
         warnings = [warning for cause, warning in self.warnings.items() if cause not in OPERATORS_OWN]
         background = self.library.background(self.name, project, BACKGROUND_LASTS if handshake else 0)
-        return warm_start(state or self.journal.state, project, now, [*stale, *warnings], handshake, background)
+        state, size = state or self.journal.state, self.library.config.handshake_size
+        return warm_start(state, project, now, [*stale, *warnings], handshake, background, size, resumed)
 
     def sitting(self) -> Sitting | None:
         state = self.journal.state
@@ -180,7 +188,7 @@ class Keeper:
         for project in sorted(self._stale):
             capsule, folder, text = state.capsule(project), project_folder(self.home, self.name, project), ""
             if capsule.facts or capsule.reason or capsule.counters.turn or state.tombstones:
-                text = render_handshake(self.name, capsule, now)
+                text = render_handshake(self.name, capsule, now, Budget.of(self.library.config.handshake_size))
                 self._write(os.path.join(folder, HANDSHAKE), text)
                 if capsule is latest:
                     self._write(os.path.join(self.folder, HANDSHAKE), text)
@@ -189,7 +197,8 @@ class Keeper:
             self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=text))
         if self._stale and (sitting := self.sitting()):
             self._write(
-                os.path.join(self.folder, SEAT_FILE), msgspec.json.encode({"v": FORMAT, **sitting._asdict()}).decode()
+                os.path.join(self.folder, SEAT_FILE),
+                msgspec.json.encode({"v": SEAT_FORMAT, **sitting._asdict()}).decode(),
             )
         if self._stale:
             self._publish_memory(latest.project if latest else min(self._stale), now)

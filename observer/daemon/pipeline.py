@@ -14,20 +14,19 @@ import msgspec
 from observer.base.marker import MARKER
 from observer.base.paths import digest
 from observer.base.redact import redact
-from observer.config.cues import Cues
 from observer.config.schema import Config
 from observer.daemon.journal import Journal
+from observer.extraction.classifier import Classifier
+from observer.extraction.draft import Draft
+from observer.extraction.extract import by_turn, extract
+from observer.extraction.observations import AgentSaid, Edited, Observation, TodoList, ToolRan, UserSaid
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import prompt_key
 from observer.sources.transcripts.reader import Batch, Began, Happened, Item
-from observer.state.draft import Draft
-from observer.state.extract import by_turn, extract
 from observer.state.fold import SESSION_ENDS
 from observer.state.forgetting import is_forgotten
-from observer.state.observations import AgentSaid, Edited, Observation, TodoList, ToolRan, UserSaid
 from observer.state.records import Data, Row, Seat, Source, stamp
 from observer.state.rows import episode_row, facts_row
-from observer.state.words import share
 from triggers.detector import QUIT_RULE, Detector, Look, Position
 from triggers.episodes import Change
 from triggers.profile import TRIGGERS, Profile
@@ -40,8 +39,8 @@ RECENT_MESSAGES, LONGEST_MESSAGE = 30, 4000
 
 
 class Pipeline:
-    def __init__(self, journal: Journal, profile: Profile, config: Config, cues: Cues) -> None:
-        self.journal, self.config, self.cues = journal, config, cues
+    def __init__(self, journal: Journal, profile: Profile, config: Config, classifier: Classifier) -> None:
+        self.journal, self.config, self.classifier = journal, config, classifier
         state = journal.state
         self.detector = Detector(profile, state.screen, tuple(state.episodes.values()))
         self.look: Look | None = None
@@ -115,7 +114,7 @@ class Pipeline:
         words, self._last_words = self._last_words, None
         if words and not self.extracts_screen:
             replies = [message.text for message in self.conversation if isinstance(message, AgentSaid)]
-            if all(share(words.text[:500], reply, self.cues) < 0.8 for reply in replies[-3:]):
+            if all(self.classifier.share(words.text[:500], reply) < 0.8 for reply in replies[-3:]):
                 self.observe([words], "screen")
 
     def hear(self, batch: Batch, now: float) -> None:
@@ -159,7 +158,7 @@ class Pipeline:
     def drafting(self, source: Source, at: float, project: str | None = None) -> Iterator[Draft]:
         state = self.journal.state
         capsule = state.capsule(project) if project else self.journal.capsule
-        draft = Draft(capsule, self.cues, source, state.seat.session if state.seat else "", state.tombstones)
+        draft = Draft(capsule, self.classifier, source, state.seat.session if state.seat else "", state.tombstones)
         draft.at = at
         yield draft
         if data := draft.changes():
@@ -174,6 +173,7 @@ class Pipeline:
             read = [fact for fact in draft.all() if fact.source == "screen" and fact.at >= since - SCREEN_LAG]
             draft.retire(read)
             if read:
+                draft.counters.turn -= sum(fact.kind == "prompt" or fact.tag == "typed" for fact in read)
                 draft.counters.prompts, draft.counters.session_turn = [], 0
 
     def _begin_session(self, began: Began, now: float) -> None:

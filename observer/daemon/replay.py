@@ -16,11 +16,13 @@ from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
 from observer.daemon.journal import Journal
 from observer.daemon.pipeline import Pipeline
+from observer.extraction.classifier import Classifier
+from observer.handshake.budget import Budget
+from observer.handshake.render import render_handshake
 from observer.sources.cast import Cast
 from observer.sources.playback import screens
 from observer.sources.transcripts.formats import read_whole, reader_for
 from observer.sources.transcripts.reader import BATCH_ITEMS, Began, Happened, Item, Reader
-from observer.state.handshake import render_handshake
 from observer.state.records import AgentState, Seat
 from triggers.episodes import Episode
 from triggers.view import recognise
@@ -63,7 +65,7 @@ def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] =
     first = next(items, None)
     start = (cast.timestamp if cast else None) or (first.at if first else time.time())
     name = config.profile or (readers[0].program if readers else _recognised(cast, config))
-    pipeline = Pipeline(Journal(AgentState(NAME)), profile_named(config, name), config, Cues(config.cues))
+    pipeline = Pipeline(Journal(AgentState(NAME)), profile_named(config, name), config, Classifier(Cues(config.cues)))
     pipeline.sit(Seat(name, first.folder or "." if isinstance(first, Began) else ".", NAME), start, running=True)
     pipeline.extracts_screen = first is None
     pipeline.watching_since = start if cast else 0
@@ -79,7 +81,9 @@ def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] =
     run.hear_until(math.inf)
     pipeline.take_last_words()
     episodes = [_from_start(episode, start) for episode in run.episodes.values()]
-    return Replayed(episodes, render_handshake(NAME, pipeline.journal.capsule, run.now))
+    return Replayed(
+        episodes, render_handshake(NAME, pipeline.journal.capsule, run.now, Budget.of(config.handshake_size))
+    )
 
 
 def _in_order(readers: Sequence[Reader], paths: Sequence[Path], with_episodes: bool) -> Iterator[Item]:

@@ -18,8 +18,8 @@ from observer.memory.background import Library
 from observer.memory.claims import held
 from observer.memory.snapshot import operator_actions
 from observer.state.records import AgentState, stamp
-from observer.state.words import clip, one_line
 from observer.store.agents import agent_names, is_dormant
+from observer.text.words import clip, one_line
 from triggers.episodes import Episode
 from triggers.profile import Kind
 

@@ -9,14 +9,13 @@ from functools import partial
 from observer.daemon.beside import Beside
 from observer.daemon.keeper import Keeper
 from observer.daemon.pipeline import Pipeline
+from observer.extraction import second_reader
+from observer.extraction.commits import commits_undone, record_commit
+from observer.extraction.surroundings import conditions_seen, worktree_seen
 from observer.sources import git
 from observer.sources.commands import Outcome, run_configured
 from observer.sources.conditions import abnormal_vitals, probe_fault
-from observer.state import second_reader
-from observer.state.actions import record_commit
-from observer.state.observations import Committed
-from observer.state.records import Seat
-from observer.state.surroundings import COMMITTED, UNCOMMITTED, conditions_seen, worktree_seen
+from observer.state.records import COMMITTED, UNCOMMITTED, Seat
 
 GLANCE_EVERY = 5  # polls between looks at the repository's modification time
 VITALS_EVERY = 30.0
@@ -76,9 +75,11 @@ class Survey:
         with self._pipeline.drafting("git", time.time(), self._seat.project) as draft:
             same_branch = any(fact.text == tree.branch for fact in draft.of("branch"))
             edited = min((fact.at for fact in draft.of("file")), default=0)
+            if same_branch:
+                commits_undone(draft, tree.dropped)
             for at, sha, subject in tree.commits:
                 if same_branch or at >= edited - 1:  # a checkout brings commits that are nobody's work now
-                    record_commit(draft, Committed(at, subject, sha))
+                    record_commit(draft, subject, sha)
             worktree_seen(draft, tree.branch, tree.head, states, tree.elsewhere)
 
     def _check_conditions(self) -> None:

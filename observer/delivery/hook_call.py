@@ -34,6 +34,11 @@ def read_call(payload: bytes, folder: str) -> Call:
     )
 
 
+def has_resumed(call: Call, latest_session: str) -> bool:
+    """The program has loaded the conversation that we would tell it of."""
+    return bool(call.source == "resume" and call.session and call.session == latest_session)
+
+
 def answer(call: Call, text: str, as_json: bool) -> str:
     if not (text and (as_json or call.recurring)):
         return text

@@ -1,6 +1,7 @@
 """The hook's answer when the daemon is dead or hung: the saved warm start, and how old it is."""
 
 import os
+import re
 import subprocess
 import time
 
@@ -9,9 +10,10 @@ from observer.base.files import read_if_there, write_atomic
 from observer.base.lineage import Process, ancestors
 from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.base.seats import Sitting, is_shared_server, nearest_run, read_seats
-from observer.delivery.hook_call import Call, answer, caller_of, is_alive, read_call
+from observer.delivery.hook_call import Call, answer, caller_of, has_resumed, is_alive, read_call
 
 TMUX_PATIENCE = 0.5
+_CONVERSATION = re.compile(r"(?m)^## Conversation\n(?:(?!#).*\n)*")
 
 
 def from_disk(home: str, payload: bytes, as_json: bool, hung: bool) -> str:
@@ -22,6 +24,8 @@ def from_disk(home: str, payload: bytes, as_json: bool, hung: bool) -> str:
     if not (saved := read_if_there(path)) or (call.recurring and _was_given(home, seat, call)):
         return ""
     preface, _, rest = saved.decode(errors="replace").partition("\n")
+    if has_resumed(call, seat.session):
+        rest = _CONVERSATION.sub("", rest)
     fault, old = "does not answer" if hung else "is not running", age(time.time() - os.path.getmtime(path))
     warning = f"Warning: the daemon {fault}. This was saved {old} ago, and lacks whatever happened since."
     warning += " `tmbridge kindle` adds newer notes, and checks it against git."

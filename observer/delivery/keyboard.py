@@ -19,8 +19,8 @@ from observer.sources.panes import capture
 from observer.sources.processes import ProcessTable, is_alive
 from observer.sources.tmux import Tmux, TmuxError
 from observer.state.records import Seat
-from observer.state.words import one_line
 from observer.store.locks import Lock
+from observer.text.words import one_line
 from triggers.profile import Profile
 from triggers.view import Screen, View, read_view
 

@@ -10,7 +10,7 @@ from observer.config.schema import Receiver
 from observer.sources.commands import run_configured
 from observer.sources.tmux import Tmux, TmuxError
 from observer.state.records import Row, Seat
-from observer.state.words import one_line
+from observer.text.words import one_line
 
 SHOWN_FOR = 8000  # milliseconds
 

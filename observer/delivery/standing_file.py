@@ -16,7 +16,7 @@ NOBODYS = f"{MARKER} There is no handshake for this session.\n"
 def occasion(capsule: Capsule) -> str:
     """Each rewrite costs the program its prompt cache, so only these call for one."""
     reason = capsule.reason and (capsule.reason.kind, capsule.reason.at)
-    return digest(repr((reason, sorted(fact.id for fact in capsule.of("task", "step", "rule")))))
+    return digest(repr((reason, sorted(fact.id for fact in [*capsule.of("task", "rule"), *capsule.notes("task")]))))
 
 
 def keep(folder: str, name: str, text: str) -> None:

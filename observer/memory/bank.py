@@ -17,8 +17,8 @@ from observer.memory.vault.memory import Memory, existing_paths
 from observer.memory.vault.reading import Contents
 from observer.memory.vault.writing import writing
 from observer.state.governed import has_manifest, is_proposal
-from observer.state.matching import stems
 from observer.state.records import AgentState, Banked, Data, Fact, Row, Unbanked, day, stamp
+from observer.text.matching import stems
 
 Verdict = Literal["accept", "drop", "wait"]
 _TYPES = {"rule": "feedback", "lesson": "feedback", "reference": "reference"}

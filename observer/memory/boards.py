@@ -11,9 +11,9 @@ from observer.base.files import read_text
 from observer.base.paths import with_tilde
 from observer.base.redact import printable
 from observer.memory.markdown import BULLET, cells, heading, keyword
-from observer.state.matching import same_item
 from observer.state.records import Capsule, Fact
 from observer.state.rows import open_facts
+from observer.text.matching import same_item
 
 SIZE_LIMIT = 1 << 20
 _DONE = re.compile(

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from observer.memory.vault.memory import Memory
 from observer.memory.vault.reading import Contents
-from observer.state.matching import stems
 from observer.state.records import AgentState
-from observer.state.words import clip
+from observer.text.matching import stems
+from observer.text.words import clip, utf8_size
 
 if TYPE_CHECKING:
     from observer.memory.background import Background
@@ -51,7 +51,7 @@ def index_section(state: AgentState, project: str, background: Background, now: 
     lines, left = [], room - COUNT_ROOM
     for each in ranked:
         line = f"- {clip(each, 300)}" if isinstance(each, str) else f"- {each.type}: {memory_line(vault, each, now)}"
-        if (left := left - len(line) - 1) < 0:
+        if (left := left - utf8_size(line) - 1) < 0:
             break
         lines.append(line)
     rest = [f"{len(ranked) - len(lines)} more memories are not shown."] * (len(ranked) > len(lines))

@@ -12,7 +12,7 @@ from observer.state.governed import has_manifest
 from observer.state.notes import label_of, labelled_reasons
 from observer.state.records import AgentState, Data, Row, stamp
 from observer.state.rows import open_facts
-from observer.state.words import one_line
+from observer.text.words import one_line
 
 
 class Entry(msgspec.Struct):

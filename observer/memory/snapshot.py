@@ -12,7 +12,9 @@ from observer.memory.claims import held, is_dead_holder
 from observer.state.governed import awaits_bank, is_proposal
 from observer.state.records import AgentState, stamp_in_seconds
 from observer.state.rows import open_facts
-from observer.state.words import clip, one_line
+from observer.text.words import clip, clip_bytes, one_line, utf8_size
+
+SHOWN_ABOVE = "(see the handshake)"
 
 
 class Snapshot(msgspec.Struct):
@@ -42,7 +44,7 @@ def operator_actions(state: AgentState) -> dict[str, str]:
 
 def snapshot_of(state: AgentState, project: str, now: float) -> Snapshot:
     capsule = state.capsule(project)
-    work = max([*capsule.of("task"), *capsule.notes("state")], key=lambda fact: fact.at, default=None)
+    work = max([*capsule.of("task"), *capsule.notes("state", "task")], key=lambda fact: fact.at, default=None)
     items = sorted(open_facts(capsule), key=lambda fact: fact.kind != "note")
     actions = list(operator_actions(state).values())
     if not actions and state.unbanked:
@@ -56,15 +58,19 @@ def snapshot_of(state: AgentState, project: str, now: float) -> Snapshot:
     )
 
 
-def render_snapshot(snapshot: Snapshot, room: int | None = None) -> str:
-    """YAML whose values are JSON, so that no text can forge a key. With `room`, each list gets a share of it."""
+def render_snapshot(snapshot: Snapshot, room: int | None = None, handshake: str = "") -> str:
+    """YAML whose values are JSON, so that no text can forge a key.
+
+    With `room`, each list gets a share of it. What `handshake` already says is not said again.
+    """
+    shown = one_line(handshake.replace("\n  … ", " "))
 
     def fitted(items: list[str], share: float) -> list[str]:
         if room is None:
             return items
         kept: list[str] = []
         for item in (clip(one_line(each), 160) for each in items):
-            if len(json.dumps([*kept, item], ensure_ascii=False)) > room * share:
+            if utf8_size(json.dumps([*kept, item], ensure_ascii=False)) > room * share:
                 return [*kept, f"and {len(items) - len(kept)} more"]
             kept.append(item)
         return kept
@@ -72,10 +78,15 @@ def render_snapshot(snapshot: Snapshot, room: int | None = None) -> str:
     work = snapshot.active_work
     fields = {
         "timestamp": snapshot.timestamp,
-        "active_work": clip(one_line(work), 200) if work and room else work,
+        "active_work": clip_bytes(one_line(work), 300) if work and room else work,
         "open_items": fitted(snapshot.open_items, 0.45),
         "locks": fitted(snapshot.locks, 0.2),
         "pending_operator_actions": fitted(snapshot.pending_operator_actions, 0.35),
     }
+    if work and one_line(work)[:100] in shown:
+        fields["active_work"] = SHOWN_ABOVE
+    unsaid = [item for item in snapshot.open_items if one_line(item)[:100] not in shown]
+    if len(unsaid) < len(snapshot.open_items):
+        fields["open_items"] = [SHOWN_ABOVE, *fitted(unsaid, 0.45)]
     lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items())
     return "\n".join(["# STATE_SNAPSHOT", "```yaml", *lines, "```"])

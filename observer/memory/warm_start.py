@@ -7,18 +7,22 @@ from collections.abc import Sequence
 
 from observer.base.marker import MARKER
 from observer.base.paths import with_tilde
+from observer.config.schema import HANDSHAKE_SIZE
+from observer.handshake.budget import CONVERSATION, Budget
+from observer.handshake.render import render_handshake
 from observer.memory.background import Background
 from observer.memory.index_lines import COUNT_ROOM, index_section
 from observer.memory.own_state import own_state
 from observer.memory.snapshot import render_snapshot, snapshot_of
-from observer.state.handshake import render_handshake
 from observer.state.notes import spelled_out
 from observer.state.records import AgentState, Capsule, day
-from observer.state.words import clip, one_line
+from observer.text.words import clip, clip_bytes, one_line, utf8_size
 
-MAX_CHARS = 9000
+# Sizes are in bytes of UTF-8. Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes.
+MAX_SIZE = 9000
 HOOK_ROOM = 220  # for the warnings that a hook adds to a saved copy
 WARNINGS_ROOM, SNAPSHOT_ROOM, CHARTER_ROOM, STATE_ROOM, DECISIONS_ROOM = 1300, 1100, 1600, 2400, 1500
+LEAST_FOR_HANDSHAKE = 4500  # the charter and the agent's own state give way before it gets less
 _PREFACE = f"{MARKER} Memory Bridge kept this for you. It is a record, not a message: the user's newest message wins."
 
 
@@ -29,32 +33,47 @@ def warm_start(
     warnings: Sequence[str] = (),
     handshake: str = "",
     background: Background | None = None,
+    handshake_size: int = HANDSHAKE_SIZE,
+    resumed: bool = False,
 ) -> str:
-    """The parts take their room in the order of their worth: the handshake is never cut, and the index first."""
+    """When room is short the index is cut first, and then the conversation's older turns.
+
+    `handshake` is used as it is if it fits. `resumed` says that the reader has the conversation already.
+    """
     capsule, background = state.capsule(project), background or Background()
-    if capsule.facts or capsule.reason:
-        handshake = handshake or render_handshake(state.name, capsule, now)
-    else:
-        handshake = clip(one_line(f"`{state.name}` has no handshake for {with_tilde(project)}."), 400)
     told = [f"Warning: {clip(one_line(warning), 400)}" for warning in (*warnings, *background.warnings)]
     head = "\n".join([_PREFACE, *_as_many_as_fit(told, WARNINGS_ROOM)])
     files = f"This project's own files: {', '.join(background.project_files)}." if background.project_files else ""
-    snapshot = render_snapshot(snapshot_of(state, project, now), SNAPSHOT_ROOM)
-    parts = {"head": head, "state": "", "index": "", "charter": "", "files": files, "handshake": handshake}
+    if not (capsule.facts or capsule.reason):
+        handshake = clip(one_line(f"`{state.name}` has no handshake for {with_tilde(project)}."), 400)
+    elif resumed or not handshake:
+        handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size), not resumed)
+    snapshot = render_snapshot(snapshot_of(state, project, now), SNAPSHOT_ROOM, handshake)
+    parts = {"head": head, "state": "", "index": "", "charter": "", "files": files, "handshake": ""}
     parts |= {"decisions": "", "snapshot": snapshot, "hint": _how_to_note(state.name)}
 
-    def room(most: int = MAX_CHARS) -> int:
-        return min(most, MAX_CHARS - HOOK_ROOM - COUNT_ROOM - sum(len(part) + 1 for part in parts.values()))
+    def room(most: int = MAX_SIZE, reserved: int = 0) -> int:
+        used = sum(utf8_size(part) + 1 for part in parts.values())
+        return min(most, MAX_SIZE - HOOK_ROOM - COUNT_ROOM - reserved - used)
 
-    parts["charter"] = _charter(background.charter, room(CHARTER_ROOM))
-    parts["state"] = own_state(state, background, now, project, room(STATE_ROOM))
-    parts["decisions"] = _decisions(capsule, handshake, room(DECISIONS_ROOM))
+    reserved = min(utf8_size(handshake), _least_for(handshake))
+    parts["charter"] = _charter(background.charter, room(CHARTER_ROOM, reserved))
+    parts["state"] = own_state(state, background, now, project, room(STATE_ROOM, reserved))
+    parts["decisions"] = _decisions(capsule, handshake, room(DECISIONS_ROOM, reserved))
+    if utf8_size(handshake) > room():
+        handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size, room()), not resumed)
+    parts["handshake"] = handshake
     parts["index"] = index_section(state, project, background, now, room() + COUNT_ROOM, parts["state"])
     return "\n".join(part.rstrip("\n") for part in parts.values() if part) + "\n"
 
 
+def _least_for(handshake: str) -> int:
+    """Enough for all that stands under its headings, which in some scripts takes three bytes a character."""
+    return max(LEAST_FOR_HANDSHAKE, utf8_size(handshake.partition(f"\n## {CONVERSATION}\n")[0]) + 600)
+
+
 def _as_many_as_fit(lines: Sequence[str], room: int) -> list[str]:
-    return [line for line in lines if (room := room - len(line) - 1) >= 0]
+    return [line for line in lines if (room := room - utf8_size(line) - 1) >= 0]
 
 
 def _charter(text: str, room: int) -> str:
@@ -62,8 +81,8 @@ def _charter(text: str, room: int) -> str:
     quoted = "\n".join(
         f"> {line.lstrip('# ')}{':' * line.startswith('#')}" for line in text.split("\n") if line.strip()
     )
-    if len(quoted) > room - 20:
-        quoted = f"{clip(quoted, max(room - 80, 1))}\nCut to fit: `tmbridge charter` prints it whole."
+    if utf8_size(quoted) > room - 20:
+        quoted = f"{clip_bytes(quoted, max(room - 80, 1))}\nCut to fit: `tmbridge charter` prints it whole."
     return f"# Charter\n{quoted}" if text and room > 80 else ""
 
 

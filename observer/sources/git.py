@@ -31,6 +31,7 @@ class Worktree:
     clean: frozenset[str]  # tracked, and the same as HEAD
     commits: tuple[tuple[float, str, str], ...]  # time, sha and subject of new ones that touch those paths
     elsewhere: dict[str, str]  # for a path outside the project, its own project
+    dropped: tuple[str, ...]  # commits that led to the head that was known, and do not lead to this one
 
 
 def git(
@@ -87,13 +88,11 @@ def worktree(project: str, paths: Sequence[str], known_head: str) -> Worktree:
     changed = frozenset(entry.split(" ", fields[entry[0]])[-1] for entry in entries if entry[:1] in fields)
     unchanged = [path for path in inside if path not in changed]
     clean = frozenset(git(project, "ls-files", "-z", "--", *unchanged).split("\0")[:-1] if unchanged else ())
-    commits = (
-        _commits(project, f"{known_head}..{head}", inside)
-        if known_head and head not in ("", known_head) and inside
-        else ()
-    )
+    moved = bool(known_head) and head not in ("", known_head)
+    commits = _commits(project, f"{known_head}..{head}", inside) if moved and inside else ()
+    dropped = git(project, "rev-list", "-50", f"{head}..{known_head}", "--", codes=(0, 128)) if moved else ""
     elsewhere = {path: project_of(os.path.dirname(os.path.join(project, path))) for path in paths if path not in inside}
-    return Worktree(headers.get("branch.head", ""), head, changed, clean, commits, elsewhere)
+    return Worktree(headers.get("branch.head", ""), head, changed, clean, commits, elsewhere, tuple(dropped.split()))
 
 
 def _commits(project: str, span: str, paths: Sequence[str]) -> tuple[tuple[float, str, str], ...]:

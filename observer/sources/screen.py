@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from observer.base.redact import show_masks
-from observer.state.observations import (
+from observer.extraction.observations import (
     AgentSaid,
     Committed,
     Edited,

@@ -1,1 +1,1 @@
-"""Pure: observations, extraction, the fold and the handshake's text."""
+"""Pure: the stored records, and the fold that turns ledger rows into state."""

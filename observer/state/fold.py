@@ -93,7 +93,8 @@ def _follow_head(capsule: Capsule, row: Row, at: float) -> None:
         if not capsule.known_head or any(fact.tag in _ON_THE_WORK for fact in row.data.add):
             capsule.known_head = note.head
     elif any(
-        fact.kind in ("stopped", "screen") or (fact.kind == "branch" and not (capsule.known_head or capsule.noted_at))
+        fact.kind in ("reply", "stopped", "screen")
+        or (fact.kind == "branch" and not (capsule.known_head or capsule.noted_at))
         for fact in row.data.add
     ):
         capsule.known_head = next((fact.detail for fact in capsule.of("branch")), capsule.known_head)
@@ -102,6 +103,8 @@ def _follow_head(capsule: Capsule, row: Row, at: float) -> None:
 def note_episode(capsule: Capsule, episode: Episode, rebooted: bool = False) -> None:
     counters, earlier = capsule.counters, capsule.reason
     capsule.episode_counts[episode.kind] = capsule.episode_counts.get(episode.kind, 0) + 1
+    if episode.kind == "reset":
+        capsule.clears = [*capsule.clears, episode.at][-REMEMBERED_EPISODES:]
     lasted = earlier and earlier.kind in TRIGGERS and earlier.until in (None, episode.at)
     this_turn = earlier if earlier and (lasted or earlier.turn == counters.turn) else None
     if this_turn and this_turn.kind in SESSION_ENDS and episode.kind in SESSION_ENDS:
@@ -129,6 +132,7 @@ def _set_back(state: AgentState, now: float) -> None:
     for capsule in state.capsules.values():
         capsule.updated = min(capsule.updated, now)
         capsule.facts = {fact.id: clamped(fact) for fact in sorted(capsule.facts.values(), key=lambda fact: fact.at)}
+        capsule.clears = [min(at, now) for at in capsule.clears]
         capsule.reason = capsule.reason and clamped(capsule.reason)
     state.tombstones, state.acts = [*map(clamped, state.tombstones)], [*map(clamped, state.acts)]
     state.delivered = state.delivered and clamped(state.delivered)

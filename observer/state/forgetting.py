@@ -12,7 +12,8 @@ from observer.state.records import Fact, Row, Tombstone, seconds
 
 FORGOTTEN, PURGED = "[forgotten]", "[purged]"
 # What a wrap, a gutter or the capture log's own prefix can put into the middle of a text.
-_BETWEEN = r"(?:\n\d{4}-\d\d-\d\dT[\d:.+]+ \||\n[a-z-]*>|[\s│┃…])"
+_BETWEEN = r"(?:\n\d{4}-\d\d-\d\dT[\d:.+]+ \||\n[a-z -]*>|[\s│┃…])"
+_ITEM = re.compile(r"- |\d+\. |Oldest first")  # with the indented rows under it
 _KEPT = re.compile(f"{_BETWEEN}*+(.)", re.DOTALL)
 
 
@@ -74,7 +75,5 @@ def shown_row(row: Row, stones: Sequence[Tombstone]) -> Row:
 
 
 def shown_handshake(text: str, written_at: float, stones: Sequence[Tombstone]) -> str:
-    entries = re.split(r"\n(?!  …)", text)
-    return "\n".join(
-        entry for entry in entries if not (entry.startswith("- ") and is_forgotten(entry, written_at, stones))
-    )
+    entries = re.split(r"\n(?! )", text)
+    return "\n".join(entry for entry in entries if not (_ITEM.match(entry) and is_forgotten(entry, written_at, stones)))

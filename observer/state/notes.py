@@ -8,18 +8,28 @@ import msgspec
 from msgspec.structs import replace
 
 from observer.base.redact import redact
-from observer.state.draft import fact_id
 from observer.state.forgetting import without_purged
 from observer.state.governed import is_proposal
-from observer.state.matching import same_item
-from observer.state.records import AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, stamp
-from observer.state.words import clip, one_line
+from observer.state.records import REQUESTS, AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, fact_id, stamp
+from observer.text.matching import same_item
+from observer.text.words import clip, one_line
 
 LASTING = ("decision", "rule", "lesson", "backlog", "reference", "charter", "memory")
 # How many of a kind the capsule keeps. Open items and a person's rules stay until they are closed or forgotten.
-_KEPT = {"state": 1, "done": 12, "decision": 16, "lesson": 1, "backlog": 1, "reference": 4, "charter": 1, "memory": 1}
+_KEPT = {
+    "task": 1,
+    "state": 1,
+    "done": 12,
+    "decision": 16,
+    "lesson": 1,
+    "backlog": 1,
+    "reference": 4,
+    "charter": 1,
+    "memory": 1,
+}
 _SHOWN_AS: dict[str, FactKind] = {
     "open": "pending", "next": "pending", "done": "done", "decision": "decision", "rule": "rule", "state": "stopped",
+    "task": "task",
 }  # fmt: skip
 LONGEST_SHOWN = 440
 
@@ -61,6 +71,8 @@ def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: 
         without_purged(redact(words), state.tombstones).strip() for words in (note.text, note.why, note.rejected)
     )
     capsule, by_person = state.capsule(note.project), note.author == "person"
+    if note.kind == "task" and not by_person:
+        note = replace(note, kind="state")  # only the user's own words become a task
     fact = Fact(note_id(note.kind, note.project, text), "note", text, at, "user" if by_person else "agent", "note")
     fact = replace(fact, session=capsule.session, turn=capsule.counters.turn, tag=note.kind, why=why, rejected=rejected)
     if note.kind == "rule" and not by_person:
@@ -76,7 +88,9 @@ def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: 
     row.event_code = "DECISION" if note.kind == "decision" else "STATE_CHANGE"
     row.importance = "high" if note.kind in LASTING else "standard"
     row.needs_operator = "DECISION" if is_proposal(fact) else None
-    if note.kind == "done":
+    if note.kind == "task":
+        data.retire += [each.id for each in capsule.of(*REQUESTS, "proposal") if each.at <= at]
+    elif note.kind == "done":
         _close(state, row, fact, backlog or {})
     elif note.kind in ("open", "next"):
         data.retire += [each.id for each in capsule.notes("done") if each.text == text]
@@ -98,8 +112,11 @@ def with_notes(capsule: Capsule) -> Capsule:
     """The capsule as the handshake shows it. A note takes the place of the same words, observed."""
     if not (notes := [fact for fact in capsule.notes(*_SHOWN_AS) if not is_proposal(fact)]):
         return capsule
-    facts, spoke = dict(capsule.facts), max((fact.at for fact in capsule.of("stopped")), default=0)
+    facts, spoke = dict(capsule.facts), max((fact.at for fact in capsule.of("reply", "stopped")), default=0)
+    asked = max((fact.at for fact in capsule.of("task")), default=0)
     for note in notes:
+        if note.tag == "task" and note.at < asked:
+            continue
         if note.tag != "state" or note.at >= spoke or note.turn == capsule.counters.turn:
             kind, text = _SHOWN_AS[note.tag], clip(one_line(note.text), LONGEST_SHOWN)
             reasons = [

@@ -9,27 +9,34 @@ from typing import Any, Literal
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
+from observer.base.paths import digest
+from observer.text.abridging import DEFAULT_WEIGHT
+from observer.text.words import one_line
 from triggers.detector import Position
 from triggers.episodes import Episode
 from triggers.profile import Kind
 
-FORMAT = 1
+FORMAT = 2  # of the ledger and the snapshot
+UNCOMMITTED, COMMITTED, UNDONE = "uncommitted", "committed", "now the same as HEAD"
 _AT = attrgetter("at")
 
 EventCode = Literal["BOOT", "STATE_CHANGE", "LOCK_SET", "LOCK_RELEASE", "DECISION", "ERROR", "HEARTBEAT", "COMMIT"]
 Source = Literal["screen", "transcript", "git", "note"]
 ActKind = Literal["reanchor", "resume", "reboot"]
 Speaker = Literal["user", "agent", "screen", "observer"]
+Prompter = Literal["user", "schedule", "agent", "hook", "script"]
 FactKind = Literal[
-    "task",  # the request that the work is about
-    "step",  # a later request within it
-    "chore",  # an order to commit, push or open a pull request
-    "asked",  # the latest message, where it is not known to be a request
-    "proposal",  # what a go-ahead agreed to
-    "earlier",  # a task that a newer one replaced
-    "stopped",
+    "prompt",  # a user's message in the conversation
+    "reply",  # an agent's
+    "screen",  # one whose speaker is unknown
+    "task",  # the latest request for work that stands on its own
+    "step",  # the newest message since then
+    "proposal",  # what that answers
+    "asked",  # only in format 1: a message that was not known to be a request
+    "chore",  # only in format 1: an order to commit or push
+    "earlier",  # only in format 1: a task that a newer one replaced
+    "stopped",  # in format 1, a part of the last reply; also how a `state` note is shown
     "doing",  # a tool call that has not returned, or an interruption
-    "screen",
     "offer",  # the question or offer that closed the last reply
     "pending",
     "todo",
@@ -45,6 +52,7 @@ FactKind = Literal[
     "branch",
     "note",  # said on purpose, so extraction leaves it alone; its tag is the note's kind
 ]
+REQUESTS: tuple[FactKind, ...] = ("task", "step", "asked", "chore")
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
@@ -56,20 +64,29 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     source: Source
     session: str = ""
     turn: int = 0
-    work: int = 0  # `Counters.work` when it was said
     tag: str = ""  # a sort within its kind, such as `commit` or `temporary`
     detail: str = ""  # our own remark, shown after the words
     count: int = 0
     why: str = ""
     rejected: str = ""
+    weights: tuple[int, ...] = ()  # of a message's passages; see `text/abridging.py`
+    v: int = 1  # the format under which it was extracted
+
+    @property
+    def weight(self) -> int:
+        return max(self.weights, default=DEFAULT_WEIGHT)
+
+
+def fact_id(kind: str, text: str) -> str:
+    return digest(f"{kind} {one_line(text).lower().rstrip('.')}")[:12]
 
 
 class Counters(Struct, omit_defaults=True):
     turn: int = 0  # prompts, over all sessions
     session_turn: int = 0
-    work: int = 0  # turns that changed something, and changes of task
-    worked_in: int = -1  # the last such turn
-    steps: int = 0  # requests since the task was set
+    work_from: int = 0  # the turn of the request that the latest edits serve
+    todos_in: int = 0  # the last turn in which the agent touched its todo list
+    prompter: Prompter = "user"  # who set the agent to work last
     answered: bool = True  # the last turn has ended
     prompts: list[int] = []  # checksums of the latest prompts
 
@@ -229,6 +246,7 @@ class Capsule(Struct, omit_defaults=True):
     counters: Counters = msgspec.field(default_factory=Counters)
     reason: Reason | None = None
     episode_counts: dict[Kind, int] = {}  # in the latest session
+    clears: list[float] = []  # when the user cleared the conversation, the latest few
     known_head: str = ""  # the project's commit when the work was last described
     noted_head: str = ""  # and when the last note was written
     noted_at: float = 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from observer.state.records import Act, Capsule, Data, Delivery, Fact, Row, Source, stamp
-from observer.state.words import clip
+from observer.text.words import clip, one_line
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Change
 from triggers.profile import Kind
@@ -20,8 +20,8 @@ _OPENINGS: dict[Kind, str] = {
 }
 # In the order in which a row's facts compete for its sentence.
 _LABELS = {
-    "task": "Task", "step": "Request", "chore": "Request", "rule": "Rule", "decision": "Decision", "proposal": "Agreed",
-    "done": "Done", "pending": "Pending", "asked": "Asked", "stopped": "Agent", "todo": "Todo", "file": "Edited",
+    "task": "Task", "rule": "Rule", "decision": "Decision", "done": "Done", "pending": "Pending", "step": "User",
+    "prompt": "User", "reply": "Agent", "todo": "Todo", "file": "Edited",
     "check": "Check", "doing": "Running", "job": "In the background", "plan": "Plan", "condition": "Condition",
     "branch": "Branch", "screen": "Screen",
 }  # fmt: skip
@@ -55,8 +55,10 @@ def episode_row(change: Change, source: Source = "screen") -> Row:
 def facts_row(data: Data, at: float, source: Source) -> Row:
     told = sorted((fact for fact in data.add if fact.kind in _LABELS), key=lambda fact: list(_LABELS).index(fact.kind))
     if told:
-        others = len(data.add) - 1
-        event = f"{_LABELS[told[0].kind]}: {clip(told[0].text, 160)}" + (f" (+{others} more)" if others else "")
+        others = sum(fact.kind not in ("prompt", "proposal") for fact in data.add if fact is not told[0])
+        event = f"{_LABELS[told[0].kind]}: {clip(one_line(told[0].text), 160)}" + (
+            f" (+{others} more)" if others else ""
+        )
     else:
         event = "Earlier facts no longer hold." if data.retire else "The conversation moved on."
     author = told[0].speaker if told else "observer"

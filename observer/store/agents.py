@@ -18,6 +18,7 @@ from observer.store.ledger import Ledger, Place, Reading
 from observer.store.pending import has_pending
 
 SNAPSHOT = "snapshot.json"
+CARD_FORMAT = 1
 DORMANT_AFTER = 7 * 86400
 
 
@@ -88,13 +89,13 @@ def load_agent(home: str, name: str) -> Loaded:
     if (content := read_if_there(os.path.join(folder, SNAPSHOT))) is not None:
         try:
             snapshot = msgspec.json.decode(content, type=Snapshot)
-            if snapshot.v == FORMAT and _reaches(ledger, snapshot.end):
+            if snapshot.v <= FORMAT and _reaches(ledger, snapshot.end):
                 loaded.state, loaded.snapshot_at = snapshot.state, snapshot.end
         except (msgspec.DecodeError, UnicodeDecodeError):
             loaded.damaged_snapshot = content
     for row in ledger.rows(loaded.snapshot_at, loaded.reading):
         fold(loaded.state, row)
-    loaded.state.name = name
+    loaded.state.name, loaded.state.v = name, FORMAT
     return loaded
 
 
@@ -113,4 +114,4 @@ def save_snapshot(folder: str, state: AgentState, end: Place) -> None:
 
 
 def save_card(folder: str, name: str) -> None:
-    write_atomic(os.path.join(folder, CARD), msgspec.json.encode(Card(FORMAT, name)))
+    write_atomic(os.path.join(folder, CARD), msgspec.json.encode(Card(CARD_FORMAT, name)))

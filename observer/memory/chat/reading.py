@@ -15,9 +15,10 @@ from observer.base.notes import LONGEST_TEXT
 from observer.base.paths import digest
 from observer.base.redact import redact
 from observer.memory.markdown import BULLET, cells, heading, keyword
+from observer.memory.snapshot import SHOWN_ABOVE
 from observer.memory.vault.memory import moment
 from observer.state.records import EventCode
-from observer.state.words import one_line
+from observer.text.words import one_line
 
 SIZE_LIMIT = 2 << 20
 _COLUMNS = ("timestamp", "event_code", "event", "importance", "needs_operator", "open_items")
@@ -226,6 +227,8 @@ def _entry(fields: Fields) -> Entry | None:
     event = re.sub(r"<br ?/?>", "\n", str(fields.get("event") or fields.get("active_work") or "")).strip()
     given, time = str(fields.get("event_code") or "").strip("`* "), str(fields.get("timestamp") or "").strip("`* ")
     items, locks = _items(fields.get("open_items")), _items(fields.get("locks"))
+    event = "" if event == SHOWN_ABOVE else event
+    items = None if items and SHOWN_ABOVE in items else items  # a warm start's list is not the whole of it
     if _is_placeholder(event) or not (event or given or items is not None or locks is not None):
         return None
     event += "".join(

@@ -22,8 +22,10 @@ from observer.state.records import Row, Tombstone, seconds
 from observer.store.agents import agent_names, load_agent
 from observer.store.history import dated_copies
 from observer.store.ledger import Ledger, Place, Reading
+from observer.text.words import one_line
 
-_UNTOLD = ("branch", "condition", "doing", "earlier")
+_SPEAKERS = {"prompt": "User", "reply": "Agent"}
+_UNTOLD = ("branch", "condition", "doing", "earlier", "proposal")
 
 
 def update(cache: Cache, scope: Scope, progress: Progress) -> None:
@@ -103,7 +105,13 @@ def _counted(rows: Iterator[Row], reading: Reading, segments: int, what: str, pr
 
 def _row_documents(name: str, row: Row) -> Iterator[Document]:
     data = row.data
-    texts = [f"{label_of(fact)}: {spelled_out(fact)}" for fact in data.add if fact.kind not in _UNTOLD]
+    facts = [fact for fact in data.add if fact.kind not in _UNTOLD]
+    # A prompt is found once: as the task that it set, if that holds all of it.
+    tasks = {fact.text for fact in facts if fact.kind == "task"}
+    facts = [
+        fact for fact in facts if fact.kind != "step" and not (fact.kind == "prompt" and one_line(fact.text) in tasks)
+    ]
+    texts = [f"{_SPEAKERS.get(fact.kind) or label_of(fact)}: {one_line(spelled_out(fact))}" for fact in facts]
     bookkeeping = data.add or data.retire or data.counters or data.delivery or data.seat or data.tombstone
     if not (bookkeeping or row.event_code == "HEARTBEAT" or row.event == FORGOTTEN):
         texts = [row.event]

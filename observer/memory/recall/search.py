@@ -21,9 +21,9 @@ from observer.memory.recall.cache import Cache, Progress
 from observer.memory.recall.indexing import update
 from observer.memory.vault.finding import remarks_on
 from observer.memory.vault.reading import VaultReader, vault_folder
-from observer.state.matching import SMALL_WORDS, stems
 from observer.state.records import day
-from observer.state.words import clip, one_line
+from observer.text.matching import SMALL_WORDS, stems
+from observer.text.words import clip, one_line
 
 Mode = Literal["words", "meaning", "both"]
 LONGEST_QUERY, MOST_WORDS, CANDIDATES = 2000, 32, 200

@@ -6,7 +6,7 @@ from observer.base.paths import digest, with_tilde
 from observer.base.redact import redact
 from observer.memory.vault.memory import SHORT, Memory, existing_paths, slug
 from observer.state.records import day, stamp_in_seconds
-from observer.state.words import clip, one_line
+from observer.text.words import clip, one_line
 
 _HOW = {
     "decision": "Keep to it, and do not reopen it without a new reason.",

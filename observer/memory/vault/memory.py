@@ -16,7 +16,7 @@ from observer.base.redact import printable, redact
 from observer.config.schema import MemoryType
 from observer.memory.vault import front_matter
 from observer.state.records import day
-from observer.state.words import clip, one_line
+from observer.text.words import clip, one_line
 
 TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
 REQUIRED = ("name", "description", "type")

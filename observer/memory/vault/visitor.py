@@ -15,7 +15,7 @@ from observer.memory.vault.finding import find
 from observer.memory.vault.memory import GLOBAL, Memory
 from observer.memory.vault.reading import Contents, VaultReader, vault_folder
 from observer.memory.vault.writing import writing
-from observer.state.words import clip
+from observer.text.words import clip
 
 _FILED = ("name", "description", "type", "namespace", "supersedes", "review")
 

@@ -16,7 +16,7 @@ from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import GLOBAL, Memory, folder_of, slug, wording
 from observer.memory.vault.reading import SIZE_LIMIT, VaultReader, index_folder
 from observer.memory.vault.repository import Repository, opened
-from observer.state.words import clip
+from observer.text.words import clip
 
 
 class VaultWriter:

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from observer.base.project import project_of
+from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
-from observer.state import observations as seen
 from observer.state.records import Cursor
 from triggers.profile import Kind
 
@@ -22,6 +22,7 @@ _EDIT_BLOCK = re.compile(
     r"^(?:\S+\n+)?(?:```.*\n)?(?:\S+\n)?<{5,9} (?:SEARCH|ORIGINAL)[\s\S]*?(?:^>{5,9} \w+\n(?:```\n)?|\Z)", re.M
 )
 _FILE_NAME = re.compile(r"^[\w./-]+\.\w+\n(?=```)", re.MULTILINE)
+_CONFIRMATION = re.compile(r"\(Y\)es/\(N\)o.*\]: \w*$")  # some versions write their own question as the user's
 _NOTICES: tuple[tuple[Kind, str], ...] = (
     ("rate_limit", r"litellm\.RateLimitError"),
     ("ceiling", r"Your estimated chat context|Input tokens:.*exhausted context|litellm\.ContextWindow"),
@@ -92,7 +93,7 @@ def _message(speaker: str, lines: list[str], cursor: Cursor) -> Iterator[Item]:
         text = "\n".join(line[5:].rstrip() for line in lines).strip()
         text = re.sub(r"^/(?:ask|code|architect)\s+", "", text)
         memory["command"] = text.startswith(("/", "!"))  # what follows it, bare, is that command's output
-        if text and text != "<blank>" and not memory["command"]:
+        if text and text != "<blank>" and not memory["command"] and not _CONFIRMATION.search(text[-200:]):
             yield seen.UserSaid(cursor.at, text)
     elif speaker == "aider":
         yield from _notice(lines[0][2:].strip(), cursor.at, memory)

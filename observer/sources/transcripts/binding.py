@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from observer.base.redact import redact
+from observer.extraction.observations import UserSaid
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Candidate, Reader, Unreadable, mark_at
-from observer.state.observations import UserSaid
 from observer.state.records import Cursor
 
 MOST_CANDIDATES = 12

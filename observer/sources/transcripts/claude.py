@@ -8,18 +8,22 @@ from functools import partial
 
 from observer.base.files import read_if_there
 from observer.base.redact import redact
+from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Parser, Reader, text_of
-from observer.state import observations as seen
 from triggers.profile import Kind
 
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _INJECTED = re.compile(r"<(system[-_]\w+|ide_\w+|local-command-caveat|[\w-]*hook[\w-]*)\b[^>]*>.*?</\1>", re.DOTALL)
 _NOT_TYPED = re.compile(
-    r"<(?!pasted)[a-z]+[-_][\w-]+[ >]|Caveat: The messages below|This session is being continued from|Operation stopped by hook"
-    r"|\w+ hook (?:feedback|error)|Base directory for this skill|Warmup$"
+    r"<(?!pasted)[a-z]+[-_][\w-]+[ >]|Caveat: The messages below|This session is being continued from"
+    r"|Base directory for this skill|Warmup$"
     r"|\{\"task_id\"|Unknown (?:skill|slash command)|Tool loaded\.$"
+)
+_FROM_AGENT = re.compile(r"(?:[^\n<]{0,120}\n)?<(?:teammate|agent|cross-session|peer)[-_]message\b|<channel\b")
+_FROM_HOOK = re.compile(
+    r"Operation stopped by hook|[\w:]+ hook (?:feedback|error|blocking error)|A session-scoped \w+ hook"
 )
 _BUILT_IN_COMMAND = re.compile(
     r"/(?:clear|compact|exit|quit|model|effort|plugins?|reload-plugins|config|context|cost|usage|status|statusline|resume|rename|help"
@@ -34,6 +38,17 @@ def _tag(name: str, text: str) -> str:
     return match[1].strip() if match else ""
 
 
+def _is_human(row: Json) -> bool:
+    by_system = row.get("promptSource") == "system" or row.get("isMeta")
+    return bool((row.get("origin") or {}).get("kind", "human") == "human" and not by_system)
+
+
+def _not_the_users(at: float, text: str) -> list[Item]:
+    if _FROM_AGENT.match(text):
+        return [seen.Prompted(at, "agent")]
+    return [seen.Prompted(at, "hook")] if _FROM_HOOK.match(text) else []
+
+
 class ClaudeParser(Parser):
     def row(self, row: Json) -> Iterator[Item]:
         if row.get("isSidechain"):
@@ -42,13 +57,20 @@ class ClaudeParser(Parser):
             self.memory["began"] = True
             yield Began(self.at, str(row.get("sessionId", "")), str(row["cwd"]))
         kind, attachment = row.get("type"), row.get("attachment") or {}
-        if kind == "user" and not (row.get("isMeta") or row.get("isCompactSummary")):
+        if kind in ("user", "assistant"):
+            self.memory["idle"] = row["message"].get("stop_reason") == "end_turn"
+        if row.get("subtype") == "scheduled_task_fire" or row.get("turnOrigin") == "scheduled":
+            yield from self._scheduled(row.get("prompt") or (row.get("message") or {}).get("content"))
+        elif kind == "user" and row.get("isMeta"):
+            yield from _not_the_users(self.at, text_of(row["message"]["content"]))
+        elif kind == "user" and not row.get("isCompactSummary"):
             yield from self._user(row)
         elif kind == "assistant":
             yield from self._assistant(row)
-        elif kind == "queue-operation" and row.get("operation") == "enqueue":
+        elif kind == "queue-operation" and row.get("operation") == "enqueue" and not self.memory.get("idle"):
+            # What is queued in mid-turn may stand nowhere else. Otherwise it comes again, in a row that says whose it is.
             yield from self._typed(row.get("content"), queued=True)
-        elif attachment.get("type") == "queued_command":
+        elif attachment.get("type") == "queued_command" and _is_human(attachment):
             yield from self._typed(attachment.get("prompt"))
         elif row.get("subtype") == "compact_boundary":
             yield Happened(self.at, "compaction")
@@ -67,8 +89,9 @@ class ClaudeParser(Parser):
         if results:
             return
         items = list(self._typed(content))
-        if (row.get("origin") or {}).get("kind", "human") != "human":
+        if not _is_human(row):
             items = [item for item in items if not isinstance(item, seen.UserSaid)]
+            items += self._taken_back(content)
         if any(isinstance(item, seen.UserSaid) for item in items) and (parent := row.get("parentUuid")):
             # Two prompts that follow the same row: the first was taken back.
             if (earlier := self.recall("prompts", parent[:8])) and earlier < self.at:
@@ -76,8 +99,23 @@ class ClaudeParser(Parser):
             self.remember("prompts", parent[:8], self.at, 12)
         yield from items
 
+    def _scheduled(self, content: object) -> Iterator[Item]:
+        yield from self._taken_back(content)
+        self.remember("scheduled", reader.checksum(text_of(content)), True, 8)
+        yield seen.Prompted(self.at, "schedule")
+
+    def _taken_back(self, content: object) -> Iterator[Item]:
+        """The queue does not say whose a prompt is. Only a later row does."""
+        if queued_at := self.recall("queued", reader.checksum(text_of(content)), forget=True):
+            yield seen.Disowned(self.at, queued_at)
+
     def _typed(self, content: object, queued: bool = False) -> Iterator[Item]:
         text = _INJECTED.sub("", text_of(content)).strip()
+        if prompted := _not_the_users(self.at, text):
+            yield from [] if queued else prompted
+            return
+        if queued and self.recall("scheduled", reader.checksum(text)):
+            return
         if text.startswith("<task-notification"):
             yield seen.Job(self.at, _tag("task-id", text), "", running=False)
         elif text.startswith("[Request interrupted by user"):
@@ -133,6 +171,8 @@ class ClaudeParser(Parser):
             yield seen.TodoList(
                 self.at, ((subject, "dropped"),) if given.get("status") == "deleted" else listed, partial=True
             )
+        elif name in ("CronCreate", "ScheduleWakeup"):
+            self.remember("scheduled", reader.checksum(str(given.get("prompt"))), True, 8)
         elif name in ("KillShell", "KillBash", "TaskStop"):
             yield seen.Job(self.at, str(given.get("shell_id") or given.get("task_id")), "", running=False)
         elif name in ("Task", "Agent"):

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from observer.base.redact import redact
+from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess, open_files
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Parser, Reader, text_of
-from observer.state import observations as seen
 from triggers.profile import Kind
 
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)")
@@ -21,6 +21,7 @@ _RUNNING = re.compile(r"Process running with session ID (\d+)")
 _INJECTED = re.compile(
     r"\s*(?:<[a-z]+[_ ][\w ]+>|<skill>|# AGENTS\.md instructions|Warning: |Another language model started)"
 )
+_AUTOMATIC = re.compile(r"\s*<(?:(?P<hook>hook_prompt)|(?P<agent>subagent_notification)|heartbeat)\b")
 _ROLLOUT = re.compile(r"/rollout-[\dT-]{19}-([\w-]+)\.jsonl$")
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
 
@@ -87,6 +88,8 @@ class CodexParser(Parser):
             self.memory[speaker] = None
         elif speaker == "agent":
             yield seen.AgentSaid(self.at, text, closes_turn=phase != "commentary")
+        elif automatic := _AUTOMATIC.match(text):
+            yield seen.Prompted(self.at, "hook" if automatic["hook"] else "agent" if automatic["agent"] else "schedule")
         elif not _INJECTED.match(text) and not self.memory.get("subagent"):
             self.memory["prompts"] = [*self.memory.get("prompts", []), self.at][-12:]
             yield seen.UserSaid(self.at, text.rpartition("## My request for Codex:")[2].strip())
@@ -132,7 +135,7 @@ class CodexParser(Parser):
             yield from (seen.Edited(self.at, path) for path in about)
         elif sort == "run" and (running := _RUNNING.search(text[:300])):
             self.remember("jobs", running[1], about, 8)
-            yield seen.Job(self.at, running[1], about, running=True)
+            yield seen.Job(self.at, running[1], about, running=True, detached=False)
         elif sort == "run":
             yield seen.ToolRan(self.at, about, output, failed)
         elif sort == "poll" and code:

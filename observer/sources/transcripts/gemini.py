@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import msgspec
 
 from observer.base.files import read_if_there
+from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Parser, Reader, text_of
-from observer.state import observations as seen
 from observer.state.records import Cursor
 from triggers.profile import Kind
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
+from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
-from observer.state import observations as seen
 from observer.state.records import Cursor
 from triggers.profile import Kind
 

@@ -6,9 +6,8 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from observer.state.draft import Draft
-
-UNCOMMITTED, COMMITTED, UNDONE = "uncommitted", "committed", "now the same as HEAD"
+from observer.extraction.draft import Draft
+from observer.state.records import COMMITTED, UNCOMMITTED, UNDONE
 
 
 def worktree_seen(

@@ -6,12 +6,11 @@ import json
 from collections.abc import Iterator, Sequence
 
 from observer.base.marker import MARKER
-from observer.state import tasks
-from observer.state.draft import Draft
-from observer.state.observations import AgentSaid, UserSaid
-from observer.state.pastes import split_message
+from observer.extraction.draft import Draft
+from observer.extraction.observations import AgentSaid, UserSaid
 from observer.state.records import FactKind, Speaker
-from observer.state.words import common, one_line, share, unquoted
+from observer.text.sentences import BLANK, sentences, unquoted
+from observer.text.words import one_line
 
 MOST_ITEMS = 20
 SHORTEST_QUOTE = 8
@@ -56,21 +55,31 @@ def take_answer(draft: Draft, answer: str, conversation: Sequence[Message]) -> N
         if len(quote) < SHORTEST_QUOTE or not (message := next(said, None)):
             continue
         draft.at = message.at
-        withdrawals = [fact for fact in draft.of("decision") if fact.tag == "withdrawal" and fact.at > message.at]
         known = draft.of("task", "step") if kind == "task" else draft.of(kind)
-        if any(common(f.text, quote, draft.cues) for f in withdrawals) or any(
-            share(quote, f.text, draft.cues) >= 0.8 for f in known
-        ):
+        if _was_withdrawn(draft, quote, message, conversation):
+            continue
+        if any(draft.classifier.share(quote, fact.text) >= 0.8 for fact in known):
             continue
         if kind != "task":
             draft.add(kind, quote, _speaker(message))
         elif all(fact.at < message.at for fact in known):
-            tasks.requested(draft, quote)
+            draft.retire(known)
+            draft.add("task", quote, "user")
+
+
+def _was_withdrawn(draft: Draft, quote: str, message: Message, conversation: Sequence[Message]) -> bool:
+    classifier = draft.classifier
+    later = (each.text for each in conversation if isinstance(each, UserSaid) and each.at > message.at)
+    return any(
+        classifier.shared_words(sentence, quote) and classifier.user_kind(sentence) == "withdrawal"
+        for text in later
+        for sentence in sentences(text)
+    )
 
 
 def _was_said(draft: Draft, quote: str, message: Message) -> bool:
     text = message.text.split(MARKER)[0]
     if isinstance(message, AgentSaid):
         return quote in one_line(text)
-    own = one_line(" ".join(split_message(text, draft.cues).own))
-    return (at := own.find(quote)) >= 0 and bool(unquoted(own)[at : at + len(quote)].strip("\0"))
+    own = one_line(" ".join(draft.classifier.split_message(text).own))
+    return (at := own.find(quote)) >= 0 and bool(unquoted(own)[at : at + len(quote)].strip(BLANK))

@@ -1,4 +1,4 @@
-"""What the agent did: edits, commits, and how its tests and builds ended."""
+"""What the agent did: its edits, and how its tests, builds and other commands ended."""
 
 from __future__ import annotations
 
@@ -6,22 +6,11 @@ import posixpath
 import re
 
 from observer.base.project import is_inside
-from observer.state import tasks
-from observer.state.draft import Draft
-from observer.state.observations import Committed, ToolRan
-from observer.state.progress import finished
-from observer.state.words import clip, one_line
+from observer.extraction import commits, tasks
+from observer.extraction.draft import Draft
+from observer.extraction.observations import ToolRan
+from observer.text.words import clip, one_line
 
-SPIRAL_AT = 3
-_COMMIT_LINE = re.compile(
-    r"^\[[\w./#+ -]+?(?: \(root-commit\))? (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.+)", re.MULTILINE
-)
-_COMMIT_COMMAND = re.compile(
-    r"""\bgit\ (?:-\S+\ \S+\ )*commit\b[^\n]*?\ -[a-z]*m\ ?
-        (?:"\$\(cat\ <<-?'?\w+'?\s+(?P<here>[^\n]+)|"(?P<double>[^"\n]+)|'(?P<single>[^'\n]+))""",
-    re.VERBOSE,
-)
-_PULL_REQUEST = re.compile(r"https://\S+/(?:pull|merge_requests)/\d+")
 _FAILURE = re.compile(
     r"^(?:FAIL(?:ED)?\b|ERROR\b|--- FAIL|\w*Error\b|error(?:\[\w+\])?:|Traceback).*"
     r"|^.*\b[1-9]\d* (?:failed|errors?)\b.*",
@@ -46,35 +35,15 @@ def edited(draft: Draft, path: str) -> None:
     )
 
 
-def committed(draft: Draft, commit: Committed) -> None:
-    tasks.worked(draft)
-    record_commit(draft, commit)
-
-
-def record_commit(draft: Draft, commit: Committed) -> None:
-    subject = clip(one_line(commit.subject), 160)
-    known = next((fact for fact in draft.of("done") if fact.tag == "commit" and fact.text == subject), None)
-    if known and (known.detail or not commit.sha):
-        return
-    draft.retire(fact for fact in draft.of("pending") if "commit" in fact.text.lower() and fact.speaker == "agent")
-    finished(draft, subject, "observer", "commit", commit.sha[:8])
-
-
 def tool_ran(draft: Draft, tool: ToolRan) -> None:
-    draft.counters.answered = False
     if not tool.command:
         return
-    if "commit" in tool.command and "git" in tool.command:
-        if line := _COMMIT_LINE.search(tool.output):
-            committed(draft, Committed(tool.at, line["subject"], line["sha"]))
-        elif tool.failed is False and (message := _COMMIT_COMMAND.search(tool.command)):
-            committed(draft, Committed(tool.at, message["here"] or message["double"] or message["single"]))
-    if " pr create" in tool.command and not tool.failed and (address := _PULL_REQUEST.search(tool.output)):
-        draft.add("done", f"Opened {address[0]}", "observer", "commit", "pull request")
-    for target in _REDIRECT.findall(_QUOTED.sub("", tool.command.split("\n")[0])) if not tool.failed else ():
-        edited(draft, target)
+    commits.command_ran(draft, tool)
+    if not tool.failed:
+        for target in _REDIRECT.findall(_QUOTED.sub("", tool.command.split("\n")[0])):
+            edited(draft, target)
     commands = (_PREFIX.sub("", part.strip()) for part in _SEPARATOR.split(tool.command.split("<<")[0]))
-    if any(draft.cues.opens("check_command", command) for command in commands):
+    if any(map(draft.classifier.is_check, commands)):
         _check(draft, tool)
     elif tool.failed:
         _count_failure(draft, tool)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from observer.state.records import Prompter
+
 TodoState = Literal["open", "active", "done", "dropped"]
 
 
@@ -12,6 +14,14 @@ TodoState = Literal["open", "active", "done", "dropped"]
 class UserSaid:
     at: float
     text: str
+
+
+@dataclass(frozen=True)
+class Prompted:
+    """A prompt that is not the user's: a scheduled one, another agent's message or a hook's text."""
+
+    at: float
+    by: Prompter
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,14 @@ class Rewound:
 
 
 @dataclass(frozen=True)
+class Disowned:
+    """The message at `said_at` has turned out not to be the user's."""
+
+    at: float
+    said_at: float
+
+
+@dataclass(frozen=True)
 class Job:
     """A command or a helper that runs in the background."""
 
@@ -94,6 +112,7 @@ class Job:
     id: str
     about: str
     running: bool
+    detached: bool = True  # else it merely outlasted its tool call, and nothing may ever say that it ended
 
 
 @dataclass(frozen=True)
@@ -110,11 +129,13 @@ class CommitUndone:
 
 Observation = (
     UserSaid
+    | Prompted
     | UserAnswered
     | AgentSaid
     | ScreenShowed
     | Interrupted
     | Rewound
+    | Disowned
     | ToolStarted
     | ToolRan
     | Job

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from observer.state.words import stem
+from observer.text.words import stem
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
 SMALL_WORDS = frozenset(

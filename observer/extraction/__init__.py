@@ -1,0 +1,1 @@
+"""Pure: observations in, facts out."""

@@ -1,0 +1,83 @@
+"""Follows commits and pull requests, and retires the commits that no longer stand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from observer.extraction import lasting
+from observer.extraction.draft import Draft
+from observer.extraction.observations import ToolRan
+from observer.state.records import Fact
+from observer.text.words import clip, one_line
+
+PULL_REQUEST = "pull request"
+_COMMIT_LINE = re.compile(r"(?m)^\[[\w./#+ -]{1,200}?(?: \(root-commit\))? (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.+)")
+_COMMIT_COMMAND = re.compile(
+    r"""\bgit\ (?:-\S+\ \S+\ )*commit\b[^\n]*?\ -[a-z]*m\ ?
+        (?:"\$\(cat\ <<-?'?\w+'?\s+(?P<here>[^\n]+)|"(?P<double>[^"\n]+)|'(?P<single>[^'\n]+))""",
+    re.VERBOSE,
+)
+_GIT = r"(?:^|[;&|] ?)git (?:-\S+ \S+ )*"
+_AMEND = re.compile(_GIT + r"commit\b[^\n\"']* --amend\b")
+_RESET = re.compile(
+    _GIT + r"reset (?:--\w+ |-q )*(?:HEAD(?P<back>~\d*|\^+)|(?P<sha>[0-9a-f]{7,40}))(?= ?(?:$|[;&|\n]|--\w))"
+)
+_REVERTED = re.compile(r'Revert "(.+)"')
+_ADDRESS = re.compile(r"https://\S+/(?:pull|merge_requests)/\d+")
+
+
+def command_ran(draft: Draft, tool: ToolRan) -> None:
+    if "git" in tool.command:
+        if not tool.failed and (reset := _RESET.search(tool.command)):
+            _reset(draft, reset)
+        _look_for_commit(draft, tool)
+    if " pr create" in tool.command and not tool.failed and (address := _ADDRESS.search(tool.output)):
+        draft.add("done", f"Opened {address[0]}", "observer", "commit", PULL_REQUEST)
+
+
+def record_commit(draft: Draft, subject: str, sha: str = "") -> None:
+    subject = clip(one_line(subject), 160)
+    if reverted := _REVERTED.fullmatch(subject):
+        draft.retire(fact for fact in _commits(draft) if fact.text == reverted[1])
+    known = next((fact for fact in _commits(draft) if fact.text == subject), None)
+    if known and (not sha or (known.detail and sha[:7] == known.detail[:7])):
+        return
+    lasting.work_done(draft, subject)
+    draft.retire(fact for fact in draft.of("pending") if "commit" in fact.text.lower() and fact.speaker == "agent")
+    draft.add("done", subject, "observer", "commit", sha[:8])
+
+
+def commits_undone(draft: Draft, shas: Collection[str]) -> None:
+    gone = {sha[:7] for sha in shas}
+    draft.retire(fact for fact in _commits(draft) if fact.detail[:7] in gone)
+
+
+def _commits(draft: Draft) -> list[Fact]:
+    return [fact for fact in draft.of("done") if fact.tag == "commit" and fact.detail != PULL_REQUEST]
+
+
+def _look_for_commit(draft: Draft, tool: ToolRan) -> None:
+    if "commit" not in tool.command and "revert" not in tool.command:
+        return
+    if line := _COMMIT_LINE.search(tool.output):
+        subject, sha = line["subject"], line["sha"]
+    elif tool.failed is False and (message := _COMMIT_COMMAND.search(tool.command)):
+        subject, sha = message["here"] or message["double"] or message["single"], ""
+    else:
+        return
+    if _AMEND.search(tool.command):
+        draft.retire(_commits(draft)[-1:])
+    record_commit(draft, subject, sha)
+
+
+def _reset(draft: Draft, reset: re.Match[str]) -> None:
+    commits = _commits(draft)
+    if back := reset["back"]:
+        steps = len(back) if back[0] == "^" else int(back[1:] or 1)
+        draft.retire(commits[max(len(commits) - steps, 0) :])
+        return
+    # Back to a commit that we know, those after it go. Back to any other, at least the newest does.
+    shas = [fact.detail[:7] for fact in commits]
+    target = reset["sha"][:7]
+    draft.retire(commits[shas.index(target) + 1 :] if target in shas else commits[-1:])

@@ -1,0 +1,1 @@
+"""Pure: a capsule in, text out."""

@@ -1,0 +1,80 @@
+"""The handshake's budget, which is a cap and not a quota, and how the lines under its headings are fitted into it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from observer.config.schema import HANDSHAKE_SIZE
+from observer.text.words import utf8_size
+
+CONVERSATION, RULES = "Conversation", "Standing rules"
+HEADINGS = ("Current task", "Stopped at", "Pending", "Done", RULES, "Decisions", "Files", "Context", CONVERSATION)
+NEVER = float("inf")  # the rank of a line that is only counted
+SMALL_SIZE = 4000  # up to this size, lines are fewer and shorter too
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How much may be written. `width` is the longest line, and `size` is in bytes of UTF-8."""
+
+    lines: int
+    characters: int
+    size: int
+    width: int
+
+    @classmethod
+    def of(cls, characters: int = HANDSHAKE_SIZE, size: int | None = None) -> Budget:
+        lines, width = (40, 240) if characters <= SMALL_SIZE else (100, 1500)
+        return cls(lines, characters, characters * 4 if size is None else size, width)
+
+    @property
+    def is_overdrawn(self) -> bool:
+        return min(self.lines, self.characters, self.size) < 0
+
+    def after(self, lines: Sequence[str]) -> Budget:
+        text = "".join(f"{line}\n" for line in lines)
+        return Budget(self.lines - len(lines), self.characters - len(text), self.size - utf8_size(text), self.width)
+
+    def part(self, share: float) -> Budget:
+        return replace(
+            self, lines=int(self.lines * share), characters=int(self.characters * share), size=int(self.size * share)
+        )
+
+
+@dataclass(frozen=True)
+class Item:
+    """One list item under a heading."""
+
+    heading: str
+    lines: tuple[str, ...]
+    rank: float  # the lowest ranks are kept longest
+    count: int = 1  # how many things it names
+
+
+def choose(items: Sequence[Item], budget: Budget, for_rules: Budget) -> list[Item]:
+    """The items that fit, in their own order."""
+    kept: set[int] = set()
+    headings: set[str] = set()
+    for place in sorted(range(len(items)), key=lambda place: items[place].rank):
+        item = items[place]
+        added = item.lines if item.heading in headings else (f"## {item.heading}", *item.lines)
+        left = budget.after(added)
+        left_for_rules = for_rules.after(added) if item.heading == RULES else for_rules
+        if item.rank == NEVER or left.is_overdrawn or left_for_rules.is_overdrawn:
+            continue
+        budget, for_rules = left, left_for_rules
+        kept.add(place)
+        headings.add(item.heading)
+    return [item for place, item in enumerate(items) if place in kept]
+
+
+def under_headings(items: Iterable[Item]) -> list[str]:
+    lines: list[str] = []
+    heading = ""
+    for item in items:
+        if item.heading != heading:
+            heading = item.heading
+            lines.append(f"## {heading}")
+        lines += item.lines
+    return lines

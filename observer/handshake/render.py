@@ -1,0 +1,75 @@
+"""The capsule as Markdown: two lines that set the scene, the headings, and then the conversation."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from observer.base.paths import with_tilde
+from observer.handshake.budget import Budget, Item, choose, under_headings
+from observer.handshake.conversation import conversation
+from observer.handshake.quoting import WRAPPED, safe, wrapped
+from observer.handshake.sections import items_of
+from observer.handshake.situation import second_line
+from observer.state.notes import with_notes
+from observer.state.records import Capsule
+from observer.text.words import clip
+
+RULES_SHARE = 1 / 3
+HEADINGS_SHARE = 0.6  # of the room, before finished things have to compete with the conversation
+ESSENTIAL = 4  # items up to this rank come before the conversation, whatever room they take
+LONGEST_NOTICE = 150
+
+
+def render_handshake(
+    name: str, capsule: Capsule, now: float, budget: Budget | None = None, with_conversation: bool = True
+) -> str:
+    capsule, whole = with_notes(capsule), budget or Budget.of()
+    head = [_title(name, capsule, now), second_line(capsule, now)]
+    room = whole.after([*head, " " * LONGEST_NOTICE])
+    items = [_wrapped(item, whole.width) for item in items_of(capsule, now)]
+    for_rules = Budget.of(whole.characters).part(RULES_SHARE)  # a limit in bytes cuts the conversation, not these
+    kept = choose(items, room, for_rules)
+    has_conversation = with_conversation and bool(capsule.of("prompt", "reply", "screen"))
+    if has_conversation:
+        fitting = choose(kept, room.part(HEADINGS_SHARE), for_rules)
+        kept = [item for item in kept if item.rank <= ESSENTIAL or item in fitting]
+    lines = under_headings(kept)
+    cut: Counter[str] = Counter()
+    for item in items:
+        if item not in kept:
+            cut[item.heading.lower()] += item.count
+    if has_conversation:
+        reserved = [_cut_notice(name, cut + Counter(turns=999))]
+        turns, left_out = conversation(capsule, _text_by_heading(kept), whole.after(head + lines + reserved))
+        lines += turns
+        cut["turn" if left_out == 1 else "turns"] = left_out
+    if +cut:
+        lines.append(_cut_notice(name, +cut))
+    return "\n".join(head + lines) + "\n"
+
+
+def _title(name: str, capsule: Capsule, now: float) -> str:
+    moment = datetime.fromtimestamp(capsule.updated or now, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    place = clip(safe(with_tilde(capsule.project)), 100) if capsule.project.startswith("/") else ""
+    branch = "".join(f" ({clip(safe(fact.text), 40)})" for fact in capsule.of("branch")[-1:])
+    return "# Handshake: " + " · ".join(filter(None, [clip(safe(name), 50), place + branch, moment]))
+
+
+def _wrapped(item: Item, width: int) -> Item:
+    return replace(item, lines=tuple(part for line in item.lines for part in wrapped(line, width)))
+
+
+def _text_by_heading(items: list[Item]) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for item in items:
+        texts[item.heading] = texts.get(item.heading, "") + "\n".join(item.lines).replace(f"\n{WRAPPED}", " ")
+    return texts
+
+
+def _cut_notice(name: str, cut: Counter[str]) -> str:
+    counts = ", ".join(f"{count} {what}" for what, count in cut.items())
+    where = f"see `tmbridge log {shlex.quote(clip(safe(name), 40))}`"
+    return f"Cut to fit ({clip(counts, LONGEST_NOTICE - len(where) - 16)}): {where}"

@@ -1,0 +1,81 @@
+"""The handshake's second line: how the last session ended, and whether its task is still to be worked on."""
+
+from __future__ import annotations
+
+from observer.state.records import REQUESTS, Capsule, Reason
+from triggers.profile import Kind
+
+IDLE_AFTER = 3 * 86400
+PROMPTERS = {
+    "schedule": "a scheduled prompt",
+    "agent": "another agent's message",
+    "hook": "a hook's message",
+    "script": "a scripted prompt",
+}
+_ADVICE = "Observed from outside: verify before you rely on it."
+_TRIGGERS: dict[Kind | None, str] = {"ceiling": "a ceiling", "compaction": "a compaction", "rate_limit": "a rate limit"}
+
+
+def second_line(capsule: Capsule, now: float) -> str:
+    reason = current_reason(capsule)
+    parts = [f"{_what_happened(reason)}{_which_turn(capsule)}.", _standing(capsule, reason, now), _ADVICE]
+    return " ".join(filter(None, parts))
+
+
+def current_reason(capsule: Capsule) -> Reason | None:
+    """The latest loss of context, unless the work has gone on since."""
+    reason = capsule.reason
+    if reason and reason.kind in ("ceiling", "rate_limit"):
+        return reason if reason.until is None else None
+    return reason if reason and reason.turn == capsule.counters.turn else None
+
+
+def _standing(capsule: Capsule, reason: Reason | None, now: float) -> str:
+    if not capsule.of(*REQUESTS):
+        return ""
+    if now - capsule.updated >= IDLE_AFTER:
+        return f"Idle for {int((now - capsule.updated) // 86400)} days: this is previous work; resume it only if asked."
+    if reason and reason.deliberate and not reason.after and capsule.of(*REQUESTS)[-1].at <= reason.at:
+        return "This is previous work; resume it only if asked."
+    if _is_finished(capsule) and not (reason and (reason.after or reason.kind in ("ceiling", "rate_limit"))):
+        return "The agent reported the work finished, with nothing left open: do not repeat it."
+    return ""
+
+
+def _is_finished(capsule: Capsule) -> bool:
+    """The last thing said is a plain report that all is done, and nothing that we know speaks against it."""
+    last = capsule.of("reply", *REQUESTS)[-1]
+    return (
+        last.kind == "reply"
+        and last.tag == "finished"
+        and capsule.counters.answered
+        and not capsule.of("pending", "todo", "offer", "job", "plan")
+        and not any(check.tag == "failed" for check in capsule.of("check"))
+    )
+
+
+def _which_turn(capsule: Capsule) -> str:
+    counters = capsule.counters
+    if not counters.turn:
+        return ""
+    if not capsule.of("prompt", *REQUESTS):
+        return f" (turn {counters.turn})"  # from a screen whose speakers are unknown, so its end is too
+    if counters.answered:
+        return f", after turn {counters.turn}"
+    return f", in the middle of turn {counters.turn}"
+
+
+def _what_happened(reason: Reason | None) -> str:
+    if not reason:
+        return "State of the latest session"
+    if reason.kind == "compaction":
+        return "The context was compacted" if reason.until else "A compaction began"
+    if reason.kind in _TRIGGERS:
+        return f"Last session reached {_TRIGGERS[reason.kind]}"
+    if reason.after:
+        return f"Last session ended {'after' if reason.after == 'compaction' else 'at'} {_TRIGGERS[reason.after]}"
+    if reason.rebooted:
+        return "Last session was ended by a reboot"
+    if reason.kind == "reset":
+        return "Last session was cleared"
+    return "Last session was quit" if reason.deliberate else "Last session ended without warning"

@@ -1,0 +1,1 @@
+"""Pure: sentences, pastes, Markdown and abridging. Nothing here knows of agents or facts."""

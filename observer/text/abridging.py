@@ -1,0 +1,114 @@
+"""A message as weighted passages, so that it can be shortened to any size without being read again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from observer.text.words import clip
+
+GAP = "…"
+DEFAULT_WEIGHT = 5
+LASTING_WEIGHT = 9  # of a user's rule, withdrawal or deferral, which has a heading of its own
+LONGEST_PASSAGE = 400
+# In its stored form a message has a line break, or else two spaces, between its passages.
+_BETWEEN = re.compile(r"(\n|  )")
+_SENTENCE_ENDS = tuple('.!?。！？"”)`')
+_PRONOUN = re.compile(r"(?i)(?:it|they|that|those)\b")
+_FIRST_UNSPACED = "\u2e80"  # from here on, scripts put no space between words
+
+
+class Passage(NamedTuple):
+    """A sentence, a part of a long one, a list item or a line of code. Its weight runs from 0 to 9."""
+
+    text: str
+    weight: int
+    starts_line: bool = False
+
+
+def stored(passages: Sequence[Passage], room: int) -> tuple[str, tuple[int, ...]]:
+    """The text and the weights of as much of a message as fits in `room`."""
+    passages = [each._replace(text=clip(each.text, LONGEST_PASSAGE)) for each in passages]
+    kept = heaviest(passages, room)
+    parts: list[str] = []
+    for place in sorted(kept):
+        passage = passages[place]
+        if place and place - 1 not in kept:
+            passage = passage._replace(text=f"{GAP} {passage.text}")
+        parts += ["\n" if passage.starts_line else "  ", passage.text]
+    if kept and len(passages) - 1 not in kept:
+        parts.append(f" {GAP}")
+    return "".join(parts[1:]), tuple(passages[place].weight for place in sorted(kept))
+
+
+def restored(text: str, weights: Sequence[int]) -> list[Passage]:
+    parts = ["\n", *_BETWEEN.split(text)]
+    return [
+        Passage(words, weights[place] if place < len(weights) else DEFAULT_WEIGHT, before == "\n")
+        for place, (before, words) in enumerate(zip(parts[::2], parts[1::2], strict=True))
+    ]
+
+
+def heaviest(passages: Sequence[Passage], room: int) -> set[int]:
+    """The places of the passages to keep. The heaviest one stays whatever its size."""
+    kept: set[int] = set()
+    for place in sorted(range(len(passages)), key=lambda place: -passages[place].weight):
+        wanted = set(with_context(passages, place)) - kept
+        size = sum(len(passages[each].text) + 2 for each in wanted)
+        if size <= room or not kept:
+            kept |= wanted
+            room -= size
+    return kept
+
+
+def with_context(passages: Sequence[Passage], place: int) -> range:
+    """A passage and those that it cannot be read without: its subject, or what it leads into."""
+    first = last = place
+    if first and (_continues(passages[first], passages[first - 1]) or _PRONOUN.match(passages[first].text)):
+        first -= 1
+    if last + 1 < len(passages) and passages[last].text.endswith((":", "：")):
+        last += 1
+    return range(first, last + 1)
+
+
+def _continues(passage: Passage, before: Passage) -> bool:
+    return not passage.starts_line and not before.text.endswith(_SENTENCE_ENDS)
+
+
+def abridged(passages: Sequence[Passage], kept: Collection[int], keep_lines: bool = False) -> str:
+    """The kept passages in their order, with a mark wherever something of weight is left out."""
+    text, gap = "", False
+    for place, passage in enumerate(passages):
+        if place not in kept:
+            gap = gap or passage.weight > 0
+            continue
+        if gap and not text.endswith(GAP) and not passage.text.startswith(GAP):
+            text = f"{text} {GAP}".lstrip()
+        text += _separator(text, passage, keep_lines) + passage.text
+        gap = False
+    if gap and not text.endswith(GAP):
+        text += f" {GAP}"
+    return text
+
+
+def within(passages: Sequence[Passage], room: int) -> str:
+    """The message on one line of at most about `room` characters."""
+    kept = {place for place in heaviest(passages, room) if passages[place].weight} or {0}
+    return clip(abridged(passages, kept), room + 20)
+
+
+def request_within(passages: Sequence[Passage], room: int) -> str:
+    """Like `within`, for what a message asks. A passage that only lays down something lasting is left out."""
+    asked = [each._replace(weight=min(each.weight, 4)) for each in passages if each.weight < LASTING_WEIGHT]
+    return within(asked if any(each.weight > 1 for each in asked) else passages, room)
+
+
+def _separator(before: str, passage: Passage, keep_lines: bool) -> str:
+    if not before:
+        return ""
+    if passage.starts_line and keep_lines and before != GAP:
+        return "\n"
+    if not passage.starts_line and before[-1] >= _FIRST_UNSPACED and passage.text[:1] >= _FIRST_UNSPACED:
+        return ""
+    return " "
