@@ -23,6 +23,12 @@ def test_thanks_and_a_rule_are_no_request_and_a_chore_comes_with_the_work():
     assert f'  following: "{TASK}"' in talk.under("Current task")
 
 
+def test_a_first_message_that_is_only_a_rule_is_no_task():
+    talk = Talk().user("Never push to main.").agent("Good thinking. Let me look at the branches.")
+    assert talk.under("Current task") == ""
+    assert "Let me look at the branches." in talk.under("Stopped at")
+
+
 def test_a_pick_comes_with_the_proposal_that_it_answers():
     options = "There are two ways:\n1. Keep baskets in a cookie.\n2. Keep them in a table.\n\nWhich do you want?"
     talk = Talk().user(TASK).agent(options)

@@ -13,7 +13,8 @@ from observer.text.words import clip, one_line
 
 STORED_REPLY, STORED_REMARK = 2600, 700  # for a message that closes its turn, and one in the middle of it
 KEPT_IN_A_TURN = 3  # besides the newest
-WORTH_KEEPING = 3  # the least weight of a message in mid-turn that outlasts its turn
+WORTH_KEEPING = 6  # the least weight of a message in mid-turn that outlasts a full report of its turn
+FULL_REPORT = 250  # characters
 LONGEST_PIECE = 160
 LONGEST_ITEM, LONGEST_OFFER, MOST_ITEMS = 240, 360, 5
 SHORT_REPLY = 600
@@ -71,7 +72,8 @@ def _keep_message(draft: Draft, said: Said, closes_turn: bool) -> None:
     earlier = sorted((fact for fact in draft.of("reply") if fact.turn == counters.turn), key=_staying_power)
     draft.retire(earlier[:-KEPT_IN_A_TURN])
     if closes_turn:
-        draft.retire(fact for fact in earlier if fact.tag == "passing" and fact.weight < WORTH_KEEPING)
+        least = WORTH_KEEPING if len(whole) > FULL_REPORT else WORTH_KEEPING // 2
+        draft.retire(fact for fact in earlier if fact.tag == "passing" and fact.weight < least)
     tag = _sort_of(said, closes_turn) if counters.prompter == "user" else counters.prompter
     draft.add_message("reply", passages, STORED_REPLY if closes_turn else STORED_REMARK, "agent", tag, repeats)
 
@@ -101,7 +103,7 @@ def _passages(classifier: Classifier, said: Said, for_lead: int) -> list[Passage
             elif weight and sentence.form in ("code", "table", "heading"):
                 weight = max(weight - 2, 1)
             elif weight and not starts_line:
-                weight -= 1
+                weight = max(weight - 1, 1)
             text = sentence.bullet + part if starts_line else part
             passages.append(Passage(text, min(weight, 9), starts_line))
     return passages

@@ -36,19 +36,20 @@ def role_of(draft: Draft, said: list[tuple[str, UserKind]], pasted: bool, unansw
     words = " ".join(sentence for sentence, _ in said)
     size = len(classifier.subject(words))
     asks_for_work = any(kind in ("request", "decision") or classifier.opens_with_request(text) for text, kind in said)
-    if not pasted and kinds == {"thanks"}:
+    only_remarks = kinds & _REMARKS and "question" not in kinds and not asks_for_work and size <= 20
+    if not pasted and (kinds == {"thanks"} or only_remarks):
         return "remark"
-    if not (draft.of(*REQUESTS, "prompt") or draft.noted("task")) or classifier.changes_topic(words):
+    is_first = not (draft.of(*REQUESTS) or draft.noted("task")) and all(
+        each.tag == "remark" for each in draft.of("prompt")
+    )
+    if is_first or classifier.changes_topic(words):
         return "request"
     if words.startswith("/") and "/" not in words.split()[0][1:]:
         return "request" if size > 5 else "step"
-    if not pasted:
-        if kinds <= {"go-ahead", "thanks"} or (draft.of("offer") and size <= 3 and "chore" not in kinds):
-            return "answer"
-        if kinds <= {"chore", "go-ahead", "thanks"}:
-            return "chore"
-        if kinds & _REMARKS and "question" not in kinds and not asks_for_work and size <= 20:
-            return "remark"
+    if not pasted and (kinds <= {"go-ahead", "thanks"} or (draft.of("offer") and size <= 3 and "chore" not in kinds)):
+        return "answer"
+    if not pasted and kinds <= {"chore", "go-ahead", "thanks"}:
+        return "chore"
     leans = classifier.follows_up(words) or (unanswered and size <= 12)
     if asks_for_work or pasted:
         return "step" if leans and not (pasted and "plan" in words) else "request"

@@ -14,7 +14,7 @@ from observer.handshake.budget import CONVERSATION, RULES, Budget
 from observer.handshake.quoting import MARKS, safe, wrapped
 from observer.handshake.situation import PROMPTERS
 from observer.state.records import Capsule, Fact
-from observer.text.abridging import Passage, abridged, restored, with_context
+from observer.text.abridging import Passage, abridged, is_stray, restored, with_context
 from observer.text.words import counted, utf8_size
 
 HEAD = (
@@ -121,6 +121,8 @@ def _ranked(messages: Sequence[_Message], turn: int, quoted: str) -> list[tuple[
 
 def _value(message: _Message, passage: Passage, age: int) -> float:
     fact, weight = message.fact, passage.weight
+    if not weight:
+        return 0
     brevity: float = (80 / max(len(passage.text), 50)) ** 0.25
     if fact.kind == "prompt" and not age:
         return 9.0
@@ -129,7 +131,7 @@ def _value(message: _Message, passage: Passage, age: int) -> float:
         opening = 1.3 if fact.turn == 1 else 1
         return float(brevity * opening * (weight / 4) ** 1.5 / (1 + fading * min(age, 60)))
     if message.keep_lines:
-        return float(brevity * 1.5 * (weight / 5) ** 0.7 / (1 + 0.5 * age))
+        return float(brevity * 1.5 * (max(weight, 3) / 5) ** 0.7 / (1 + 0.5 * age))
     in_passing = 0.4 if fact.tag not in ("closing", "finished") and age else 1
     return float(brevity * in_passing * (weight / 5) ** 1.2 / (1 + 0.13 * age))
 
@@ -141,6 +143,8 @@ def _choose(ranked: Sequence[tuple[_Message, int]], messages: Sequence[_Message]
         message.kept = set()
     for message, place in ranked:
         if place in message.kept or len(message.passages[place].text) > characters:
+            continue
+        if place != message.lead and is_stray(message.passages, place, message.kept):
             continue
         needed = message.needed_for(place)
         texts = "".join(owner.passages[each].text for owner, each in needed)

@@ -11,7 +11,7 @@ from observer.text.words import clip
 GAP = "…"
 DEFAULT_WEIGHT = 5
 LASTING_WEIGHT = 9  # of a user's rule, withdrawal or deferral, which has a heading of its own
-LONGEST_PASSAGE = 400
+SHORTEST_ALONE, LONGEST_PASSAGE = 8, 400
 # In its stored form a message has a line break, or else two spaces, between its passages.
 _BETWEEN = re.compile(r"(\n|  )")
 _SENTENCE_ENDS = tuple('.!?。！？"”)`')
@@ -52,11 +52,13 @@ def restored(text: str, weights: Sequence[int]) -> list[Passage]:
 
 def heaviest(passages: Sequence[Passage], room: int) -> set[int]:
     """The places of the passages to keep. The heaviest one stays whatever its size."""
+    if sum(len(passage.text) + 2 for passage in passages) <= room:
+        return set(range(len(passages)))
     kept: set[int] = set()
     for place in sorted(range(len(passages)), key=lambda place: -passages[place].weight):
         wanted = set(with_context(passages, place)) - kept
         size = sum(len(passages[each].text) + 2 for each in wanted)
-        if size <= room or not kept:
+        if (size <= room and not is_stray(passages, place, kept)) or not kept:
             kept |= wanted
             room -= size
     return kept
@@ -70,6 +72,11 @@ def with_context(passages: Sequence[Passage], place: int) -> range:
     if last + 1 < len(passages) and passages[last].text.endswith((":", "：")):
         last += 1
     return range(first, last + 1)
+
+
+def is_stray(passages: Sequence[Passage], place: int, kept: Collection[int]) -> bool:
+    """A scrap, such as a closing brace, that would stand without what comes before it."""
+    return place > 0 and len(passages[place].text) < SHORTEST_ALONE and place - 1 not in kept
 
 
 def _continues(passage: Passage, before: Passage) -> bool:

@@ -15,9 +15,9 @@ _ENCLOSED = re.compile(
 )
 _PLACEHOLDER = re.compile(r"\[(?:Pasted|Image)\b[^\]\n]{0,300}\]")
 _MACHINE_LINE = re.compile(
-    r"""\s*+(?:[>$%]\ |\+\+\+|---|===|@@|diff\ --git|[{}\[<|│┃⎿●✕■⏺]|//|/\*
+    r"""\s*+(?:[>$%❯]\ |\+\+\+|---|===|@@|diff\ --git|[{}\[<|│┃⎿●✕■⏺]|//|/\*
       |Traceback\b|File\ "|at\ \S+\ ?\(|npm\ (?:ERR|WARN|error)
-      |\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|[A-Z][a-z]{2}\ +\d+\ \d\d:
+      |(?:\w+=)?\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|[A-Z][a-z]{2}\ +\d+\ \d\d:
       |(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?|NOTICE|E)\b[:\ \]]
       |(?:error|[Ww]arning|fatal|panic)(?:\[\w+\])?:|[\w.]*(?:Error|Exception)(?::|$)
       |\S+\.\w+:\d+[:\ ]|\S+@\S+.*[$#%]\ |(?:From|Subject):\ )""",
