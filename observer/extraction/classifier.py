@@ -43,6 +43,7 @@ _NAME = re.compile(r"`|\w[/_.]\w|[a-z][A-Z]| --\w")
 _FAULT = re.compile(r"(?i)error|exception|fail|fatal|panic")
 _ONLY_PRONOUN = re.compile(r"(?i) \w+ (?:it|them|him|her|so|(?:that|this|those|these)(?! [a-z]{3}))\b")
 _HAS_SUBJECT = re.compile(r"(?i)\b(?:i|we|he|she|they|which|where)\b[^,;:]*$")
+_PRONOUN = re.compile(r"(?i)\b(?:it|that|this|them|those|these)\b")
 _PUNCTUATION = " ,.!:;-–—*•"
 _USER_WEIGHTS: dict[UserKind, int] = {
     "thanks": 1, "go-ahead": 1, "chore": 1, "question": 3, "request": 4, "statement": 4,
@@ -195,7 +196,7 @@ class Classifier:
         ):
             return "withdrawal"
         chosen = next((clause for clause in clauses if cues.opens("user_decision", clause)), "")
-        if len(self.subject(chosen)) >= 2 and not cues.within("refers_back", chosen):
+        if len(self.subject(chosen)) >= 2 and not _PRONOUN.search(chosen):
             return "decision"
         return None
 

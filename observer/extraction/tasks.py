@@ -36,7 +36,10 @@ def role_of(draft: Draft, said: list[tuple[str, UserKind]], pasted: bool, unansw
     words = " ".join(sentence for sentence, _ in said)
     size = len(classifier.subject(words))
     asks_for_work = any(kind in ("request", "decision") or classifier.opens_with_request(text) for text, kind in said)
-    only_remarks = kinds & _REMARKS and "question" not in kinds and not asks_for_work and size <= 20
+    # A statement after a rule is its reason. One before it may be a request in words that we do not know.
+    opening = next((kind for _, kind in said if kind not in ("thanks", "go-ahead")), None)
+    lays_down = opening in _REMARKS or "later" in kinds
+    only_remarks = lays_down and "question" not in kinds and not asks_for_work and size <= 20
     if not pasted and (kinds == {"thanks"} or only_remarks):
         return "remark"
     is_first = not (draft.of(*REQUESTS) or draft.noted("task")) and all(
