@@ -4,7 +4,7 @@ BENCH ?= commands polling history transcript conversation recall
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test soak bench picture e2e lint setup tmux
+.PHONY: demo test quick soak bench picture e2e lint setup tmux
 
 demo: setup
 	@$(BIN)/tmbridge demo
@@ -12,15 +12,18 @@ demo: setup
 test: setup
 	$(BIN)/pytest -q -n 4
 
+quick: setup
+	$(BIN)/pytest -q tests/unit
+
 soak: setup
-	TMBRIDGE_SOAK=1 $(BIN)/pytest -q -n 2 -rP tests/test_faults.py tests/test_service.py
+	TMBRIDGE_SOAK=1 $(BIN)/pytest -q -n 2 -rP tests/live/test_faults.py tests/live/test_service.py
 
 bench: setup
 	$(BIN)/pip install -q -e '.[fastembed]'
-	@for name in $(BENCH); do echo "## $$name"; PYTHONPATH=tests $(BIN)/python bench/$$name.py || exit; done
+	@for name in $(BENCH); do echo "## $$name"; PYTHONPATH=tests/support $(BIN)/python bench/$$name.py || exit; done
 
 picture: setup
-	PYTHONPATH=tests $(BIN)/python bench/picture.py
+	PYTHONPATH=tests/support $(BIN)/python bench/picture.py
 
 e2e: setup
 	e2e/run

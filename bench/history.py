@@ -6,20 +6,20 @@ from contextlib import ExitStack
 
 from measuring import scratch_world, table
 
-from observer.daemon.keeper import Keeper
 from observer.state.records import Data, Fact, Row, stamp
+from observer.writer.agent_store import AgentStore
 
 ROUNDS = 9
 
 
 def fill(world, rows):
-    keeper, began = Keeper(str(world.home), "shop"), time.time() - rows
+    store, began = AgentStore(str(world.home), "shop"), time.time() - rows
     for number in range(rows):
         fact = Fact(str(number % 20), "done", f"Report {number} is written.", began + number, "agent", "screen")
-        keeper.journal.record(Row(timestamp=stamp(fact.at), event=fact.text, project="/shop", data=Data(add=[fact])))
+        store.journal.record(Row(timestamp=stamp(fact.at), event=fact.text, project="/shop", data=Data(add=[fact])))
         if number % 250 == 249:
-            keeper.flush(time.time())
-            keeper.saved.clear()
+            store.flush(time.time())
+            store.saved.clear()
 
 
 def timed(world, rows):

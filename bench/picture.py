@@ -12,7 +12,7 @@ from rich.text import Text
 from samples import FIXTURES
 from world import wait_for
 
-from observer.sources.cast import Cast
+from observer.sources.recordings.cast import Cast
 
 WIDTH, HEIGHT, SPEED = 132, 24, 2
 # Each agent's recording, and the second at which it is held.
@@ -30,7 +30,7 @@ def play_until(world, name, recording, second):
     header = {"version": 2, "width": cast.size[0], "height": cast.size[1]}
     events = [[event.at, event.code, event.data] for event in cast.events() if event.at <= second]
     cut.write_text("".join(json.dumps(line) + "\n" for line in (header, *events)))
-    player = sys.executable, "-m", "observer.sources.cast", cut, SPEED
+    player = sys.executable, "-m", "observer.sources.recordings.cast", cut, SPEED
     world.tmux.session(name, *player, folder=world.project(name), size=cast.size)
     return events[-1][0] / SPEED
 

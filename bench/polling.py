@@ -13,7 +13,7 @@ from measuring import scratch_world, table
 from samples import FIXTURES
 from world import wait_for
 
-from observer.sources.cast import Cast
+from observer.sources.recordings.cast import Cast
 
 INTERVAL, POLLS = 2, 12  # about one recording's length
 RECORDINGS = [

@@ -10,12 +10,12 @@ from pathlib import Path
 from measuring import scratch_world, table
 
 from observer.config.schema import Config
-from observer.daemon.keeper import Keeper
 from observer.memory.namespaces import Scope
 from observer.memory.recall.search import recall
 from observer.memory.vault.composing import compose
 from observer.memory.vault.writing import writing
 from observer.state.records import Data, Fact, Row, stamp
+from observer.writer.agent_store import AgentStore
 
 MEMORIES, ROWS, ROUNDS = 1000, 100_000, 9
 with Path(__file__).with_name("recall_questions.tsv").open(encoding="utf-8") as file:
@@ -64,16 +64,14 @@ def quality():
 def speed():
     chance, texts = random.Random(3), [pair["memory"] for pair in PAIRS] + other_memories()
     with scratch_world() as world, scratch_world() as empty:
-        keeper, began = Keeper(str(world.home), "cto"), time.time() - ROWS
+        store, began = AgentStore(str(world.home), "cto"), time.time() - ROWS
         for number in range(ROWS):
             fact = Fact(
                 str(number % 20), "done", f"{chance.choice(texts)} Step {number}.", began + number, "agent", "screen"
             )
-            keeper.journal.record(
-                Row(timestamp=stamp(fact.at), event=fact.text, project="/shop", data=Data(add=[fact]))
-            )
+            store.journal.record(Row(timestamp=stamp(fact.at), event=fact.text, project="/shop", data=Data(add=[fact])))
             if number % 1000 == 999:
-                keeper.flush(time.time())
+                store.flush(time.time())
 
         def timed(where, *words):
             start = time.perf_counter()

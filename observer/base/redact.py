@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 MASK = "[redacted]"
-COVER = "\ue000"  # stands for one character of a secret, so that a screen keeps its columns
+REDACTED_CELL = "\ue000"  # stands for one character of a secret, so that a screen keeps its columns
 _REMEMBERED = 64
 _FRAGMENT = 6
 
@@ -38,7 +38,7 @@ _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?P<value>(?:
 _CODE = re.compile(r"[$<{%\[(*=]|[\w.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|[\d.,]{1,7}[kKM]?\W*$|[~.]?/")
 _GUTTER = re.compile(r"[\s│┃⎿└|>]*(?:[a-z-]+> )?(?:\d+ +[+-]?|[+-])?\s*")
 _CELL_END = re.compile(r"(?<=\S)(?: {2,}| ?[│┃█]|$)")
-_COVERED = re.compile(f"{COVER}+(?:[ \n]{COVER}+)*")
+_REDACTED_RUN = re.compile(f"{REDACTED_CELL}+(?:[ \n]{REDACTED_CELL}+)*")
 _CONTROLS = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 )
@@ -50,7 +50,7 @@ Span = tuple[int, int]
 def _is_value(match: re.Match[str]) -> bool:
     """Tells `password = hunter22` from `password: required` and `token = read_token()`."""
     value, sign = match["value"], (match["sign"] or " ")
-    if _CODE.match(value) or value.lower().rstrip(".)") in ("none", "null", "true", "false") or COVER in value:
+    if _CODE.match(value) or value.lower().rstrip(".)") in ("none", "null", "true", "false") or REDACTED_CELL in value:
         return False
     wordy = re.fullmatch(r"[A-Za-z][a-z_-]*[.:)!?]*|[A-Z_]+\W*", value)
     tight = sign == "=" and " " not in match[0] and (match["word"].isupper() or "pass" in match["word"].lower())
@@ -75,12 +75,12 @@ def _spans(text: str) -> Iterator[Span]:
         yield from (match.span() for match in _RANDOM.finditer(text) if _is_random(match[0]))
 
 
-def _covered(text: str, spans: list[Span]) -> str:
+def _redacted(text: str, spans: list[Span]) -> str:
     if not spans:
         return text
     characters = list(text)
     for start, end in spans:
-        characters[start:end] = COVER * (end - start)
+        characters[start:end] = REDACTED_CELL * (end - start)
     return "".join(characters)
 
 
@@ -89,11 +89,11 @@ def _without_key_blocks(text: str) -> str:
         return text
     body = re.compile(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+")
     blocks = (match.span("value") for match in _KEY_BLOCK.finditer(text))
-    return _covered(text, [match.span() for block in blocks for match in body.finditer(text, *block)])
+    return _redacted(text, [match.span() for block in blocks for match in body.finditer(text, *block)])
 
 
 def show_masks(text: str) -> str:
-    return _COVERED.sub(MASK, text) if COVER in text else text
+    return _REDACTED_RUN.sub(MASK, text) if REDACTED_CELL in text else text
 
 
 def printable(text: str) -> str:
@@ -103,7 +103,7 @@ def printable(text: str) -> str:
 
 def redact(text: str) -> str:
     text = _without_key_blocks(printable(text))
-    return show_masks(_covered(text, list(_spans(text))))
+    return show_masks(_redacted(text, list(_spans(text))))
 
 
 @lru_cache(maxsize=4096)
@@ -168,7 +168,7 @@ class ScreenRedactor:
     def __init__(self) -> None:
         self._known: dict[str, None] = {}
 
-    def cover(self, rows: list[str], width: int) -> list[str]:
+    def redact_rows(self, rows: list[str], width: int) -> list[str]:
         spans: dict[int, list[Span]] = {}
         for number, row in enumerate(rows):
             if not row:
@@ -186,9 +186,9 @@ class ScreenRedactor:
         self._known = dict.fromkeys(list(self._known)[-_REMEMBERED:])
         if self._known:
             self._find_fragments(rows, spans)
-        covered = [_covered(row, spans[number]) if number in spans else row for number, row in enumerate(rows)]
-        text = "\n".join(covered)
-        return _without_key_blocks(text).split("\n") if "PRIVATE KEY" in text else covered
+        redacted = [_redacted(row, spans[number]) if number in spans else row for number, row in enumerate(rows)]
+        text = "\n".join(redacted)
+        return _without_key_blocks(text).split("\n") if "PRIVATE KEY" in text else redacted
 
     def _find_fragments(self, rows: list[str], spans: dict[int, list[Span]]) -> None:
         known = "\n".join(self._known)

@@ -7,17 +7,17 @@ from collections import namedtuple
 from observer.base.lineage import Process, is_server, program_run_by
 
 SEAT_FILE, SEAT_FORMAT = "seat.json", 1
-Sitting = namedtuple("Sitting", "name program project session socket server pane tmux_session pid running")
+SeatSummary = namedtuple("SeatSummary", "name program project session socket server pane tmux_session pid running")
 
 
-def read_seats(home: str) -> list[Sitting]:
+def read_seats(home: str) -> list[SeatSummary]:
     seats, agents = [], os.path.join(home, "agents")
     for entry in os.scandir(agents) if os.path.isdir(agents) else ():
         try:
             if not entry.is_symlink():
                 with open(os.path.join(entry.path, SEAT_FILE), "rb") as file:
                     stored = json.load(file)
-                seats.append(Sitting(*(stored[field] for field in Sitting._fields)))
+                seats.append(SeatSummary(*(stored[field] for field in SeatSummary._fields)))
         except (OSError, ValueError, KeyError, TypeError):
             continue  # never watched, or damaged: the writer makes it again
     return seats
@@ -43,7 +43,7 @@ def is_shared_server(run: list[Process]) -> bool:
     return bool(program and is_server(*program))
 
 
-def seat_above(lineage: list[Process], seats: list[Sitting]) -> Sitting | None:
+def seat_above(lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
     """The watched agent that a process belongs to. A run nested under that agent belongs to nobody."""
     run = nearest_run(lineage)
     reach = lineage[: lineage.index(run[-1]) + 1] if run else lineage

@@ -10,7 +10,7 @@ import typer
 
 from observer.base.errors import Refused
 from observer.base.paths import with_tilde
-from observer.cli.common import AgentName, Json, edited, errands_for, say, say_json
+from observer.cli.common import AgentName, Json, edited, memory_of, say, say_json
 
 if TYPE_CHECKING:
     from observer.memory.bank import Bank, Offer, Stale
@@ -20,7 +20,7 @@ def manifest(name: AgentName = None, as_json: Json = False) -> None:
     """Print what waits to be banked, ready to paste into MEMORY.md and STATUS.md."""
     from observer.memory.manifest import render_manifest
 
-    found = errands_for(name, known=True).manifest()
+    found = memory_of(name, known=True).manifest()
     say_json(found) if as_json else say(render_manifest(found))
 
 
@@ -33,42 +33,44 @@ def bank(
     as_json: Json = False,
 ) -> None:
     """Decide what becomes lasting memory: accept, edit or drop each item."""
-    from observer.daemon.requests import Fold, Record
     from observer.memory.bank import Bank
     from observer.memory.chat import export as exporting
     from observer.memory.vault.reading import VaultReader, vault_folder
+    from observer.writer.requests import ApplyNotes, Record
 
-    errands = errands_for(name, known=True)
-    home, caller = errands.home, errands.caller
+    agent_memory = memory_of(name, known=True)
+    home, caller = agent_memory.home, agent_memory.caller
     if not yes and not (caller.is_person and sys.stdin.isatty()):
         raise Refused(
             "nothing was banked: this is a person's step, and there is no person's terminal to ask at; give --yes"
         )
     if export is not None:
         exporting.check_destination(home, export)
-    errands.submit(Fold(agent=errands.name))
-    by = "person" if caller.is_person else f"agent:{caller.name or errands.name}"
-    session = Bank(home, errands.config, errands.state, VaultReader(vault_folder(home)).read(), time.time(), by)
+    agent_memory.submit(ApplyNotes(agent=agent_memory.name))
+    by = "person" if caller.is_person else f"agent:{caller.name or agent_memory.name}"
+    session = Bank(
+        home, agent_memory.config, agent_memory.state, VaultReader(vault_folder(home)).read(), time.time(), by
+    )
     if not as_json:
         _recap(session)
     session.accept_all() if yes else _review(session)
     session.now = time.time()
     added = session.write()
     if rows := session.rows():
-        errands.submit(Record(agent=errands.name, row=rows[-1], before=rows[:-1]))
+        agent_memory.submit(Record(agent=agent_memory.name, row=rows[-1], before=rows[:-1]))
     exported = []
     if export is not None:
-        after = errands_for(errands.name)
+        after = memory_of(agent_memory.name)
         project, latest = after.project(), after.state.latest()
         project = latest.project if latest and project not in after.state.capsules else project
         exported = exporting.export(
-            after.state, project, after.library.background(after.name, project), export, time.time()
+            after.state, project, after.lasting_cache.lasting(after.name, project), export, time.time()
         )
     waiting = [offer for offer in session.offers if offer.verdict == "wait"]
     if as_json:
         say_json(
             {
-                "agent": errands.name,
+                "agent": agent_memory.name,
                 "by": by,
                 "added": added,
                 "waiting": [each.text for each in waiting],
@@ -84,7 +86,7 @@ def bank(
 
 
 def _recap(session: Bank) -> None:
-    from observer.memory.snapshot import snapshot_of
+    from observer.memory.state_snapshot import snapshot_of
 
     state = session.state
     if latest := state.latest():

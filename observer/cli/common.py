@@ -17,8 +17,8 @@ from observer.base.redact import printable
 
 if TYPE_CHECKING:
     from observer.config.schema import Config
-    from observer.daemon.errands import Errands
-    from observer.daemon.requests import Request
+    from observer.operations.agent_memory import AgentMemory
+    from observer.writer.requests import Request
 
 
 def known_agents(incomplete: str) -> list[str]:
@@ -85,7 +85,7 @@ def agent_named(name: str | None) -> str:
 
 def agent_to_read(name: str | None) -> str:
     """Its ledger and its screen belong to its namespace."""
-    return errands_for(agent_named(name), config_or_defaults()[0]).name
+    return memory_of(agent_named(name), config_or_defaults()[0]).name
 
 
 def config_or_defaults() -> tuple[Config, tuple[str, ...]]:
@@ -98,13 +98,15 @@ def config_or_defaults() -> tuple[Config, tuple[str, ...]]:
         return Config(reads=()), (f"the config is not used, so shared memory is left out: {error}",)
 
 
-def errands_for(given: str | None, config: Config | None = None, reading: bool = True, known: bool = False) -> Errands:
+def memory_of(
+    given: str | None, config: Config | None = None, reading: bool = True, known: bool = False
+) -> AgentMemory:
     """With `reading`, an agent that names another must be allowed its namespace. With `known`, a typo is refused."""
     from observer.base.caller import who_calls
     from observer.base.notes import named
     from observer.base.paths import agent_folder
-    from observer.daemon.errands import Errands
     from observer.memory.vault.reading import vault_folder
+    from observer.operations.agent_memory import AgentMemory
     from observer.store.agents import require_agent, true_name
 
     home, config = state_home(), config or configured(None)
@@ -117,15 +119,15 @@ def errands_for(given: str | None, config: Config | None = None, reading: bool =
     ):
         require_agent(home, name)
     asking = true_name(home, caller.name) if caller.name and not caller.is_person else name
-    if reading and asking != name and not Errands(home, config, asking, caller).scope().allows(f"agent:{name}"):
+    if reading and asking != name and not AgentMemory(home, config, asking, caller).scope().allows(f"agent:{name}"):
         raise Refused(
             f"`{asking}` may not read the memory of `{name}`; add `agent:{name}` to `agents.{asking}.reads` in config"
         )
-    return Errands(home, config, name, caller)
+    return AgentMemory(home, config, name, caller)
 
 
 def request(message: Request, deadline: float = 15) -> dict[str, Any]:
-    from observer.daemon.writer import submit
+    from observer.writer.writer import submit
 
     return submit(state_home(), lambda: configured(None), message, deadline)
 

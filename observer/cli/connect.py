@@ -22,9 +22,11 @@ def connect(
 ) -> None:
     """Have an agent program read its handshake whenever it loses its context."""
     from observer.base.project import repository_of
-    from observer.delivery import connecting, standing_file
+    from observer.delivery import standing_file
+    from observer.delivery.settings import changes as connecting
+    from observer.programs.registry import connector_for
 
-    connector = connecting.connector_for(program)
+    connector = connector_for(program)
     if mcp and not connector.mcp():
         raise BadUsage(f"{program} cannot use an MCP server; leave out --mcp")
     if mcp and not find_spec("mcp"):
@@ -61,10 +63,12 @@ def disconnect(
 ) -> None:
     """Remove what `connect` added, and nothing else."""
     from observer.base.paths import state_home
-    from observer.delivery import connecting, standing_file
+    from observer.delivery import standing_file
+    from observer.delivery.settings import changes as connecting
+    from observer.programs.registry import connector_for
     from observer.store.agents import agent_names, load_agent
 
-    connector = connecting.connector_for(program)
+    connector = connector_for(program)
     changes = connecting.to_disconnect(connector)
     for change in changes:
         connecting.apply(change)
@@ -82,6 +86,6 @@ def disconnect(
 
 def hook(home: Annotated[str | None, typer.Option(help="The state folder.")] = None, as_json: Json = False) -> None:
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
-    from observer.delivery.hook import main
+    from observer.delivery.hook.entry import main
 
     main([*(["--home", home] if home else []), *["--json"] * as_json])

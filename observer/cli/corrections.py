@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from observer.base.errors import BadUsage
-from observer.cli.common import Json, Yes, agent_named, config_or_defaults, confirm, errands_for, request, say, say_json
+from observer.cli.common import Json, Yes, agent_named, config_or_defaults, confirm, memory_of, request, say, say_json
 from observer.cli.vault import visitor_for
 from observer.text.words import clip, one_line
 
@@ -24,7 +24,7 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Retire facts that are wrong, or that should not have been kept."""
-    from observer.daemon.requests import Forget
+    from observer.writer.requests import Forget
 
     words = list(words or [])
     text = "" if everything or not words else words.pop()
@@ -56,9 +56,9 @@ def _described(kind: str, text: str) -> str:
 
 
 def _confirm_several(name: str, text: str) -> None:
-    from observer.daemon.corrections import facts_holding
+    from observer.writer.corrections import facts_holding
 
-    facts = facts_holding(errands_for(name, config_or_defaults()[0]).state, text, time.time())
+    facts = facts_holding(memory_of(name, config_or_defaults()[0]).state, text, time.time())
     # A request or a rule stands beside the message that it came from, and the two count as one.
     if len({fact.at for fact in facts}) > 1 or sum(fact.kind not in ("prompt", "reply") for fact in facts) > 1:
         say("\n".join(_described(fact.kind, fact.text) for fact in facts))
@@ -67,7 +67,7 @@ def _confirm_several(name: str, text: str) -> None:
 
 def rename(old: str, new: str) -> None:
     """Give an agent another name. The old one stays as an alias."""
-    from observer.daemon.requests import Rename
+    from observer.writer.requests import Rename
 
     if not new.strip():
         raise BadUsage("the new name is empty")

@@ -17,7 +17,7 @@ from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.redact import printable
 from observer.cli.status import HEADER, by_urgency, cells, headline, style_of
-from observer.daemon.report import AgentReport, Report, current_report
+from observer.operations.status import AgentReport, Report, current_report
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN
 from observer.text.words import clip, one_line

@@ -19,9 +19,9 @@ _TOLD = ("task", "rule", "done", "pending", "decision")
 
 def demo() -> None:
     """Run the real daemon on a bundled recording, in a private tmux server."""
-    from observer.sources.cast import Cast
-    from observer.sources.private_tmux import open_pane, private_server
-    from observer.sources.tmux import TmuxError
+    from observer.sources.recordings.cast import Cast
+    from observer.sources.tmux.private_server import open_pane, private_server
+    from observer.sources.tmux.runner import TmuxError
 
     cast = Cast(RECORDING)
     length = max(event.at for event in cast.events()) / SPEED
@@ -33,7 +33,7 @@ def demo() -> None:
             scratch = Path(tmux.socket).parent
             (scratch / AGENT).mkdir()
             (scratch / "config.yaml").touch()
-            player = [*python_module("observer.sources.cast"), str(RECORDING), str(SPEED)]
+            player = [*python_module("observer.sources.recordings.cast"), str(RECORDING), str(SPEED)]
             open_pane(tmux, AGENT, cast.size, player, str(scratch / AGENT))
             watch = ["watch", "-S", tmux.socket, "-t", AGENT, "--profile", "gemini", "--interval", "0.2"]
             command = [*python_module(), *watch, "--config", str(scratch / "config.yaml")]

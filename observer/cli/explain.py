@@ -66,7 +66,7 @@ def explain(
 
 
 def _saved(file: Path | None) -> Screen:
-    from observer.sources.poller import LONGEST_ROW
+    from observer.sources.tmux.poller import LONGEST_ROW
     from triggers.blocks import cells
     from triggers.view import Screen
 
@@ -79,13 +79,13 @@ def _saved(file: Path | None) -> Screen:
         raise BadUsage("a screen may be at most 1 MB; for a recording, use `tmbridge replay`")
     rows = [row.rstrip()[:LONGEST_ROW] for row in printable(content.decode("utf-8-sig", "replace")).split("\n")]
     width = max(map(cells, rows))
-    return Screen(ScreenRedactor().cover(rows, width), width)
+    return Screen(ScreenRedactor().redact_rows(rows, width), width)
 
 
 def _live(config: Config) -> tuple[Screen, str | None]:
     from observer.config.profiles import all_profiles
-    from observer.sources.poller import Poller
-    from observer.sources.tmux import Tmux, TmuxError, sockets_of
+    from observer.sources.tmux.poller import Poller
+    from observer.sources.tmux.runner import Tmux, TmuxError, sockets_of
 
     for socket in sockets_of(config):
         try:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from observer.base.errors import BadUsage, Refused
-from observer.cli.common import AgentOption, Json, errands_for, read_given, say, say_json
+from observer.cli.common import AgentOption, Json, memory_of, read_given, say, say_json
 from observer.cli.vault import Namespace, visitor_for
 
 
@@ -32,18 +32,20 @@ def import_(
     if os.path.isdir(source):
         _import_vault(source, agent, namespace, as_json)
         return
-    from observer.daemon.requests import Import
     from observer.memory.chat.reading import SIZE_LIMIT, read_chat
+    from observer.writer.requests import Import
 
     if namespace:
         raise BadUsage("--namespace is for a folder; a chat's items get theirs at the bank")
-    errands = errands_for(agent, reading=False)
+    agent_memory = memory_of(agent, reading=False)
     if source == "-" and sys.stdin.isatty():
         typer.echo("Paste the chat, then press Ctrl-D.", err=True)
     entries = read_chat(read_given(source, SIZE_LIMIT), "standard input" if source == "-" else source)
-    answer = errands.submit(Import(agent=errands.name, project=errands.project(writing=True), entries=entries))
+    answer = agent_memory.submit(
+        Import(agent=agent_memory.name, project=agent_memory.project(writing=True), entries=entries)
+    )
     say_json(answer) if as_json else say(
-        f"imported {answer['imported']} row(s) for {errands.name}; {answer['known']} were known"
+        f"imported {answer['imported']} row(s) for {agent_memory.name}; {answer['known']} were known"
     )
 
 

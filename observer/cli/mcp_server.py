@@ -14,14 +14,14 @@ from observer.base.caller import who_calls
 from observer.base.errors import Refused
 from observer.base.notes import drop_note, named
 from observer.base.paths import state_home
-from observer.cli.common import configured, errands_for, request
-from observer.daemon.errands import Errands, fold_what_waits
-from observer.daemon.requests import Flush
+from observer.cli.common import configured, memory_of, request
 from observer.memory.manifest import render_manifest
 from observer.memory.recall import search
 from observer.memory.vault.finding import find, render_memory
 from observer.memory.vault.reading import VaultReader, vault_folder
+from observer.operations.agent_memory import AgentMemory, apply_waiting_notes
 from observer.store.agents import true_name
+from observer.writer.requests import Flush
 
 P = ParamSpec("P")
 Kind = Literal["decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference"]
@@ -33,7 +33,7 @@ def _identity(given: str | None) -> str:
     if given is None and not who_calls(home).name:
         with suppress(Refused):
             request(Flush(), deadline=3)  # that agent may have started since the last poll
-    return errands_for(named(given, who_calls(home))).name
+    return memory_of(named(given, who_calls(home))).name
 
 
 def serve(agent: str | None) -> None:
@@ -42,8 +42,8 @@ def serve(agent: str | None) -> None:
         "tmbridge", instructions=f"The memory of the agent {name}. Call kindle first.", log_level="WARNING"
     )
 
-    def errands() -> Errands:
-        return Errands(home, configured(None), true_name(home, name), who_calls(home)._replace(is_person=False))
+    def agent_memory() -> AgentMemory:
+        return AgentMemory(home, configured(None), true_name(home, name), who_calls(home)._replace(is_person=False))
 
     def tool(read_only: bool) -> Callable[[Callable[P, str]], Callable[P, str]]:
         def register(function: Callable[P, str]) -> Callable[P, str]:
@@ -62,18 +62,18 @@ def serve(agent: str | None) -> None:
     @tool(read_only=True)
     def kindle() -> str:
         """Your warm start: your own state, the memory index, the charter and where the work stopped."""
-        return errands().kindle().text
+        return agent_memory().kindle().text
 
     @tool(read_only=False)
     def note(kind: Kind, text: str, why: str = "", rejected: str = "") -> str:
         """Keep something on purpose. `done` closes the open item with the same words. A `rule` is only a proposal."""
-        asking = errands()
+        asking = agent_memory()
         return drop_note(home, asking.name, asking.caller, kind, text, why, rejected)
 
     @tool(read_only=True)
     def recall(query: str, limit: int = 10) -> str:
         """Search lasting memory, your ledger and your earlier handshakes. Each hit has its source and date."""
-        fold_what_waits(scope := errands().scope())
+        apply_waiting_notes(scope := agent_memory().scope())
         found = search.recall(scope, query, min(max(limit, 1), 100))
         return "\n".join([search.render_hits(found) or "no hits", *found.warnings])
 
@@ -81,21 +81,21 @@ def serve(agent: str | None) -> None:
     def read_memory(name: str) -> str:
         """One memory in full, by the path that `recall` gives or by its name."""
         vault = VaultReader(vault_folder(home)).read()
-        return render_memory(vault, find(vault, name, errands().scope().allows), time.time())
+        return render_memory(vault, find(vault, name, agent_memory().scope().allows), time.time())
 
     @tool(read_only=False)
     def claim(files: list[str]) -> str:
         """Take files before you change them. Fails, and names the holder, if another agent has one."""
-        return f"claimed {', '.join(errands().claim(files)['claimed'])}"
+        return f"claimed {', '.join(agent_memory().claim(files)['claimed'])}"
 
     @tool(read_only=False)
     def release() -> str:
         """Give up your claims. Fails, and keeps them, if a protected file changed without a claim."""
-        return f"released {', '.join(errands().release()['released']) or 'nothing'}"
+        return f"released {', '.join(agent_memory().release()['released']) or 'nothing'}"
 
     @tool(read_only=True)
     def manifest() -> str:
         """What waits for a person to bank, and what is still open."""
-        return render_manifest(errands().manifest())
+        return render_manifest(agent_memory().manifest())
 
     server.run()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from observer.cli.common import AgentOption, Json, errands_for, request, say, say_json
+from observer.cli.common import AgentOption, Json, memory_of, request, say, say_json
 
 KIND_HELP = "decision, state, open, done, next, rule, lesson, backlog, reference or task."
 
@@ -31,9 +31,9 @@ def fold(
     as_json: Json = False,
 ) -> None:
     """Take waiting notes into the ledger now. The daemon does it as they arrive."""
-    from observer.daemon.requests import Fold
+    from observer.writer.requests import ApplyNotes
 
-    answer = request(Fold(agent=name or agent, folder=os.getcwd()), deadline=120)
+    answer = request(ApplyNotes(agent=name or agent, folder=os.getcwd()), deadline=120)
     if as_json:
         say_json(answer)
     else:
@@ -46,7 +46,7 @@ def claim(
     as_json: Json = False,
 ) -> None:
     """Take files for one agent. Exits 1, and takes none, if another holds one."""
-    answer = errands_for(agent, reading=False).claim(files)
+    answer = memory_of(agent, reading=False).claim(files)
     say_json(answer) if as_json else say(f"claimed {', '.join(answer['claimed'])}")
 
 
@@ -56,11 +56,11 @@ def release(
     as_json: Json = False,
 ) -> None:
     """Give up an agent's claims. Exits 1, and keeps them, if a protected file changed without one."""
-    errands = errands_for(agent, reading=False)
-    answer = errands.release(force)
+    agent_memory = memory_of(agent, reading=False)
+    answer = agent_memory.release(force)
     if as_json:
         say_json(answer)
         return
-    say(f"released {', '.join(answer['released'])}" if answer["released"] else f"{errands.name} holds no claims")
+    say(f"released {', '.join(answer['released'])}" if answer["released"] else f"{agent_memory.name} holds no claims")
     if answer["unclaimed"]:
         say(f"changed without a claim: {', '.join(answer['unclaimed'])}")

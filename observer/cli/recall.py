@@ -43,14 +43,14 @@ def recall(
     as_json: Json = False,
 ) -> None:
     """Search the vault, the ledger and earlier handshakes."""
-    from observer.daemon.errands import fold_what_waits
     from observer.memory.namespaces import SHARED, Scope
     from observer.memory.recall import search
+    from observer.operations.agent_memory import apply_waiting_notes
 
     visitor = visitor_for(agent)
     nobody = visitor.agent is None and not visitor.caller.is_person
     scope = Scope(visitor.home, visitor.config, SHARED) if nobody else visitor.scope
-    fold_what_waits(scope)
+    apply_waiting_notes(scope)
     found = search.recall(scope, " ".join(query), limit, by.value if by else None, _Progress())
     found.warnings += ["only shared memory was searched; give --agent NAME for an agent's own"] * nobody
     if as_json:

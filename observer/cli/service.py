@@ -13,11 +13,11 @@ from observer.base.paths import state_home, with_tilde
 from observer.cli.common import ConfigFile, Json, SocketNames, Sockets, config_file, configured, say, say_json
 
 if TYPE_CHECKING:
-    from observer.daemon.service.manager import Manager
+    from observer.service.manager import Manager
 
 app = typer.Typer(help="Run the daemon under systemd, launchd or a tmux session of its own.", no_args_is_help=True)
 Kind = Annotated[str | None, typer.Option(help="systemd, launchd or tmux. Default: what this machine has.")]
-START_PATIENCE = 20
+START_TIMEOUT = 20
 
 
 @app.command()
@@ -29,8 +29,8 @@ def install(
     config: ConfigFile = None,
 ) -> None:
     """Install the service, and start it. It takes all else from config."""
-    from observer.daemon.service import choice, systemd
-    from observer.daemon.service.manager import launch_for
+    from observer.service import choice, systemd
+    from observer.service.manager import launch_for
 
     configured(config)
     home, path = state_home(), config_file(config)
@@ -51,7 +51,7 @@ def install(
 @app.command()
 def start() -> None:
     """Start the service, and wait until the daemon answers."""
-    from observer.daemon.report import current_report
+    from observer.operations.status import current_report
 
     manager, home = _installed(), state_home()
     if (daemon := current_report(home).daemon).running and not manager.is_active():
@@ -59,7 +59,7 @@ def start() -> None:
             f"a daemon (pid {daemon.pid}) is running outside the service; stop it, then `tmbridge service start`"
         )
     manager.start()
-    give_up = time.monotonic() + START_PATIENCE
+    give_up = time.monotonic() + START_TIMEOUT
     while not (daemon := current_report(home).daemon).running:
         if time.monotonic() > give_up:
             raise Refused(f"the service was started, but the daemon does not answer; see `{manager.logs}`")
@@ -77,8 +77,8 @@ def stop() -> None:
 @app.command()
 def status(as_json: Json = False) -> None:
     """Say whether the service runs. Exits 1 if it does not."""
-    from observer.daemon.report import current_report
-    from observer.daemon.service import choice
+    from observer.operations.status import current_report
+    from observer.service import choice
 
     manager, daemon = choice.installed(state_home()), current_report(state_home()).daemon
     active = bool(manager and manager.is_active())
@@ -97,7 +97,7 @@ def status(as_json: Json = False) -> None:
 @app.command()
 def uninstall() -> None:
     """Stop the service and remove it. The state stays."""
-    from observer.daemon.service import choice
+    from observer.service import choice
 
     if manager := choice.installed(state_home()):
         manager.stop()
@@ -106,7 +106,7 @@ def uninstall() -> None:
 
 
 def _installed() -> Manager:
-    from observer.daemon.service import choice
+    from observer.service import choice
 
     if not (manager := choice.installed(state_home())):
         raise Refused("the service is not installed; run `tmbridge service install`")

@@ -18,13 +18,13 @@ _COLOURS = {"ok": None, "note": None, "warn": "yellow", "fail": "red"}
 
 def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None) -> None:
     """Connect your agent programs, install the service, and check it all."""
-    from observer.delivery.connecting import CONNECTORS
+    from observer.programs.registry import connectors
 
-    found = [program for program in CONNECTORS if shutil.which(program)]
+    found = [program for program in connectors() if shutil.which(program)]
     say(
         f"Found: {', '.join(found)}."
         if found
-        else f"None of {', '.join(CONNECTORS)} is on PATH; `tmbridge connect` one later."
+        else f"None of {', '.join(connectors())} is on PATH; `tmbridge connect` one later."
     )
     if not sys.stdin.isatty():
         confirm("", yes)
@@ -46,7 +46,7 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
 
 def doctor(config: ConfigFile = None, as_json: Json = False) -> None:
     """Check tmux, the daemon, the service, each connection and each agent. Exits 1 if one fails."""
-    from observer.daemon.doctor import examine
+    from observer.operations.doctor import examine
 
     checks = examine(state_home(), lambda: configured(config))
     healthy = all(check.result != "fail" for check in checks)

@@ -15,7 +15,7 @@ from observer.cli import status_line
 from observer.cli.common import Json, needs_extra, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from observer.daemon.report import AgentReport, Report
+    from observer.operations.status import AgentReport, Report
 
 HEADER = ("AGENT", "PROGRAM", "STATE", "CONTEXT", "EPISODE", "HANDSHAKE", "NEEDS")
 STYLES = {
@@ -31,7 +31,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show the daemon's health, and which agents need you."""
-    from observer.daemon.report import current_report
+    from observer.operations.status import current_report
     from observer.text.words import clip
 
     if line:

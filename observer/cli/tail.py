@@ -26,11 +26,11 @@ def tail(
 
     from observer.store.agents import agent_names, is_dormant
     from observer.store.capture_log import LOG
-    from observer.store.following import Follower
+    from observer.store.file_tail import FileTail
 
     home, only, began = state_home(), name and agent_to_read(name), time.time()
     allows = visitor_for(None, lenient=True).scope.allows
-    followers: dict[str, Follower] = {}
+    followers: dict[str, FileTail] = {}
     with suppress(KeyboardInterrupt):
         for number in count():
             if number % LOOK_FOR_AGENTS == 0:
@@ -42,7 +42,7 @@ def tail(
                 ]
                 followers = {
                     each: followers.get(each)
-                    or Follower(os.path.join(agent_folder(home, each), LOG), lines if not number else None)
+                    or FileTail(os.path.join(agent_folder(home, each), LOG), lines if not number else None)
                     for each in names
                 }
             fresh = sorted(

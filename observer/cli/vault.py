@@ -11,7 +11,7 @@ import typer
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
 from observer.base.redact import printable
-from observer.cli.common import AgentOption, Json, config_or_defaults, configured, errands_for, say, say_json, say_table
+from observer.cli.common import AgentOption, Json, config_or_defaults, configured, memory_of, say, say_json, say_table
 
 if TYPE_CHECKING:
     from observer.memory.vault.visitor import Visitor
@@ -32,8 +32,8 @@ def visitor_for(agent: str | None, lenient: bool = False) -> Visitor:
     caller = who_calls(home)
     if agent is None and (caller.is_person or not caller.name):
         return Visitor(home, config, caller, caller.name, Scope(home, config, SHARED if caller.pid else EVERYTHING))
-    errands = errands_for(agent, config)
-    return Visitor(home, config, caller, errands.name, errands.scope())
+    agent_memory = memory_of(agent, config)
+    return Visitor(home, config, caller, agent_memory.name, agent_memory.scope())
 
 
 def _known_type(given: str) -> str:

@@ -23,9 +23,9 @@ def watch(
 ) -> None:
     """Run the daemon: watch agents in tmux and keep their handshakes."""
     from observer.config.load import config_path
+    from observer.daemon.config_source import ConfigSource
     from observer.daemon.logging import start_logging
     from observer.daemon.loop import Daemon
-    from observer.daemon.reloading import ConfigSource
 
     flags = {"name": name, "profile": profile, "handshake": handshake, "interval": interval}
     load = partial(configured, config, targets=targets, sockets=sockets, socket_names=socket_names, **flags)

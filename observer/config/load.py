@@ -58,8 +58,8 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node | None]:
         raise BadUsage(f"{path}: {error.strerror}; `tmbridge config init` writes a config") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        mend = "indent with spaces, and put patterns and globs in single quotes"
-        raise BadUsage(f"{path}:{line}: not valid YAML: {error.problem}; {mend}") from None
+        fix = "indent with spaces, and put patterns and globs in single quotes"
+        raise BadUsage(f"{path}:{line}: not valid YAML: {error.problem}; {fix}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise BadUsage(f"{path}: not readable as YAML ({str(error).splitlines()[0]}); save it as UTF-8") from None
     if not isinstance(data, dict | None):
@@ -103,8 +103,8 @@ def _explained(error: str, data: dict[str, Any]) -> tuple[Place, str]:
     if unknown := re.search(r"unknown field `(.*)`", message):
         known = [field.encode_name for field in shape.fields]
         close = difflib.get_close_matches(unknown[1], known, 1)
-        mend = f"did you mean `{close[0]}`?" if close else f"the keys here are: {', '.join(known)}"
-        return [*place, unknown[1]], f"unknown key; {mend}"
+        fix = f"did you mean `{close[0]}`?" if close else f"the keys here are: {', '.join(known)}"
+        return [*place, unknown[1]], f"unknown key; {fix}"
     if isinstance(shape, msgspec.inspect.LiteralType):
         return place, f"`{value}` is not known to this release; choose one of: {', '.join(map(str, shape.values))}"
     if "Expected `array`" in message:

@@ -1,1 +1,1 @@
-"""The loop that joins sources, state and store."""
+"""What runs only in the daemon: the loop, polling, the socket, the hook's handler, notifying and automatic typing."""

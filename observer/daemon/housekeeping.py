@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 
 from observer.base.errors import Refused
-from observer.daemon.fleet import Fleet
-from observer.daemon.keeper import Keeper
+from observer.daemon.agents.fleet import Fleet
 from observer.state.records import Row, stamp
 from observer.store.agents import agent_names, agents_with_notes, is_dormant
+from observer.writer.agent_store import AgentStore
 
 EVERY = 30  # seconds
 REFRESH_EVERY = 3600  # a handshake's wording depends on how long it has been idle
@@ -29,35 +29,35 @@ class Housekeeping:
     def tick(self, now: float) -> None:
         writer = self._fleet.writer
         earlier, self._clock = self._clock, now - time.monotonic()
-        for keeper in writer.keepers.values() if earlier - self._clock > CLOCK_JUMP else ():
-            keeper.journal.follow_clock(now)
+        for store in writer.stores.values() if earlier - self._clock > CLOCK_JUMP else ():
+            store.journal.follow_clock(now)
         if time.monotonic() >= self._look_for_notes_at:
-            self._fold_stray_notes(now)
+            self._apply_stray_notes(now)
         if abs(now - self._swept) < EVERY:
             return
-        self._swept, watched = now, {watcher.keeper.name for watcher in self._fleet.all()}
-        for name, keeper in list(writer.keepers.items()):
-            quiet = now - keeper.journal.state.written_at
+        self._swept, watched = now, {watcher.store.name for watcher in self._fleet.all()}
+        for name, store in list(writer.stores.items()):
+            quiet = now - store.journal.state.written_at
             if name in watched and quiet > HEARTBEAT_EVERY:
-                keeper.journal.record(Row(timestamp=stamp(now), event_code="HEARTBEAT", event="Still watching."))
-            elif name not in watched and quiet > UNLOAD_AFTER and not keeper.has_unsaved:
+                store.journal.record(Row(timestamp=stamp(now), event_code="HEARTBEAT", event="Still watching."))
+            elif name not in watched and quiet > UNLOAD_AFTER and not store.has_unsaved:
                 with suppress(OSError):
-                    keeper.snapshot()
-                    del writer.keepers[name]
+                    store.checkpoint()
+                    del writer.stores[name]
         if abs(now - self._refreshed) > REFRESH_EVERY:
             self._refreshed = now
             for name in agent_names(writer.home):
                 with suppress(Refused, OSError):  # `status` names an agent that cannot be read
-                    if name in writer.keepers:
-                        writer.keepers[name].refresh()
+                    if name in writer.stores:
+                        writer.stores[name].refresh()
                     elif not is_dormant(writer.home, name, now):
-                        Keeper(writer.home, name, writer.library).flush(now)
+                        AgentStore(writer.home, name, writer.lasting_cache).flush(now)
 
-    def _fold_stray_notes(self, now: float) -> None:
+    def _apply_stray_notes(self, now: float) -> None:
         """`note` tells us of its own. This finds those that were dropped by hand, or while we were down."""
         writer, began = self._fleet.writer, time.thread_time()
         waiting = agents_with_notes(writer.home)
         self._look_for_notes_at = time.monotonic() + min((time.thread_time() - began) / LOOKING_SHARE, EVERY)
         for name in waiting:
             with suppress(Refused, OSError):  # its files stay, and `status` tells of a write that failed
-                writer.fold([name], now, patient=True)
+                writer.apply_notes([name], now, patient=True)

@@ -16,26 +16,26 @@ import msgspec
 import structlog
 
 from observer.base.errors import BadUsage, Refused
-from observer.daemon import requests
+from observer.daemon.agents.fleet import Fleet
+from observer.daemon.agents.watcher import Watcher
+from observer.daemon.config_source import ConfigSource
 from observer.daemon.courier import Courier
-from observer.daemon.fleet import Fleet
-from observer.daemon.greeter import Greeting
+from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping
-from observer.daemon.inbox import Inbox
-from observer.daemon.keeper import Keeper
-from observer.daemon.live_report import live_report
-from observer.daemon.polling import Polling
-from observer.daemon.reloading import ConfigSource
-from observer.daemon.report import status_line
+from observer.daemon.live_status import live_status
+from observer.daemon.poll_scheduler import PollScheduler
+from observer.daemon.sd_notify import SdNotifier
 from observer.daemon.server import Reply, Server
-from observer.daemon.signs_of_life import SignsOfLife
-from observer.daemon.watcher import Watcher
-from observer.daemon.writer import Writer
+from observer.daemon.step_queue import StepQueue
+from observer.operations.status import status_line
 from observer.store.locks import DAEMON, WRITER, Lock
+from observer.writer import requests
+from observer.writer.agent_store import AgentStore
+from observer.writer.writer import Writer
 
 log = structlog.get_logger()
 T = TypeVar("T")
-LAST_POLL_PATIENCE = 1.5
+LAST_POLL_TIMEOUT = 1.5
 WORKERS = 16
 
 
@@ -46,20 +46,22 @@ class _Displaced(Refused):
 class Daemon:
     def __init__(self, home: str, source: ConfigSource) -> None:
         self.home, self._source, config = home, source, source.load()
-        self._inbox = Inbox()
+        self._steps_due = StepQueue()
         for number, step in (
             (signal.SIGTERM, self._begin_stop),
             (signal.SIGINT, self._begin_stop),
             (signal.SIGHUP, self._reload),
         ):
             signal.signal(number, partial(self._signalled, step))
-        self._signs, self._locks = SignsOfLife(), (Lock(home, DAEMON), Lock(home, WRITER))
+        self._sd_notifier, self._locks = SdNotifier(), (Lock(home, DAEMON), Lock(home, WRITER))
         self._take_locks()
         # Polls have threads of their own, so that no number of slow probes or transcripts delays one.
         self._workers, self._pollers = ThreadPoolExecutor(WORKERS, "beside"), ThreadPoolExecutor(WORKERS, "poll")
-        self.fleet = Fleet(Writer(home, config), self.beside)
-        self._polling = Polling(self.fleet, partial(self._beside, self._pollers), self._after_each_poll)
-        self._courier = Courier(self.fleet, self.beside, self._inbox.put)
+        self.fleet = Fleet(Writer(home, config), self.in_background)
+        self._poll_scheduler = PollScheduler(
+            self.fleet, partial(self._in_background, self._pollers), self._after_each_poll
+        )
+        self._courier = Courier(self.fleet, self.in_background, self._steps_due.put)
         self._housekeeping = Housekeeping(self.fleet)
         self._waits: list[tuple[float, Callable[[], bool], Callable[[], None]]] = []
         self._server = Server(home, self._deliver)
@@ -67,49 +69,51 @@ class Daemon:
         self._due = time.monotonic()
 
     def _signalled(self, step: Callable[[], None], *_: object) -> None:
-        self._inbox.put(step)
+        self._steps_due.put(step)
 
     def _take_locks(self) -> None:
         daemon, writer = self._locks
         if not (daemon.intact or daemon.take()):
-            mend = "stop it, or set another TMBRIDGE_HOME"
-            raise _Displaced(f"another daemon (pid {daemon.holder()}) is watching for {self.home}; {mend}")
+            fix = "stop it, or set another TMBRIDGE_HOME"
+            raise _Displaced(f"another daemon (pid {daemon.holder()}) is watching for {self.home}; {fix}")
         if not writer.intact:
             writer.take(wait=True)  # a command holds it only for one request
 
     def run(self) -> None:
-        log.info("watching", sockets=list(self._polling.sockets), state=self.home, pid=os.getpid())
+        log.info("watching", sockets=list(self._poll_scheduler.sockets), state=self.home, pid=os.getpid())
         gc.freeze()  # what start-up made stays for life, and need not be walked again
         gc.set_threshold(20_000)
-        self._signs.say("READY=1")
+        self._sd_notifier.say("READY=1")
         try:
             while self._stop_by is None or time.monotonic() < self._stop_by:
                 if (now := time.monotonic()) >= self._due and self._stop_by is None:
                     interval = self.fleet.config.interval
                     self._due = self._due + interval if self._due + interval > now else now + interval  # no backlog
                     self._guarded(self._tick)
-                self._signs.feed(healthy=not self._polling.stuck)
-                wake = min([self._stop_by or self._due, self._signs.due, *(until for until, _, _ in self._waits)])
-                if step := self._inbox.take(wake - time.monotonic()):
+                self._sd_notifier.feed(healthy=not self._poll_scheduler.stuck)
+                wake = min([self._stop_by or self._due, self._sd_notifier.due, *(until for until, _, _ in self._waits)])
+                if step := self._steps_due.take(wake - time.monotonic()):
                     self._guarded(step)
                 self._end_waits()
-                if self._inbox.empty():
+                if self._steps_due.empty():
                     self._guarded(self._flush)
         finally:
             self._shut_down()
 
-    def _beside(self, pool: ThreadPoolExecutor, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
-        pool.submit(work).add_done_callback(lambda future: self._inbox.put(partial(then, future)))
+    def _in_background(
+        self, pool: ThreadPoolExecutor, work: Callable[[], T], then: Callable[[Future[T]], None]
+    ) -> None:
+        pool.submit(work).add_done_callback(lambda future: self._steps_due.put(partial(then, future)))
 
-    def beside(self, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
-        self._beside(self._workers, work, then)
+    def in_background(self, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
+        self._in_background(self._workers, work, then)
 
     def after_poll(self, then: Callable[[], None], rescan: frozenset[int] = frozenset()) -> None:
-        self._polling.after_poll(then, rescan)
+        self._poll_scheduler.after_poll(then, rescan)
 
-    def when(self, condition: Callable[[], bool], then: Callable[[], None], patience: float) -> None:
+    def when(self, condition: Callable[[], bool], then: Callable[[], None], timeout: float) -> None:
         """Runs `then` once the condition holds, or patience is over."""
-        self._waits.append((time.monotonic() + patience, condition, then))
+        self._waits.append((time.monotonic() + timeout, condition, then))
 
     def _end_waits(self) -> None:
         waits, self._waits = self._waits, []
@@ -128,7 +132,7 @@ class Daemon:
             log.exception("a step failed")
 
     def _tick(self) -> None:
-        self._polling.tick()
+        self._poll_scheduler.tick()
         self._keep_footing()
         if self._source.edited():
             self._reload()
@@ -148,7 +152,7 @@ class Daemon:
     def _reload(self) -> None:
         if config := self._source.reload():
             self.fleet.configure(config)
-            self._polling.configure()
+            self._poll_scheduler.configure()
             self._due = time.monotonic()
 
     def _after_each_poll(self) -> None:
@@ -157,18 +161,18 @@ class Daemon:
         self._flush()
 
     def _flush(self) -> None:
-        if busy := [keeper for keeper in self.fleet.writer.keepers.values() if keeper.has_work]:
+        if busy := [store for store in self.fleet.writer.stores.values() if store.has_work]:
             self._keep_footing()
-            now, watchers = time.time(), {watcher.keeper.name: watcher for watcher in self.fleet.all()}
+            now, watchers = time.time(), {watcher.store.name: watcher for watcher in self.fleet.all()}
             self._courier.keep_standing_files(list(watchers.values()), now)
-            for keeper in busy:
-                self._flush_one(keeper, watchers.get(keeper.name), now)
+            for store in busy:
+                self._flush_one(store, watchers.get(store.name), now)
 
-    def _flush_one(self, keeper: Keeper, watcher: Watcher | None, now: float) -> None:
-        failing = "write" in keeper.warnings
-        if keeper.has_work and not keeper.flush(now) and not failing:
-            log.error(keeper.warnings["write"], agent=keeper.name)
-        rows, keeper.saved = keeper.saved, []
+    def _flush_one(self, store: AgentStore, watcher: Watcher | None, now: float) -> None:
+        failing = "write" in store.warnings
+        if store.has_work and not store.flush(now) and not failing:
+            log.error(store.warnings["write"], agent=store.name)
+        rows, store.saved = store.saved, []
         for row in rows:
             data = row.data
             if (
@@ -178,22 +182,22 @@ class Daemon:
                 or data.manifest
                 or row.event_code in ("BOOT", "ERROR", "COMMIT")
             ):
-                log.info(row.event, agent=keeper.name)
+                log.info(row.event, agent=store.name)
                 if watcher:
                     watcher.mark(row.event, now)
             if row.episode:
-                self._courier.episode_opened(keeper, row)
+                self._courier.episode_opened(store, row)
 
     def _deliver(self, request: Any, reply: Reply) -> None:
-        self._inbox.put(partial(self._handle, request, reply))
+        self._steps_due.put(partial(self._handle, request, reply))
 
     def _handle(self, request: requests.Request | requests.Hook | requests.Status, reply: Reply) -> None:
         if isinstance(request, requests.Status):
-            problems = [*self._polling.problems, *filter(None, [self._source.problem])]
-            report = live_report(self.fleet, problems, request)
+            problems = [*self._poll_scheduler.problems, *filter(None, [self._source.problem])]
+            report = live_status(self.fleet, problems, request)
             reply(status_line(report) if request.line else msgspec.to_builtins(report))
         elif isinstance(request, requests.Hook):
-            Greeting(self, request, reply).begin()
+            HookHandler(self, request, reply).begin()
         elif isinstance(request, requests.Flush):
             self.after_poll(partial(self._apply, request, reply))
         else:
@@ -210,18 +214,18 @@ class Daemon:
 
     def _begin_stop(self) -> None:
         if self._stop_by is None:
-            self._signs.say("STOPPING=1")
-            self._stop_by = time.monotonic() + LAST_POLL_PATIENCE
+            self._sd_notifier.say("STOPPING=1")
+            self._stop_by = time.monotonic() + LAST_POLL_TIMEOUT
             self.after_poll(lambda: setattr(self, "_stop_by", time.monotonic()))
 
     def _shut_down(self) -> None:
         if self._locks[0].intact:
             self._flush()
-            for keeper in self.fleet.writer.keepers.values():
+            for store in self.fleet.writer.stores.values():
                 try:
-                    keeper.snapshot()
+                    store.checkpoint()
                 except OSError as error:
-                    log.error("no snapshot saved; the ledger is whole", agent=keeper.name, cause=error.strerror)
+                    log.error("no snapshot saved; the ledger is whole", agent=store.name, cause=error.strerror)
         self._server.close()
         for pool in (self._workers, self._pollers):
             pool.shutdown(wait=False, cancel_futures=True)

@@ -16,10 +16,10 @@ from observer.base.client import PLAIN
 from observer.base.errors import Refused
 from observer.base.files import make_folder
 from observer.base.paths import socket_path
-from observer.daemon import requests
+from observer.writer import requests
 
 LONGEST_REQUEST = 8 << 20
-CLIENT_PATIENCE = 2.0
+CLIENT_TIMEOUT = 2.0
 Reply = Callable[[dict[str, Any] | str], bool]  # says whether the client was still there
 
 
@@ -70,7 +70,7 @@ class Server:
             return waiting
 
         with connection, suppress(OSError):
-            connection.settimeout(CLIENT_PATIENCE)
+            connection.settimeout(CLIENT_TIMEOUT)
             with connection.makefile("rb") as file:
                 line = file.readline(LONGEST_REQUEST)
             try:

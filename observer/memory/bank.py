@@ -16,7 +16,7 @@ from observer.memory.vault.composing import compose
 from observer.memory.vault.memory import Memory, existing_paths
 from observer.memory.vault.reading import Contents
 from observer.memory.vault.writing import writing
-from observer.state.governed import has_manifest, is_proposal
+from observer.state.fold_memory import has_manifest, is_proposal
 from observer.state.records import AgentState, Banked, Data, Fact, Row, Unbanked, day, stamp
 from observer.text.matching import stems
 

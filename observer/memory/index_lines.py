@@ -11,7 +11,7 @@ from observer.text.matching import stems
 from observer.text.words import clip, utf8_size
 
 if TYPE_CHECKING:
-    from observer.memory.background import Background
+    from observer.memory.lasting import LastingMemory
 
 _TITLE = "# Memory index (claims about the past; `tmbridge recall QUERY` finds each in full)"
 COUNT_ROOM = len(_TITLE) + 50
@@ -29,24 +29,24 @@ def _is_agents_own(memory: Memory) -> bool:
     return shared and all(memory.get(key).startswith("agent") for key in ("author", "approved_by"))
 
 
-def index_section(state: AgentState, project: str, background: Background, now: float, room: int, shown: str) -> str:
+def index_section(state: AgentState, project: str, lasting: LastingMemory, now: float, room: int, shown: str) -> str:
     """`shown` is the rest of the warm start, whose lines are not repeated."""
-    vault, capsule = background.vault, state.capsule(project)
+    vault, capsule = lasting.vault, state.capsule(project)
     topic = stems(
         " ".join(fact.text for fact in (*capsule.of("task", "step"), *capsule.notes("state", "open", "next")))
     )
-    texts = {memory.path: vault.summary(memory) for memory in background.memories if memory.path not in state.closed}
-    told = {each.path for each in background.own if each.path in texts and f"- {texts[each.path]} (" in shown}
-    memories = [each for each in background.memories if each.path in texts and each.path not in told]
+    texts = {memory.path: vault.summary(memory) for memory in lasting.memories if memory.path not in state.closed}
+    told = {each.path for each in lasting.own if each.path in texts and f"- {texts[each.path]} (" in shown}
+    memories = [each for each in lasting.memories if each.path in texts and each.path not in told]
 
     def relevance(memory: Memory) -> tuple[float, float]:
         near = 0.3 * (memory.namespace != "global")
         return len(topic & stems(texts[memory.path])) + _WEIGHTS.get(memory.type, 0) + near, memory.at
 
     ranked: list[Memory | str] = [
-        *background.loose[:20],
+        *lasting.loose[:20],
         *sorted(memories, key=relevance, reverse=True),
-        *background.loose[20:],
+        *lasting.loose[20:],
     ]
     lines, left = [], room - COUNT_ROOM
     for each in ranked:

@@ -8,14 +8,14 @@ import msgspec
 
 from observer.base.paths import with_tilde
 from observer.memory.claims import shown
-from observer.state.governed import has_manifest
+from observer.state.fold_memory import has_manifest
 from observer.state.notes import label_of, labelled_reasons
 from observer.state.records import AgentState, Data, Row, stamp
 from observer.state.rows import open_facts
 from observer.text.words import one_line
 
 
-class Entry(msgspec.Struct):
+class ManifestEntry(msgspec.Struct):
     timestamp: str
     kind: str
     text: str
@@ -28,14 +28,14 @@ class Entry(msgspec.Struct):
 class Manifest(msgspec.Struct):
     agent: str
     needs_operator: str | None
-    memory: list[Entry]
+    memory: list[ManifestEntry]
     open_items: list[str]
     locks: list[str]
 
 
 def manifest_of(state: AgentState) -> Manifest:
     entries = [
-        Entry(
+        ManifestEntry(
             stamp(fact.at),
             label_of(fact).lower(),
             fact.text,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from observer.base.paths import with_tilde
-from observer.memory.background import Background
 from observer.memory.index_lines import memory_line
+from observer.memory.lasting import LastingMemory
 from observer.state.records import AgentState, Capsule, Fact, day
 from observer.text.words import clip, one_line, utf8_size
 
@@ -14,7 +14,7 @@ MOST = {"backlog": 12, "lesson": 10, "decision": 6}  # with the headings and cou
 LONGEST = 300
 
 
-def own_state(state: AgentState, background: Background, now: float, here: str | None = None, room: int = 9000) -> str:
+def own_state(state: AgentState, lasting: LastingMemory, now: float, here: str | None = None, room: int = 9000) -> str:
     """For a warm start in `here`, what that project's handshake says is left out."""
     latest = state.latest()
     last = [_last_session(latest)] if latest and latest.project != here else []
@@ -25,8 +25,8 @@ def own_state(state: AgentState, background: Background, now: float, here: str |
         if capsule.project != here
     ]
     sections = {
-        "backlog": ("Backlog", list(_own(state, background, "backlog", now))),
-        "lesson": ("Recent learnings", list(_own(state, background, "lesson", now))),
+        "backlog": ("Backlog", list(_own(state, lasting, "backlog", now))),
+        "lesson": ("Recent learnings", list(_own(state, lasting, "lesson", now))),
         "decision": ("Key decisions, each for its own project", [line for _, line in sorted(decisions)]),
     }
     for most in range(max(MOST.values()), -1, -1):
@@ -51,10 +51,10 @@ def _last_session(capsule: Capsule) -> str:
     return f"Last session: {day(capsule.updated)}, in {one_line(with_tilde(capsule.project))}.{words}"
 
 
-def _own(state: AgentState, background: Background, kind: str, now: float) -> Iterator[str]:
-    for memory in background.own:
+def _own(state: AgentState, lasting: LastingMemory, kind: str, now: float) -> Iterator[str]:
+    for memory in lasting.own:
         if memory.get("kind") == kind and memory.path not in state.closed:
-            yield memory_line(background.vault, memory, now)
+            yield memory_line(lasting.vault, memory, now)
     for item in state.unbanked.values():
         if item.fact.tag == kind:
             yield f"{_said(item.fact)} (not banked yet)"

@@ -10,10 +10,10 @@ from observer.base.paths import with_tilde
 from observer.config.schema import HANDSHAKE_SIZE
 from observer.handshake.budget import CONVERSATION, Budget
 from observer.handshake.render import render_handshake
-from observer.memory.background import Background
 from observer.memory.index_lines import COUNT_ROOM, index_section
+from observer.memory.lasting import LastingMemory
 from observer.memory.own_state import own_state
-from observer.memory.snapshot import render_snapshot, snapshot_of
+from observer.memory.state_snapshot import render_snapshot, snapshot_of
 from observer.state.notes import spelled_out
 from observer.state.records import AgentState, Capsule, day
 from observer.text.words import clip, clip_bytes, one_line, utf8_size
@@ -32,7 +32,7 @@ def warm_start(
     now: float,
     warnings: Sequence[str] = (),
     handshake: str = "",
-    background: Background | None = None,
+    lasting: LastingMemory | None = None,
     handshake_size: int = HANDSHAKE_SIZE,
     resumed: bool = False,
 ) -> str:
@@ -40,10 +40,10 @@ def warm_start(
 
     `handshake` is used as it is if it fits. `resumed` says that the reader has the conversation already.
     """
-    capsule, background = state.capsule(project), background or Background()
-    told = [f"Warning: {clip(one_line(warning), 400)}" for warning in (*warnings, *background.warnings)]
+    capsule, lasting = state.capsule(project), lasting or LastingMemory()
+    told = [f"Warning: {clip(one_line(warning), 400)}" for warning in (*warnings, *lasting.warnings)]
     head = "\n".join([_PREFACE, *_as_many_as_fit(told, WARNINGS_ROOM)])
-    files = f"This project's own files: {', '.join(background.project_files)}." if background.project_files else ""
+    files = f"This project's own files: {', '.join(lasting.project_files)}." if lasting.project_files else ""
     if not (capsule.facts or capsule.reason):
         handshake = clip(one_line(f"`{state.name}` has no handshake for {with_tilde(project)}."), 400)
     elif resumed or not handshake:
@@ -57,13 +57,13 @@ def warm_start(
         return min(most, MAX_SIZE - HOOK_ROOM - COUNT_ROOM - reserved - used)
 
     reserved = min(utf8_size(handshake), _least_for(handshake))
-    parts["charter"] = _charter(background.charter, room(CHARTER_ROOM, reserved))
-    parts["state"] = own_state(state, background, now, project, room(STATE_ROOM, reserved))
+    parts["charter"] = _charter(lasting.charter, room(CHARTER_ROOM, reserved))
+    parts["state"] = own_state(state, lasting, now, project, room(STATE_ROOM, reserved))
     parts["decisions"] = _decisions(capsule, handshake, room(DECISIONS_ROOM, reserved))
     if utf8_size(handshake) > room():
         handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size, room()), not resumed)
     parts["handshake"] = handshake
-    parts["index"] = index_section(state, project, background, now, room() + COUNT_ROOM, parts["state"])
+    parts["index"] = index_section(state, project, lasting, now, room() + COUNT_ROOM, parts["state"])
     return "\n".join(part.rstrip("\n") for part in parts.values() if part) + "\n"
 
 

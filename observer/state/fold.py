@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from observer.state.governed import fold_governed
+from observer.state.fold_memory import fold_memory
 from observer.state.records import Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
@@ -40,7 +40,7 @@ def fold(state: AgentState, row: Row) -> None:
         state.delivered = max(data.delivery, state.delivered or data.delivery, key=lambda delivery: delivery.at)
     if data.act:
         state.acts = [*state.acts, data.act][-REMEMBERED_ACTS:]
-    fold_governed(state, row, at)
+    fold_memory(state, row, at)
     if row.event_code == "HEARTBEAT":
         return
     state.updated = max(state.updated, at)

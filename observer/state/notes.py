@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from observer.base.redact import redact
+from observer.state.fold_memory import is_proposal
 from observer.state.forgetting import without_purged
-from observer.state.governed import is_proposal
 from observer.state.records import REQUESTS, AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, fact_id, stamp
 from observer.text.matching import same_item
 from observer.text.words import clip, one_line

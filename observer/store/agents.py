@@ -17,12 +17,12 @@ from observer.state.records import FORMAT, AgentState
 from observer.store.ledger import Ledger, Place, Reading
 from observer.store.pending import has_pending
 
-SNAPSHOT = "snapshot.json"
+CHECKPOINT = "snapshot.json"
 CARD_FORMAT = 1
 DORMANT_AFTER = 7 * 86400
 
 
-class Snapshot(msgspec.Struct):
+class Checkpoint(msgspec.Struct):
     v: int
     end: Place
     state: AgentState
@@ -39,8 +39,8 @@ class Card(msgspec.Struct):
 class Loaded:
     state: AgentState
     reading: Reading = field(default_factory=Reading)
-    snapshot_at: Place = field(default_factory=Place)
-    damaged_snapshot: bytes | None = None
+    checkpoint_at: Place = field(default_factory=Place)
+    damaged_checkpoint: bytes | None = None
 
 
 def agent_names(home: str) -> list[str]:
@@ -86,14 +86,14 @@ def is_dormant(home: str, name: str, now: float) -> bool:
 def load_agent(home: str, name: str) -> Loaded:
     folder = agent_folder(home, name)
     ledger, loaded = Ledger(folder), Loaded(AgentState(name))
-    if (content := read_if_there(os.path.join(folder, SNAPSHOT))) is not None:
+    if (content := read_if_there(os.path.join(folder, CHECKPOINT))) is not None:
         try:
-            snapshot = msgspec.json.decode(content, type=Snapshot)
-            if snapshot.v <= FORMAT and _reaches(ledger, snapshot.end):
-                loaded.state, loaded.snapshot_at = snapshot.state, snapshot.end
+            checkpoint = msgspec.json.decode(content, type=Checkpoint)
+            if checkpoint.v <= FORMAT and _reaches(ledger, checkpoint.end):
+                loaded.state, loaded.checkpoint_at = checkpoint.state, checkpoint.end
         except (msgspec.DecodeError, UnicodeDecodeError):
-            loaded.damaged_snapshot = content
-    for row in ledger.rows(loaded.snapshot_at, loaded.reading):
+            loaded.damaged_checkpoint = content
+    for row in ledger.rows(loaded.checkpoint_at, loaded.reading):
         fold(loaded.state, row)
     loaded.state.name, loaded.state.v = name, FORMAT
     return loaded
@@ -109,8 +109,8 @@ def _reaches(ledger: Ledger, end: Place) -> bool:
         return False
 
 
-def save_snapshot(folder: str, state: AgentState, end: Place) -> None:
-    write_atomic(os.path.join(folder, SNAPSHOT), msgspec.json.encode(Snapshot(FORMAT, end, state)))
+def save_checkpoint(folder: str, state: AgentState, end: Place) -> None:
+    write_atomic(os.path.join(folder, CHECKPOINT), msgspec.json.encode(Checkpoint(FORMAT, end, state)))
 
 
 def save_card(folder: str, name: str) -> None:

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from observer.base.files import append, read_if_there, write_atomic
 from observer.base.redact import show_masks
 from observer.state.records import stamp
-from observer.store.following import Follower
+from observer.store.file_tail import FileTail
 from triggers.view import Screen
 
 LOG, SCREEN = "capture.log", "screen_now.txt"
@@ -67,7 +67,7 @@ class CaptureLog:
             self._held_row = ""
 
     def _last_logged(self) -> list[str]:
-        with closing(Follower(self._log, RECALLED_LINES)) as follower:
+        with closing(FileTail(self._log, RECALLED_LINES)) as follower:
             entries = [line.partition(" ")[2] for line in follower.new_lines()]
         return [entry[2:] for entry in entries if entry.startswith("| ")]
 

@@ -1,1 +1,1 @@
-"""Runs the daemon under systemd, launchd or a tmux session of its own."""
+"""Only the path under which the first release started its supervisor."""

@@ -9,9 +9,9 @@ from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
 from observer.base.paths import with_tilde
 from observer.base.project import is_inside
-from observer.memory.background import Background
+from observer.memory.lasting import LastingMemory
 from observer.memory.manifest import status_lines
-from observer.memory.snapshot import render_snapshot, snapshot_of
+from observer.memory.state_snapshot import render_snapshot, snapshot_of
 from observer.memory.vault.reading import vault_folder
 from observer.state.records import AgentState, day
 
@@ -25,13 +25,13 @@ def check_destination(home: str, folder: str) -> None:
         raise Refused(f"{folder} is not a folder")
 
 
-def export(state: AgentState, project: str, background: Background, folder: str, now: float) -> list[str]:
+def export(state: AgentState, project: str, lasting: LastingMemory, folder: str, now: float) -> list[str]:
     """A file of that name that is not ours is kept beside the new one. Returns all that was written."""
     snapshot, written = snapshot_of(state, project, now), []
     status = [f"# Status: {state.name} · {with_tilde(project)}", render_snapshot(snapshot)]
     status += ["\n".join(status_lines(snapshot.open_items, snapshot.locks))]
-    status += [f"# Charter\n\n{background.charter}"] * bool(background.charter)
-    for name, parts in (("STATUS.md", status), ("MEMORY.md", _memory(state, background, now))):
+    status += [f"# Charter\n\n{lasting.charter}"] * bool(lasting.charter)
+    for name, parts in (("STATUS.md", status), ("MEMORY.md", _memory(state, lasting, now))):
         path = os.path.join(folder, name)
         if (before := read_if_there(path)) and _OURS.encode() not in before:
             written.append(kept := f"{path}.before-{time.strftime('%Y%m%dT%H%M%S', time.gmtime(now))}")
@@ -41,11 +41,11 @@ def export(state: AgentState, project: str, background: Background, folder: str,
     return written
 
 
-def _memory(state: AgentState, background: Background, now: float) -> list[str]:
+def _memory(state: AgentState, lasting: LastingMemory, now: float) -> list[str]:
     """Whole entries, since a chat agent cannot follow a link."""
-    parts = [f"# Memory: {state.name}", *(f"- {line}" for line in background.loose)]
-    for memory in (each for each in background.memories if each.path not in state.closed):
-        summary, doubts = background.vault.summary(memory), memory.doubts(now)
+    parts = [f"# Memory: {state.name}", *(f"- {line}" for line in lasting.loose)]
+    for memory in (each for each in lasting.memories if each.path not in state.closed):
+        summary, doubts = lasting.vault.summary(memory), memory.doubts(now)
         parts += [f"## {(memory.get('kind') or memory.type).capitalize()}, {day(memory.at)}: {memory.name}"]
         parts += [summary] * (summary.rstrip("…") not in " ".join(memory.body.split())) + [memory.body]
         parts += [f"Needs a check: {'; '.join(doubts)}."] * bool(doubts)

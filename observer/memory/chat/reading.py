@@ -15,7 +15,7 @@ from observer.base.notes import LONGEST_TEXT
 from observer.base.paths import digest
 from observer.base.redact import redact
 from observer.memory.markdown import BULLET, cells, heading, keyword
-from observer.memory.snapshot import SHOWN_ABOVE
+from observer.memory.state_snapshot import SHOWN_ABOVE
 from observer.memory.vault.memory import moment
 from observer.state.records import EventCode
 from observer.text.words import one_line
@@ -40,7 +40,7 @@ _DATED = re.compile(r"[\[(]?(\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(?:Z|[+-][\d:]+)?
 Fields = Mapping[str, Any]
 
 
-class Entry(msgspec.Struct):
+class ChatEntry(msgspec.Struct):
     """A list that is None was not given, and so changes nothing."""
 
     key: str
@@ -53,7 +53,7 @@ class Entry(msgspec.Struct):
     locks: list[str] | None = None
 
 
-def read_chat(text: str, name: str) -> list[Entry]:
+def read_chat(text: str, name: str) -> list[ChatEntry]:
     lines = [re.sub(r"^(?:\s*> ?)+", "", line).replace("\xa0", " ") for line in redact(text).split("\n")]
     found = sorted([*_table_rows(lines, name), *_fenced_records(lines), *_manifest(lines)], key=lambda each: each[0])
     entries, seen = [], Counter[tuple[int, str]]()
@@ -223,7 +223,7 @@ def _is_placeholder(text: str) -> bool:
     return bool(re.fullmatch(r"<[^<>]*>|<date> .*|<all that are open.*", text.strip(), re.DOTALL))
 
 
-def _entry(fields: Fields) -> Entry | None:
+def _entry(fields: Fields) -> ChatEntry | None:
     event = re.sub(r"<br ?/?>", "\n", str(fields.get("event") or fields.get("active_work") or "")).strip()
     given, time = str(fields.get("event_code") or "").strip("`* "), str(fields.get("timestamp") or "").strip("`* ")
     items, locks = _items(fields.get("open_items")), _items(fields.get("locks"))
@@ -239,4 +239,4 @@ def _entry(fields: Fields) -> Entry | None:
     at, needs = moment(re.sub(r"\s*UTC$", "", time)), keyword(str(fields.get("needs_operator") or ""))
     key = digest(repr((at or time, code, keyword(event), *(() if code else (items, locks)))))
     high = keyword(str(fields.get("importance"))) in ("high", "critical")
-    return Entry(key, at, code, event, high, None if needs in ("", *_NOTHING) else needs.upper()[:20], items, locks)
+    return ChatEntry(key, at, code, event, high, None if needs in ("", *_NOTHING) else needs.upper()[:20], items, locks)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from observer.base.notes import KINDS
-from observer.memory.chat.reading import Entry
+from observer.memory.chat.reading import ChatEntry
 from observer.state.notes import LASTING, Note, note_id, note_row
 from observer.state.records import AgentState, Claim, Data, Released, Row, stamp
 from observer.text.matching import stems
@@ -19,7 +19,7 @@ _LOCK_WORDS = (
 )
 
 
-def rows_for(state: AgentState, entry: Entry, project: str, now: float) -> Iterator[Row]:
+def rows_for(state: AgentState, entry: ChatEntry, project: str, now: float) -> Iterator[Row]:
     """The first carries the entry's key."""
     at = min(entry.at or now, now)
     if entry.code in ("LOCK_SET", "LOCK_RELEASE"):
@@ -45,7 +45,7 @@ def rows_for(state: AgentState, entry: Entry, project: str, now: float) -> Itera
             yield _lock_row(state, False, gone, project, at)
 
 
-def _note(entry: Entry, project: str) -> Note | None:
+def _note(entry: ChatEntry, project: str) -> Note | None:
     prefix = _KIND.match(entry.event)
     if entry.code == "DECISION":
         kind = prefix[1].lower() if prefix and prefix[1].lower() in LASTING else "decision"

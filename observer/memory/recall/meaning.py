@@ -28,8 +28,8 @@ def _model(folder: str | None) -> Any:
     try:
         return TextEmbedding(MODEL, cache_dir=models, specific_model_path=folder and os.path.expanduser(folder))
     except Exception as error:  # the hub, the runtime and the tokenizer each raise their own
-        mend = "set `recall.model_folder` to a copy of it, or `recall.meaning: false`"
-        raise Refused(f"the model {MODEL} could not be loaded ({str(error)[:160]}); {mend}") from None
+        fix = "set `recall.model_folder` to a copy of it, or `recall.meaning: false`"
+        raise Refused(f"the model {MODEL} could not be loaded ({str(error)[:160]}); {fix}") from None
 
 
 def similarities(

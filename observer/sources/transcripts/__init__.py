@@ -1,1 +1,1 @@
-"""Each agent program's own transcript: where it is, and what it says."""
+"""What all transcript readers share, and which transcript belongs to a pane."""

@@ -1,0 +1,69 @@
+"""`tmbridge reanchor` and `tmbridge reboot`"""
+
+import os
+import signal
+from typing import Annotated
+
+import typer
+
+from observer.base.errors import Refused
+from observer.base.paths import state_home
+from observer.cli.common import AgentName, ConfigFile, Json, agent_named, configured, say, say_json
+
+_ROUTES = {
+    "hook": "its hook gave it the handshake",
+    "pointer": "a pointer to the handshake was typed",
+    "typed": "the handshake was typed",
+}
+
+
+def reanchor(name: AgentName = None, config: ConfigFile = None, as_json: Json = False) -> None:
+    """Type a pointer to the handshake into an idle agent's pane."""
+    from observer.delivery.typing.keyboard import Declined
+    from observer.operations.reboot import Rebooter
+
+    name = agent_named(name)
+    try:
+        delivery = Rebooter(state_home(), name, configured(config)).reanchor()
+    except Declined as reason:
+        raise Refused(f"nothing was typed: {reason}. Try again at an idle, empty prompt") from None
+    if as_json:
+        say_json({"agent": name, "route": delivery.route, "size": delivery.size})
+    else:
+        say(f"{name}: {_ROUTES[delivery.route]}")
+
+
+def reboot(
+    name: AgentName = None,
+    program: Annotated[str | None, typer.Option("--as", help="Carry the work on in this program.")] = None,
+    carry_on: Annotated[bool, typer.Option("--carry-on", help="Tell it to go on with its task.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Even during a compaction.")] = False,
+    timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for it to come back.")] = 60,
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Save an agent's state, end it, and start it again warm."""
+    from observer.base.lineage import ancestors
+    from observer.operations.reboot import Rebooter
+    from observer.store.agents import load_agent
+
+    home, name = state_home(), agent_named(name)
+    restorer, seat = Rebooter(home, name, configured(config)), load_agent(home, name).state.seat
+    signal.signal(signal.SIGHUP, lambda *_: None)  # the reboot may take this very terminal away
+    if seat and any(each.pid == seat.pid for each in ancestors(os.getpid())):
+        say(f"{name} is about to be restarted")
+        if os.fork():
+            return
+        _leave_the_agent()
+    delivery = restorer.reboot(program, carry_on, force, timeout)
+    if as_json:
+        say_json({"agent": name, "route": delivery.route, "size": delivery.size})
+    else:
+        say(f"{name} is running again, and {_ROUTES[delivery.route]}")
+
+
+def _leave_the_agent() -> None:
+    """An agent that reboots itself would otherwise end this command with its own."""
+    os.setsid()
+    for descriptor in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)

@@ -1,0 +1,1 @@
+"""The watched agents: who sits in which pane, and each one's transcript and environment."""

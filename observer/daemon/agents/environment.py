@@ -1,0 +1,127 @@
+"""Looks around one agent, beside the loop: at git, its vitals, the probes and the second reader."""
+
+from __future__ import annotations
+
+import time
+from concurrent.futures import Future
+from functools import partial
+
+from observer.daemon.background import RunInBackground
+from observer.extraction import second_reader
+from observer.extraction.commits import commits_undone, record_commit
+from observer.extraction.surroundings import conditions_seen, worktree_seen
+from observer.pipeline.pipeline import Pipeline
+from observer.sources import git
+from observer.sources.commands import Outcome, run_configured
+from observer.sources.conditions import abnormal_vitals, probe_fault
+from observer.state.records import COMMITTED, UNCOMMITTED, Seat
+from observer.writer.agent_store import AgentStore
+
+GLANCE_EVERY = 5  # polls between looks at the repository's modification time
+VITALS_EVERY = 30.0
+
+
+class EnvironmentMonitor:
+    def __init__(self, seat: Seat, store: AgentStore, pipeline: Pipeline, in_background: RunInBackground) -> None:
+        self._seat, self._keeper, self._pipeline, self._in_background = seat, store, pipeline, in_background
+        self.running: set[str] = set()
+        self._git_seen: tuple[object, ...] = ()
+        self._seq = self._polls = 0
+        self._due: dict[str, float] = {}
+        self._triggers = pipeline.triggers
+
+    def advance(self) -> None:
+        self._polls += 1
+        glance = self._polls % GLANCE_EVERY == 1
+        if not self._seat.remote and (glance or self._seq != self._keeper.journal.state.seq):
+            self._look_at_git()
+        if glance or self._pipeline.config.probes:
+            self._check_conditions()
+        if self._triggers != self._pipeline.triggers:
+            self._triggers = self._pipeline.triggers
+            self._ask_second_reader()
+
+    def _look_at_git(self) -> None:
+        capsule, project = self._keeper.journal.state.capsule(self._seat.project), self._seat.project
+        if "git" in self.running or not capsule.facts:
+            return
+        self._seq, files = self._keeper.journal.state.seq, capsule.of("file")
+        fingerprint = git.fingerprint(project)
+        seen = (
+            fingerprint,
+            len(files),
+            files[-1].at if files else 0,
+            capsule.counters.answered and capsule.counters.turn,
+        )
+        if fingerprint and seen != self._git_seen:
+            self._git_seen, paths = seen, [fact.text for fact in files]
+            known = next((fact.detail for fact in capsule.of("branch")), "")
+            self.running.add("git")
+            self._in_background(partial(git.worktree, project, paths, known), partial(self._take_git, paths))
+
+    def _take_git(self, paths: list[str], result: Future[git.Worktree]) -> None:
+        self.running.discard("git")
+        try:
+            tree = result.result()
+        except git.GitError as error:
+            self._keeper.warn("git", str(error))
+            return
+        self._keeper.warn("git", None)
+        states = (
+            dict.fromkeys(paths, "")
+            | dict.fromkeys(tree.clean, COMMITTED)
+            | dict.fromkeys(tree.uncommitted, UNCOMMITTED)
+        )
+        with self._pipeline.drafting("git", time.time(), self._seat.project) as draft:
+            same_branch = any(fact.text == tree.branch for fact in draft.of("branch"))
+            edited = min((fact.at for fact in draft.of("file")), default=0)
+            if same_branch:
+                commits_undone(draft, tree.dropped)
+            for at, sha, subject in tree.commits:
+                if same_branch or at >= edited - 1:  # a checkout brings commits that are nobody's work now
+                    record_commit(draft, subject, sha)
+            worktree_seen(draft, tree.branch, tree.head, states, tree.elsewhere)
+
+    def _check_conditions(self) -> None:
+        now, name = time.monotonic(), self._keeper.name
+        probes = {f"probe `{p.name}`": p for p in self._pipeline.config.probes if not p.agents or name in p.agents}
+        possible = {"vitals", *probes}
+        if now >= self._due.get("vitals", 0):
+            self._due["vitals"] = now + VITALS_EVERY
+            self._note("vitals", abnormal_vitals(self._seat.pid) if self._seat.pid else None, possible)
+        for tag, probe in probes.items():
+            if tag not in self.running and now >= self._due.get(tag, 0):
+                self._due[tag] = now + probe.every
+                self.running.add(tag)
+                self._in_background(
+                    partial(probe_fault, probe, self._seat.project), partial(self._take_probe, tag, possible)
+                )
+
+    def _take_probe(self, tag: str, possible: set[str], result: Future[str | None]) -> None:
+        self.running.discard(tag)
+        self._note(tag, f"{tag}: {fault}" if (fault := result.result()) else None, possible)
+
+    def _note(self, tag: str, fault: str | None, possible: set[str]) -> None:
+        if fault or self._keeper.journal.capsule.of("condition"):
+            with self._pipeline.drafting("screen", time.time(), self._seat.project) as draft:
+                conditions_seen(draft, [tag], {tag: fault} if fault else {}, possible)
+
+    def _ask_second_reader(self) -> None:
+        settings, conversation = self._pipeline.config.second_reader, list(self._pipeline.conversation)
+        if settings.command and conversation and "reader" not in self.running:
+            self.running.add("reader")
+            work = partial(run_configured, settings.command, settings.timeout, second_reader.question(conversation))
+            self._in_background(work, partial(self._take_answer, conversation))
+
+    def _take_answer(self, conversation: list[second_reader.Message], result: Future[Outcome]) -> None:
+        self.running.discard("reader")
+        fault = (outcome := result.result()).fault
+        try:
+            with self._pipeline.drafting("transcript", time.time(), self._seat.project) as draft:
+                if not fault:
+                    second_reader.take_answer(draft, outcome.output, conversation)
+        except (ValueError, RecursionError):
+            fault = "its answer is not JSON"
+        self._keeper.warn(
+            "reader", f"the second reader failed ({fault}); the handshake is made without it" if fault else None
+        )

@@ -1,0 +1,323 @@
+"""Seats agents in panes as panes and processes come and go."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+import structlog
+
+from observer.base.errors import Refused
+from observer.base.paths import digest
+from observer.base.project import project_of
+from observer.base.redact import redact
+from observer.base.seats import read_seats
+from observer.config.cues import Cues
+from observer.config.profiles import all_profiles
+from observer.config.schema import Config
+from observer.daemon.agents.naming import choose_name
+from observer.daemon.agents.succession import may_succeed
+from observer.daemon.agents.watcher import Watcher
+from observer.daemon.background import RunInBackground
+from observer.delivery.typing.launch_command import fresh_command
+from observer.extraction.classifier import Classifier
+from observer.pipeline.pipeline import Pipeline
+from observer.programs.registry import readers
+from observer.sources.processes import is_alive
+from observer.sources.tmux.poller import Poll, Sample
+from observer.sources.transcripts.reader import Unreadable
+from observer.state.records import Row, Seat, stamp
+from observer.store.agents import agent_names, is_dormant, load_agent, true_name
+from observer.store.capture_log import CaptureLog
+from observer.writer.writer import Writer
+from triggers import blocks
+from triggers.profile import Profile, patterns_in
+from triggers.view import read_view, recognise
+
+log = structlog.get_logger()
+
+
+class Fleet:
+    def __init__(self, writer: Writer, in_background: RunInBackground) -> None:
+        self.writer, self._in_background = writer, in_background
+        self.watchers: dict[str, dict[str, Watcher]] = defaultdict(dict)  # by socket, then by pane
+        self.seats: dict[str, Seat] = {}
+        self.problems: dict[str, str] = {}
+        self._unaccounted: dict[str, Seat] = {}  # running when the last daemon stopped
+        self.configure(writer.lasting_cache.config)
+        stopped = {seat.name: seat for seat in read_seats(writer.home) if not seat.running}
+        for name in agent_names(writer.home):
+            if (last := stopped.get(name)) and is_dormant(writer.home, name, time.time()):
+                self.seats[name] = Seat(*last[1:-1])  # enough to give the name back
+                continue
+            try:
+                state = load_agent(writer.home, name).state
+            except (Refused, OSError) as error:
+                self.problems[name] = f"{name}: {error}"
+                continue
+            if state.seat:
+                self.seats[name] = state.seat
+                if "exit" not in state.episodes and state.seat.pane:
+                    self._unaccounted[name] = state.seat
+
+    def configure(self, config: Config) -> None:
+        self.config = self.writer.lasting_cache.config = config
+        self.writer.lasting_cache.forget()
+        self.profiles, self.classifier = all_profiles(config), Classifier(Cues(config.cues))
+        for watcher in self.all():
+            pipeline = watcher.pipeline
+            pipeline.config, pipeline.classifier = config, self.classifier
+            pipeline.detector.profile = self.profiles.get(watcher.seat.program, self.profiles["generic"])
+            watcher.store.user_file = self._user_file(watcher.store.name, watcher.sample)
+
+    def all(self) -> list[Watcher]:
+        return [watcher for panes in self.watchers.values() for watcher in panes.values()]
+
+    def take(self, socket: str, poll: Poll, now: float) -> None:
+        watchers = self.watchers[socket]
+        for pane, watcher in list(watchers.items()):
+            if pane in poll.passed_over and watcher.seat.server == poll.server:
+                self._release(watcher, now)
+            elif pane not in poll.present or watcher.seat.server != poll.server:
+                self._unseat(watcher, now, "pane-gone")
+        self._account(socket, poll, now)
+        # Known agents choose first, so that a shell beside one does not take the session's name.
+        for sample in sorted(poll.samples, key=self._precedence):
+            try:
+                self._take_sample(socket, sample, now)
+                self.problems.pop(sample.pane.id, None)
+            except Exception as error:  # one pane's fault must not blind the others
+                if sample.pane.id not in self.problems:
+                    log.exception("pane failed", pane=sample.pane.id)
+                self.problems[sample.pane.id] = redact(f"pane {sample.pane.id} cannot be followed: {error}")
+        sampled = {sample.pane.id for sample in poll.samples}
+        for pane, watcher in watchers.items():
+            if watcher.restless and pane not in sampled:
+                watcher.tick(now)
+        active = [watcher for watcher in self.all() if watcher.follower or not watcher.placeholder]
+        company = Counter((watcher.seat.program, watcher.seat.project) for watcher in active if watcher.follower)
+        for watcher in active:
+            if watcher.follower:
+                watcher.follower.alone = company[watcher.seat.program, watcher.seat.project] == 1
+            if watcher.seat.socket == socket:
+                watcher.look_around()
+
+    def corrected(self) -> None:
+        """A rename or a purge has moved or changed files under the watchers."""
+        self.seats = {true_name(self.writer.home, name): seat for name, seat in self.seats.items()}
+        for watcher in self.all():
+            watcher.log = CaptureLog(watcher.store.folder)
+            watcher.pipeline.conversation.clear()
+
+    def files_vanished(self) -> None:
+        for store in self.writer.stores.values():
+            store.refresh()
+        for watcher in self.all():
+            watcher.log = CaptureLog(watcher.store.folder)
+
+    def release(self, socket: str, now: float) -> None:
+        for watcher in list(self.watchers[socket].values()):
+            self._release(watcher, now)
+
+    def _release(self, watcher: Watcher, now: float) -> None:
+        """The config no longer covers it. It has not ended, so this is no episode."""
+        watcher.finish_log(now)
+        watcher.store.journal.record(Row(timestamp=stamp(now), event="No longer watched."))
+        watcher.store.user_file = None
+        self.seats[watcher.store.name] = watcher.seat
+        del self.watchers[watcher.seat.socket][watcher.seat.pane]
+
+    def _owner_of_session(self, sample: Sample, running: set[str]) -> str | None:
+        """A known session id keeps its agent in any pane."""
+        agent = sample.occupant.agent
+        if not agent or agent.program not in readers():
+            return None
+        sessions = set(agent.command)
+        with suppress(OSError, Unreadable):
+            sessions |= {found.session} if (found := readers()[agent.program].exact(agent)) else set()
+        return next(
+            (name for name, seat in self.seats.items() if seat.session in sessions and name not in running), None
+        )
+
+    def _precedence(self, sample: Sample) -> tuple[bool, bool, bool]:
+        agent = sample.occupant.agent
+        known = agent and any(seat.pid == agent.pid for seat in self.seats.values())
+        return not known, agent is None, sample.occupant.bare_shell
+
+    def _account(self, socket: str, poll: Poll, now: float) -> None:
+        """Records the end of agents that went while no daemon was watching."""
+        for name, seat in list(self._unaccounted.items()):
+            if seat.socket != socket:
+                continue
+            del self._unaccounted[name]
+            alive = (
+                is_alive(seat.pid, seat.started)
+                if seat.pid
+                else seat.server == poll.server and seat.pane in poll.present
+            )
+            if not alive:
+                profile = self.profiles.get(seat.program, self.profiles["generic"])
+                Pipeline(self.writer.store(name).journal, profile, self.config, self.classifier).leave(
+                    now, "gone-unwatched"
+                )
+
+    def _take_sample(self, socket: str, sample: Sample, now: float) -> None:
+        watcher, agent = self.watchers[socket].get(sample.pane.id), sample.occupant.agent
+        if watcher and watcher.seat.pid and not (agent and agent.pid == watcher.seat.pid):
+            self._unseat(watcher, now, "process-gone", sample if not agent else None)
+            watcher = None
+        elif watcher and not watcher.seat.pid and self._is_superseded(watcher, sample):
+            self._unseat(watcher, now, "pane-reused", None if agent else sample)
+            watcher = None
+        if not sample.wanted or not sample.screen:
+            if watcher and watcher.seat.pid:
+                self._release(watcher, now)
+            elif watcher:
+                self._unseat(watcher, now, "unwatched", sample)
+            return
+        if watcher and agent and abs(agent.started - watcher.seat.started) >= 2:
+            watcher.pipeline.reseat(msgspec.structs.replace(watcher.seat, started=agent.started), now)
+        if watcher := watcher or self._seat(socket, sample, now):
+            watcher.see(sample, now)
+            look = watcher.pipeline.look
+            if watcher.placeholder and look and look.view.recognised and not (look.view.ended or watcher.is_idle_shell):
+                watcher.placeholder = False
+                watcher.pipeline.resume(now)
+
+    def _is_superseded(self, watcher: Watcher, sample: Sample) -> bool:
+        """For a seat without a known process: something else has taken the pane, or it has moved before it began."""
+        seat = watcher.seat
+        if (
+            sample.occupant.agent
+            or sample.pane.pid != watcher.sample.pane.pid
+            or sample.pane.dead != watcher.sample.pane.dead
+        ):
+            return True
+        if seat.remote != sample.occupant.remote:
+            return True
+        if seat.program == "generic" and not watcher.placeholder and sample.occupant.bare_shell:
+            return True
+        idle = watcher.placeholder or "exit" in watcher.pipeline.detector.tracker.open
+        if idle and sample.folder != watcher.sample.folder and self._project(sample) != seat.project:
+            return True
+        return (idle or seat.program == "generic") and self._profile(sample) not in (
+            None,
+            watcher.pipeline.detector.profile,
+        )
+
+    def _profile(self, sample: Sample) -> Profile | None:
+        named = self.config.agent(self._given_name(sample) or sample.pane.session).profile
+        if forced := named or self.config.profile:
+            return self.profiles[forced]
+        if agent := sample.occupant.agent:
+            return self.profiles[agent.program]
+        return recognise(self.profiles.values(), sample.screen) if sample.screen else None
+
+    def _given_name(self, sample: Sample) -> str | None:
+        named = (name for name, agent in self.config.agents.items() if agent.target and agent.target == sample.target)
+        agent = sample.occupant.agent
+        given = self.config.name or next(named, None) or (agent.name if agent else None)
+        return given and true_name(self.writer.home, given)
+
+    def _project(self, sample: Sample) -> str:
+        return project_of(sample.folder or "/")
+
+    def _seat(self, socket: str, sample: Sample, now: float) -> Watcher | None:
+        pane, agent, profile = sample.pane, sample.occupant.agent, self._profile(sample)
+        view = read_view(profile, sample.screen) if profile and sample.screen and not agent else None
+        present = bool(agent or (view and view.recognised and not view.ended and not sample.occupant.bare_shell))
+        if not present and not (sample.target and self._may_hold_place(socket, sample, now)):
+            return None
+        for other in list(self.watchers[socket].values()) if present else ():
+            if other.placeholder and other.seat.tmux_session == pane.session and other.sample.target == sample.target:
+                self._unseat(other, now, "unwatched")
+        profile = profile or self.profiles["generic"]
+        if present:  # now, and not while its first banner waits
+            self.classifier.prepare()
+            blocks.prepare(profile.blocks)
+            for _, pattern in patterns_in(profile):
+                pattern.match("")
+        pid, started = (agent.pid, agent.started) if agent else (0, 0.0)
+        session = digest(f"{pane.server} {pane.id} {pid} {now}")[:12]
+        place = socket, pane.server, pane.id, redact(pane.session)
+        launch = sample.folder, _redacted_words(fresh_command(agent.command, profile) if agent else [])
+        seat = Seat(profile.name, self._project(sample), session, *place, pid, started, sample.occupant.remote, *launch)
+        running = {watcher.store.name for watcher in self.all()}
+        same = (name for name, last in self.seats.items() if name not in running and _is_same_run(last, seat))
+        resumed = next(same, None)
+        given = self._given_name(sample)
+        if resumed and (given or resumed) == resumed:
+            name = resumed
+        else:
+            given = given or self._owner_of_session(sample, running)
+            name = choose_name(seat, given, self.seats, running, partial(true_name, self.writer.home))
+        if name != resumed and not may_succeed(self.seats.get(name), sample, profile, self.profiles.values()):
+            return None
+        store = self.writer.store(name)
+        store.user_file = self._user_file(name, sample)
+        pipeline = Pipeline(store.journal, profile, self.config, self.classifier)
+        pipeline.detector.sees_process = agent is not None
+        if name != resumed:
+            pipeline.sit(seat, now, running=present)
+        watcher = self.watchers[socket][pane.id] = Watcher(store, pipeline, sample, now, self._in_background)
+        watcher.placeholder = not present
+        self.seats[name] = watcher.seat
+        return watcher
+
+    def _may_hold_place(self, socket: str, sample: Sample, now: float) -> bool:
+        """A target is watched even with no agent in it: one pane for each session, and a program before a shell."""
+        others = [
+            w
+            for w in self.watchers[socket].values()
+            if (w.sample.pane.session, w.sample.target) == (sample.pane.session, sample.target)
+        ]
+        if (
+            others
+            and not sample.occupant.bare_shell
+            and all(w.placeholder and w.sample.occupant.bare_shell for w in others)
+        ):
+            for other in others:
+                self._unseat(other, now, "unwatched")
+            return True
+        return not others
+
+    def _user_file(self, name: str, sample: Sample) -> str | None:
+        path = self.config.agent(name).handshake
+        if not path and self.config.handshake and sample.target in self.config.targets:
+            taken = any(w.store.user_file and w.store.name != name for w in self.all())
+            path = None if taken else self.config.handshake
+            self.writer.store(name).warn(
+                "shared",
+                "another agent has this target's handshake file; narrow the target to one pane" if taken else None,
+            )
+        return os.path.abspath(os.path.expanduser(path)) if path else None
+
+    def _unseat(self, watcher: Watcher, now: float, rule: str, last: Sample | None = None) -> None:
+        watcher.leave(now, rule, last)
+        self.seats[watcher.store.name] = watcher.seat
+        del self.watchers[watcher.seat.socket][watcher.seat.pane]
+
+
+def _is_same_run(last: Seat, seat: Seat) -> bool:
+    """The daemon was restarted, and the program was not."""
+    same_process = last.pid == seat.pid and abs(last.started - seat.started) < 2
+    return (
+        same_process
+        and msgspec.structs.astuple(last)[3:6] == msgspec.structs.astuple(seat)[3:6]
+        and (bool(seat.pid) or (last.program, last.project) == (seat.program, seat.project))
+    )
+
+
+def _redacted_words(words: list[str]) -> tuple[str, ...]:
+    """All or nothing: a key is known by the flag before it, and half a command line is of no use."""
+    line = " ".join(words)
+    named = any(
+        word.startswith("-") and re.search("key|token|secret|pass(?:word)?\\b|env", word) and "bypass" not in word
+        for word in words
+    )
+    return () if named or redact(line) != line else tuple(words)

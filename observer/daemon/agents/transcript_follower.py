@@ -1,0 +1,141 @@
+"""Binds one agent to its transcript and takes in what is appended. The reading runs beside the loop."""
+
+from __future__ import annotations
+
+import os
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
+
+from observer.daemon.background import RunInBackground
+from observer.pipeline.pipeline import Pipeline
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts.binding import OWN_START, Evidence, bind
+from observer.sources.transcripts.reader import Batch, Candidate, Reader, Unreadable
+from observer.state.records import Cursor
+from observer.writer.agent_store import AgentStore
+
+AT_REST = 1.0  # seconds without growth, after which an unfinished end is taken as it is
+# A prompt on the screen is looked for in the transcripts for these seconds, and then for these polls.
+BIND_TIMEOUT, BIND_TRIES = 2.0, 2
+UNHEARD_PROMPTS = 3  # on the screen but not in the transcript: its format has changed, or it is another's
+
+
+@dataclass(frozen=True)
+class _Result:
+    bound: Candidate | None
+    why_not: str = ""
+    batch: Batch | None = None
+    fault: str = ""
+    fingerprint: tuple[object, ...] = ()
+
+
+class TranscriptFollower:
+    def __init__(
+        self,
+        reader: Reader,
+        process: AgentProcess,
+        store: AgentStore,
+        pipeline: Pipeline,
+        in_background: RunInBackground,
+    ) -> None:
+        self.reader, self.process, self.store, self.pipeline, self._in_background = (
+            reader,
+            process,
+            store,
+            pipeline,
+            in_background,
+        )
+        self.bound: Candidate | None = None
+        self.why_not = "not looked for yet"
+        self.announced: Candidate | None = None
+        self.alone = True
+        self.busy = False
+        self._cursor = pipeline.journal.state.transcripts.get(pipeline.journal.capsule.project)
+        seat = pipeline.journal.state.seat
+        if (
+            self._cursor and seat and self._cursor.session in (seat.session, "") and self._cursor.at >= process.started
+        ):  # the daemon was restarted, and the agent was not
+            self.bound, pipeline.extracts_screen = Candidate(self._cursor.path, self._cursor.session), False
+        self._fingerprint: tuple[object, ...] = ()
+        self._tries, self._occasion = BIND_TRIES, (0, 0)
+        self._occasion_at = time.monotonic()
+        self._closing = self._again = False
+
+    def announce(self, candidate: Candidate) -> None:
+        self.announced, self._tries = candidate, BIND_TRIES
+
+    def advance(self) -> None:
+        occasion = self.pipeline.prompts_shown, self.pipeline.clears
+        if occasion != self._occasion:
+            self.announced = self.announced if occasion[1] == self._occasion[1] else None
+            self._occasion, self._occasion_at, self._tries = occasion, time.monotonic(), BIND_TRIES
+        if self.busy:
+            self._again = True
+        elif self._tries or self._closing or (self.bound and _fingerprint(self.bound.path) != self._fingerprint):
+            pipeline, self.busy, self._again = self.pipeline, True, False
+            evidence = Evidence(
+                self.process, tuple(pipeline.prompt_keys), self.alone, self.announced, self.bound, pipeline.clears > 0
+            )
+            rebind = self._tries > 0 and not self._closing
+            self._tries -= rebind and time.monotonic() - self._occasion_at > BIND_TIMEOUT
+            self._in_background(partial(self._work, evidence, rebind, self._cursor), self._take)
+
+    def close(self) -> None:
+        """The process is gone. What it wrote last is still read."""
+        self._closing = True
+        self.advance()
+
+    def _work(self, evidence: Evidence, rebind: bool, cursor: Cursor | None) -> _Result:
+        bound = evidence.current
+        try:
+            found = bind(self.reader, evidence) if rebind else bound or self.why_not
+            if isinstance(found, str):
+                return _Result(None, found)
+            # The transcript that is being left is read to its end first.
+            leaving = bound and (found.path, found.session) != (bound.path, bound.session)
+            if leaving and cursor and os.path.exists(cursor.path) and (rest := self.reader.read(cursor, True)).items:
+                return _Result(bound, batch=replace(rest, more=True))
+            bound = found
+            if not (fingerprint := _fingerprint(bound.path)):
+                return _Result(bound)
+            if not cursor or (cursor.path, cursor.session) != (bound.path, bound.session):
+                # What a resumed session copies from the last one is known, and a shared file's past is not ours.
+                floor = self.process.started - OWN_START if self.reader.shared_file else 0
+                cursor = Cursor(bound.path, bound.session, known_until=max(floor, cursor.at if cursor else 0))
+            at_rest = self._closing or time.time() - os.stat(bound.path).st_mtime > AT_REST
+            batch = self.reader.read(cursor, at_rest)
+            return _Result(
+                bound, batch=batch, fingerprint=fingerprint if at_rest and not batch.more else ("unsettled",)
+            )
+        except (Unreadable, OSError) as error:
+            fault = (
+                f"cannot read {bound.path if bound else 'its transcript'}: {getattr(error, 'strerror', None) or error}"
+            )
+            return _Result(bound, fault, fault=fault, fingerprint=_fingerprint(bound.path) if bound else ())
+
+    def _take(self, future: Future[_Result]) -> None:
+        self.busy = False
+        result, pipeline = future.result(), self.pipeline
+        self.bound, self.why_not, self._fingerprint = result.bound, result.why_not, result.fingerprint
+        if batch := result.batch:
+            self._cursor = batch.cursor
+            pipeline.hear(batch, time.time())
+        fault = result.fault
+        if batch and not batch.more and pipeline.prompts_unheard >= UNHEARD_PROMPTS:
+            fault = f"{batch.cursor.path} lacks the prompts on the screen; its format may have changed"
+        if fault or not result.bound:
+            pipeline.extracts_screen = True
+        self.store.warn("transcript", f"{fault}, so only the screen is read" if fault else None)
+        if (batch and batch.more) or self._again:
+            self.advance()
+        elif self._closing:
+            pipeline.take_last_words()
+
+
+def _fingerprint(path: str) -> tuple[object, ...]:
+    found = [
+        os.stat(each) for each in (path, *([f"{path}-wal"] if path.endswith(".db") else [])) if os.path.exists(each)
+    ]
+    return tuple((each.st_ino, each.st_size, each.st_mtime_ns) for each in found)

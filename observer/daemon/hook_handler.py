@@ -1,0 +1,124 @@
+"""Answers an agent's hook: polls, works out who is calling, and hands over the warm start."""
+
+from __future__ import annotations
+
+import copy
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from observer.base.errors import Refused
+from observer.base.lineage import ancestors
+from observer.base.seats import is_shared_server, nearest_run
+from observer.daemon.agents.fleet import Fleet
+from observer.daemon.agents.watcher import Watcher
+from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, program_above, read_call
+from observer.memory.freshness import staleness
+from observer.sources.transcripts.reader import Candidate
+from observer.state.fold import note_episode
+from observer.state.records import AgentState, Delivery
+from observer.state.rows import delivery_row
+from observer.writer.requests import Hook
+from triggers.episodes import Episode
+
+TRANSCRIPT_TIMEOUT, GIT_TIMEOUT = 0.4, 0.4
+SCREEN_TIMEOUT, SCREEN_RETRY = 0.8, 0.1  # for a pane to show the turn that a shared server has begun
+CLEAR_LAG = 5  # seconds by which the screen may show a clear after the hook has told of it
+
+
+T = TypeVar("T")
+
+
+class Loop(Protocol):
+    fleet: Fleet
+
+    def after_poll(self, then: Callable[[], None], rescan: frozenset[int] = ...) -> None: ...
+    def in_background(self, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None: ...
+    def when(self, condition: Callable[[], bool], then: Callable[[], None], timeout: float) -> None: ...
+
+
+class HookHandler:
+    def __init__(self, loop: Loop, request: Hook, reply: Callable[[str], object]) -> None:
+        self._loop, self._reply, self._began = loop, reply, time.monotonic()
+        self._call = read_call(request.payload, os.fsdecode(request.folder))
+        self._lineage, self._as_json = ancestors(request.pid), request.as_json
+
+    def begin(self) -> None:
+        self._loop.after_poll(self._identify, frozenset(each.pid for each in self._lineage))
+
+    def _identify(self) -> None:
+        call, watchers = self._call, {watcher.store.name: watcher for watcher in self._loop.fleet.all()}
+        seats = [seat for watcher in watchers.values() if (seat := watcher.store.seat_summary())]
+        found = caller_of(call, self._lineage, seats)
+        watcher = watchers[found.name] if found else None
+        if not watcher and is_shared_server(nearest_run(self._lineage)):
+            place = program_above(self._lineage), call.project
+            here = [each for each in watchers.values() if (each.seat.program, each.seat.project) == place]
+            starting = [each for each in here if each.doing == "busy" and _awaits_delivery(each.store.journal.state)]
+            if here and not starting and time.monotonic() - self._began < SCREEN_TIMEOUT:
+                self._loop.when(lambda: False, self.begin, SCREEN_RETRY)
+                return
+            watcher = starting[0] if len(starting) == 1 else None
+        if not watcher:
+            self._reply("")
+            return
+        if (
+            (follower := watcher.follower)
+            and call.transcript
+            and (not follower.bound or follower.bound.path != call.transcript)
+        ):
+            follower.announce(Candidate(call.transcript, call.session))
+            follower.advance()
+        self._loop.when(
+            lambda: not (follower and follower.busy), partial(self._check_freshness, watcher), TRANSCRIPT_TIMEOUT
+        )
+
+    def _check_freshness(self, watcher: Watcher) -> None:
+        call, store, fleet = self._call, watcher.store, self._loop.fleet
+        if call.recurring and not (call.pointed or _has_lost_context(store.journal.state, call)):
+            self._reply("")
+            return
+        with suppress(Refused, OSError):  # they stay in `pending/`
+            fleet.writer.apply_notes([store.name], time.time(), patient=True)
+        capsule, checked = store.journal.state.capsule(watcher.seat.project), list[Future[list[str]]]()
+        capsule = msgspec.structs.replace(capsule, facts=dict(capsule.facts))
+        self._loop.in_background(partial(staleness, capsule, fleet.config.boards), checked.append)
+        self._loop.when(lambda: bool(checked), partial(self._deliver, watcher, checked), GIT_TIMEOUT)
+
+    def _deliver(self, watcher: Watcher, checked: list[Future[list[str]]]) -> None:
+        call, store, now = self._call, watcher.store, time.time()
+        state, seat = store.journal.state, watcher.seat
+        stale = (
+            checked[0].result()
+            if checked and not checked[0].exception()
+            else ["freshness was not checked; read `git log`"]
+        )
+        if call.source == "clear" and state.cleared_at <= (state.delivered.at if state.delivered else 0):
+            state = copy.deepcopy(state)  # the screen will show it, and then it is recorded
+            note_episode(state.capsule(seat.project), Episode("reset", now, "hook"))
+        resumed = has_resumed(call, state.capsule(seat.project).session)
+        text = store.warm_start(seat.project, now, state, stale=stale, resumed=resumed)
+        if self._reply(answer(call, text, self._as_json)) is not False:
+            store.journal.record(delivery_row(Delivery(now, "hook", len(text), seat.pid, call.session[:200])))
+
+
+def _awaits_delivery(state: AgentState) -> bool:
+    last = state.delivered
+    return not (
+        last and state.seat and last.route == "hook" and last.pid == state.seat.pid and last.at > state.cleared_at
+    )
+
+
+def _has_lost_context(state: AgentState, call: Call) -> bool:
+    last = state.delivered
+    if not (last and state.seat and last.pid == state.seat.pid) or (
+        last.route == "hook" and last.session != call.session
+    ):
+        return True
+    return last.at < max(state.compacted_at, state.cleared_at - CLEAR_LAG)

@@ -1,0 +1,37 @@
+"""Tells the service manager that the daemon is ready, and that it still polls."""
+
+from __future__ import annotations
+
+import math
+import os
+import socket
+import time
+from contextlib import suppress
+
+
+class SdNotifier:
+    def __init__(self) -> None:
+        # Taken out of the environment, or a command that we run would speak for us.
+        address, inherited = os.environ.pop("NOTIFY_SOCKET", ""), os.environ.pop("TMBRIDGE_NOTIFY_FD", "")
+        self._every = int(os.environ.pop("WATCHDOG_USEC", 0)) / 3e6 or math.inf
+        self._address = "\0" + address[1:] if address.startswith("@") else address
+        self._socket = None
+        if address or inherited:
+            self._socket = socket.socket(
+                socket.AF_UNIX, socket.SOCK_DGRAM, fileno=int(inherited) if inherited else None
+            )
+            self._socket.setblocking(False)
+        self.due = time.monotonic() + self._every
+
+    def say(self, message: str) -> None:
+        if self._socket:
+            with suppress(OSError):
+                self._socket.sendto(message.encode(), self._address) if self._address else self._socket.send(
+                    message.encode()
+                )
+
+    def feed(self, healthy: bool) -> None:
+        if time.monotonic() >= self.due:
+            self.due = time.monotonic() + self._every
+            if healthy:
+                self.say("WATCHDOG=1")

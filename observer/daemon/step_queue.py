@@ -1,0 +1,34 @@
+"""Carries steps from other threads and from signal handlers to the thread that owns the state.
+
+`queue.Queue` can deadlock in a signal handler, and Python 3.11's `SimpleQueue.get` waits for ever if its time-out passes
+while the thread is held up.
+"""
+
+from __future__ import annotations
+
+import os
+import select
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+
+class StepQueue:
+    def __init__(self) -> None:
+        self._steps: deque[Callable[[], None]] = deque()
+        self._woken, self._wake = os.pipe()
+        os.set_blocking(self._wake, False)
+
+    def empty(self) -> bool:
+        return not self._steps
+
+    def put(self, step: Callable[[], None]) -> None:
+        self._steps.append(step)
+        with suppress(BlockingIOError):  # a full pipe wakes the reader anyway
+            os.write(self._wake, b".")
+
+    def take(self, timeout: float) -> Callable[[], None] | None:
+        """It may give up early, and never late."""
+        if not self._steps and select.select([self._woken], [], [], max(0.0, timeout))[0]:
+            os.read(self._woken, 1 << 16)
+        return self._steps.popleft() if self._steps else None

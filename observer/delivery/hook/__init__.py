@@ -1,0 +1,1 @@
+"""`tmbridge hook`, which an agent program runs to get its warm start."""

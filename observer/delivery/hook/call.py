@@ -1,0 +1,67 @@
+"""What an agent program tells its hook, and the form in which it takes the answer. Standard library only."""
+
+import json
+import os
+import re
+from collections import namedtuple
+
+from observer.base.lineage import Process, program_run_by
+from observer.base.marker import MARKER
+from observer.base.project import project_of
+from observer.base.seats import SeatSummary, is_shared_server, nearest_run, seat_above
+
+# `recurring`: the event comes with each prompt or tool call, and not just when context was lost.
+Call = namedtuple("Call", "event recurring source session transcript project pointed")
+SESSION_START = "SessionStart"
+
+
+def read_call(payload: bytes, folder: str) -> Call:
+    try:
+        given = dict(json.loads(payload))
+    except (ValueError, TypeError, RecursionError):
+        # A payload that was cut at our limit still starts with these fields.
+        given = dict(re.findall(r'"(\w+)": ?"([^"\\]*)"', payload[:4000].decode(errors="replace"))[::-1])
+    text = {key: value for key, value in given.items() if isinstance(value, str) and "\0" not in value}
+    event = text.get("hook_event_name", SESSION_START)
+    return Call(
+        event,
+        event != SESSION_START,
+        text.get("source", ""),
+        text.get("session_id", ""),
+        text.get("transcript_path", ""),
+        project_of(text.get("cwd") or folder),
+        text.get("prompt", "").lstrip().startswith(MARKER),
+    )
+
+
+def has_resumed(call: Call, latest_session: str) -> bool:
+    """The program has loaded the conversation that we would tell it of."""
+    return bool(call.source == "resume" and call.session and call.session == latest_session)
+
+
+def answer(call: Call, text: str, as_json: bool) -> str:
+    if not (text and (as_json or call.recurring)):
+        return text
+    return json.dumps({"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}})
+
+
+def caller_of(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
+    """The seat that is certainly the caller's: by its process, or where that cannot tell, by its session id."""
+    run = nearest_run(lineage)
+    if not is_shared_server(run) and ((seat := seat_above(lineage, seats)) or run):
+        return seat
+    same = [seat for seat in seats if call.session and seat.session == call.session and seat.project == call.project]
+    return same[0] if len(same) == 1 else None
+
+
+def program_above(lineage: list[Process]) -> str | None:
+    program = program_run_by(run[0].command) if (run := nearest_run(lineage)) else None
+    return program[0] if program else None
+
+
+def is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return pid > 0

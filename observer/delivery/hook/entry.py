@@ -1,0 +1,45 @@
+"""`tmbridge hook`. An agent waits for it, so it imports next to nothing, takes no lock and always exits 0."""
+
+import os
+import select
+import time
+from binascii import b2a_base64
+
+from observer.base.client import NoAnswer, NoDaemon, ask_for_text
+from observer.base.paths import state_home
+
+DEADLINE, PAYLOAD_TIMEOUT = 1.5, 0.5
+LONGEST_PAYLOAD = 4 << 20
+
+
+def main(arguments: list[str]) -> None:
+    """The options are those of `tmbridge hook -h`."""
+    try:
+        if os.environ.get("TMBRIDGE", "").lower() != "off":
+            home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
+            output = _output(home, _payload(), "--json" in arguments)
+            while output:
+                output = output[os.write(1, output) :]
+    except Exception as error:  # whatever is wrong with us, the agent must start
+        os.write(2, f"tmbridge hook: {error!r}\n".encode())
+
+
+def _payload() -> bytes:
+    payload, give_up = b"", time.monotonic() + PAYLOAD_TIMEOUT
+    while not os.isatty(0) and select.select([0], [], [], max(0, give_up - time.monotonic()))[0]:
+        if not (chunk := os.read(0, 1 << 20)) or time.monotonic() > give_up + PAYLOAD_TIMEOUT:
+            break
+        payload += chunk if len(payload) < LONGEST_PAYLOAD else b""
+    return payload
+
+
+def _output(home: str, payload: bytes, as_json: bool) -> bytes:
+    coded, folder = (b2a_base64(part, newline=False).decode() for part in (payload, os.getcwdb()))
+    fields = f'"pid":{os.getpid()},"payload":"{coded}","folder":"{folder}","as_json":{str(as_json).lower()}'
+    request = f'{{"v":1,"op":"hook",{fields}}}'
+    try:
+        return ask_for_text(home, request, DEADLINE)
+    except (NoDaemon, NoAnswer) as error:
+        from observer.delivery.hook.from_disk import from_disk
+
+        return from_disk(home, payload, as_json, hung=isinstance(error, NoAnswer)).encode(errors="replace")

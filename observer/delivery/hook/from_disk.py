@@ -1,0 +1,69 @@
+"""The hook's answer when the daemon is dead or hung: the saved warm start, and how old it is."""
+
+import os
+import re
+import subprocess
+import time
+
+from observer.base.durations import age
+from observer.base.files import read_if_there, write_atomic
+from observer.base.lineage import Process, ancestors
+from observer.base.paths import WARM_START, agent_folder, project_folder
+from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats
+from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, is_alive, read_call
+
+TMUX_TIMEOUT = 0.5
+_CONVERSATION = re.compile(r"(?m)^## Conversation\n(?:(?!#).*\n)*")
+
+
+def from_disk(home: str, payload: bytes, as_json: bool, hung: bool) -> str:
+    call, lineage, seats = read_call(payload, os.getcwd()), ancestors(os.getpid()), read_seats(home)
+    if not (seat := caller_of(call, lineage, seats) or _inherited(call, lineage, seats)):
+        return ""
+    path = os.path.join(project_folder(home, seat.name, seat.project), WARM_START)
+    if not (saved := read_if_there(path)) or (call.recurring and _was_given(home, seat, call)):
+        return ""
+    preface, _, rest = saved.decode(errors="replace").partition("\n")
+    if has_resumed(call, seat.session):
+        rest = _CONVERSATION.sub("", rest)
+    fault, old = "does not answer" if hung else "is not running", age(time.time() - os.path.getmtime(path))
+    warning = f"Warning: the daemon {fault}. This was saved {old} ago, and lacks whatever happened since."
+    warning += " `tmbridge kindle` adds newer notes, and checks it against git."
+    return answer(call, f"{preface}\n{warning}\n{rest}", as_json)
+
+
+def _inherited(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
+    """For a process that no daemon has seen: its pane's stopped agent, else the only one of its session."""
+    run = nearest_run(lineage)
+    if not run or is_shared_server(run) or nearest_run(lineage[lineage.index(run[-1]) + 1 :]):
+        return None
+    stopped = [seat for seat in seats if seat.project == call.project and not is_alive(seat.pid)]
+    for socket in {seat.socket for seat in stopped}:
+        if place := _pane_above(socket, lineage):
+            server, pane, session = place
+            if name := os.environ.get("TMBRIDGE_AGENT"):
+                return next((seat for seat in stopped if seat.name == name), None)
+            here = [seat for seat in stopped if (seat.socket, seat.server, seat.pane) == (socket, server, pane)]
+            here = here or [seat for seat in stopped if seat.tmux_session == session]
+            return here[0] if len(here) == 1 else None
+    return None
+
+
+def _pane_above(socket: str, lineage: list[Process]) -> list[str] | None:
+    listing = "#{pane_pid} #{pid}-#{start_time} #{pane_id} #{session_name}"
+    command = ["tmux", "-u", "-S", socket, "list-panes", "-a", "-F", listing]
+    try:
+        rows = subprocess.run(command, capture_output=True, timeout=TMUX_TIMEOUT).stdout.decode(errors="replace")
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    pids = {str(each.pid) for each in lineage}
+    return next((row.split(" ", 3)[1:] for row in rows.splitlines() if row.partition(" ")[0] in pids), None)
+
+
+def _was_given(home: str, seat: SeatSummary, call: Call) -> bool:
+    """With nobody to see a compaction, a new session is the only loss of context that can be told."""
+    receipt = os.path.join(agent_folder(home, seat.name), "given-without-daemon")
+    if read_if_there(receipt) == call.session.encode() and not call.pointed:
+        return True
+    write_atomic(receipt, call.session, durable=False)
+    return False

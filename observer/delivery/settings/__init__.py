@@ -1,0 +1,1 @@
+"""Editing an agent program's settings files."""

@@ -1,0 +1,115 @@
+"""Works out and makes the changes to a program's settings. Nothing is written until all its files have been read."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
+from typing import Literal
+
+from observer.base.errors import Refused
+from observer.base.files import read_if_there, write_atomic
+from observer.base.redact import redact
+from observer.delivery.settings.connector import Connector, Edit, Setting
+
+BACKUP = ".tmbridge-backup"  # beside the file and not with our state, since settings hold keys
+SIZE_LIMIT = 32 << 20
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    before: str | None  # None: no such file
+    after: str | None
+    backup: Literal["make", "keep", "drop"] = "keep"
+
+    def shown(self) -> str:
+        before, after = ((text or "").splitlines() for text in (self.before, self.after))
+        return redact("\n".join(difflib.unified_diff(before, after, self.path, self.path, n=1, lineterm="")))
+
+
+def _read(path: str) -> str | None:
+    if os.path.isfile(path) and os.path.getsize(path) > SIZE_LIMIT:
+        raise Refused(f"{path} is over 32 MB, so it is left alone; is this the right file?")
+    try:
+        return None if (content := read_if_there(path)) is None else content.decode()
+    except UnicodeDecodeError:
+        raise Refused(f"{path} is left alone: it is not UTF-8. Save it as that, and run this again") from None
+
+
+def _edited(path: str, text: str | None, edits: list[Edit]) -> str:
+    try:
+        return reduce(lambda so_far, edit: edit(so_far), edits, text or "")
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"{path} is left alone: {error}. Mend it, and run this again") from None
+
+
+def _by_file(settings: list[Setting]) -> list[tuple[str, list[Setting]]]:
+    paths = dict.fromkeys(setting.path for setting in settings)
+    return [(path, [setting for setting in settings if setting.path == path]) for path in paths]
+
+
+def to_connect(connector: Connector, permission: bool = False, mcp: bool = False) -> list[Change]:
+    changes, wanted = (
+        [],
+        [*connector.settings(), *(connector.permission() if permission else ()), *(connector.mcp() if mcp else ())],
+    )
+    for path, settings in _by_file(wanted):
+        before = _read(path)
+        if (after := _edited(path, before, [setting.add for setting in settings])) != (before or ""):
+            untouched = before is not None and _edited(path, before, [each.remove for each in settings]) == before
+            changes.append(Change(path, before, after, "make" if untouched else "keep"))
+    return changes
+
+
+def to_disconnect(connector: Connector) -> list[Change]:
+    changes = []
+    for path, settings in _by_file([*connector.settings(), *connector.permission(), *connector.mcp()]):
+        before, backup, removals = _read(path), _read(path + BACKUP), [setting.remove for setting in settings]
+        if (
+            before is None
+            or not re.search("tmbridge|-m observer", before)
+            or (after := _edited(path, before, removals)) == before
+        ):
+            continue
+        present = [setting.add for setting in settings if _edited(path, before, [setting.remove]) != before]
+        if backup is not None and _leads_to(path, backup, present, before):
+            changes.append(Change(path, before, backup, "drop"))
+        else:
+            only_ours = backup is None and "".join(after.split()) in ("", "{}") and not os.path.islink(path)
+            changes.append(Change(path, before, None if only_ours else after))
+    return changes
+
+
+def _leads_to(path: str, backup: str, additions: list[Edit], current: str) -> bool:
+    """Nobody has edited the file since we did, so the backup gives back even an empty list that we filled."""
+    with suppress(Refused):
+        return _edited(path, backup, additions) == current
+    return False
+
+
+def connection(connector: Connector) -> Literal["connected", "outdated", "absent"]:
+    """`outdated`: ours is there, but names another installation or state folder."""
+    setting = connector.settings()[0]
+    text = _read(setting.path) or ""
+    if _edited(setting.path, text, [setting.add]) == text:
+        return "connected"
+    return "absent" if _edited(setting.path, text, [setting.remove]) == text else "outdated"
+
+
+def apply(change: Change) -> None:
+    if _read(change.path) != change.before:
+        raise Refused(f"{change.path} changed meanwhile, and is left alone; run this again")
+    if change.backup == "make":
+        write_atomic(change.path + BACKUP, change.before or "")
+    real = os.path.realpath(change.path)
+    if change.after is None:
+        os.unlink(real)
+    else:
+        write_atomic(real, change.after, mode=0o600 if change.before is None else stat.S_IMODE(os.stat(real).st_mode))
+    if change.backup == "drop":
+        os.unlink(change.path + BACKUP)

@@ -1,0 +1,126 @@
+"""What all connectors share."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from observer.base.launcher import python_module
+from observer.base.paths import state_home
+from observer.delivery.settings import json_settings
+
+Edit = Callable[[str], str]
+ALLOWED = ("note", "claim", "release")
+SERVER = "tmbridge"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One of the user's files. Both edits raise ValueError for a text that they cannot read."""
+
+    path: str
+    add: Edit
+    remove: Edit
+
+
+@dataclass(frozen=True)
+class Connector:
+    program: str
+    settings: Callable[[], Sequence[Setting]]
+    route: str
+    caveat: str = ""
+    standing_file: str = ""  # in the agent's folder, for a program that has no hooks and re-reads a file
+    at_start: bool = False  # its hook runs when it starts, and not only with the first prompt
+    permission: Callable[[], Sequence[Setting]] = tuple  # to run `ALLOWED` without asking
+    mcp: Callable[[], Sequence[Setting]] = tuple
+
+
+def config_folder(variable: str, default: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+
+
+def command_words(command: str) -> list[str]:
+    return [*python_module(), command, *(["--home", state_home()] if os.environ.get("TMBRIDGE_HOME") else [])]
+
+
+def own_file(path: str, comment: str, program: str, content: str) -> Setting:
+    """A file that is wholly ours, in a folder from which the program loads all."""
+    header = f"{comment} Written by `tmbridge connect {program}`, and removed by `tmbridge disconnect {program}`."
+
+    def remove(text: str) -> str:
+        if text and not text.startswith(header):
+            raise ValueError("it is not ours")
+        return ""
+
+    return Setting(path, lambda text: f"{remove(text)}{header}\n{content}", remove)
+
+
+def entries_in(path: str, place: Sequence[str], entries: Sequence[str]) -> Setting:
+    def add(text: str) -> str:
+        for entry in entries:
+            if entry not in (json_settings.value_at(text, place) or ()):
+                text = json_settings.add(text, place, entry)
+        return text
+
+    return Setting(path, add, lambda text: json_settings.remove_ours(text, place, entries.__contains__))
+
+
+def server_in(path: str, key: str, server: dict[str, object]) -> Setting:
+    def remove(text: str) -> str:
+        return json_settings.remove_ours(text, [key], lambda entry: '"-m", "observer", "mcp"' in json.dumps(entry))
+
+    def add(text: str) -> str:
+        if json_settings.value_at(text, [key, SERVER]) == server:
+            return text
+        if json_settings.value_at(text := remove(text), [key, SERVER]):
+            raise ValueError(f"it has a server `{SERVER}` of your own")
+        return json_settings.add(text, [key], {SERVER: server}, dict)
+
+    return Setting(path, add, remove)
+
+
+def is_our_hook(entry: Any) -> bool:
+    """By its command, since programs strip fields that they do not know."""
+    return isinstance(entry, dict) and " -m observer hook" in str(entry.get("command"))
+
+
+def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) -> Setting:
+    """Claude Code, Gemini CLI and Codex share this shape."""
+    # `|| true`, so that the agent still starts once we are uninstalled.
+    entry = {
+        "type": "command",
+        "command": f"{shlex.join([*command_words('hook'), *options])} 2>/dev/null || true",
+        **fields,
+    }
+    return Setting(path, partial(_with_hooks, events, entry), _without_hooks)
+
+
+def _our_hooks(text: str) -> list[tuple[str, int, Any]]:
+    events = json_settings.parse(text).get("hooks")
+    return [
+        (event, index, entry)
+        for event, groups in (events.items() if isinstance(events, dict) else ())
+        for index, group in (enumerate(groups) if isinstance(groups, list) else ())
+        for entry in (group.get("hooks") or () if isinstance(group, dict) else ())
+        if is_our_hook(entry)
+    ]
+
+
+def _with_hooks(events: Sequence[str], entry: dict[str, object], text: str) -> str:
+    present = sorted((event, found["command"]) for event, _, found in _our_hooks(text))
+    if present != sorted((event, entry["command"]) for event in events):
+        text = _without_hooks(text)
+        for event in events:
+            text = json_settings.add(text, ["hooks", event], {"hooks": [entry]})
+    return text
+
+
+def _without_hooks(text: str) -> str:
+    for event, index, _ in reversed(_our_hooks(text)):
+        text = json_settings.remove_ours(text, ["hooks", event, index, "hooks"], is_our_hook)
+    return text

@@ -1,0 +1,1 @@
+"""Typing into an agent's pane, which is always opted into."""

@@ -1,0 +1,134 @@
+"""Ends an agent's process and starts a command in its pane, keeping the user's shell where there is one."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+import shlex
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import psutil
+
+from observer.base import lineage
+from observer.base.errors import Refused
+from observer.base.files import write_all
+from observer.sources.processes import ProcessTable, is_alive
+from observer.sources.tmux.runner import Tmux
+from observer.state.records import Seat
+from triggers.profile import Profile
+
+GRACE = 5.0  # seconds between SIGTERM and SIGKILL, and for the pane to settle
+_OF_THE_PANE = frozenset({"TMUX", "TMUX_PANE", "PWD", "OLDPWD", "SHLVL", "_", "COLUMNS", "LINES", "TMBRIDGE"})
+
+
+def environment_of(seat: Seat) -> dict[str, str]:
+    with suppress(psutil.Error):
+        if seat.pid and is_alive(seat.pid, seat.started):
+            return psutil.Process(seat.pid).environ()
+    return {}
+
+
+def end(seat: Seat) -> None:
+    """The agent and its own process group. A server that it detached may be working for other panes."""
+    if not (seat.pid and is_alive(seat.pid, seat.started)):
+        return
+    doomed = []
+    with suppress(psutil.Error, ProcessLookupError):
+        root, group = psutil.Process(seat.pid), os.getpgid(seat.pid)
+        for each in (root, *root.children(recursive=True)):
+            doomed += [each] if (found := lineage.process(each.pid)) and found.group == group else []
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        for each in doomed:
+            with suppress(psutil.Error):
+                stop(each)
+        give_up = time.monotonic() + GRACE
+        while (
+            doomed := [each for each in doomed if is_alive(each.pid, each.create_time())]
+        ) and time.monotonic() < give_up:
+            time.sleep(0.05)
+    if doomed:
+        raise Refused(f"process {doomed[0].pid} does not end, even on SIGKILL")
+
+
+class AgentPane:
+    def __init__(self, tmux: Tmux, seat: Seat) -> None:
+        self._tmux, self._pane = tmux, seat.pane
+        server, root, _, in_mode = self._facts()
+        if server != seat.server or not root:
+            raise Refused("its pane is gone; start it yourself, or give it a `reboot` command in config")
+        if in_mode:
+            raise Refused("the pane is in copy mode; leave that, and run this again")
+        above = [each for each in (*lineage.ancestors(seat.pid), lineage.process(root)) if each]
+        self._shell = next((each.pid for each in above if lineage.is_interactive_shell(each.command)), 0)
+
+    def _facts(self) -> tuple[str, int, bool, bool]:
+        fields = "#{pid}-#{start_time},#{pane_pid},#{pane_dead},#{pane_in_mode}"
+        server, root, dead, mode = self._tmux.run("display", "-p", "-t", self._pane, fields).strip().split(",")
+        return server, int(root or 0), dead == "1", mode == "1"
+
+    @contextmanager
+    def held_open(self) -> Iterator[None]:
+        """Where the agent is the pane's own command, its end would close the pane, and maybe the server."""
+        option = ("-p", "-t", self._pane, "remain-on-exit")
+        before = self._tmux.run("show-options", "-v", *option).strip()
+        self._tmux.run("set-option", *option, "on")
+        try:
+            yield
+        finally:
+            self._tmux.run("set-option", *([*option, before] if before else ["-u", *option]))
+
+    def start(self, command: str, folder: str, environment: Mapping[str, str], profiles: list[Profile]) -> None:
+        give_up = time.monotonic() + GRACE
+        while time.monotonic() < give_up:
+            time.sleep(0.3)  # for a shell to draw its prompt, or a loop of the user's to start the agent again
+            _, root, dead, _ = self._facts()
+            shell = lineage.process(self._shell)
+            if not dead and ProcessTable().occupant(root, profiles).agent:
+                return
+            if dead or (shell and shell.foreground == shell.group):
+                self._run(_script(command, folder, environment), dead)
+                return
+        raise Refused("the agent has ended, but another program has its pane; give it a `reboot` command in config")
+
+    def _run(self, script: str, dead: bool) -> None:
+        """Through a pipe: the environment holds keys, which must reach no disk, no screen and no shell history."""
+        with tempfile.TemporaryDirectory(prefix="tmbridge-", dir="/tmp") as folder:
+            os.mkfifo(pipe := os.path.join(folder, "start"), 0o600)
+            if dead:
+                self._tmux.run("respawn-pane", "-t", self._pane, "/bin/sh", pipe)
+            else:
+                self._tmux.run("send-keys", "-t", self._pane, "C-e", "C-u", f" /bin/sh {pipe}", "Enter")
+            descriptor = _open_when_read(pipe)
+            try:
+                os.set_blocking(descriptor, True)
+                write_all(descriptor, os.fsencode(script))
+            finally:
+                os.close(descriptor)
+
+
+def _open_when_read(pipe: str) -> int:
+    give_up = time.monotonic() + GRACE * 2
+    while time.monotonic() < give_up:
+        try:
+            return os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno != errno.ENXIO:
+                raise
+        time.sleep(0.05)
+    raise Refused("the agent has ended, but the pane's shell did not run the command; start it yourself")
+
+
+def _script(command: str, folder: str, environment: Mapping[str, str]) -> str:
+    kept = {key: value for key, value in environment.items() if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII)}
+    lines = [
+        f"command export {key}={shlex.quote(value)} 2>/dev/null"
+        for key, value in kept.items()
+        if key not in _OF_THE_PANE
+    ]
+    # A killed program leaves the terminal as it had set it.
+    lines += [r"stty sane; printf '\033[?1049l\033[H\033[2J'", f"cd {shlex.quote(folder)} || exit"]
+    return "\n".join([*lines, f"exec /bin/sh -c {shlex.quote(command)}", ""])

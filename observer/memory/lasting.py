@@ -1,0 +1,77 @@
+"""Gathers what a warm start needs from outside the ledger: the vault, the charter and the project's own files."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from observer.base.errors import Refused
+from observer.base.redact import redact
+from observer.config.schema import Config
+from observer.memory.charter import read_charter
+from observer.memory.namespaces import Scope
+from observer.memory.vault.index import INDEX, loose_lines
+from observer.memory.vault.memory import Memory, namespace_at
+from observer.memory.vault.reading import Contents, VaultReader, vault_folder
+
+PROJECT_FILES = ("status.md", "backlog.md", "lessons.md")
+_PLACES = ("", "docs/", "tasks/")
+
+
+@dataclass(frozen=True)
+class LastingMemory:
+    vault: Contents = field(default_factory=Contents)
+    memories: list[Memory] = field(default_factory=list)  # those that hold and may be read, oldest first
+    own: list[Memory] = field(default_factory=list)
+    loose: list[str] = field(default_factory=list)  # lines that a person wrote straight into an index
+    charter: str = ""
+    project_files: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def backlog(self) -> dict[str, str]:
+        return {each.path: self.vault.summary(each) for each in self.own if each.get("kind") == "backlog"}
+
+
+class LastingMemoryCache:
+    def __init__(self, home: str, config: Config) -> None:
+        self.home, self.config, self._reader = home, config, VaultReader(vault_folder(home))
+        self._kept: dict[tuple[str, str], tuple[float, LastingMemory]] = {}
+
+    def forget(self) -> None:
+        self._kept = {}
+
+    def lasting(self, agent: str, project: str, timeout: float = 0) -> LastingMemory:
+        """`patience` is the age in seconds up to which an earlier answer will do."""
+        now = time.monotonic()
+        if (kept := self._kept.get((agent, project))) is None or now - kept[0] >= timeout:
+            kept = self._kept[agent, project] = now, self._gather(agent, project)
+        return kept[1]
+
+    def _gather(self, agent: str, project: str) -> LastingMemory:
+        vault, charter, warnings = Contents(), "", []
+        try:
+            vault = self._reader.read()
+            charter = read_charter(self.home, project)
+        except (Refused, OSError) as error:
+            warnings.append(f"some lasting memory is left out: {error}")
+        scope = Scope.of(self.home, self.config, agent, project)
+        if unread := sum(scope.allows(namespace_at(path)) for path in vault.unreadable):
+            warnings.append(f"{unread} file(s) in the vault cannot be read; see `tmbridge vault check`")
+        memories = [memory for memory in vault.current() if scope.allows(memory.namespace)]
+        indexes = (text for folder, text in vault.indexes.items() if scope.allows(namespace_at(folder + INDEX)))
+        loose = [redact(line) for text in indexes for line in loose_lines(text)]
+        own = list(filter(scope.owns, memories))
+        return LastingMemory(vault, memories, own, loose, charter, _project_files(project), warnings)
+
+
+def _project_files(project: str) -> list[str]:
+    found = []
+    for place in _PLACES:
+        with suppress(OSError):
+            found += [
+                place + name for name in sorted(os.listdir(f"{project}/{place}")) if name.lower() in PROJECT_FILES
+            ]
+    return found

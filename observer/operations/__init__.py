@@ -1,0 +1,1 @@
+"""What commands do, apart from parsing their arguments and printing."""

@@ -1,0 +1,123 @@
+"""What an agent asks of its memory. The commands and the MCP server are two doors to this."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from observer.base.caller import Caller
+from observer.base.errors import BadUsage, Refused
+from observer.base.project import repository_of
+from observer.config.schema import Config
+from observer.handshake.budget import Budget
+from observer.handshake.render import render_handshake
+from observer.memory.freshness import staleness
+from observer.memory.lasting import LastingMemoryCache
+from observer.memory.manifest import Manifest, manifest_of
+from observer.memory.namespaces import Scope
+from observer.memory.projects import project_for
+from observer.memory.state_snapshot import StateSnapshot, snapshot_of
+from observer.memory.warm_start import warm_start
+from observer.operations.status import warnings_for
+from observer.sources.protected import take_fingerprints
+from observer.state.records import AgentState, Claim, Fingerprints
+from observer.store.agents import agents_with_notes
+from observer.writer.pending_notes import with_pending
+from observer.writer.requests import ApplyNotes, Release, Request, TakeClaims
+from observer.writer.writer import submit
+
+MOST_CLAIMED = 1000
+
+
+class Kindled(msgspec.Struct):
+    agent: str
+    project: str
+    warnings: list[str]
+    handshake: str | None
+    charter: str | None
+    state_snapshot: StateSnapshot
+    text: str
+
+
+@dataclass
+class AgentMemory:
+    home: str
+    config: Config
+    name: str
+    caller: Caller
+
+    @cached_property
+    def lasting_cache(self) -> LastingMemoryCache:
+        return LastingMemoryCache(self.home, self.config)
+
+    @cached_property
+    def state(self) -> AgentState:
+        return with_pending(self.lasting_cache, self.name)
+
+    def project(self, writing: bool = False) -> str:
+        return project_for(self.state, os.getcwd(), writing)
+
+    def scope(self) -> Scope:
+        # A repository decides by itself, which spares a search the reading of the ledger.
+        return Scope.of(self.home, self.config, self.name, repository_of(os.getcwd()) or self.project())
+
+    def submit(self, request: Request) -> dict[str, Any]:
+        return submit(self.home, lambda: self.config, request, 60)
+
+    def kindle(self, health: tuple[str, ...] = ()) -> Kindled:
+        health = (*health, *warnings_for(self.home, self.name))
+        state, project, now = self.state, self.project(), time.time()
+        capsule, lasting = state.capsule(project), self.lasting_cache.lasting(self.name, project)
+        warnings = [*staleness(capsule, self.config.boards), *health]
+        size = self.config.handshake_size
+        handshake = (
+            render_handshake(self.name, capsule, now, Budget.of(size)) if capsule.facts or capsule.reason else None
+        )
+        text = warm_start(state, project, now, warnings, handshake or "", lasting, size)
+        warnings += lasting.warnings
+        return Kindled(
+            self.name, project, warnings, handshake, lasting.charter or None, snapshot_of(state, project, now), text
+        )
+
+    def manifest(self) -> Manifest:
+        return manifest_of(self.state)
+
+    def claim(self, files: list[str]) -> dict[str, Any]:
+        if not 0 < len(files) <= MOST_CLAIMED or not all(file.isprintable() and file for file in files):
+            raise BadUsage(f"give 1 to {MOST_CLAIMED} files or folders, with printable names")
+        project, now = self.project(writing=True), time.time()
+        paths = dict.fromkeys(os.path.realpath(os.path.expanduser(file)) for file in files)
+        claims = [Claim(path, project, now, self.caller.pid) for path in paths]
+        taken = (
+            Fingerprints(now)
+            if project in self.state.fingerprints
+            else take_fingerprints(project, self.config.protected)
+        )
+        return self.submit(TakeClaims(agent=self.name, claims=claims, fingerprints=taken))
+
+    def release(self, force: bool = False) -> dict[str, Any]:
+        if not self.state.claims:
+            return {"released": [], "unclaimed": []}
+        now = {project: take_fingerprints(project, before.globs) for project, before in self.state.fingerprints.items()}
+        who = (
+            "a person"
+            if self.caller.is_person
+            else f"the agent {self.caller.name}"
+            if self.caller.name
+            else "a script or an agent"
+        )
+        return self.submit(Release(agent=self.name, fingerprints=now, forced_by=who if force else ""))
+
+
+def apply_waiting_notes(scope: Scope) -> None:
+    """Before a search, which reads only ledgers. Notes that cannot be folded just now are found by the next."""
+    for name in agents_with_notes(scope.home):
+        if scope.allows(f"agent:{name}"):
+            with suppress(Refused, OSError):
+                submit(scope.home, lambda: scope.config, ApplyNotes(agent=name, patient=True), 3)

@@ -1,0 +1,114 @@
+"""Checks each link from tmux to the agent's model, and names the mend for one that is broken."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+import msgspec
+
+from observer.base.errors import Refused
+from observer.config.schema import Config
+from observer.delivery.settings.changes import connection
+from observer.operations.status import AgentReport, Report, current_report
+from observer.programs.registry import connectors
+from observer.service import choice, systemd
+from observer.sources.tmux.runner import Tmux, TmuxError, default_socket
+
+
+class Check(msgspec.Struct):
+    subject: str
+    result: Literal["ok", "note", "warn", "fail"]
+    detail: str
+    mend: str | None = None
+
+
+def examine(home: str, load: Callable[[], Config]) -> list[Check]:
+    try:
+        config, checks = load(), [Check("config", "ok", "valid")]
+    except Refused as error:
+        config, checks = Config(), [Check("config", "fail", str(error), "edit it, then run `tmbridge config check`")]
+    report = current_report(home)
+    checks += [_tmux(config), *_daemon(report), *_service(home), *_connections(report)]
+    return checks + [check for agent in report.agents if report.daemon.running for check in _agent(agent)]
+
+
+def _tmux(config: Config) -> Check:
+    try:
+        version = Tmux(default_socket(), config.tmux).run("-V").strip()
+    except TmuxError as error:
+        return Check("tmux", "fail", str(error).partition(";")[0], "install tmux 3.2 or later, or set `tmux` in config")
+    if (found := re.search(r"(\d+)\.(\d+)", version)) and (int(found[1]), int(found[2])) < (3, 2):
+        return Check("tmux", "fail", f"{version} is too old", "install tmux 3.2 or later")
+    return Check("tmux", "ok", version)
+
+
+def _daemon(report: Report) -> Iterator[Check]:
+    if not report.daemon.running:
+        yield Check(
+            "daemon", "fail", report.warnings[0].partition(";")[0], "`tmbridge service start`, or `tmbridge watch`"
+        )
+        return
+    yield Check("daemon", "ok", f"running (pid {report.daemon.pid})")
+    for warning in report.warnings:
+        yield _warning("daemon", warning, "start or wake that tmux server, or set `sockets` in config")
+
+
+def _service(home: str) -> Iterator[Check]:
+    if not (manager := choice.installed(home)):
+        yield Check("service", "warn", "not installed, so nothing restarts the daemon", "`tmbridge service install`")
+    elif not manager.is_active():
+        yield Check(
+            "service", "fail", f"{manager.kind}: not running", f"`tmbridge service start`; see `{manager.logs}`"
+        )
+    else:
+        yield Check("service", "ok", f"{manager.kind}: running")
+    if manager and manager.kind == "systemd" and not systemd.lingers():
+        yield Check("service", "warn", "no lingering, so it ends when you log out", "`loginctl enable-linger`")
+    if manager and manager.kind == "tmux":
+        yield Check(
+            "service", "note", "it does not start with the machine", "in crontab: `@reboot tmbridge service start`"
+        )
+
+
+def _connections(report: Report) -> Iterator[Check]:
+    for program, connector in connectors().items():
+        running = [agent for agent in report.agents if agent.program == program and agent.pid]
+        mend = f"`tmbridge connect {program}`"
+        try:
+            state = connection(connector)
+        except Refused as error:
+            yield Check(program, "fail", str(error).partition(". Mend")[0], f"mend that file, then {mend}")
+            continue
+        if state == "outdated":
+            yield Check(program, "fail", "connected to another installation or state folder", mend)
+        elif state == "connected":
+            yield Check(program, "ok", f"connected by {connector.route}")
+            yield from [Check(program, "note", connector.caveat)] if connector.caveat else []
+        elif running or shutil.which(program):
+            yield Check(program, "warn", "not connected, so it will not read its handshake", mend)
+
+
+def _agent(agent: AgentReport) -> Iterator[Check]:
+    subject, name = f"agent {agent.name}", shlex.quote(agent.name)
+    if agent.state in ("idle", "busy", "waiting"):
+        yield Check(subject, "ok", f"the {agent.program} profile reads its screen")
+    elif agent.state == "unknown" and not any("does not recognise" in warning for warning in agent.warnings):
+        yield Check(subject, "warn", "its screen is not recognised just now", f"`tmbridge explain -t {agent.pane}`")
+    if agent.transcript and os.path.exists(agent.transcript):
+        yield Check(subject, "ok", f"bound to {agent.transcript}")
+    elif agent.screen_only:
+        mend = f"give it a prompt; `tmbridge connect {agent.program}` lets it name its own"
+        yield Check(subject, "note", f"only the screen is read; transcript: {agent.screen_only}", mend)
+    for warning in (*agent.pending_operator_actions, *agent.warnings):
+        yield _warning(subject, warning, f"see `tmbridge log {name}`")
+
+
+def _warning(subject: str, warning: str, otherwise: str) -> Check:
+    """Our warnings give their own mend after the last semicolon."""
+    detail, _, mend = warning.rpartition("; ")
+    return Check(subject, "warn", detail, mend) if detail else Check(subject, "warn", warning, otherwise)

@@ -1,0 +1,174 @@
+"""What `status` shows: from the daemon's memory while it runs, else from disk."""
+
+from __future__ import annotations
+
+import glob
+import os
+import time
+
+import msgspec
+
+from observer.base import client
+from observer.base.errors import Refused
+from observer.base.paths import agent_folder
+from observer.base.redact import printable
+from observer.config.schema import Config
+from observer.memory.claims import held
+from observer.memory.lasting import LastingMemoryCache
+from observer.memory.state_snapshot import operator_actions
+from observer.state.records import AgentState, stamp
+from observer.store.agents import agent_names, is_dormant
+from observer.text.words import clip, one_line
+from observer.writer.pending_notes import with_pending
+from triggers.episodes import Episode
+from triggers.profile import Kind
+
+DAEMON_DOWN = (
+    "the daemon is not running, so nothing new is recorded; start it with `tmbridge service start` or `tmbridge watch`"
+)
+NEEDS_RESTART_FOR, NAMED_IN_LINE = 86400, 3
+_URGENCY: tuple[Kind, ...] = ("exit", "waiting", "compaction", "rate_limit", "api_error", "ceiling")
+
+
+class EpisodeReport(msgspec.Struct):
+    kind: Kind
+    since: str
+    resets_at: str | None
+    until: str | None = None
+
+
+class AgentReport(msgspec.Struct):
+    name: str
+    program: str | None
+    state: str  # busy, idle, stopped, empty or unknown
+    project: str | None
+    pane: str | None
+    socket: str | None
+    pid: int | None
+    remote: bool
+    context_used: int | None
+    episode: EpisodeReport | None
+    handshake: str | None
+    handshake_age: int | None
+    warnings: list[str]
+    needs_operator: list[str]
+    recent: list[EpisodeReport]  # the latest episodes, ended ones too
+    transcript: str | None = None
+    screen_only: str | None = None  # why no transcript is read
+    locks: list[str] = msgspec.field(default_factory=list)
+    pending_operator_actions: list[str] = msgspec.field(default_factory=list)
+
+
+class DaemonReport(msgspec.Struct):
+    running: bool
+    pid: int | None = None
+
+
+class Report(msgspec.Struct):
+    daemon: DaemonReport
+    warnings: list[str]
+    agents: list[AgentReport]
+    dormant: int = 0  # agents left out, since they have been gone for a week
+
+
+def agent_report(
+    home: str,
+    state: AgentState,
+    now: float,
+    doing: str = "unknown",
+    used: int | None = None,
+    warnings: list[str] | None = None,
+) -> AgentReport:
+    seat, latest, folder = state.seat, state.latest(), agent_folder(home, state.name)
+    episode = next((state.episodes[kind] for kind in _URGENCY if kind in state.episodes), None)
+    stopped = episode is not None and episode.kind == "exit"
+    aside = glob.glob("*", root_dir=f"{folder}/aside") if os.path.isdir(f"{folder}/aside") else []
+    kept = (
+        [
+            f"{len(aside)} damaged or foreign file(s) kept in {folder}/aside (such as {max(aside)}); delete them once seen"
+        ]
+        if aside
+        else []
+    )
+    actions, project = (
+        operator_actions(state),
+        seat.project if seat else latest.project if latest else next(iter(state.capsules), None),
+    )
+    return AgentReport(
+        name=state.name,
+        program=seat.program if seat else None,
+        state="stopped" if stopped else doing,
+        project=project,
+        pane=seat.pane if seat else None,
+        socket=seat.socket if seat else None,
+        pid=seat.pid if seat and seat.pid and not stopped else None,
+        remote=bool(seat and seat.remote),
+        context_used=used,
+        episode=_shown(episode) if episode and not stopped else None,
+        handshake=os.path.join(folder, "HANDSHAKE.md") if latest else None,
+        handshake_age=max(0, int(now - latest.updated)) if latest else None,
+        warnings=[*(warnings or []), *kept],
+        needs_operator=[*_needs(state, doing, now), *actions, *["check"] * bool(warnings or kept)],
+        recent=[_shown(each) for each in state.recent],
+        locks=held(state, project or "/"),
+        pending_operator_actions=list(actions.values()),
+    )
+
+
+def _shown(episode: Episode) -> EpisodeReport:
+    return EpisodeReport(
+        episode.kind, stamp(episode.at), episode.resets_at, stamp(episode.until) if episode.until else None
+    )
+
+
+def _needs(state: AgentState, doing: str, now: float) -> list[str]:
+    """What the operator must do, as verbs. An agent that is still working or retrying needs nothing."""
+    if ended := state.episodes.get("exit"):
+        reason = state.capsule(state.seat.project).reason if state.seat else None
+        return ["restart"] if reason and not reason.deliberate and now - ended.at < NEEDS_RESTART_FOR else []
+    if "waiting" in state.episodes or doing == "waiting":
+        return ["answer"]
+    stalled = {"rate_limit": "resume", "api_error": "retry", "ceiling": "compact"}
+    return [verb for kind, verb in stalled.items() if kind in state.episodes and doing == "idle"][:1]
+
+
+def status_line(report: Report) -> str:
+    """For tmux, which would take a `#` for the start of a format."""
+    needy = [agent for agent in report.agents if agent.needs_operator]
+    named = [
+        f"{clip(one_line(printable(agent.name)), 16)}:{agent.needs_operator[0]}" for agent in needy[:NAMED_IN_LINE]
+    ]
+    running = sum(agent.state not in ("stopped", "empty") for agent in report.agents)
+    more = [f"+{len(needy) - len(named)}"] * (len(needy) > len(named))
+    verdict = ["!", *named, *more] if needy else ["! see status"] if report.warnings and running else ["ok"]
+    return " ".join([f"{running} agent{'s' * (running != 1)}", *verdict]).replace("#", "##")
+
+
+def current_report(home: str, deadline: float = 3, everything: bool = False) -> Report:
+    try:
+        return msgspec.convert(client.ask(home, {"op": "status", "everything": everything}, deadline), Report)
+    except client.NoDaemon:
+        report = Report(DaemonReport(running=False), [DAEMON_DOWN], [])
+    except Refused as error:
+        report = Report(DaemonReport(running=False), [str(error)], [])
+    lasting_cache = LastingMemoryCache(home, Config())
+    for name in agent_names(home):
+        if is_dormant(home, name, time.time()) and not everything:
+            report.dormant += 1
+            continue
+        try:
+            report.agents.append(agent_report(home, with_pending(lasting_cache, name), time.time()))
+        except (Refused, OSError) as error:
+            report.warnings.append(f"{name}: {error}")
+    return report
+
+
+def warnings_for(home: str, name: str) -> list[str]:
+    """What a reader of this agent's handshake should know about its health."""
+    try:
+        report = msgspec.convert(client.ask(home, {"op": "status", "agent": name}, 1), Report)
+    except client.NoDaemon:
+        return [DAEMON_DOWN]
+    except Refused as error:
+        return [str(error)]
+    return [*report.warnings, *(warning for agent in report.agents if agent.name == name for warning in agent.warnings)]

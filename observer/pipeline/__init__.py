@@ -1,0 +1,1 @@
+"""Screens and transcripts in, ledger rows out, for both `watch` and `replay`."""

@@ -1,0 +1,114 @@
+"""The pipeline over a recording, transcripts or both, in virtual time. Nothing is stored."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from observer.config.cues import Cues
+from observer.config.profiles import all_profiles, profile_named
+from observer.config.schema import Config
+from observer.extraction.classifier import Classifier
+from observer.handshake.budget import Budget
+from observer.handshake.render import render_handshake
+from observer.pipeline.pipeline import Pipeline
+from observer.programs.transcripts import read_whole, reader_for
+from observer.sources.recordings.cast import Cast
+from observer.sources.recordings.playback import screens
+from observer.sources.transcripts.reader import BATCH_ITEMS, Began, Happened, Item, Reader
+from observer.state.records import AgentState, Seat
+from observer.writer.journal import Journal
+from triggers.episodes import Episode
+from triggers.view import recognise
+
+NAME = "replay"
+
+
+@dataclass(frozen=True)
+class Replayed:
+    episodes: list[Episode]  # their times count from the recording's start
+    handshake: str
+
+
+class _Run:
+    def __init__(self, pipeline: Pipeline, items: Iterator[Item]) -> None:
+        self.pipeline, self.now = pipeline, 0.0
+        self.episodes: dict[tuple[str, float], Episode] = {}
+        self._items, self._next = items, next(items, None)
+
+    def hear_until(self, moment: float) -> None:
+        while self._next and self._next.at <= moment:
+            due: list[Item] = []
+            while self._next and self._next.at <= moment and len(due) < BATCH_ITEMS:
+                due.append(self._next)
+                self._next = next(self._items, None)
+            self.now = max(self.now, due[-1].at)
+            self.pipeline.take(due, self.now)
+            self.collect()
+
+    def collect(self) -> None:
+        journal = self.pipeline.journal
+        self.episodes |= {(e.kind, e.at): e for row in journal.unsaved if (e := row.data.episode)}
+        journal.unsaved.clear()
+
+
+def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] = ()) -> Replayed:
+    cast = Cast(cast_path) if cast_path else None
+    readers = [reader_for(path, config.profile) for path in transcripts]
+    items = _in_order(readers, transcripts, with_episodes=not cast)
+    first = next(items, None)
+    start = (cast.timestamp if cast else None) or (first.at if first else time.time())
+    name = config.profile or (readers[0].program if readers else _recognised(cast, config))
+    pipeline = Pipeline(Journal(AgentState(NAME)), profile_named(config, name), config, Classifier(Cues(config.cues)))
+    pipeline.sit(Seat(name, first.folder or "." if isinstance(first, Began) else ".", NAME), start, running=True)
+    pipeline.extracts_screen = first is None
+    pipeline.watching_since = start if cast else 0
+    run = _Run(pipeline, chain([first] if first else [], items))
+    for offset, screen in screens(cast, config.interval, config.tmux) if cast else ():
+        run.now = start + offset
+        if screen:
+            pipeline.see(screen, run.now)
+        else:
+            pipeline.tick(run.now)
+        run.hear_until(run.now)
+        run.collect()
+    run.hear_until(math.inf)
+    pipeline.take_last_words()
+    episodes = [_from_start(episode, start) for episode in run.episodes.values()]
+    return Replayed(
+        episodes, render_handshake(NAME, pipeline.journal.capsule, run.now, Budget.of(config.handshake_size))
+    )
+
+
+def _in_order(readers: Sequence[Reader], paths: Sequence[Path], with_episodes: bool) -> Iterator[Item]:
+    """One transcript after another, by their start. What a resumed session copied from the last one is left out."""
+    opened = [
+        (next(items, None), items, reader)
+        for reader, path in zip(readers, paths, strict=True)
+        if (items := read_whole(reader, path))
+    ]
+    latest = -math.inf
+    for first, items, reader in sorted(opened, key=lambda each: each[0].at if each[0] else 0):
+        known = latest
+        for item in chain([first] if first else [], items):
+            untimed = isinstance(item, Happened) and reader.shared_file and not with_episodes
+            if item.at > known and not untimed:
+                latest = max(latest, item.at)
+                yield item
+
+
+def _recognised(cast: Cast | None, config: Config) -> str:
+    profiles = all_profiles(config).values()
+    shown = (screen for _, screen in screens(cast, config.interval, config.tmux) if screen) if cast else ()
+    return next((profile.name for screen in shown if (profile := recognise(profiles, screen))), "generic")
+
+
+def _from_start(episode: Episode, start: float) -> Episode:
+    until = None if episode.until is None else round(episode.until - start, 3)
+    return msgspec.structs.replace(episode, at=round(episode.at - start, 3), until=until)

@@ -1,0 +1,1 @@
+"""One folder for each agent program, and the registry that lists them."""

@@ -1,0 +1,74 @@
+"""aider. It has no hooks, but reads each file under `read:` again for every request."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+import yaml
+
+from observer.delivery.settings.connector import Connector, Setting
+
+FILE = ".aider.tmbridge.md"
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        data = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise ValueError(f"line {mark.line + 1 if mark else 1} is not valid YAML") from None
+    if not isinstance(data, dict | None):
+        raise ValueError("it is not a list of `key: value` lines")
+    return data or {}
+
+
+def _reads(text: str) -> list[Any]:
+    found = _parse(text).get("read") or []
+    return found if isinstance(found, list) else [found]
+
+
+def _checked(before: str, after: str, reads: list[Any]) -> str:
+    if _reads(after) != reads or _parse(after) | {"read": None} != _parse(before) | {"read": None}:
+        raise ValueError(f"its `read:` is written in a way that cannot be edited safely; add or remove {FILE} yourself")
+    return after
+
+
+def _with_file(text: str) -> str:
+    if FILE in (reads := _reads(text)):
+        return text
+    newline, root = "\r\n" if "\r\n" in text else "\n", yaml.compose(text)
+    found = [value for key, value in (root.value if root and _parse(text) else ()) if key.value == "read"]
+    if not found:
+        gap = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
+        return _checked(text, f"{text}{gap}read: [{FILE}]{newline}", [FILE])
+    value = found[-1]
+    start, end = value.start_mark.index, value.end_mark.index
+    if not reads:
+        edited = f"{text[:start].rstrip(' ')} [{FILE}]{text[end:]}"
+    elif isinstance(value, yaml.ScalarNode):
+        edited = f"{text[:start]}[{FILE}, {text[start:end]}]{text[end:]}"
+    elif value.flow_style:
+        edited = f"{text[: start + 1]}{FILE}, {text[start + 1 :]}"
+    else:
+        edited = f"{text[:start]}- {FILE}{newline}{' ' * value.start_mark.column}{text[start:]}"
+    return _checked(text, edited, [FILE, *reads])
+
+
+def _without_file(text: str) -> str:
+    if FILE not in (reads := _reads(text)):
+        return text
+    ours = rf"""["']?{re.escape(FILE)}["']?"""
+    line = rf"(?:^|(?<=\A\ufeff))(?:read:\s*\[? *{ours} *\]?| *- +{ours}) *(?:\r?\n|\Z)"
+    edited = re.sub(rf"(?m){line}|{ours}, *|, *{ours}|(?<=\[){ours}(?=\])", "", text, count=1)
+    return _checked(text, edited, [each for each in reads if each != FILE])
+
+
+CONNECTOR = Connector(
+    "aider",
+    lambda: [Setting(os.path.expanduser("~/.aider.conf.yml"), _with_file, _without_file)],
+    f"a read-only file, {FILE}, kept out of git in the folder where it runs",
+    f"aider loads {FILE} only if it is there when aider starts, and a project's own `read:` replaces yours.",
+    standing_file=FILE,
+)

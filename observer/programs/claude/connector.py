@@ -1,0 +1,41 @@
+"""Claude Code. SessionStart fires at a start, a resume, a clear and a compaction."""
+
+from __future__ import annotations
+
+import os
+
+from observer.delivery.settings.connector import (
+    ALLOWED,
+    SERVER,
+    Connector,
+    Setting,
+    command_words,
+    config_folder,
+    entries_in,
+    hooks_in,
+    server_in,
+)
+
+
+def _file() -> str:
+    return os.path.join(config_folder("CLAUDE_CONFIG_DIR", "~/.claude"), "settings.json")
+
+
+def _settings() -> list[Setting]:
+    return [hooks_in(_file(), ["SessionStart"], timeout=10)]
+
+
+def _permission() -> list[Setting]:
+    return [entries_in(_file(), ["permissions", "allow"], [f"Bash(tmbridge {command}:*)" for command in ALLOWED])]
+
+
+def _mcp() -> list[Setting]:
+    program, *arguments = command_words("mcp")
+    servers = os.path.join(config_folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
+    return [
+        entries_in(_file(), ["permissions", "allow"], [f"mcp__{SERVER}"]),
+        server_in(servers, "mcpServers", {"type": "stdio", "command": program, "args": arguments}),
+    ]
+
+
+CONNECTOR = Connector("claude", _settings, "a SessionStart hook", at_start=True, permission=_permission, mcp=_mcp)

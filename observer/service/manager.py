@@ -1,0 +1,53 @@
+"""What the service managers share."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from dataclasses import dataclass
+from typing import Protocol
+
+from observer.base.errors import Refused
+from observer.base.launcher import python_module
+from observer.sources.tmux.runner import default_socket, socket_named
+
+# A service gets next to no environment. These say where things are; none holds a key.
+_CARRIED = (
+    "PATH", "LANG", "TZ", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+    "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    environment: dict[str, str]
+
+
+class Manager(Protocol):
+    kind: str
+    path: str  # the file whose presence means that it is installed
+    logs: str  # how to read them
+
+    def install(self, launch: Launch) -> None: ...
+    def uninstall(self) -> None: ...
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def is_active(self) -> bool: ...
+
+
+def launch_for(home: str, options: list[str]) -> Launch:
+    environment = {key: os.environ[key] for key in _CARRIED if os.environ.get(key)} | {"TMBRIDGE_HOME": home}
+    if default_socket() != socket_named("default"):  # it watches what `watch` would, if run here
+        environment["TMUX"] = f"{default_socket()},0,0"
+    return Launch([*python_module(), "watch", *options], environment)
+
+
+def control(*command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        done = subprocess.CompletedProcess(command, 127, "", getattr(error, "strerror", None) or "it timed out")
+    if check and done.returncode:
+        raise Refused(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
+    return done

@@ -1,0 +1,61 @@
+"""A systemd user unit."""
+
+from __future__ import annotations
+
+import getpass
+import json
+import os
+from pathlib import Path
+
+from observer.base.files import write_atomic
+from observer.base.paths import xdg
+from observer.service.manager import Launch, control
+
+UNIT = "tmbridge.service"
+
+
+def unit_text(launch: Launch) -> str:
+    command = " ".join(_quoted(word).replace("$", "$$") for word in launch.command)
+    ours = [f"ExecStart={command}", *(f"Environment={_quoted(f'{k}={v}')}" for k, v in launch.environment.items())]
+    shipped = Path(__file__).with_name(UNIT).read_text(encoding="utf-8").splitlines()
+    return "".join(f"{new}\n" for line in shipped for new in (ours if line.startswith("ExecStart=") else [line]))
+
+
+def _quoted(word: str) -> str:
+    return json.dumps(word, ensure_ascii=False).replace("%", "%%")
+
+
+def is_available() -> bool:
+    return control("systemctl", "--user", "show", "--property=Version", check=False).returncode == 0
+
+
+def lingers() -> bool:
+    """Without lingering, a user's services start at login and end at logout."""
+    return os.path.exists(f"/var/lib/systemd/linger/{getpass.getuser()}")
+
+
+class Systemd:
+    kind, logs = "systemd", "journalctl --user -u tmbridge"
+
+    def __init__(self) -> None:
+        self.path = os.path.join(xdg("XDG_CONFIG_HOME", "~/.config"), "systemd", "user", UNIT)
+
+    def install(self, launch: Launch) -> None:
+        write_atomic(self.path, unit_text(launch))
+        if is_available():
+            control("systemctl", "--user", "daemon-reload")
+            control("systemctl", "--user", "enable", UNIT)
+
+    def uninstall(self) -> None:
+        control("systemctl", "--user", "disable", UNIT, check=False)
+        os.unlink(self.path)
+        control("systemctl", "--user", "daemon-reload", check=False)
+
+    def start(self) -> None:
+        control("systemctl", "--user", "start", UNIT)
+
+    def stop(self) -> None:
+        control("systemctl", "--user", "stop", UNIT, check=is_available())
+
+    def is_active(self) -> bool:
+        return control("systemctl", "--user", "is-active", UNIT, check=False).returncode == 0

@@ -1,0 +1,1 @@
+"""Reading and playing recordings of a terminal."""

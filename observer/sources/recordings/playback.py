@@ -1,0 +1,84 @@
+"""Shows a recording in a private tmux pane in virtual time, and captures it as the daemon would."""
+
+from __future__ import annotations
+
+import os
+import re
+import select
+import tty
+from collections.abc import Iterator
+
+from observer.config.schema import Config
+from observer.sources.recordings.cast import LARGEST_SIDE, Cast
+from observer.sources.tmux.poller import Poller
+from observer.sources.tmux.private_server import open_pane, private_server
+from observer.sources.tmux.runner import TIMEOUT, Tmux, TmuxError
+from triggers.view import Screen
+
+HOLD = 6.0  # seconds for which the last screen is still polled
+_UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*|[\]P_^X][^\x07\x1b]*\x1b?|[ -/]*)\Z")
+_ASK, _ANSWER = b"\x1b[5n", b"\x1b[0n"
+
+
+def screens(cast: Cast, interval: float, program: str) -> Iterator[tuple[float, Screen | None]]:
+    """One item a poll. None means that nothing was drawn since the one before."""
+    with private_server(program) as tmux:
+        # It waits for our end rather than reading its terminal, which is ours to read.
+        waits = f"while kill -0 {os.getpid()}; do sleep 5; done 2>/dev/null"
+        pane = open_pane(tmux, "replay", cast.size, ["sh", "-c", waits])
+        poller = Poller(tmux, Config(targets=(pane,)), {})
+        terminal = os.open(tmux.run("display", "-p", "-t", pane, "#{pane_tty}").strip(), os.O_RDWR | os.O_NOCTTY)
+        try:
+            tty.setraw(terminal)
+            os.set_blocking(terminal, False)
+            yield from _play(cast, interval, tmux, pane, poller, terminal)
+        finally:
+            os.close(terminal)
+
+
+def _play(
+    cast: Cast, interval: float, tmux: Tmux, pane: str, poller: Poller, terminal: int
+) -> Iterator[tuple[float, Screen | None]]:
+    waiting = bytearray()
+    polls, drawn, end = 0, False, 0.0
+
+    def polls_before(moment: float) -> Iterator[tuple[float, Screen | None]]:
+        nonlocal polls, drawn
+        quiet = 0
+        while polls * interval < moment:
+            screen = None
+            if drawn:
+                _draw(terminal, waiting)
+                screen, drawn = next((sample.screen for sample in poller.poll(everything=True).samples), None), False
+            yield polls * interval, screen
+            quiet += 1
+            polls = max(polls + 1, int(moment / interval) if quiet > 1000 else 0)
+
+    for event in cast.events():
+        yield from polls_before(end := event.at)
+        if event.code == "o":
+            waiting += event.data.encode(errors="replace")
+            drawn = True
+        elif event.code == "r" and (size := re.fullmatch(r"(\d+)x(\d+)", event.data)):
+            _draw(terminal, waiting)
+            columns, rows = (str(min(max(int(side), 2), LARGEST_SIDE)) for side in size.groups())
+            tmux.run("resize-window", "-t", pane, "-x", columns, "-y", rows)
+            drawn = True
+    yield from polls_before(end + max(HOLD, interval) + 1e-6)
+
+
+def _draw(terminal: int, waiting: bytearray) -> None:
+    """Returns once tmux has drawn it all: tmux answers a status query only after what came before it."""
+    unfinished = _UNFINISHED.search(waiting, max(0, len(waiting) - 4096))
+    cut = unfinished.start() if unfinished else len(waiting)
+    data = memoryview(bytes(waiting[:cut]).replace(_ASK, b"") + b"\x18" + _ASK)  # CAN ends a sequence left open
+    del waiting[:cut]
+    heard = b""
+    while _ANSWER not in heard:
+        readable, writable, _ = select.select([terminal], [terminal] if data else [], [], TIMEOUT * 2)
+        if not readable and not writable:
+            raise TmuxError("the private tmux server stopped drawing the recording")
+        if readable:
+            heard = heard[-8:] + os.read(terminal, 4096)
+        if writable:
+            data = data[os.write(terminal, data[:65536]) :]

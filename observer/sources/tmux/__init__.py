@@ -1,0 +1,1 @@
+"""Running tmux, and reading its panes."""

@@ -1,0 +1,103 @@
+"""Lists panes and captures many of them in one call."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from observer.sources.tmux.runner import Tmux
+
+LONGEST_LINE = 20_000
+
+
+def _cleaned(variable: str) -> str:
+    return f"#{{s/[\n\t]/ /:{variable}}}"
+
+
+# Only what the server knows by heart. It reads a pane's command and folder from the system, which costs more.
+_LISTING = (
+    "#{pane_id}\t#{window_activity}\t#{pid}-#{start_time}\t#{pane_pid}\t#{pane_width}\t#{pane_height}\t#{history_size}"
+    f"\t#{{pane_dead}}\t#{{window_index}}\t#{{pane_index}}\t#{{session_name}}\t{_cleaned('window_name')}"
+)
+_DETAILS = (
+    "history_size",
+    "history_limit",
+    "alternate_on",
+    "pane_in_mode",
+    "pane_width",
+    "pane_current_command",
+    "pane_title",
+    "pane_current_path",
+)
+
+
+class Pane(NamedTuple):
+    id: str
+    activity: int
+    server: str
+    pid: int
+    width: int
+    height: int
+    history: int
+    dead: bool
+    window_index: str
+    pane_index: str
+    session: str
+    window_name: str
+
+
+@dataclass(frozen=True)
+class Capture:
+    history: int
+    history_limit: int
+    alternate: bool
+    in_mode: bool
+    width: int
+    command: str
+    title: str
+    folder: str
+    above: list[str]  # the scrollback that was asked for, with tmux's own wraps joined
+    rows: list[str]
+
+
+def list_rows(tmux: Tmux) -> list[str]:
+    """Unparsed, so that a caller can skip those that have not changed. Linked windows appear once a session."""
+    return tmux.run("list-panes", "-a", "-F", _LISTING).split("\n")[:-1]
+
+
+def parse_pane(row: str) -> Pane:
+    pane, activity, server, pid, width, height, history, dead, window, index, session, name = row.split("\t", 11)
+    sizes = int(width), int(height), int(history)
+    return Pane(pane, int(activity or 0), server, int(pid or 0), *sizes, dead == "1", window, index, session, name)
+
+
+def capture(tmux: Tmux, depths: dict[str, int | None]) -> dict[str, Capture]:
+    """`depths` gives each pane's rows of scrollback, or None for its details alone. A vanished pane is left out."""
+    if not depths:
+        return {}
+    nonce = os.urandom(8).hex()  # a pane cannot forge what it cannot guess
+    header = nonce.join(["", "#{pane_id}", *(f"#{{{name}}}" for name in _DETAILS), ""])
+    script = []
+    for pane, depth in depths.items():
+        commands = [f"display -p -t {pane} '<{nonce}>{header}'"]
+        if depth is not None:
+            commands.append(f"capture-pane -p -J -t {pane}")
+        if depth:
+            commands += [f"display -p -t {pane} {nonce}", f"capture-pane -p -J -t {pane} -S -{depth}"]
+        script.append(" ; ".join(commands))
+    output = tmux.run("source-file", "-", stdin="\n".join(script) + "\n", tolerant=True)
+    captures = {}
+    for part in output.split(f"<{nonce}>{nonce}")[1:]:
+        pane, history, limit, alternate, mode, width, command, title, folder, visible, *deep = part.split(nonce)
+        if pane in depths and (depths[pane] is None or len(visible) > 1):
+            # Both are taken from the deep capture, in which a line that straddles the top edge is whole.
+            lines, height = _lines(deep[0] if deep and alternate != "1" else visible), visible.count("\n") - 1
+            above, rows = (lines[:-height], lines[-height:]) if height > 0 else ([], [])
+            flags = alternate == "1", mode == "1"
+            captures[pane] = Capture(int(history), int(limit), *flags, int(width), command, title, folder, above, rows)
+    return captures
+
+
+def _lines(text: str) -> list[str]:
+    return [line[:LONGEST_LINE].rstrip() for line in (text.expandtabs() if "\t" in text else text).split("\n")[1:-1]]

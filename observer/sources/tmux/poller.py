@@ -1,0 +1,224 @@
+"""Polls one tmux server: lists its panes, then captures only those that changed and are wanted."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from observer.base.project import is_inside
+from observer.base.redact import ScreenRedactor
+from observer.config import targets
+from observer.config.schema import Config
+from observer.sources.processes import Occupant, ProcessTable, is_alive
+from observer.sources.tmux import panes
+from observer.sources.tmux.panes import Capture, Pane
+from observer.sources.tmux.runner import NoServer, Tmux
+from observer.sources.tmux.scrollback import DEEPEST, Scrollback
+from triggers.profile import Profile
+from triggers.view import Screen
+
+SWEEP_POLLS = 60  # some changes show in no listed field, so every pane is looked at once in this many polls
+SWEEP_SHARES = 6  # in few batches, so that most idle polls are one call
+RESCAN_SECONDS = 10  # a wrapper script can start an agent without the pane's command changing
+LONGEST_ROW = 2000
+
+
+@dataclass(frozen=True)
+class Sample:
+    pane: Pane
+    occupant: Occupant
+    target: str | None  # the one that matched
+    folder: str
+    title: str
+    screen: Screen | None  # with its secrets covered; None for a pane that is not watched
+    lost_lines: bool = False
+    wanted: bool = True  # False with a screen: this is the last look at it
+
+
+@dataclass
+class Poll:
+    server: str | None = None  # None: there is no server
+    present: frozenset[str] = frozenset()
+    samples: list[Sample] = field(default_factory=list)
+    passed_over: frozenset[str] = frozenset()  # panes that were followed until now, and are still there
+
+
+@dataclass
+class _Followed:
+    pane: Pane
+    target: str | None = None
+    occupant: Occupant = field(default_factory=Occupant)
+    scanned: tuple[int, str] = (0, "")  # the pane's pid and command when its processes were walked
+    scanned_at: float = 0
+    stirred: bool = False  # it has had output since, and no agent to account for it
+    wanted: bool = False
+    scrollback: Scrollback = field(default_factory=Scrollback)
+    redactor: ScreenRedactor = field(default_factory=ScreenRedactor)
+
+
+class Poller:
+    """Runs beside the thread that owns the state, one poll at a time, and shares nothing with it."""
+
+    def __init__(self, tmux: Tmux, config: Config, profiles: dict[str, Profile]) -> None:
+        self.tmux = tmux
+        self._configure(config, profiles)
+        self.next_settings: tuple[Config, dict[str, Profile]] | None = None  # taken up when the next poll begins
+        self._followed: dict[str, _Followed] = {}
+        self._server: str | None = None
+        self._since = self._polls = 0
+
+    def _configure(self, config: Config, profiles: dict[str, Profile]) -> None:
+        self.tmux, self._config, self._profiles = Tmux(self.tmux.socket, config.tmux), config, profiles
+        self._named = [agent.target for agent in config.agents.values() if agent.target]
+        self._parsed: dict[str, tuple[Pane, str | None] | None] = {}
+
+    def poll(self, everything: bool = False, rescan: frozenset[int] = frozenset()) -> Poll:
+        """`rescan` holds pids: a pane that is one of them has an agent, whatever was found there before."""
+        began, before = int(time.time()), self._followed.keys()
+        if settings := self.next_settings:
+            self.next_settings, everything = None, True
+            self._configure(*settings)
+        for followed in self._followed.values() if rescan else ():
+            if followed.pane.pid in rescan and not (followed.occupant.agent and followed.occupant.agent.pid in rescan):
+                followed.scanned = (0, "")
+        try:
+            listed = self._list()
+            changed = self._changed(listed, everything or began < self._since)  # the clock may have been set back
+            samples = self._sample(changed)
+        except NoServer:
+            self._server, self._followed = None, {}
+            return Poll()
+        self._since, self._polls = began, self._polls + 1
+        dropped = before - listed.keys()
+        there = {row.partition("\t")[0] for row in self._parsed} if dropped else set()
+        return Poll(self._server, frozenset(listed), samples, frozenset(dropped & there))
+
+    def _list(self) -> dict[str, tuple[Pane, str | None]]:
+        known = self._parsed
+        self._parsed = {row: known[row] if row in known else self._admit(row) for row in panes.list_rows(self.tmux)}
+        listed: dict[str, tuple[Pane, str | None]] = {}
+        for entry in self._parsed.values():
+            if entry and (entry[0].id not in listed or (entry[1] and not listed[entry[0].id][1])):
+                listed[entry[0].id] = entry
+        return listed
+
+    def _admit(self, row: str) -> tuple[Pane, str | None] | None:
+        pane, config = panes.parse_pane(row), self._config
+        if any(pane.session == name or fnmatchcase(pane.session, name) for name in config.ignore.sessions):
+            return None
+        place = pane.id, pane.session, (pane.window_index, pane.window_name), pane.pane_index
+        target = next((target for target in (*self._named, *config.targets) if targets.matches(target, *place)), None)
+        return (pane, target) if target or not config.targets else None
+
+    def _changed(self, listed: dict[str, tuple[Pane, str | None]], everything: bool) -> list[_Followed]:
+        server = next((pane.server for pane, _ in listed.values()), self._server)
+        known = self._followed if server == self._server else {}
+        self._server, self._followed = server, {}
+        changed, now = [], time.monotonic()
+        for number, (pane, target) in enumerate(listed.values()):
+            followed = known.get(pane.id)
+            swept = (number % SWEEP_SHARES * (SWEEP_POLLS // SWEEP_SHARES) + self._polls) % SWEEP_POLLS == 0
+            if followed is None:
+                followed = _Followed(pane, target, wanted=target is not None)
+                changed.append(followed)
+            elif (
+                everything
+                or swept
+                or pane.activity >= self._since
+                or pane != followed.pane
+                or _is_gone(followed)
+                or not followed.scanned[1]
+                or _is_owed_a_scan(followed, now)
+            ):
+                followed.pane, followed.target = pane, target
+                changed.append(followed)
+            self._followed[pane.id] = followed
+        return changed
+
+    def _sample(self, changed: list[_Followed]) -> list[Sample]:
+        depths = {f.pane.id: f.scrollback.depth(f.pane.history) if f.wanted else None for f in changed}
+        captures = panes.capture(self.tmux, depths)
+        changed = [followed for followed in changed if followed.pane.id in captures]
+        self._scan(changed, captures)
+        scrolled: dict[str, tuple[list[str], bool]] = {}
+        for _ in range(2):
+            again: dict[str, int | None] = {}
+            for followed in changed:
+                pane, depth = followed.pane, depths[followed.pane.id]
+                if pane.id in scrolled or pane.id not in captures:
+                    continue
+                if depth is None and followed.wanted:
+                    again[pane.id] = followed.scrollback.depth(pane.history)
+                elif depth is not None and (lines := followed.scrollback.advance(captures[pane.id], depth)):
+                    scrolled[pane.id] = lines
+                elif depth is not None:
+                    again[pane.id] = DEEPEST
+            fresh = panes.capture(self.tmux, again)
+            captures = {pane: capture for pane, capture in captures.items() if pane not in again} | fresh
+            depths |= again
+        return [_sample(f, captures[f.pane.id], scrolled.get(f.pane.id)) for f in changed if f.pane.id in captures]
+
+    def _scan(self, changed: list[_Followed], captures: dict[str, Capture]) -> None:
+        table, now = None, time.monotonic()
+        for followed in changed:
+            capture, agent = captures[followed.pane.id], followed.occupant.agent
+            signature = followed.pane.pid, capture.command or "?"
+            if agent:
+                doubted = signature != followed.scanned or now - followed.scanned_at > RESCAN_SECONDS
+                due = _is_gone(followed) or followed.scanned[0] != followed.pane.pid
+                if doubted and not (due := due or not is_alive(agent.pid, agent.started)):
+                    followed.scanned, followed.scanned_at = signature, now
+            else:
+                followed.stirred |= followed.pane.activity >= self._since
+                due = signature != followed.scanned or _is_owed_a_scan(followed, now)
+            if due:
+                table = table or ProcessTable()
+                root = 0 if followed.pane.dead else followed.pane.pid
+                followed.occupant = table.occupant(root, self._profiles.values())
+                # The command may still have been that of an agent that just ended, and its successor's is the same.
+                followed.scanned = (0, "") if agent and not followed.occupant.agent else signature
+                followed.scanned_at, followed.stirred = now, False
+            occupant = followed.occupant
+            folder = (occupant.agent.folder if occupant.agent else "") or capture.folder
+            followed.wanted = bool(followed.target or occupant.agent or occupant.remote) and not self._ignores(folder)
+            if not followed.wanted and not capture.rows:
+                followed.scrollback = Scrollback()
+
+    def _ignores(self, folder: str) -> bool:
+        patterns = [os.path.expanduser(pattern).rstrip("/") for pattern in self._config.ignore.folders]
+        return any(
+            is_inside(folder, os.path.realpath(pattern))
+            or fnmatchcase(folder, pattern)
+            or fnmatchcase(folder, pattern + "/*")
+            for pattern in patterns
+        )
+
+
+def _is_owed_a_scan(followed: _Followed, now: float) -> bool:
+    return followed.stirred and now - followed.scanned_at > RESCAN_SECONDS
+
+
+def _is_gone(followed: _Followed) -> bool:
+    if followed.occupant.agent:
+        try:
+            os.kill(followed.occupant.agent.pid, 0)
+        except ProcessLookupError:
+            return True
+        except PermissionError:
+            pass
+    return False
+
+
+def _sample(followed: _Followed, capture: Capture, scrolled: tuple[list[str], bool] | None) -> Sample:
+    screen, lost = None, False
+    if scrolled is not None:
+        lines, lost = scrolled
+        redacted = [row[:LONGEST_ROW] for row in followed.redactor.redact_rows(lines + capture.rows, capture.width)]
+        screen = Screen(redacted[len(lines) :], capture.width, capture.alternate, redacted[: len(lines)])
+    agent = followed.occupant.agent
+    folder = (agent.folder if agent else "") or capture.folder
+    return Sample(
+        followed.pane, followed.occupant, followed.target, folder, capture.title, screen, lost, followed.wanted
+    )

@@ -1,0 +1,232 @@
+"""Writes one agent's files: the ledger first, then all that is derived from it."""
+
+from __future__ import annotations
+
+import copy
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from observer.base.errors import Refused
+from observer.base.files import read_if_there, write_atomic
+from observer.base.paths import (
+    ASIDE,
+    CLAIMS,
+    HANDSHAKE,
+    MANIFEST,
+    OWN_STATE,
+    WARM_START,
+    agent_folder,
+    digest,
+    project_folder,
+)
+from observer.base.seats import SEAT_FILE, SEAT_FORMAT, SeatSummary
+from observer.config.schema import Config
+from observer.handshake.budget import Budget
+from observer.handshake.render import render_handshake
+from observer.memory.lasting import LastingMemoryCache
+from observer.memory.manifest import manifest_of, manifest_row, render_manifest
+from observer.memory.own_state import own_state
+from observer.memory.warm_start import warm_start
+from observer.state.fold import SESSION_ENDS
+from observer.state.fold_memory import awaits_bank, has_manifest
+from observer.state.records import AgentState, Data, Row, seconds, stamp
+from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
+from observer.store.history import keep_copy
+from observer.store.ledger import Ledger, Place
+from observer.store.user_file import UserFile
+from observer.writer.journal import Journal
+from triggers.profile import TRIGGERS
+
+LASTING_MEMORY_AGE = 30  # seconds, for the saved copies; a delivery looks afresh
+CHECKPOINT_EVERY = 128 << 10  # bytes of ledger
+OPERATORS_OWN = ("write", "notify", "capped")  # warnings that say nothing about how far the handshake can be trusted
+
+
+class AgentStore:
+    def __init__(self, home: str, name: str, lasting_cache: LastingMemoryCache | None = None) -> None:
+        self.home, self.name, self.lasting_cache = home, name, lasting_cache or LastingMemoryCache(home, Config())
+        self.journal = Journal(AgentState(name))
+        self.warnings: dict[str, str] = {}  # by cause, so that each can be withdrawn
+        self.user_file: str | None = None
+        self.saved: list[Row] = []  # on disk, and not yet announced
+        self.reload()
+
+    def reload(self) -> None:
+        self.folder = agent_folder(self.home, self.name)
+        loaded = load_agent(self.home, self.name)
+        self.journal.state = loaded.state
+        self._ledger, self._end, self._checkpoint_at = Ledger(self.folder), loaded.reading.end, loaded.checkpoint_at
+        self._damage: Loaded | None = loaded
+        self._written: dict[str, str] = {}
+        self._stale = set(loaded.state.capsules)  # projects whose files may be behind
+        self._dated: list[Row] = []
+        self._block: UserFile | None = None
+        self.journal.follow_clock(time.time())
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self.journal.unsaved or self._stale or self._damage or self.saved or "write" in self.warnings)
+
+    @property
+    def has_work(self) -> bool:
+        return self.has_unsaved or bool(self.user_file)
+
+    def warn(self, cause: str, warning: str | None) -> None:
+        if self.warnings.get(cause) != warning:
+            self.warnings.pop(cause, None)
+            self.warnings |= {cause: warning} if warning else {}
+            self.refresh()
+
+    def refresh(self) -> None:
+        self._stale |= self.journal.state.capsules.keys()
+
+    def flush(self, now: float) -> bool:
+        """After a failure the rows stay in memory and the last good files stay on disk, until a later flush succeeds."""
+        try:
+            self._restore_if_deleted(now)
+            self._set_damage_aside(now)
+            self._save_rows()
+            self._publish(now)
+            if (
+                self._end.segment > self._checkpoint_at.segment
+                or self._end.offset - self._checkpoint_at.offset > CHECKPOINT_EVERY
+            ):
+                self.checkpoint()
+        except OSError as error:
+            self.warn(
+                "write", f"cannot write {error.filename or self.folder}: {error.strerror}; it is retried at each poll"
+            )
+            return False
+        self.warnings.pop("write", None)
+        return True
+
+    def save(self, now: float) -> None:
+        if not self.flush(now):
+            raise Refused(self.warnings["write"])
+
+    def warm_start(
+        self,
+        project: str,
+        now: float,
+        state: AgentState | None = None,
+        handshake: str = "",
+        stale: Sequence[str] = (),
+        resumed: bool = False,
+    ) -> str:
+        warnings = [warning for cause, warning in self.warnings.items() if cause not in OPERATORS_OWN]
+        lasting = self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE if handshake else 0)
+        state, size = state or self.journal.state, self.lasting_cache.config.handshake_size
+        return warm_start(state, project, now, [*stale, *warnings], handshake, lasting, size, resumed)
+
+    def seat_summary(self) -> SeatSummary | None:
+        state = self.journal.state
+        if not (seat := state.seat):
+            return None
+        place = seat.socket, seat.server, seat.pane, seat.tmux_session
+        return SeatSummary(
+            self.name, seat.program, seat.project, seat.session, *place, seat.pid, "exit" not in state.episodes
+        )
+
+    def checkpoint(self) -> None:
+        if not self.journal.unsaved and self._end != self._checkpoint_at:
+            save_checkpoint(self.folder, self.journal.state, self._end)
+            self._checkpoint_at = self._end
+            self._ledger.archive_before(self._end.segment)
+
+    def _restore_if_deleted(self, now: float) -> None:
+        if (
+            self._end == Place()
+            or self._ledger.path(self._end.segment).exists()
+            or self._ledger.archived(self._end.segment)
+        ):
+            return
+        found = load_agent(self.home, self.name)  # a command may have begun a new ledger meanwhile
+        self._end, self._checkpoint_at, self._written = found.reading.end, Place(), {}
+        event = "The ledger was deleted. Its history is lost; the current state is restored from memory."
+        whole = Data(restored=copy.deepcopy(self.journal.state))
+        self.journal.record(Row(timestamp=stamp(now), event_code="ERROR", event=event, data=whole))
+        self.refresh()
+
+    def _set_damage_aside(self, now: float) -> None:
+        if loaded := self._damage:
+            pieces = [("ledger-row", line) for _, line in loaded.reading.damaged]
+            pieces += [("torn-append", loaded.reading.torn)] if loaded.reading.torn else []
+            pieces += [("snapshot", loaded.damaged_checkpoint)] if loaded.damaged_checkpoint is not None else []
+            for what, content in pieces:
+                path = os.path.join(self.folder, ASIDE, f"{what}-{digest(content.decode('latin-1'))}")
+                if not os.path.exists(path):
+                    write_atomic(path, content)
+                    event = f"Damage found ({what}) and kept in {path}; everything else was read."
+                    self.journal.record(Row(timestamp=stamp(now), event_code="ERROR", event=event))
+            self._damage = None
+
+    def _save_rows(self) -> None:
+        if not (rows := self.journal.unsaved):
+            return
+        ended = max((place for place, row in enumerate(rows) if row.episode in SESSION_ENDS), default=None)
+        if (
+            ended is not None
+            and has_manifest(self.journal.state)
+            and not any(row.data.manifest for row in rows[ended:])
+        ):
+            self.journal.record(manifest_row(self.journal.state, seconds(rows[ended].timestamp)))
+        if self._end == Place():
+            save_card(self.folder, self.name)
+        self._end = self._ledger.append(rows, self._end)
+        self.journal.unsaved, self.saved = [], self.saved + rows
+        self._stale |= {row.project for row in rows if row.project and row.event_code != "HEARTBEAT"}
+        self._stale |= self.journal.state.capsules.keys() if any(row.source == "note" for row in rows) else set()
+        self._dated += [row for row in rows if row.episode in (*TRIGGERS, *SESSION_ENDS)]
+
+    def _publish(self, now: float) -> None:
+        state = self.journal.state
+        latest = state.latest() or (self.journal.capsule if self.journal.capsule.reason else None)
+        for project in sorted(self._stale):
+            capsule, folder, text = state.capsule(project), project_folder(self.home, self.name, project), ""
+            if capsule.facts or capsule.reason or capsule.counters.turn or state.tombstones:
+                text = render_handshake(self.name, capsule, now, Budget.of(self.lasting_cache.config.handshake_size))
+                self._write(os.path.join(folder, HANDSHAKE), text)
+                if capsule is latest:
+                    self._write(os.path.join(self.folder, HANDSHAKE), text)
+                for row in [row for row in self._dated if row.project == project][-1:]:
+                    keep_copy(Path(self.folder), row, text)
+            self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=text))
+        if self._stale and (seat_summary := self.seat_summary()):
+            self._write(
+                os.path.join(self.folder, SEAT_FILE),
+                msgspec.json.encode({"v": SEAT_FORMAT, **seat_summary._asdict()}).decode(),
+            )
+        if self._stale:
+            self._publish_memory(latest.project if latest else min(self._stale), now)
+        self._stale, self._dated = set(), []
+        if self.user_file and (text := self._written.get(os.path.join(self.folder, HANDSHAKE), "")):
+            self._keep_user_file(self.user_file, text, now)
+
+    def _publish_memory(self, project: str, now: float) -> None:
+        state, lasting = self.journal.state, self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE)
+        self._write(os.path.join(self.folder, OWN_STATE), own_state(state, lasting, now))
+        self._write(
+            os.path.join(self.folder, MANIFEST), render_manifest(manifest_of(state)) if awaits_bank(state) else ""
+        )
+        self._write(os.path.join(self.folder, CLAIMS), "".join(f"{path}\n" for path in state.claims))
+
+    def _write(self, path: str, text: str) -> None:
+        """With no text, the file is removed."""
+        known = self._written[path] if path in self._written else (read_if_there(path) or b"").decode(errors="replace")
+        if known and not text:
+            Path(path).unlink(missing_ok=True)
+        elif text != known:
+            # It can be made again from the ledger, and is at each start. Only a trigger is worth waiting for the disk.
+            write_atomic(path, text, durable=bool(self._dated))
+        self._written[path] = text
+
+    def _keep_user_file(self, path: str, text: str, now: float) -> None:
+        if not self._block or self._block.path != path:
+            self._block = UserFile(path, self.folder)
+        if aside := self._block.keep(text, now):
+            event = f"The block in {path} was edited from outside, and is restored. The edited file is kept as {aside}."
+            self.journal.record(Row(timestamp=stamp(now), event_code="ERROR", event=event))

@@ -1,0 +1,92 @@
+"""Folds the notes in `pending/`: in order, and exactly once. A file goes only after its row is on disk."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from observer.base.errors import Refused
+from observer.base.files import sync_folder
+from observer.base.paths import agent_folder
+from observer.base.project import project_of
+from observer.memory.lasting import LastingMemoryCache
+from observer.memory.projects import project_for
+from observer.state.fold_memory import NOTES_AT_ONCE
+from observer.state.notes import Note, note_row
+from observer.state.records import AgentState, Row, stamp
+from observer.store.agents import load_agent
+from observer.store.pending import Dropped, pending
+from observer.writer.agent_store import AgentStore
+from observer.writer.journal import Journal
+
+BEING_WRITTEN = 3  # seconds for which the daemon takes a malformed file to be unfinished
+
+
+def apply_notes(store: AgentStore, now: float, patient: bool = False, folder: str = "") -> Counter[str]:
+    """`folder` stands in for that of a note which names none, from an agent that has no project yet."""
+    counts, waiting = Counter[str](), pending(store.folder)
+    for start in range(0, len(waiting), NOTES_AT_ONCE):
+        taken: list[Path] = []
+        for dropped in waiting[start : start + NOTES_AT_ONCE]:
+            try:
+                if dropped.identity not in store.journal.state.folded:
+                    _record(store.journal, store.lasting_cache, dropped, dropped.read(), now, folder)
+                    counts["folded"] += 1
+            except Refused as error:
+                if not dropped.path.exists() or (patient and abs(now - dropped.written_ns / 1e9) < BEING_WRITTEN):
+                    continue
+                reason = str(error).removeprefix(f"{dropped.path}: ")
+                event = f"The note {dropped.path.name} was set aside as {dropped.set_aside(reason)}: {reason}."
+                store.journal.record(
+                    Row(timestamp=stamp(now), event_code="ERROR", event=event, source="note", needs_operator="CHECK")
+                )
+                counts[event] += 1
+            taken.append(dropped.path)
+        if taken:
+            store.save(now)
+            for path in taken:
+                path.unlink(missing_ok=True)
+            sync_folder(taken[0].parent)
+    return counts
+
+
+def _record(
+    journal: Journal, lasting_cache: LastingMemoryCache, dropped: Dropped, note: Note, now: float, folder: str = ""
+) -> None:
+    state = journal.state
+    if note.project or note.folder:
+        given = os.path.expanduser(note.project)
+        project = (
+            (given if given in state.capsules else project_of(given))
+            if given
+            else project_for(state, note.folder, True)
+        )
+    else:
+        project = (
+            last.project if (last := state.seat or state.latest()) else project_of(folder or os.path.expanduser("~"))
+        )
+    backlog = lasting_cache.lasting(state.name, project).backlog if note.kind == "done" else {}
+    at = min(dropped.written_ns / 1e9, now)
+    journal.record(note_row(state, msgspec.structs.replace(note, project=project), at, dropped.identity, backlog))
+
+
+def with_pending(lasting_cache: LastingMemoryCache, name: str) -> AgentState:
+    """The state as it will be once its notes are folded, for a reader. It writes nothing and takes no lock."""
+    notes = []
+    for dropped in pending(
+        agent_folder(lasting_cache.home, name)
+    ):  # first, so that one folded meanwhile is in the state
+        try:
+            notes.append((dropped, dropped.read()))
+        except Refused:
+            continue  # the fold reports it
+    journal = Journal(load_agent(lasting_cache.home, name).state)
+    folded = set(journal.state.folded)
+    for dropped, note in notes:
+        if dropped.identity not in folded:
+            _record(journal, lasting_cache, dropped, note, time.time())
+    return journal.state

@@ -1,0 +1,174 @@
+"""The one writer of a state folder, and the one function that applies a request."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import msgspec
+
+from observer.base import client
+from observer.base.errors import Refused
+from observer.base.files import remove_files_in
+from observer.base.paths import agent_folder, cache_folder
+from observer.config.schema import Config
+from observer.memory import claims
+from observer.memory.chat.rows import rows_for
+from observer.memory.lasting import LastingMemoryCache
+from observer.state.forgetting import tombstone_for, without_purged
+from observer.state.records import AgentState, Row
+from observer.store.agents import agent_names, load_agent, true_name
+from observer.store.locks import WRITER, Lock
+from observer.store.pending import has_pending
+from observer.writer import corrections
+from observer.writer.agent_store import AgentStore
+from observer.writer.pending_notes import apply_notes
+from observer.writer.requests import ApplyNotes, Flush, Forget, Import, Record, Release, Rename, Request, TakeClaims
+
+Answer = dict[str, Any]
+
+
+class Writer:
+    def __init__(self, home: str, config: Config) -> None:
+        self.home, self.lasting_cache = home, LastingMemoryCache(home, config)
+        self.stores: dict[str, AgentStore] = {}
+
+    def store(self, name: str) -> AgentStore:
+        name = name if name in self.stores else true_name(self.home, name)
+        if name not in self.stores:
+            self.stores[name] = AgentStore(self.home, name, self.lasting_cache)
+        return self.stores[name]
+
+    def apply(self, request: Request, now: float) -> Answer:
+        """Returns only once the change is on disk."""
+        if not isinstance(request, ApplyNotes) and request.agent:
+            self.apply_notes([request.agent], now, patient=True)  # what was said before comes first
+        match request:
+            case ApplyNotes(agent=name):
+                return self.apply_notes(
+                    [name] if name else agent_names(self.home), now, request.patient, request.folder
+                )
+            case TakeClaims():
+                return self._claim(request, now)
+            case Release():
+                return self._release(request, now)
+            case Import():
+                return self._import(request, now)
+            case Flush(agent=name):
+                for each in [name] if name else agent_names(self.home):
+                    self.store(each).save(now)
+                return {}
+            case Record(agent=name, row=row):
+                store, row.data.request = self.store(name), request.id
+                if request.id not in store.journal.state.requests:
+                    for part in (*request.before, row):
+                        store.journal.record(part)
+                if row.data.banked:
+                    self.lasting_cache.forget()
+                store.save(now)
+                return {}
+            case Forget():
+                return self._forget(request, now)
+            case Rename(agent=name, new=new):
+                store = self.store(name)
+                if request.id not in store.journal.state.requests:
+                    store.save(now)
+                    old = store.name
+                    corrections.rename(store, new, request.id, now)
+                    self.stores[new] = self.stores.pop(old)
+                    store.save(now)
+                return {"name": store.name}
+
+    def _forget(self, request: Forget, now: float) -> Answer:
+        # A secret may have reached other agents' files too.
+        names = agent_names(self.home) if request.purge and request.text else [request.agent]
+        gone = []
+        self.apply_notes(names, now)
+        for store in map(self.store, names):
+            if request.id not in store.journal.state.requests:
+                gone += corrections.forget(store, request.text, request.purge, request.id, now)
+            store.save(now)
+            if request.purge:
+                corrections.purge(store, request.text)
+                store.save(now)
+        if request.purge:
+            remove_files_in(cache_folder(self.home))
+        stones = [tombstone_for(request.text, now, request.purge)]
+        return {"forgotten": [{"kind": fact.kind, "text": without_purged(fact.text, stones)} for fact in gone]}
+
+    def apply_notes(self, names: Iterable[str], now: float, patient: bool = False, folder: str = "") -> Answer:
+        counts = Counter[str]()
+        for name in names:
+            if has_pending(agent_folder(self.home, name)):
+                counts += apply_notes(self.store(name), now, patient, folder)
+        return {"folded": counts.pop("folded", 0), "set_aside": list(counts)}
+
+    def _others(self, store: AgentStore) -> list[AgentState]:
+        names = [name for name in agent_names(self.home) if name != store.name]
+        return [
+            self.stores[name].journal.state if name in self.stores else load_agent(self.home, name).state
+            for name in names
+        ]
+
+    def _claim(self, request: TakeClaims, now: float) -> Answer:
+        store = self.store(request.agent)
+        if row := claims.claim_row(store.journal.state, self._others(store), request.claims, request.fingerprints):
+            store.journal.record(row)
+        store.save(now)
+        return {"claimed": [claims.shown(claim.path, claim.project) for claim in request.claims]}
+
+    def _release(self, request: Release, now: float) -> Answer:
+        store = self.store(request.agent)
+        if not (state := store.journal.state).claims:
+            return {"released": [], "unclaimed": []}
+        changed = claims.unclaimed_changes(state, self._others(store), request.fingerprints)
+        row = claims.release_row(state, request.fingerprints, now)
+        released, fault = (
+            claims.held(state, row.project),
+            f"protected files changed without a claim: {', '.join(changed)}",
+        )
+        if request.forced_by:
+            row.event += f" Forced by {request.forced_by}{f'; {fault}' * bool(changed)}."
+        elif changed:
+            row = Row(
+                timestamp=row.timestamp,
+                event_code="ERROR",
+                event=f"Release refused; {fault}.",
+                project=row.project,
+                source="note",
+            )
+        store.journal.record(row)
+        store.save(now)
+        if changed and not request.forced_by:
+            raise Refused(f"{fault}. The claims are kept: undo the change, or claim the file, and release again")
+        return {"released": released, "unclaimed": changed}
+
+    def _import(self, request: Import, now: float) -> Answer:
+        store, added = self.store(request.agent), 0
+        for entry in request.entries:
+            if entry.key not in store.journal.state.imported:
+                added += 1
+                for row in rows_for(store.journal.state, entry, request.project, now):
+                    store.journal.record(
+                        msgspec.structs.replace(row, project=request.project, source="note", author="agent")
+                    )
+        store.save(now)
+        return {"imported": added, "known": len(request.entries) - added}
+
+
+def submit(home: str, config: Callable[[], Config], request: Request, deadline: float = 15) -> Answer:
+    """Through the daemon if there is one, else here, under the writer's lock."""
+    lock, give_up = Lock(home, WRITER), time.monotonic() + deadline
+    while time.monotonic() < give_up:
+        try:
+            return client.ask(home, msgspec.to_builtins(request), give_up - time.monotonic())
+        except client.NoDaemon:
+            if lock.take():
+                try:
+                    return Writer(home, config()).apply(request, time.time())
+                finally:
+                    lock.release()
+            time.sleep(0.02)
+    raise Refused(f"process {lock.holder()} is writing to {home} and does not answer; try again, or end it")

@@ -1,0 +1,123 @@
+"""What the operator sees: status, tail, log, top and doctor."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+from world import wait_for
+
+from observer.config.schema import Config
+from observer.daemon import housekeeping
+from observer.state.records import Row, stamp
+from observer.store import capture_log
+from observer.store.file_tail import FileTail
+from observer.writer.writer import Writer
+
+MARKUP = "[bold]#(x)[/]"
+
+
+def test_status_top_tail_and_log_show_who_needs_the_operator_as_plain_text(world):
+    assert world.run("status", "--line") == "tmbridge: DOWN\n"
+    world.watch()
+    pane = world.working_agent()
+    assert world.run("status", "--line") == "1 agent ok\n"
+    other = world.start_agent("work", prefix=f"TMBRIDGE_AGENT='{MARKUP}'")
+    world.say(other, f"Style the {MARKUP} heading => menu:Do you want to proceed?|Yes|No")
+    world.say(pane, "go on => notice: You've hit your session limit · resets 6:50pm (UTC)")
+    wait_for(lambda: [agent.needs_operator for agent in world.report().agents] == [["answer"], ["resume"]])
+    assert world.run("status", "--line") == "2 agents ! [bold]##(x)[/]:answer shop:resume\n"
+    status = world.run("status")
+    assert "rate_limit to 18:50" in status
+    assert "\x1b" not in status
+
+    top = world.server()
+    top.session("top", "tmbridge", "top", size=(80, 24))
+    wait_for(lambda: f"Style the {MARKUP} heading" in top.screen("top"))
+    top("send-keys", "Down", "s")
+    wait_for(lambda: "shop: screen" in top.screen("top") and "for shortcuts" in top.screen("top"))
+    top("send-keys", "e")
+    wait_for(lambda: "L rate_limit" in top.screen("top"))
+
+    assert " shop == Rate limited" in world.run("tail", "--no-follow", "-n", "99")
+    assert len(world.run("log", "shop", "--kind", "rate_limit", "--json").splitlines()) == 1
+    assert world.run("log", "shop", "--importance", "high") == ""
+    assert "CSV export" in json.loads(world.run("log", "shop", "--handshakes", "--json"))["handshake"]
+    assert "--since" in world.run("log", "shop", "--since", "yesterdayish", code=2)
+    completing = world.env | {
+        "_TMBRIDGE_COMPLETE": "complete_bash",
+        "COMP_WORDS": "tmbridge kindle sh",
+        "COMP_CWORD": "2",
+    }
+    assert subprocess.run(["tmbridge"], env=completing, capture_output=True, text=True).stdout == "shop\n"
+
+
+def test_following_loses_no_line_across_rotation_and_old_logs_go(tmp_path, monkeypatch):
+    monkeypatch.setattr(capture_log, "ROTATE_AT", 300)
+    log, follower, seen = capture_log.CaptureLog(str(tmp_path)), FileTail(str(tmp_path / "capture.log"), None), []
+    for number in range(100):
+        log.mark(str(number), 0)
+        seen += follower.new_lines() if number % 3 == 0 else []
+    assert [int(line.split()[-1]) for line in seen] == list(range(100))
+    assert len(list(tmp_path.iterdir())) == 1 + capture_log.KEPT
+
+
+def test_doctor_names_a_mend_for_each_fault(world):
+    def faults(code):
+        done = subprocess.run(
+            [sys.executable, "-m", "observer", "doctor", "--json"], env=world.env, capture_output=True
+        )
+        assert done.returncode == code
+        return {c["subject"]: c["mend"] for c in json.loads(done.stdout)["checks"] if c["result"] in ("warn", "fail")}
+
+    world.stand_in()
+    found = faults(1)
+    assert "service start" in found["daemon"]
+    assert "connect claude" in found["claude"]
+    world.run("connect", "claude", "--yes")
+    world.watch()
+    world.tmux.session("odd", "bash", "-c", "echo a new look; exec -a codex sleep 99")
+    wait_for(lambda: world.agent("odd"))
+    found = faults(0)
+    assert "explain -t %0" in found["agent odd"]
+    assert not found.keys() & {"daemon", "claude"}
+
+
+def test_an_idle_agent_writes_nothing_and_one_that_is_long_gone_leaves_status(world):
+    daemon, _ = world.watch(), world.working_agent()
+
+    def written():
+        for _ in range(8):
+            world.flush()
+        return {path: path.stat().st_mtime_ns for path in world.home.rglob("*")}
+
+    written()
+    assert written() == written()
+    world.tmux.kill()
+    wait_for(lambda: world.episodes("shop") == ["exit"])
+    daemon.terminate()
+    daemon.wait()
+    os.utime(world.home / "agents/shop/ledger/000001.jsonl", (0, time.time() - 8 * 86400))
+    world.watch()
+    assert (world.report().agents, world.report().dormant) == ([], 1)
+    assert "shop" in world.run("status", "--all")
+    world.start_agent("shop", world.root / "shop")
+    wait_for(lambda: world.agent("shop") and world.agent("shop").handshake)
+
+
+def test_a_watched_agent_gets_a_sparse_heartbeat_and_a_stopped_one_is_let_go(tmp_path):
+    writer, now = Writer(str(tmp_path), Config()), time.time()
+    for name in ("watched", "stopped"):
+        writer.store(name).journal.record(Row(timestamp=stamp(now), event="Start."))
+        writer.store(name).flush(now)
+        writer.store(name).saved.clear()
+    watched = writer.store("watched")
+    chores = housekeeping.Housekeeping(SimpleNamespace(writer=writer, all=lambda: [SimpleNamespace(store=watched)]))
+    for minute in range(0, 25 * 60 + 10, 10):
+        chores.tick(now + minute * 60)
+    assert [row.event_code for row in watched.journal.unsaved] == ["HEARTBEAT"] * 4
+    assert list(writer.stores) == ["watched"]
+    assert Path(tmp_path, "agents/stopped/snapshot.json").exists()

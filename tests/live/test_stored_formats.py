@@ -1,0 +1,69 @@
+"""What an earlier release stored still opens whole. Nothing here may depend on how old it is by now."""
+
+import subprocess
+
+import pytest
+from samples import FIXTURES
+from talk import Talk
+
+from observer.state.records import Data, Fact, Row, stamp
+from observer.store.agents import load_agent
+
+pytestmark = pytest.mark.usefixtures("in_process")
+
+
+@pytest.fixture(params=sorted(FIXTURES.glob("stored/*.tar.gz")), ids=lambda path: path.name)
+def stored(request, world):
+    world.home.mkdir()
+    subprocess.run(["tar", "-xzf", request.param, "--no-same-owner", "-C", world.home], check=True)
+    return world
+
+
+def test_the_ledger_is_read_undamaged_and_agrees_with_its_snapshot(stored):
+    from_snapshot = load_agent(str(stored.home), "store")
+    assert from_snapshot.checkpoint_at.offset > 0
+    (stored.home / "agents/store/snapshot.json").unlink()
+    from_ledger = load_agent(str(stored.home), "store")
+    assert not from_ledger.reading.damaged and from_ledger.state == from_snapshot.state
+    facts = {(fact.kind, fact.text) for fact in from_ledger.state.latest().facts.values()}
+    assert facts >= {
+        ("task", "Add a CSV export to the shop page"),
+        ("rule", "Never touch the vendor folder."),
+        ("file", "export.py"),
+    }
+    assert "reached a rate limit" in stored.run("log", "store", "--handshakes")
+
+
+def test_the_first_formats_doubtful_facts_age_out_and_the_users_words_stay_as_history():
+    talk = Talk()
+    old = [
+        Fact("1", "rule", "use the small logo", talk.now, "user", "transcript", tag="soft"),
+        Fact("2", "rule", "Never touch the vendor folder.", talk.now, "user", "transcript"),
+        Fact("3", "done", "I found the issue.", talk.now, "agent", "transcript", tag="report"),
+        Fact("4", "decision", "I'll keep the wait bounded.", talk.now, "agent", "transcript"),
+    ]
+    talk.journal.record(Row(v=1, timestamp=stamp(talk.now), event="Old.", data=Data(add=old)))
+    assert all(fact.text in talk.under("Done", "Standing rules", "Decisions") for fact in old)
+    for number in range(6):
+        talk.user(f"Add page {number} to the shop").agent("It is there.")
+    assert talk.under("Done", "Standing rules", "Decisions") == (
+        '- User: "Never touch the vendor folder." (said 2026-12-23)\n'
+    )
+    assert "use the small logo" in talk.under("Conversation")
+
+
+def test_the_alias_charter_notes_claim_and_correction_are_all_there(stored):
+    kindled = stored.json("kindle", "shop")
+    assert kindled["agent"] == "store" and "Sell teapots online." in kindled["charter"]
+    assert kindled["state_snapshot"]["open_items"] == ["Ask finance about the date format", "Write the footer row"]
+    assert kindled["state_snapshot"]["locks"] == ["export.py"]
+    assert "zebras" not in kindled["text"] + stored.run("log", "store")
+
+
+def test_the_vault_is_read_and_takes_what_was_left_unbanked(stored):
+    assert len(stored.memories()) == 3
+    stored.run("bank", "store", "--yes")
+    assert len(stored.memories()) == 4 and stored.git(stored.home / "vault", "status", "--porcelain") == ""
+    for text in ("Read the sample file first", "Try a faster CSV library"):
+        hits = stored.json("recall", text, "--by", "words", "--agent", "store")["hits"]
+        assert ("vault", text) in [(hit["source"], hit["text"]) for hit in hits]

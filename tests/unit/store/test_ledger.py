@@ -1,0 +1,74 @@
+import msgspec
+import pytest
+from talk import Talk
+
+from observer.base.errors import Refused
+from observer.config.schema import Config
+from observer.store.agents import load_agent
+from observer.writer.agent_store import AgentStore
+from observer.writer.requests import Flush
+from observer.writer.writer import submit
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = AgentStore(str(tmp_path), "work")
+    talk = Talk(store.journal)
+    talk.user("Add a basket to the shop. Never touch migrations/.")
+    store.flush(talk.now)
+    talk.edit("basket.py").agent("The basket is added. It still needs tests.").user("go on")
+    store.flush(talk.now)
+    return store
+
+
+def segment(tmp_path):
+    return tmp_path / "agents/work/ledger/000001.jsonl"
+
+
+def test_the_state_is_the_same_from_the_ledger_alone_and_from_a_snapshot(tmp_path, store):
+    from_ledger = load_agent(str(tmp_path), "work").state
+    store.checkpoint()
+    assert from_ledger == load_agent(str(tmp_path), "work").state == store.journal.state
+
+
+def test_an_append_that_is_cut_anywhere_is_read_whole_or_not_at_all(tmp_path, store):
+    whole = segment(tmp_path).read_bytes()
+    seen = set()
+    for cut in range(0, len(whole) + 1, 7):
+        segment(tmp_path).write_bytes(whole[:cut])
+        seen.add(load_agent(str(tmp_path), "work").state.seq)
+    assert seen <= {0, 2, store.journal.state.seq}
+
+
+def test_a_flush_with_no_daemon_rebuilds_a_deleted_handshake(tmp_path, store):
+    handshake = tmp_path / "agents/work/HANDSHAKE.md"
+    handshake.unlink()
+    submit(str(tmp_path), Config, Flush())
+    assert "Never touch migrations/" in handshake.read_text()
+
+
+def test_a_row_has_the_documented_keys(store, tmp_path):
+    row = msgspec.json.decode(segment(tmp_path).read_bytes().splitlines()[-1])
+    assert set(row) == {
+        "v",
+        "seq",
+        "timestamp",
+        "event_code",
+        "event",
+        "importance",
+        "needs_operator",
+        "open_items",
+        "project",
+        "session",
+        "source",
+        "author",
+        "data",
+    }
+    assert row["open_items"] == ["The basket is added. It still needs tests."]
+
+
+def test_a_newer_format_is_refused_rather_than_taken_for_damage(tmp_path, store):
+    with segment(tmp_path).open("ab") as file:
+        file.write(b'{"v":3,"shape":"unknown"}\n')
+    with pytest.raises(Refused, match="newer release"):
+        load_agent(str(tmp_path), "work")
