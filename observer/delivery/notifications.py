@@ -6,9 +6,9 @@ import os
 
 from observer.base.paths import HANDSHAKE, project_folder
 from observer.base.redact import redact
+from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Receiver
 from observer.sources.commands import run_configured
-from observer.sources.tmux.runner import Tmux, TmuxError
 from observer.state.records import Row, Seat
 from observer.text.words import one_line
 

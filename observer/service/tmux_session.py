@@ -13,10 +13,12 @@ from observer.base.errors import Refused
 from observer.base.files import make_folder, write_atomic
 from observer.base.launcher import python_module
 from observer.base.paths import default_config, digest
-from observer.service.manager import Launch, control
+from observer.base.tmux import Tmux, TmuxError
+from observer.service.manager import Launch
 
 SESSION = "tmbridge"
 STOP_TIMEOUT = 15
+CALL_TIMEOUT = 60  # a server may be slow to start while the machine boots
 
 
 class TmuxSession:
@@ -25,9 +27,9 @@ class TmuxSession:
     def __init__(self, home: str, program: str = "tmux") -> None:
         # Neither is under the state folder, which may be deleted while we run.
         self.path = os.path.join(os.path.dirname(default_config()), "service.json")
-        self._socket = f"/tmp/tmbridge-{os.getuid()}/service-{digest(self.path + home)}"
-        self._tmux = [program, "-S", self._socket]
-        self.logs = shlex.join([*self._tmux, "attach", "-r"])
+        socket = f"/tmp/tmbridge-{os.getuid()}/service-{digest(self.path + home)}"
+        self._tmux = Tmux(socket, program, CALL_TIMEOUT)
+        self.logs = shlex.join([program, "-S", socket, "attach", "-r"])
 
     def install(self, launch: Launch) -> None:
         write_atomic(self.path, json.dumps({"v": 1, "command": launch.command, "environment": launch.environment}))
@@ -36,20 +38,27 @@ class TmuxSession:
         os.unlink(self.path)
 
     def start(self) -> None:
-        make_folder(folder := os.path.dirname(self._socket))
+        make_folder(folder := os.path.dirname(self._tmux.socket))
         if os.lstat(folder).st_uid != os.getuid():
             raise Refused(f"{folder} belongs to another user; remove it")
         if not self.is_active():
             supervisor = [*python_module("observer.service.supervisor"), self.path]
-            control(*self._tmux, "-f", os.devnull, "new-session", "-d", "-s", SESSION, "-c", "/", *supervisor)
+            try:
+                self._tmux.run("-f", os.devnull, "new-session", "-d", "-s", SESSION, "-c", "/", *supervisor)
+            except TmuxError as error:
+                raise Refused(f"the service's tmux session did not start: {error}") from None
 
     def stop(self) -> None:
-        pid = control(*self._tmux, "display", "-p", "-t", f"={SESSION}:", "#{pane_pid}", check=False).stdout.strip()
-        with suppress(ProcessLookupError, ValueError):
+        with suppress(TmuxError, ProcessLookupError, ValueError):
+            pid = self._tmux.run("display", "-p", "-t", f"={SESSION}:", "#{pane_pid}")
             os.kill(int(pid), signal.SIGTERM)
         give_up = time.monotonic() + STOP_TIMEOUT
         while self.is_active() and time.monotonic() < give_up:
             time.sleep(0.1)
 
     def is_active(self) -> bool:
-        return control(*self._tmux, "has-session", "-t", f"={SESSION}", check=False).returncode == 0
+        try:
+            self._tmux.run("has-session", "-t", f"={SESSION}")
+        except TmuxError:
+            return False
+        return True

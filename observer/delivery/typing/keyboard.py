@@ -14,10 +14,10 @@ from observer.base.errors import Refused
 from observer.base.marker import MARKER
 from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.base.redact import printable
+from observer.base.tmux import Tmux, TmuxError
 from observer.delivery.typing.obstacles import greyed_texts, obstacle, obstacle_to_enter
 from observer.sources.processes import ProcessTable, is_alive
 from observer.sources.tmux.panes import capture
-from observer.sources.tmux.runner import Tmux, TmuxError
 from observer.state.records import Seat
 from observer.store.locks import Lock
 from observer.text.words import one_line

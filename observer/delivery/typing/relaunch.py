@@ -16,8 +16,8 @@ import psutil
 from observer.base import lineage
 from observer.base.errors import Refused
 from observer.base.files import write_all
+from observer.base.tmux import Tmux
 from observer.sources.processes import ProcessTable, is_alive
-from observer.sources.tmux.runner import Tmux
 from observer.state.records import Seat
 from triggers.profile import Profile
 

@@ -8,11 +8,11 @@ import select
 import tty
 from collections.abc import Iterator
 
+from observer.base.tmux import TIMEOUT, Tmux, TmuxError
 from observer.config.schema import Config
 from observer.sources.recordings.cast import LARGEST_SIDE, Cast
 from observer.sources.tmux.poller import Poller
 from observer.sources.tmux.private_server import open_pane, private_server
-from observer.sources.tmux.runner import TIMEOUT, Tmux, TmuxError
 from triggers.view import Screen
 
 HOLD = 6.0  # seconds for which the last screen is still polled

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from observer.sources.tmux.runner import Tmux
+from observer.base.tmux import Tmux
 
 LONGEST_LINE = 20_000
 

@@ -9,12 +9,12 @@ from fnmatch import fnmatchcase
 
 from observer.base.project import is_inside
 from observer.base.redact import ScreenRedactor
+from observer.base.tmux import NoServer, Tmux
 from observer.config import targets
 from observer.config.schema import Config
 from observer.sources.processes import Occupant, ProcessTable, is_alive
 from observer.sources.tmux import panes
 from observer.sources.tmux.panes import Capture, Pane
-from observer.sources.tmux.runner import NoServer, Tmux
 from observer.sources.tmux.scrollback import DEEPEST, Scrollback
 from triggers.profile import Profile
 from triggers.view import Screen

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from observer.sources.tmux.runner import Tmux, TmuxError
+from observer.base.tmux import Tmux, TmuxError
 
 _SETTINGS = "set -g status off\nset -g history-limit 20000\nset -g exit-empty on\n"
 
