@@ -13,7 +13,7 @@ import msgspec
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
+from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, file_fingerprint
 from observer.state.records import Cursor
 from triggers.profile import Kind
 
@@ -157,4 +157,11 @@ def _exact(process: AgentProcess) -> Candidate | None:
     return Candidate(str(_path(process)), session) if session else None
 
 
-READER = Reader("opencode", lambda head: head.startswith(b"SQLite format 3"), _read, _exact, _candidates)
+def _fingerprint(path: str) -> tuple[object, ...]:
+    """SQLite writes to its log first, and leaves the database as it is."""
+    return file_fingerprint(path, f"{path}-wal")
+
+
+READER = Reader(
+    "opencode", lambda head: head.startswith(b"SQLite format 3"), _read, _exact, _candidates, fingerprint=_fingerprint
+)

@@ -66,7 +66,7 @@ def _agreement(reader: Reader, candidate: Candidate, prompts: Sequence[str]) -> 
     """Each later prompt outweighs all before it, so that a clear moves the binding."""
     cursor, typed, more = Cursor(candidate.path, candidate.session), set(), True
     try:
-        if candidate.path.endswith(".jsonl") and (size := os.path.getsize(candidate.path)) > TAIL:
+        if reader.starts_anywhere(candidate.path) and (size := os.path.getsize(candidate.path)) > TAIL:
             with open(candidate.path, "rb") as file:
                 cursor.offset, cursor.mark = size - TAIL, mark_at(file, size - TAIL)
         while more:

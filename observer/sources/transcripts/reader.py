@@ -67,9 +67,22 @@ class Candidate:
     started: float = 0
 
 
+def file_fingerprint(*paths: str) -> tuple[object, ...]:
+    """A value that changes whenever one of these files is written or replaced."""
+    found = [os.stat(path) for path in paths if os.path.exists(path)]
+    return tuple((each.st_ino, each.st_size, each.st_mtime_ns) for each in found)
+
+
+def is_json_lines(path: str) -> bool:
+    return path.endswith(".jsonl")
+
+
 @dataclass(frozen=True)
 class Reader:
-    """`read` takes a position, and whether the file has come to rest: then an unfinished end is taken as it is."""
+    """How to find and read one program's transcripts.
+
+    `read` takes a position, and whether the file has come to rest: then an unfinished end is taken as it is.
+    """
 
     program: str
     recognises: Callable[[bytes], bool]
@@ -77,6 +90,8 @@ class Reader:
     exact: Callable[[AgentProcess], Candidate | None]
     candidates: Callable[[AgentProcess], Iterable[Candidate]]
     shared_file: bool = False  # every process in a project appends to the same one
+    fingerprint: Callable[[str], tuple[object, ...]] = file_fingerprint  # changes when there is more to read
+    starts_anywhere: Callable[[str], bool] = is_json_lines  # whether this file can be read from its middle
 
 
 @dataclass
