@@ -36,6 +36,8 @@ class Finished:
 
 @dataclass
 class Look:
+    """What one screen showed."""
+
     view: View
     changes: list[Change] = field(default_factory=list)
     finished: list[Finished] = field(default_factory=list)
@@ -44,11 +46,19 @@ class Look:
 
 
 class Detector:
-    def __init__(self, profile: Profile, position: Position | None = None, ongoing: tuple[Episode, ...] = ()) -> None:
+    """Reads one pane's screens in order, and reports what it finds to its episode tracker."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        position: Position | None = None,
+        ongoing: tuple[Episode, ...] = (),
+        sees_process: bool = False,
+    ) -> None:
         position = position or Position()
         self.profile = profile
         self.tracker = Tracker({episode.kind: episode for episode in ongoing}, position.carry, profile.quiet)
-        self.sees_process = False  # then the screen is not asked whether the program has ended
+        self.sees_process = sees_process  # then the screen is not asked whether the program has ended
         self._seen = position.seen
         self._above: list[str] = []
         self._body: list[str] = []
@@ -59,6 +69,22 @@ class Detector:
     @property
     def position(self) -> Position:
         return Position(self._seen[-STORED_BLOCKS:], self.tracker.carry)
+
+    @property
+    def has_exited(self) -> bool:
+        return "exit" in self.tracker.open
+
+    @property
+    def context_used(self) -> int | None:
+        return self.tracker.context_used
+
+    @property
+    def compacting_since(self) -> float | None:
+        compaction = self.tracker.open.get("compaction")
+        return compaction.at if compaction else None
+
+    def use_profile(self, profile: Profile) -> None:
+        self.profile = profile
 
     def started(self, now: float) -> list[Change]:
         """A new process: whatever it draws first may be an old conversation."""
@@ -77,12 +103,10 @@ class Detector:
         """`last` says that the program is gone, so that nothing on this screen will grow any more."""
         view = self._read(screen)
         look, tracker = Look(view), self.tracker
-        if view.recognised and not view.ended and "exit" in tracker.open and (view.input is not None or view.dialog):
+        if self.has_exited and _shows_running_program(view):
             look.changes += self.started(now)
         gone = "exit" in tracker.open
-        news = compare(self._seen, view, screen.alternate) if view.recognised and not view.viewer else None
-        if news and news.scrolled_back:
-            news = None
+        news = self._news(view, screen)
         look.held = news is None
         regions = [region for region in view.live if region.zone == "tail" or not (view.ended or gone)]
         live = [signal for region in regions if (signal := signal_in(self.profile, region))]
@@ -97,6 +121,13 @@ class Detector:
             look.changes += tracker.take_changes()
         look.unsettled |= any(signal.rule.delay for signal in live) or "compaction" in tracker.open or self._bare_banner
         return look
+
+    def _news(self, view: View, screen: Screen) -> News | None:
+        """What is new in the conversation, or None while it is hidden or scrolled back."""
+        if not view.recognised or view.viewer:
+            return None
+        news = compare(self._seen, view, screen.alternate)
+        return None if news.scrolled_back else news
 
     def _read(self, screen: Screen) -> View:
         if screen.alternate:
@@ -126,20 +157,30 @@ class Detector:
         return max(starts[-1] - 1, -CARRIED_ROWS) if starts else -CARRIED_ROWS
 
     def _count(self, news: News, now: float) -> None:
-        tracker, fresh = self.tracker, news.fresh
-        signals = {id(b): signal_in(self.profile, region_of(b)) for b in fresh if b.role == "notice"}
+        fresh = news.fresh
         if self._was_cleared(news):
             if now >= self._starting_until:
-                tracker.session_over("reset", "banner")
+                self.tracker.session_over("reset", "banner")
             self._first_look, self._in_conversation = True, False
         if any(block.role in SPEECH for block in fresh):
             self._starting_until = 0
+        self._report_fresh(news)
+        if any(seen.speech for _, seen in news.entries):
+            self._first_look = False
+            banners = [index for index, (block, _) in enumerate(news.entries) if block.role == "banner"]
+            self._in_conversation |= any(seen.speech for _, seen in news.entries[max(banners, default=0) :])
+
+    def _report_fresh(self, news: News) -> None:
+        """Tells the tracker of each new block, in order."""
+        tracker, fresh = self.tracker, news.fresh
+        signals = {id(b): signal_in(self.profile, region_of(b)) for b in fresh if b.role == "notice"}
         # At a first look nothing is known to be new, so only what has no later work under it counts.
         worked = [index for index, block in enumerate(fresh) if block.role in WORK]
         history = worked[-1] if worked and self._first_look and not news.overlap else 0
         standing = standing_warnings([signals.get(id(block)) for block in fresh[:history]])
-        for warning in standing if not any(block.role == "banner" for block in fresh[1:history]) else ():
-            tracker.notice(warning)
+        if not any(block.role == "banner" for block in fresh[1:history]):
+            for warning in standing:
+                tracker.notice(warning)
         for block in fresh[history:]:
             if block.role in WORK:
                 tracker.worked(spoke=block.role in ("agent", "prose"))
@@ -147,10 +188,6 @@ class Detector:
                 tracker.prompted()
             elif signal := signals.get(id(block)):
                 tracker.notice(signal)
-        if any(seen.speech for _, seen in news.entries):
-            self._first_look = False
-            banners = [index for index, (block, _) in enumerate(news.entries) if block.role == "banner"]
-            self._in_conversation |= any(seen.speech for _, seen in news.entries[max(banners, default=0) :])
 
     def _was_cleared(self, news: News) -> bool:
         """A redraw or a resume also starts with a bare banner, so one counts only if it stays bare or gets a new prompt."""
@@ -188,6 +225,10 @@ class Detector:
                 look.finished.append(Finished(block, closes_turn))
             else:
                 look.unsettled = True
+
+
+def _shows_running_program(view: View) -> bool:
+    return bool(view.recognised and not view.ended and (view.input is not None or view.dialog))
 
 
 def _shift(before: list[str], after: list[str]) -> int | None:

@@ -1,4 +1,4 @@
-"""Counting, apart from matching: turns signals into whole incidents, each reported once."""
+"""Turns signals into episodes, each reported once."""
 
 from __future__ import annotations
 
@@ -39,7 +39,10 @@ class Carry(msgspec.Struct, omit_defaults=True):
 
 @dataclass
 class Tracker:
-    """Call `begin`, then report what was seen in the order in which it stands, then `finish`."""
+    """The open episodes of one agent.
+
+    For a screen, call `begin`, then report what was seen in the order in which it stands, then `finish`.
+    """
 
     open: dict[Kind, Episode] = field(default_factory=dict)
     carry: Carry = field(default_factory=Carry)
@@ -103,6 +106,24 @@ class Tracker:
             self.carry.compacted, self.context_used = True, None
         return self.take_changes()
 
+    def recorded_work(self, at: float) -> list[Change]:
+        """Work that only the transcript shows. It ends the episodes that work ends."""
+        self.begin(at, [])
+        self.worked()
+        return self.take_changes()
+
+    def limit_neared(self, now: float, rule: str) -> list[Change]:
+        """A ceiling that was counted, not shown. It lasts until the session ends or is compacted."""
+        self.begin(now, [])
+        self.start("ceiling", rule, lasting=True)
+        return self.take_changes()
+
+    def seen_since(self, kind: Kind, moment: float) -> bool:
+        return kind in self.last_seen and self.last_seen[kind] >= moment
+
+    def set_context_used(self, percent: int) -> None:
+        self.context_used = percent
+
     def finish(self) -> list[Change]:
         self._follow_live_rows()
         self._follow_compaction()
@@ -158,12 +179,16 @@ class Tracker:
             if signal.rule.kind == "ceiling":
                 if signal.matched == self.carry.stale_gauge:
                     continue
-                self.context_used = self.context_used if signal.used is None else signal.used
-                ceiling = self.open.get("ceiling")
-                if ceiling and ceiling.rule == signal.rule.id and not self._showing("ceiling"):
-                    self.close("ceiling")
+                self._read_gauge(signal)
             if signal.alarming and self._now - self._showing_since[signal.rule.id] >= signal.rule.delay:
                 self._raise(signal)
+
+    def _read_gauge(self, signal: Signal) -> None:
+        if signal.used is not None:
+            self.context_used = signal.used
+        ceiling = self.open.get("ceiling")
+        if ceiling and ceiling.rule == signal.rule.id and not self._showing("ceiling"):
+            self.close("ceiling")
 
     def _follow_compaction(self) -> None:
         outcomes = {signal.rule.outcome for signal in self._compactions}

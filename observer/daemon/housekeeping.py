@@ -1,4 +1,4 @@
-"""What keeps a daemon that runs for months small and right: heartbeats, ageing, and letting go of stopped agents."""
+"""Periodic upkeep: heartbeats, ageing of handshakes, stray notes, and unloading stopped agents."""
 
 from __future__ import annotations
 
@@ -29,21 +29,30 @@ class Housekeeping:
     def tick(self, now: float) -> None:
         writer = self._fleet.writer
         earlier, self._clock = self._clock, now - time.monotonic()
-        for store in writer.stores.values() if earlier - self._clock > CLOCK_JUMP else ():
-            store.journal.follow_clock(now)
+        if earlier - self._clock > CLOCK_JUMP:
+            for store in writer.stores.values():
+                store.journal.follow_clock(now)
         if time.monotonic() >= self._look_for_notes_at:
             self._apply_stray_notes(now)
         if abs(now - self._swept) < EVERY:
             return
-        self._swept, watched = now, {watcher.store.name for watcher in self._fleet.all()}
+        self._swept = now
+        self._sweep(now)
+        self._refresh_handshakes(now)
+
+    def _sweep(self, now: float) -> None:
+        writer = self._fleet.writer
+        watched = {watcher.store.name for watcher in self._fleet.all()}
         for name, store in list(writer.stores.items()):
             quiet = now - store.journal.state.written_at
             if name in watched and quiet > HEARTBEAT_EVERY:
                 store.journal.record(Row(timestamp=stamp(now), event_code="HEARTBEAT", event="Still watching."))
             elif name not in watched and quiet > UNLOAD_AFTER and not store.has_unsaved:
                 with suppress(OSError):
-                    store.checkpoint()
-                    del writer.stores[name]
+                    writer.unload(name)
+
+    def _refresh_handshakes(self, now: float) -> None:
+        writer = self._fleet.writer
         if abs(now - self._refreshed) > REFRESH_EVERY:
             self._refreshed = now
             for name in agent_names(writer.home):

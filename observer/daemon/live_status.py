@@ -34,7 +34,7 @@ def live_status(fleet: Fleet, problems: list[str], request: Status) -> Report:
 
 
 def _watched(watcher: Watcher, now: float) -> AgentReport:
-    store, follower, used = watcher.store, watcher.follower, watcher.pipeline.detector.tracker.context_used
+    store, follower, used = watcher.store, watcher.follower, watcher.pipeline.detector.context_used
     agent = agent_report(store.home, store.journal.state, now, watcher.doing, used, list(store.warnings.values()))
     if follower:
         agent.transcript = follower.bound.path if follower.bound and not watcher.pipeline.extracts_screen else None

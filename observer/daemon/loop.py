@@ -1,4 +1,4 @@
-"""The daemon. One thread owns the state; slow work runs beside it and posts its results."""
+"""The daemon. One thread owns the state; slow work runs in the background and posts its results."""
 
 from __future__ import annotations
 
@@ -18,14 +18,16 @@ import structlog
 from observer.base.errors import BadUsage, Refused
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
+from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.config_source import ConfigSource
-from observer.daemon.courier import Courier
 from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping
 from observer.daemon.live_status import live_status
+from observer.daemon.notifier import Notifier
 from observer.daemon.poll_scheduler import PollScheduler
 from observer.daemon.sd_notify import SdNotifier
 from observer.daemon.server import Reply, Server
+from observer.daemon.standing_files import StandingFiles
 from observer.daemon.step_queue import StepQueue
 from observer.operations.status import status_line
 from observer.store.locks import DAEMON, WRITER, Lock
@@ -44,6 +46,8 @@ class _Displaced(Refused):
 
 
 class Daemon:
+    """The main loop: it polls, applies requests and saves, one step at a time."""
+
     def __init__(self, home: str, source: ConfigSource) -> None:
         self.home, self._source, config = home, source, source.load()
         self._steps_due = StepQueue()
@@ -56,12 +60,14 @@ class Daemon:
         self._sd_notifier, self._locks = SdNotifier(), (Lock(home, DAEMON), Lock(home, WRITER))
         self._take_locks()
         # Polls have threads of their own, so that no number of slow probes or transcripts delays one.
-        self._workers, self._pollers = ThreadPoolExecutor(WORKERS, "beside"), ThreadPoolExecutor(WORKERS, "poll")
+        self._workers, self._pollers = ThreadPoolExecutor(WORKERS, "background"), ThreadPoolExecutor(WORKERS, "poll")
         self.fleet = Fleet(Writer(home, config), self.in_background)
         self._poll_scheduler = PollScheduler(
             self.fleet, partial(self._in_background, self._pollers), self._after_each_poll
         )
-        self._courier = Courier(self.fleet, self.in_background, self._steps_due.put)
+        self._notifier = Notifier(self.fleet, self._steps_due.put)
+        self._standing_files = StandingFiles()
+        self._auto_typer = AutoTyper(self.fleet, self.in_background)
         self._housekeeping = Housekeeping(self.fleet)
         self._waits: list[tuple[float, Callable[[], bool], Callable[[], None]]] = []
         self._server = Server(home, self._deliver)
@@ -112,7 +118,7 @@ class Daemon:
         self._poll_scheduler.after_poll(then, rescan)
 
     def when(self, condition: Callable[[], bool], then: Callable[[], None], timeout: float) -> None:
-        """Runs `then` once the condition holds, or patience is over."""
+        """Runs `then` once the condition holds, or the time-out has passed."""
         self._waits.append((time.monotonic() + timeout, condition, then))
 
     def _end_waits(self) -> None:
@@ -133,12 +139,12 @@ class Daemon:
 
     def _tick(self) -> None:
         self._poll_scheduler.tick()
-        self._keep_footing()
+        self._restore_locks_and_socket()
         if self._source.edited():
             self._reload()
         self._housekeeping.tick(time.time())
 
-    def _keep_footing(self) -> None:
+    def _restore_locks_and_socket(self) -> None:
         """The state folder, or the socket under /tmp, may be deleted while we run."""
         with suppress(OSError):  # tried again at the next poll
             if not all(lock.intact for lock in self._locks):
@@ -156,15 +162,15 @@ class Daemon:
             self._due = time.monotonic()
 
     def _after_each_poll(self) -> None:
-        self._courier.act(time.time())
-        self._courier.keep_standing_files(self.fleet.all(), time.time())
+        self._auto_typer.act(time.time())
+        self._standing_files.update(self.fleet.all(), time.time())
         self._flush()
 
     def _flush(self) -> None:
         if busy := [store for store in self.fleet.writer.stores.values() if store.has_work]:
-            self._keep_footing()
+            self._restore_locks_and_socket()
             now, watchers = time.time(), {watcher.store.name: watcher for watcher in self.fleet.all()}
-            self._courier.keep_standing_files(list(watchers.values()), now)
+            self._standing_files.update(list(watchers.values()), now)
             for store in busy:
                 self._flush_one(store, watchers.get(store.name), now)
 
@@ -172,8 +178,7 @@ class Daemon:
         failing = "write" in store.warnings
         if store.has_work and not store.flush(now) and not failing:
             log.error(store.warnings["write"], agent=store.name)
-        rows, store.saved = store.saved, []
-        for row in rows:
+        for row in store.take_saved():
             data = row.data
             if (
                 data.episode
@@ -186,7 +191,7 @@ class Daemon:
                 if watcher:
                     watcher.mark(row.event, now)
             if row.episode:
-                self._courier.episode_opened(store, row)
+                self._notifier.episode_opened(store, row)
 
     def _deliver(self, request: Any, reply: Reply) -> None:
         self._steps_due.put(partial(self._handle, request, reply))
@@ -216,7 +221,10 @@ class Daemon:
         if self._stop_by is None:
             self._sd_notifier.say("STOPPING=1")
             self._stop_by = time.monotonic() + LAST_POLL_TIMEOUT
-            self.after_poll(lambda: setattr(self, "_stop_by", time.monotonic()))
+            self.after_poll(self._stop_now)
+
+    def _stop_now(self) -> None:
+        self._stop_by = time.monotonic()
 
     def _shut_down(self) -> None:
         if self._locks[0].intact:

@@ -32,6 +32,8 @@ class _Socket:
 
 
 class PollScheduler:
+    """Starts the polls in the background, and hands their results to the fleet."""
+
     def __init__(self, fleet: Fleet, in_background: RunInBackground, after_each: Callable[[], None]) -> None:
         self._fleet, self._in_background, self._after_each = fleet, in_background, after_each
         self.sockets: dict[str, _Socket] = {}
@@ -104,7 +106,10 @@ class PollScheduler:
             if path in self.sockets:
                 self._fleet.take(path, poll, time.time())
         if problem != socket.problem:
-            log.warning(problem) if problem else log.info("tmux answers", socket=path)
+            if problem:
+                log.warning(problem)
+            else:
+                log.info("tmux answers", socket=path)
             socket.problem = problem
         self._after_each()
         for then in waiting:

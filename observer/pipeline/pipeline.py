@@ -39,30 +39,62 @@ RECENT_MESSAGES, LONGEST_MESSAGE = 30, 4000
 
 
 class Pipeline:
-    def __init__(self, journal: Journal, profile: Profile, config: Config, classifier: Classifier) -> None:
+    """Turns one agent's screens and transcript into rows, and decides from which of the two facts are taken."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        profile: Profile,
+        config: Config,
+        classifier: Classifier,
+        sees_process: bool = False,
+        watching_since: float = 0.0,
+    ) -> None:
         self.journal, self.config, self.classifier = journal, config, classifier
         state = journal.state
-        self.detector = Detector(profile, state.screen, tuple(state.episodes.values()))
+        self.detector = Detector(profile, state.screen, tuple(state.episodes.values()), sees_process)
         self.look: Look | None = None
         self.screen: Screen | None = None
-        self.extracts_screen = True  # until a transcript speaks, and again if it fails
+        self._extracts_screen = True
         self.conversation: deque[UserSaid | AgentSaid] = deque(maxlen=RECENT_MESSAGES)
         self.prompt_keys: deque[str] = deque(maxlen=3)
-        self.prompts_shown = self.prompts_unheard = self.clears = self.triggers = 0
-        self.watching_since = 0.0
+        self.prompts_shown = self.prompts_not_in_transcript = self.clears = self.triggers = 0
+        self.watching_since = watching_since
         self._last_words: AgentSaid | None = None
-        self._heard: list[Happened] = []
+        self._pending_episodes: list[Happened] = []
         self._todos: TodoList | None = None
         self._hung_reported = False
 
     @property
-    def restless(self) -> bool:
-        return bool(self._heard or (self.look and self.look.unsettled))
+    def extracts_screen(self) -> bool:
+        """Whether facts come from the screen: until a transcript speaks, and again if it fails."""
+        return self._extracts_screen
+
+    @property
+    def needs_tick(self) -> bool:
+        """Whether there is work to do even if the screen stays as it is."""
+        return bool(self._pending_episodes or (self.look and self.look.unsettled))
+
+    def configure(self, profile: Profile, config: Config, classifier: Classifier) -> None:
+        self.config, self.classifier = config, classifier
+        self.detector.use_profile(profile)
+
+    def forget_conversation(self) -> None:
+        self.conversation.clear()
+
+    def transcript_known(self) -> None:
+        """A transcript is known to hold this conversation, even before its next item arrives."""
+        self._extracts_screen = False
+
+    def transcript_lost(self) -> None:
+        """No transcript is bound, or the bound one cannot be used."""
+        self._extracts_screen = True
 
     def sit(self, seat: Seat, now: float, running: bool) -> None:
         """A new run of a program, or a pane in which one is expected."""
         where = f"{seat.tmux_session} ({seat.pane})" if seat.pane else "a recording"
-        event = f"Watching {seat.program}{' (remote)' * seat.remote} in {where}."
+        program = f"{seat.program} (remote)" if seat.remote else seat.program
+        event = f"Watching {program} in {where}."
         counters = msgspec.structs.replace(self.journal.state.capsule(seat.project).counters, session_turn=0)
         self.journal.record(
             Row(timestamp=stamp(now), event_code="BOOT", event=event, data=Data(seat=seat, counters=counters))
@@ -76,7 +108,7 @@ class Pipeline:
 
     def resume(self, now: float) -> None:
         """A program has shown itself in a pane that had none."""
-        if "exit" in self.detector.tracker.open:
+        if self.detector.has_exited:
             self._record(self.detector.started(now))
 
     def see(self, screen: Screen, now: float, last: bool = False) -> Look:
@@ -88,7 +120,7 @@ class Pipeline:
         )
         self._record(look.changes[:early])
         observations = self._observations(look, now)
-        if self.extracts_screen:
+        if self._extracts_screen:
             self.observe(observations, "screen")
         self._record(look.changes[early:])
         self._settle(now, before)
@@ -98,7 +130,7 @@ class Pipeline:
         """A poll in which the screen did not change."""
         if self.screen and self.look and self.look.unsettled:
             self.see(dataclasses.replace(self.screen, scrolled=[]), now)
-        elif self._heard:
+        elif self._pending_episodes:
             self._settle(now, self.journal.state.seq)
 
     def leave(self, now: float, rule: str, screen: Screen | None = None) -> None:
@@ -112,23 +144,22 @@ class Pipeline:
     def take_last_words(self) -> None:
         """A reply that was cut off by a kill is on the screen, and never reached the transcript."""
         words, self._last_words = self._last_words, None
-        if words and not self.extracts_screen:
+        if words and not self._extracts_screen:
             replies = [message.text for message in self.conversation if isinstance(message, AgentSaid)]
             if all(self.classifier.share(words.text[:500], reply) < 0.8 for reply in replies[-3:]):
                 self.observe([words], "screen")
 
-    def hear(self, batch: Batch, now: float) -> None:
+    def take_batch(self, batch: Batch, now: float) -> None:
         """Takes in a piece of the transcript. Its position goes into the same append as its rows."""
         before, cursor = self.journal.state.seq, batch.cursor
         self.take([item for item in batch.items if item.at > cursor.known_until], now)
         if batch.context_used is not None:
-            self.detector.tracker.context_used = batch.context_used
+            self.detector.tracker.set_context_used(batch.context_used)
         if self.journal.state.seq > before:
-            row = self.journal.unsaved[-1]
-            row.data.transcript = self.journal.state.transcripts[row.project] = cursor
+            self.journal.attach_cursor(cursor)
 
     def take(self, items: list[Item], now: float) -> None:
-        if self.extracts_screen and (said := [item for item in items if isinstance(item, UserSaid | AgentSaid)]):
+        if self._extracts_screen and (said := [item for item in items if isinstance(item, UserSaid | AgentSaid)]):
             self._replace_screens_reading(said[0].at, now)
         for _, group in groupby(items, lambda item: id(item) if isinstance(item, Began | Happened) else 0):
             run = list(group)
@@ -136,9 +167,10 @@ class Pipeline:
             if isinstance(run[0], Began):
                 self._begin_session(run[0], now)
             elif isinstance(run[0], Happened):
-                self._heard += [run[0]] if run[0].at >= self.watching_since else []
+                if run[0].at >= self.watching_since:
+                    self._pending_episodes.append(run[0])
             elif any(isinstance(item, UserSaid) for item in run):
-                self.prompts_unheard = 0
+                self.prompts_not_in_transcript = 0
             self._count_work(observations)
             self.observe(observations, "transcript")
         self._settle(now, self.journal.state.seq)
@@ -167,7 +199,7 @@ class Pipeline:
             self.journal.record(row)
 
     def _replace_screens_reading(self, since: float, now: float) -> None:
-        self.extracts_screen = False
+        self._extracts_screen = False
         self.conversation.clear()
         with self.drafting("transcript", now + 1) as draft:
             read = [fact for fact in draft.all() if fact.source == "screen" and fact.at >= since - SCREEN_LAG]
@@ -187,17 +219,14 @@ class Pipeline:
 
     def _count_work(self, observations: list[Observation]) -> None:
         """Where the screen cannot be read, the transcript must say when an episode is over."""
-        tracker = self.detector.tracker
         work = [
             item.at
             for item in observations
             if isinstance(item, AgentSaid | ToolRan | Edited) and item.at >= self.watching_since
         ]
         if work and not self._screen_is_read:
-            self._raise_heard(math.inf)
-            tracker.begin(work[0], [])
-            tracker.worked()
-            self._record(tracker.take_changes(), "transcript")
+            self._record_pending_episodes(math.inf)
+            self._record(self.detector.tracker.recorded_work(work[0]), "transcript")
 
     @property
     def _screen_is_read(self) -> bool:
@@ -209,7 +238,10 @@ class Pipeline:
         for observation in found:
             if isinstance(observation, UserSaid) and not observation.text.startswith(MARKER):
                 self.prompt_keys.append(prompt_key(observation.text))
-                self.prompts_shown, self.prompts_unheard = self.prompts_shown + 1, self.prompts_unheard + 1
+                self.prompts_shown, self.prompts_not_in_transcript = (
+                    self.prompts_shown + 1,
+                    self.prompts_not_in_transcript + 1,
+                )
             if isinstance(observation, UserSaid | AgentSaid):
                 self._last_words = observation if isinstance(observation, AgentSaid) else None
         todos = todo_list(look.view.todo, actions, now) if look.view.todo and not look.held else None
@@ -221,27 +253,28 @@ class Pipeline:
     def _record(self, changes: list[Change], source: Source = "screen") -> None:
         for change in changes:
             row, seat, kind = episode_row(change, source), self.journal.state.seat, change.episode.kind
-            self.triggers += change.opened and kind in TRIGGERS
+            if change.opened and kind in TRIGGERS:
+                self.triggers += 1
             if change.opened and kind == "reset":
                 self.clears += 1
                 self.prompt_keys.clear()
-            if seat and kind in SESSION_ENDS and change.episode.until is not None and self.extracts_screen:
+            if seat and kind in SESSION_ENDS and change.episode.until is not None and self._extracts_screen:
                 row.data.seat = msgspec.structs.replace(seat, session=digest(f"{seat.session} {row.timestamp}")[:12])
                 row.data.counters = msgspec.structs.replace(self.journal.capsule.counters, session_turn=0)
             self.journal.record(row)
 
     def _settle(self, now: float, seq_before: int) -> None:
-        self._raise_heard(now - SCREEN_LAG if self._screen_is_read else math.inf)
+        self._record_pending_episodes(now - SCREEN_LAG if self._screen_is_read else math.inf)
         self._check_limits(now)
         self._keep_position(seq_before)
 
-    def _raise_heard(self, until: float) -> None:
+    def _record_pending_episodes(self, until: float) -> None:
         """An episode counts once. A screen that is being read shows every error, but can hide a quick compaction."""
-        while self._heard and self._heard[0].at <= until:
-            heard, tracker = self._heard.pop(0), self.detector.tracker
-            shown = tracker.last_seen.get(heard.kind, -math.inf) >= heard.at - SCREEN_LAG
-            if not (self.look and shown) and (heard.kind == "compaction" or not self._screen_is_read):
-                self._record(tracker.recorded(heard.kind, heard.at, heard.text), "transcript")
+        while self._pending_episodes and self._pending_episodes[0].at <= until:
+            episode, tracker = self._pending_episodes.pop(0), self.detector.tracker
+            shown = tracker.seen_since(episode.kind, episode.at - SCREEN_LAG)
+            if not (self.look and shown) and (episode.kind == "compaction" or not self._screen_is_read):
+                self._record(tracker.recorded(episode.kind, episode.at, episode.text), "transcript")
 
     def _check_limits(self, now: float) -> None:
         tracker, capsule = self.detector.tracker, self.journal.capsule
@@ -250,13 +283,11 @@ class Pipeline:
         if (
             limit
             and counters.session_turn >= (near := math.ceil(limit * NEAR_TURN_LIMIT))
-            and "exit" not in tracker.open
+            and not self.detector.has_exited
         ):
             same_session = reason and counters.turn - reason.turn == counters.session_turn - reason.session_turn
             if not (reason and same_session and reason.session_turn >= near):
-                tracker.begin(now, [])
-                tracker.start("ceiling", TURN_LIMIT_RULE, lasting=True)
-                self._record(tracker.take_changes())
+                self._record(tracker.limit_neared(now, TURN_LIMIT_RULE))
         hung = self.hung_for(now)
         if hung and not self._hung_reported:
             event = f"The compaction has lasted {hung:.0f} s, and may be hung."
@@ -264,11 +295,13 @@ class Pipeline:
         self._hung_reported = bool(hung)
 
     def hung_for(self, now: float) -> float:
-        compaction = self.detector.tracker.open.get("compaction")
-        return now - compaction.at if compaction and now - compaction.at > self.config.compaction_limit else 0
+        since = self.detector.compacting_since
+        if since is None or now - since <= self.config.compaction_limit:
+            return 0
+        return now - since
 
     def _keep_position(self, seq_before: int) -> None:
         """The position goes into the same append as the rows that it accounts for."""
-        if self.journal.state.seq > seq_before or (self.journal.unsaved and not self.extracts_screen):
+        if self.journal.state.seq > seq_before or (self.journal.unsaved and not self._extracts_screen):
             position = msgspec.json.decode(msgspec.json.encode(self.detector.position), type=Position)
-            self.journal.unsaved[-1].data.screen = self.journal.state.screen = position
+            self.journal.attach_position(position)

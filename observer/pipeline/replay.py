@@ -42,7 +42,7 @@ class _Run:
         self.episodes: dict[tuple[str, float], Episode] = {}
         self._items, self._next = items, next(items, None)
 
-    def hear_until(self, moment: float) -> None:
+    def read_transcript_until(self, moment: float) -> None:
         while self._next and self._next.at <= moment:
             due: list[Item] = []
             while self._next and self._next.at <= moment and len(due) < BATCH_ITEMS:
@@ -52,10 +52,21 @@ class _Run:
             self.pipeline.take(due, self.now)
             self.collect()
 
+    def play(self, cast: Cast, start: float) -> None:
+        config = self.pipeline.config
+        for offset, screen in screens(cast, config.interval, config.tmux):
+            self.now = start + offset
+            if screen:
+                self.pipeline.see(screen, self.now)
+            else:
+                self.pipeline.tick(self.now)
+            self.read_transcript_until(self.now)
+            self.collect()
+
     def collect(self) -> None:
-        journal = self.pipeline.journal
-        self.episodes |= {(e.kind, e.at): e for row in journal.unsaved if (e := row.data.episode)}
-        journal.unsaved.clear()
+        for row in self.pipeline.journal.take_unsaved():
+            if episode := row.data.episode:
+                self.episodes[episode.kind, episode.at] = episode
 
 
 def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] = ()) -> Replayed:
@@ -65,20 +76,16 @@ def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] =
     first = next(items, None)
     start = (cast.timestamp if cast else None) or (first.at if first else time.time())
     name = config.profile or (readers[0].program if readers else _recognised(cast, config))
-    pipeline = Pipeline(Journal(AgentState(NAME)), profile_named(config, name), config, Classifier(Cues(config.cues)))
-    pipeline.sit(Seat(name, first.folder or "." if isinstance(first, Began) else ".", NAME), start, running=True)
-    pipeline.extracts_screen = first is None
-    pipeline.watching_since = start if cast else 0
+    profile, classifier = profile_named(config, name), Classifier(Cues(config.cues))
+    pipeline = Pipeline(Journal(AgentState(NAME)), profile, config, classifier, watching_since=start if cast else 0)
+    folder = first.folder if isinstance(first, Began) else None
+    pipeline.sit(Seat(program=name, project=folder or ".", session=NAME), start, running=True)
+    if first is not None:
+        pipeline.transcript_known()
     run = _Run(pipeline, chain([first] if first else [], items))
-    for offset, screen in screens(cast, config.interval, config.tmux) if cast else ():
-        run.now = start + offset
-        if screen:
-            pipeline.see(screen, run.now)
-        else:
-            pipeline.tick(run.now)
-        run.hear_until(run.now)
-        run.collect()
-    run.hear_until(math.inf)
+    if cast:
+        run.play(cast, start)
+    run.read_transcript_until(math.inf)
     pipeline.take_last_words()
     episodes = [_from_start(episode, start) for episode in run.episodes.values()]
     return Replayed(

@@ -33,7 +33,7 @@ from observer.memory.own_state import own_state
 from observer.memory.warm_start import warm_start
 from observer.state.fold import SESSION_ENDS
 from observer.state.fold_memory import awaits_bank, has_manifest
-from observer.state.records import AgentState, Data, Row, seconds, stamp
+from observer.state.records import AgentState, Capsule, Data, Row, seconds, stamp
 from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
 from observer.store.history import keep_copy
 from observer.store.ledger import Ledger, Place
@@ -47,6 +47,8 @@ OPERATORS_OWN = ("write", "notify", "capped")  # warnings that say nothing about
 
 
 class AgentStore:
+    """One agent's journal, warnings and files."""
+
     def __init__(self, home: str, name: str, lasting_cache: LastingMemoryCache | None = None) -> None:
         self.home, self.name, self.lasting_cache = home, name, lasting_cache or LastingMemoryCache(home, Config())
         self.journal = Journal(AgentState(name))
@@ -78,8 +80,18 @@ class AgentStore:
     def warn(self, cause: str, warning: str | None) -> None:
         if self.warnings.get(cause) != warning:
             self.warnings.pop(cause, None)
-            self.warnings |= {cause: warning} if warning else {}
+            if warning:
+                self.warnings[cause] = warning
             self.refresh()
+
+    def set_user_file(self, path: str | None) -> None:
+        """Names the user's own file in which the handshake is kept as a marked block, or none."""
+        self.user_file = path
+
+    def take_saved(self) -> list[Row]:
+        """The rows that have reached the disk since the last call."""
+        rows, self.saved = self.saved, []
+        return rows
 
     def refresh(self) -> None:
         self._stale |= self.journal.state.capsules.keys()
@@ -126,9 +138,17 @@ class AgentStore:
         state = self.journal.state
         if not (seat := state.seat):
             return None
-        place = seat.socket, seat.server, seat.pane, seat.tmux_session
         return SeatSummary(
-            self.name, seat.program, seat.project, seat.session, *place, seat.pid, "exit" not in state.episodes
+            name=self.name,
+            program=seat.program,
+            project=seat.project,
+            session=seat.session,
+            socket=seat.socket,
+            server=seat.server,
+            pane=seat.pane,
+            tmux_session=seat.tmux_session,
+            pid=seat.pid,
+            running="exit" not in state.episodes,
         )
 
     def checkpoint(self) -> None:
@@ -154,8 +174,10 @@ class AgentStore:
     def _set_damage_aside(self, now: float) -> None:
         if loaded := self._damage:
             pieces = [("ledger-row", line) for _, line in loaded.reading.damaged]
-            pieces += [("torn-append", loaded.reading.torn)] if loaded.reading.torn else []
-            pieces += [("snapshot", loaded.damaged_checkpoint)] if loaded.damaged_checkpoint is not None else []
+            if loaded.reading.torn:
+                pieces.append(("torn-append", loaded.reading.torn))
+            if loaded.damaged_checkpoint is not None:
+                pieces.append(("snapshot", loaded.damaged_checkpoint))
             for what, content in pieces:
                 path = os.path.join(self.folder, ASIDE, f"{what}-{digest(content.decode('latin-1'))}")
                 if not os.path.exists(path):
@@ -177,24 +199,17 @@ class AgentStore:
         if self._end == Place():
             save_card(self.folder, self.name)
         self._end = self._ledger.append(rows, self._end)
-        self.journal.unsaved, self.saved = [], self.saved + rows
+        self.saved += self.journal.take_unsaved()
         self._stale |= {row.project for row in rows if row.project and row.event_code != "HEARTBEAT"}
-        self._stale |= self.journal.state.capsules.keys() if any(row.source == "note" for row in rows) else set()
+        if any(row.source == "note" for row in rows):
+            self.refresh()
         self._dated += [row for row in rows if row.episode in (*TRIGGERS, *SESSION_ENDS)]
 
     def _publish(self, now: float) -> None:
         state = self.journal.state
         latest = state.latest() or (self.journal.capsule if self.journal.capsule.reason else None)
         for project in sorted(self._stale):
-            capsule, folder, text = state.capsule(project), project_folder(self.home, self.name, project), ""
-            if capsule.facts or capsule.reason or capsule.counters.turn or state.tombstones:
-                text = render_handshake(self.name, capsule, now, Budget.of(self.lasting_cache.config.handshake_size))
-                self._write(os.path.join(folder, HANDSHAKE), text)
-                if capsule is latest:
-                    self._write(os.path.join(self.folder, HANDSHAKE), text)
-                for row in [row for row in self._dated if row.project == project][-1:]:
-                    keep_copy(Path(self.folder), row, text)
-            self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=text))
+            self._publish_project(project, latest, now)
         if self._stale and (seat_summary := self.seat_summary()):
             self._write(
                 os.path.join(self.folder, SEAT_FILE),
@@ -205,6 +220,18 @@ class AgentStore:
         self._stale, self._dated = set(), []
         if self.user_file and (text := self._written.get(os.path.join(self.folder, HANDSHAKE), "")):
             self._keep_user_file(self.user_file, text, now)
+
+    def _publish_project(self, project: str, latest: Capsule | None, now: float) -> None:
+        state = self.journal.state
+        capsule, folder, text = state.capsule(project), project_folder(self.home, self.name, project), ""
+        if capsule.facts or capsule.reason or capsule.counters.turn or state.tombstones:
+            text = render_handshake(self.name, capsule, now, Budget.of(self.lasting_cache.config.handshake_size))
+            self._write(os.path.join(folder, HANDSHAKE), text)
+            if capsule is latest:
+                self._write(os.path.join(self.folder, HANDSHAKE), text)
+            if dated := [row for row in self._dated if row.project == project]:
+                keep_copy(Path(self.folder), dated[-1], text)
+        self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=text))
 
     def _publish_memory(self, project: str, now: float) -> None:
         state, lasting = self.journal.state, self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE)

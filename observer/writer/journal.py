@@ -1,4 +1,4 @@
-"""An agent's state in memory, with the rows that are not on disk yet. Every change goes through `record`."""
+"""An agent's state in memory, with the rows that are not on disk yet. Every change goes through it."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from observer.base.redact import redact
 from observer.state.fold import fold
-from observer.state.records import AgentState, Capsule, Data, Row, stamp
+from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items
+from triggers.detector import Position
 
 SKEW = 2
 NEVER_SET = 1.6e9  # a machine with no clock battery starts in 1970
@@ -29,6 +30,19 @@ class Journal:
         fold(self.state, row)
         row.open_items = open_items(self.state.capsule(row.project))
         self.unsaved.append(row)
+
+    def take_unsaved(self) -> list[Row]:
+        rows, self.unsaved = self.unsaved, []
+        return rows
+
+    def attach_cursor(self, cursor: Cursor) -> None:
+        """Puts the transcript's position on the last unsaved row, so that both go into one append."""
+        row = self.unsaved[-1]
+        row.data.transcript = self.state.transcripts[row.project] = cursor
+
+    def attach_position(self, position: Position) -> None:
+        """Puts the screen's position on the last unsaved row, so that both go into one append."""
+        self.unsaved[-1].data.screen = self.state.screen = position
 
     def follow_clock(self, now: float) -> None:
         if self.state.written_at > now + SKEW and now > NEVER_SET:

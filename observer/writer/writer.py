@@ -31,6 +31,8 @@ Answer = dict[str, Any]
 
 
 class Writer:
+    """The owner of the agents' stores. Only the holder of the writer's lock has one."""
+
     def __init__(self, home: str, config: Config) -> None:
         self.home, self.lasting_cache = home, LastingMemoryCache(home, config)
         self.stores: dict[str, AgentStore] = {}
@@ -40,6 +42,15 @@ class Writer:
         if name not in self.stores:
             self.stores[name] = AgentStore(self.home, name, self.lasting_cache)
         return self.stores[name]
+
+    def unload(self, name: str) -> None:
+        """Saves an agent's snapshot and drops its state from memory."""
+        self.stores[name].checkpoint()
+        del self.stores[name]
+
+    def configure(self, config: Config) -> None:
+        self.lasting_cache.config = config
+        self.lasting_cache.forget()
 
     def apply(self, request: Request, now: float) -> Answer:
         """Returns only once the change is on disk."""
@@ -130,7 +141,7 @@ class Writer:
             f"protected files changed without a claim: {', '.join(changed)}",
         )
         if request.forced_by:
-            row.event += f" Forced by {request.forced_by}{f'; {fault}' * bool(changed)}."
+            row.event += f" Forced by {request.forced_by}; {fault}." if changed else f" Forced by {request.forced_by}."
         elif changed:
             row = Row(
                 timestamp=row.timestamp,

@@ -27,7 +27,7 @@ class Talk:
         self.journal, self.now = journal or Journal(AgentState("work")), now
         classifier = Classifier(Cues(config.cues)) if config else _CLASSIFIER
         self.pipeline = Pipeline(self.journal, built_in("claude"), config or Config(), classifier)
-        self.pipeline.sit(Seat("claude", project, "one"), self.now, running=True)
+        self.pipeline.sit(Seat(program="claude", project=project, session="one"), self.now, running=True)
 
     def observe(self, kind, *fields):
         self.now += 1

@@ -1,4 +1,4 @@
-"""Looks around one agent, beside the loop: at git, its vitals, the probes and the second reader."""
+"""Checks one agent's environment in the background: git, its vitals, the probes and the second reader."""
 
 from __future__ import annotations
 
@@ -22,8 +22,10 @@ VITALS_EVERY = 30.0
 
 
 class EnvironmentMonitor:
+    """Starts each check when it is due, and records what it finds."""
+
     def __init__(self, seat: Seat, store: AgentStore, pipeline: Pipeline, in_background: RunInBackground) -> None:
-        self._seat, self._keeper, self._pipeline, self._in_background = seat, store, pipeline, in_background
+        self._seat, self._store, self._pipeline, self._in_background = seat, store, pipeline, in_background
         self.running: set[str] = set()
         self._git_seen: tuple[object, ...] = ()
         self._seq = self._polls = 0
@@ -33,7 +35,7 @@ class EnvironmentMonitor:
     def advance(self) -> None:
         self._polls += 1
         glance = self._polls % GLANCE_EVERY == 1
-        if not self._seat.remote and (glance or self._seq != self._keeper.journal.state.seq):
+        if not self._seat.remote and (glance or self._seq != self._store.journal.state.seq):
             self._look_at_git()
         if glance or self._pipeline.config.probes:
             self._check_conditions()
@@ -42,10 +44,10 @@ class EnvironmentMonitor:
             self._ask_second_reader()
 
     def _look_at_git(self) -> None:
-        capsule, project = self._keeper.journal.state.capsule(self._seat.project), self._seat.project
+        capsule, project = self._store.journal.state.capsule(self._seat.project), self._seat.project
         if "git" in self.running or not capsule.facts:
             return
-        self._seq, files = self._keeper.journal.state.seq, capsule.of("file")
+        self._seq, files = self._store.journal.state.seq, capsule.of("file")
         fingerprint = git.fingerprint(project)
         seen = (
             fingerprint,
@@ -64,9 +66,9 @@ class EnvironmentMonitor:
         try:
             tree = result.result()
         except git.GitError as error:
-            self._keeper.warn("git", str(error))
+            self._store.warn("git", str(error))
             return
-        self._keeper.warn("git", None)
+        self._store.warn("git", None)
         states = (
             dict.fromkeys(paths, "")
             | dict.fromkeys(tree.clean, COMMITTED)
@@ -83,7 +85,7 @@ class EnvironmentMonitor:
             worktree_seen(draft, tree.branch, tree.head, states, tree.elsewhere)
 
     def _check_conditions(self) -> None:
-        now, name = time.monotonic(), self._keeper.name
+        now, name = time.monotonic(), self._store.name
         probes = {f"probe `{p.name}`": p for p in self._pipeline.config.probes if not p.agents or name in p.agents}
         possible = {"vitals", *probes}
         if now >= self._due.get("vitals", 0):
@@ -102,7 +104,7 @@ class EnvironmentMonitor:
         self._note(tag, f"{tag}: {fault}" if (fault := result.result()) else None, possible)
 
     def _note(self, tag: str, fault: str | None, possible: set[str]) -> None:
-        if fault or self._keeper.journal.capsule.of("condition"):
+        if fault or self._store.journal.capsule.of("condition"):
             with self._pipeline.drafting("screen", time.time(), self._seat.project) as draft:
                 conditions_seen(draft, [tag], {tag: fault} if fault else {}, possible)
 
@@ -122,6 +124,6 @@ class EnvironmentMonitor:
                     second_reader.take_answer(draft, outcome.output, conversation)
         except (ValueError, RecursionError):
             fault = "its answer is not JSON"
-        self._keeper.warn(
+        self._store.warn(
             "reader", f"the second reader failed ({fault}); the handshake is made without it" if fault else None
         )

@@ -1,4 +1,4 @@
-"""Seats agents in panes as panes and processes come and go."""
+"""Keeps one watcher for each watched pane, as panes and processes come and go."""
 
 from __future__ import annotations
 
@@ -16,11 +16,12 @@ from observer.base.errors import Refused
 from observer.base.paths import digest
 from observer.base.project import project_of
 from observer.base.redact import redact
-from observer.base.seats import read_seats
+from observer.base.seats import SeatSummary, read_seats
 from observer.config.cues import Cues
 from observer.config.profiles import all_profiles
 from observer.config.schema import Config
 from observer.daemon.agents.naming import choose_name
+from observer.daemon.agents.occupancy import START_JITTER, Holder, Verdict, is_same_run, judge
 from observer.daemon.agents.succession import may_succeed
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.background import RunInBackground
@@ -33,7 +34,6 @@ from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
 from observer.state.records import Row, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent, true_name
-from observer.store.capture_log import CaptureLog
 from observer.writer.writer import Writer
 from triggers import blocks
 from triggers.profile import Profile, patterns_in
@@ -43,6 +43,8 @@ log = structlog.get_logger()
 
 
 class Fleet:
+    """All the watchers, and where each known agent last sat."""
+
     def __init__(self, writer: Writer, in_background: RunInBackground) -> None:
         self.writer, self._in_background = writer, in_background
         self.watchers: dict[str, dict[str, Watcher]] = defaultdict(dict)  # by socket, then by pane
@@ -53,7 +55,7 @@ class Fleet:
         stopped = {seat.name: seat for seat in read_seats(writer.home) if not seat.running}
         for name in agent_names(writer.home):
             if (last := stopped.get(name)) and is_dormant(writer.home, name, time.time()):
-                self.seats[name] = Seat(*last[1:-1])  # enough to give the name back
+                self.seats[name] = _seat_from(last)
                 continue
             try:
                 state = load_agent(writer.home, name).state
@@ -66,14 +68,13 @@ class Fleet:
                     self._unaccounted[name] = state.seat
 
     def configure(self, config: Config) -> None:
-        self.config = self.writer.lasting_cache.config = config
-        self.writer.lasting_cache.forget()
+        self.config = config
+        self.writer.configure(config)
         self.profiles, self.classifier = all_profiles(config), Classifier(Cues(config.cues))
         for watcher in self.all():
-            pipeline = watcher.pipeline
-            pipeline.config, pipeline.classifier = config, self.classifier
-            pipeline.detector.profile = self.profiles.get(watcher.seat.program, self.profiles["generic"])
-            watcher.store.user_file = self._user_file(watcher.store.name, watcher.sample)
+            profile = self.profiles.get(watcher.seat.program, self.profiles["generic"])
+            watcher.pipeline.configure(profile, config, self.classifier)
+            watcher.store.set_user_file(self._user_file(watcher.store.name, watcher.sample))
 
     def all(self) -> list[Watcher]:
         return [watcher for panes in self.watchers.values() for watcher in panes.values()]
@@ -97,38 +98,40 @@ class Fleet:
                 self.problems[sample.pane.id] = redact(f"pane {sample.pane.id} cannot be followed: {error}")
         sampled = {sample.pane.id for sample in poll.samples}
         for pane, watcher in watchers.items():
-            if watcher.restless and pane not in sampled:
+            if watcher.needs_tick and pane not in sampled:
                 watcher.tick(now)
+        self._advance_background_work(socket)
+
+    def _advance_background_work(self, socket: str) -> None:
         active = [watcher for watcher in self.all() if watcher.follower or not watcher.placeholder]
         company = Counter((watcher.seat.program, watcher.seat.project) for watcher in active if watcher.follower)
         for watcher in active:
             if watcher.follower:
-                watcher.follower.alone = company[watcher.seat.program, watcher.seat.project] == 1
+                watcher.follower.set_alone(company[watcher.seat.program, watcher.seat.project] == 1)
             if watcher.seat.socket == socket:
-                watcher.look_around()
+                watcher.advance_background_work()
 
     def corrected(self) -> None:
         """A rename or a purge has moved or changed files under the watchers."""
         self.seats = {true_name(self.writer.home, name): seat for name, seat in self.seats.items()}
         for watcher in self.all():
-            watcher.log = CaptureLog(watcher.store.folder)
-            watcher.pipeline.conversation.clear()
+            watcher.corrected()
 
     def files_vanished(self) -> None:
         for store in self.writer.stores.values():
             store.refresh()
         for watcher in self.all():
-            watcher.log = CaptureLog(watcher.store.folder)
+            watcher.reopen_log()
 
     def release(self, socket: str, now: float) -> None:
         for watcher in list(self.watchers[socket].values()):
             self._release(watcher, now)
 
     def _release(self, watcher: Watcher, now: float) -> None:
-        """The config no longer covers it. It has not ended, so this is no episode."""
+        """The config no longer includes it. It has not ended, so this is no episode."""
         watcher.finish_log(now)
         watcher.store.journal.record(Row(timestamp=stamp(now), event="No longer watched."))
-        watcher.store.user_file = None
+        watcher.store.set_user_file(None)
         self.seats[watcher.store.name] = watcher.seat
         del self.watchers[watcher.seat.socket][watcher.seat.pane]
 
@@ -139,7 +142,8 @@ class Fleet:
             return None
         sessions = set(agent.command)
         with suppress(OSError, Unreadable):
-            sessions |= {found.session} if (found := readers()[agent.program].exact(agent)) else set()
+            if found := readers()[agent.program].exact(agent):
+                sessions.add(found.session)
         return next(
             (name for name, seat in self.seats.items() if seat.session in sessions and name not in running), None
         )
@@ -168,47 +172,27 @@ class Fleet:
 
     def _take_sample(self, socket: str, sample: Sample, now: float) -> None:
         watcher, agent = self.watchers[socket].get(sample.pane.id), sample.occupant.agent
-        if watcher and watcher.seat.pid and not (agent and agent.pid == watcher.seat.pid):
-            self._unseat(watcher, now, "process-gone", sample if not agent else None)
-            watcher = None
-        elif watcher and not watcher.seat.pid and self._is_superseded(watcher, sample):
-            self._unseat(watcher, now, "pane-reused", None if agent else sample)
-            watcher = None
-        if not sample.wanted or not sample.screen:
-            if watcher and watcher.seat.pid:
+        if watcher:
+            verdict = self._judge(watcher, sample)
+            if verdict is Verdict.STAYS:
+                if agent and abs(agent.started - watcher.seat.started) >= START_JITTER:
+                    watcher.pipeline.reseat(msgspec.structs.replace(watcher.seat, started=agent.started), now)
+                watcher.take_sample(sample, now)
+                return
+            if verdict is Verdict.RELEASED:
                 self._release(watcher, now)
-            elif watcher:
-                self._unseat(watcher, now, "unwatched", sample)
-            return
-        if watcher and agent and abs(agent.started - watcher.seat.started) >= 2:
-            watcher.pipeline.reseat(msgspec.structs.replace(watcher.seat, started=agent.started), now)
-        if watcher := watcher or self._seat(socket, sample, now):
-            watcher.see(sample, now)
-            look = watcher.pipeline.look
-            if watcher.placeholder and look and look.view.recognised and not (look.view.ended or watcher.is_idle_shell):
-                watcher.placeholder = False
-                watcher.pipeline.resume(now)
+            else:  # a new agent's screen is not the old one's last
+                self._unseat(watcher, now, verdict.value, None if agent else sample)
+        if sample.wanted and sample.screen and (newcomer := self._seat(socket, sample, now)):
+            newcomer.take_sample(sample, now)
 
-    def _is_superseded(self, watcher: Watcher, sample: Sample) -> bool:
-        """For a seat without a known process: something else has taken the pane, or it has moved before it began."""
-        seat = watcher.seat
-        if (
-            sample.occupant.agent
-            or sample.pane.pid != watcher.sample.pane.pid
-            or sample.pane.dead != watcher.sample.pane.dead
-        ):
-            return True
-        if seat.remote != sample.occupant.remote:
-            return True
-        if seat.program == "generic" and not watcher.placeholder and sample.occupant.bare_shell:
-            return True
-        idle = watcher.placeholder or "exit" in watcher.pipeline.detector.tracker.open
-        if idle and sample.folder != watcher.sample.folder and self._project(sample) != seat.project:
-            return True
-        return (idle or seat.program == "generic") and self._profile(sample) not in (
-            None,
-            watcher.pipeline.detector.profile,
-        )
+    def _judge(self, watcher: Watcher, sample: Sample) -> Verdict:
+        """Gathers the facts for the decision. The two costly ones are looked up only where they can count."""
+        detector = watcher.pipeline.detector
+        holder = Holder(watcher.seat, watcher.sample, detector.profile, watcher.placeholder, detector.has_exited)
+        moved_to = self._project(sample) if holder.idle and sample.folder != watcher.sample.folder else None
+        profile = self._profile(sample) if holder.yields_to_another_profile else None
+        return judge(holder, sample, moved_to, profile)
 
     def _profile(self, sample: Sample) -> Profile | None:
         named = self.config.agent(self._given_name(sample) or sample.pane.session).profile
@@ -233,41 +217,70 @@ class Fleet:
         present = bool(agent or (view and view.recognised and not view.ended and not sample.occupant.bare_shell))
         if not present and not (sample.target and self._may_hold_place(socket, sample, now)):
             return None
-        for other in list(self.watchers[socket].values()) if present else ():
-            if other.placeholder and other.seat.tmux_session == pane.session and other.sample.target == sample.target:
-                self._unseat(other, now, "unwatched")
         profile = profile or self.profiles["generic"]
-        if present:  # now, and not while its first banner waits
-            self.classifier.prepare()
-            blocks.prepare(profile.blocks)
-            for _, pattern in patterns_in(profile):
-                pattern.match("")
-        pid, started = (agent.pid, agent.started) if agent else (0, 0.0)
-        session = digest(f"{pane.server} {pane.id} {pid} {now}")[:12]
-        place = socket, pane.server, pane.id, redact(pane.session)
-        launch = sample.folder, _redacted_words(fresh_command(agent.command, profile) if agent else [])
-        seat = Seat(profile.name, self._project(sample), session, *place, pid, started, sample.occupant.remote, *launch)
-        running = {watcher.store.name for watcher in self.all()}
-        same = (name for name, last in self.seats.items() if name not in running and _is_same_run(last, seat))
-        resumed = next(same, None)
-        given = self._given_name(sample)
-        if resumed and (given or resumed) == resumed:
-            name = resumed
-        else:
-            given = given or self._owner_of_session(sample, running)
-            name = choose_name(seat, given, self.seats, running, partial(true_name, self.writer.home))
-        if name != resumed and not may_succeed(self.seats.get(name), sample, profile, self.profiles.values()):
+        if present:
+            self._drop_placeholders(socket, sample, now)
+            self._prepare(profile)
+        seat = self._new_seat(socket, sample, profile, now)
+        name, resumed = self._name_for(seat, sample)
+        if not resumed and not may_succeed(self.seats.get(name), sample, profile, self.profiles.values()):
             return None
         store = self.writer.store(name)
-        store.user_file = self._user_file(name, sample)
-        pipeline = Pipeline(store.journal, profile, self.config, self.classifier)
-        pipeline.detector.sees_process = agent is not None
-        if name != resumed:
+        store.set_user_file(self._user_file(name, sample))
+        pipeline = Pipeline(
+            store.journal, profile, self.config, self.classifier, sees_process=agent is not None, watching_since=now
+        )
+        if not resumed:
             pipeline.sit(seat, now, running=present)
-        watcher = self.watchers[socket][pane.id] = Watcher(store, pipeline, sample, now, self._in_background)
-        watcher.placeholder = not present
+        watcher = Watcher(store, pipeline, sample, now, self._in_background, placeholder=not present)
+        self.watchers[socket][pane.id] = watcher
         self.seats[name] = watcher.seat
         return watcher
+
+    def _drop_placeholders(self, socket: str, sample: Sample, now: float) -> None:
+        for other in list(self.watchers[socket].values()):
+            if (
+                other.placeholder
+                and other.seat.tmux_session == sample.pane.session
+                and other.sample.target == sample.target
+            ):
+                self._unseat(other, now, "unwatched")
+
+    def _prepare(self, profile: Profile) -> None:
+        """Compiles the patterns now, and not while the agent's first banner waits."""
+        self.classifier.prepare()
+        blocks.prepare(profile.blocks)
+        for _, pattern in patterns_in(profile):
+            pattern.match("")
+
+    def _new_seat(self, socket: str, sample: Sample, profile: Profile, now: float) -> Seat:
+        pane, agent = sample.pane, sample.occupant.agent
+        pid = agent.pid if agent else 0
+        return Seat(
+            program=profile.name,
+            project=self._project(sample),
+            session=digest(f"{pane.server} {pane.id} {pid} {now}")[:12],
+            socket=socket,
+            server=pane.server,
+            pane=pane.id,
+            tmux_session=redact(pane.session),
+            pid=pid,
+            started=agent.started if agent else 0.0,
+            remote=sample.occupant.remote,
+            folder=sample.folder,
+            command=_redacted_words(fresh_command(agent.command, profile)) if agent else (),
+        )
+
+    def _name_for(self, seat: Seat, sample: Sample) -> tuple[str, bool]:
+        """The agent's name, and whether this run of it was already being watched."""
+        running = {watcher.store.name for watcher in self.all()}
+        same = (name for name, last in self.seats.items() if name not in running and is_same_run(last, seat))
+        resumed, given = next(same, None), self._given_name(sample)
+        if resumed and (given or resumed) == resumed:
+            return resumed, True
+        given = given or self._owner_of_session(sample, running)
+        name = choose_name(seat, given, self.seats, running, partial(true_name, self.writer.home))
+        return name, name == resumed
 
     def _may_hold_place(self, socket: str, sample: Sample, now: float) -> bool:
         """A target is watched even with no agent in it: one pane for each session, and a program before a shell."""
@@ -303,13 +316,17 @@ class Fleet:
         del self.watchers[watcher.seat.socket][watcher.seat.pane]
 
 
-def _is_same_run(last: Seat, seat: Seat) -> bool:
-    """The daemon was restarted, and the program was not."""
-    same_process = last.pid == seat.pid and abs(last.started - seat.started) < 2
-    return (
-        same_process
-        and msgspec.structs.astuple(last)[3:6] == msgspec.structs.astuple(seat)[3:6]
-        and (bool(seat.pid) or (last.program, last.project) == (seat.program, seat.project))
+def _seat_from(summary: SeatSummary) -> Seat:
+    """Enough of a dormant agent's seat to give its name back."""
+    return Seat(
+        program=summary.program,
+        project=summary.project,
+        session=summary.session,
+        socket=summary.socket,
+        server=summary.server,
+        pane=summary.pane,
+        tmux_session=summary.tmux_session,
+        pid=summary.pid,
     )
 
 

@@ -1,4 +1,4 @@
-"""Binds one agent to its transcript and takes in what is appended. The reading runs beside the loop."""
+"""Binds one agent to its transcript and takes in what is appended. The reading runs in the background."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from observer.writer.agent_store import AgentStore
 AT_REST = 1.0  # seconds without growth, after which an unfinished end is taken as it is
 # A prompt on the screen is looked for in the transcripts for these seconds, and then for these polls.
 BIND_TIMEOUT, BIND_TRIES = 2.0, 2
-UNHEARD_PROMPTS = 3  # on the screen but not in the transcript: its format has changed, or it is another's
+MISSING_PROMPTS = 3  # on the screen but not in the transcript: its format has changed, or it is another's
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class _Result:
 
 
 class TranscriptFollower:
+    """Finds one agent's transcript, and hands what is appended to the pipeline."""
+
     def __init__(
         self,
         reader: Reader,
@@ -57,11 +59,16 @@ class TranscriptFollower:
         if (
             self._cursor and seat and self._cursor.session in (seat.session, "") and self._cursor.at >= process.started
         ):  # the daemon was restarted, and the agent was not
-            self.bound, pipeline.extracts_screen = Candidate(self._cursor.path, self._cursor.session), False
+            self.bound = Candidate(self._cursor.path, self._cursor.session)
+            pipeline.transcript_known()
         self._fingerprint: tuple[object, ...] = ()
         self._tries, self._occasion = BIND_TRIES, (0, 0)
         self._occasion_at = time.monotonic()
         self._closing = self._again = False
+
+    def set_alone(self, alone: bool) -> None:
+        """Says whether this is the only agent of its program in its project."""
+        self.alone = alone
 
     def announce(self, candidate: Candidate) -> None:
         self.announced, self._tries = candidate, BIND_TRIES
@@ -69,7 +76,8 @@ class TranscriptFollower:
     def advance(self) -> None:
         occasion = self.pipeline.prompts_shown, self.pipeline.clears
         if occasion != self._occasion:
-            self.announced = self.announced if occasion[1] == self._occasion[1] else None
+            if occasion[1] != self._occasion[1]:  # a clear begins another transcript
+                self.announced = None
             self._occasion, self._occasion_at, self._tries = occasion, time.monotonic(), BIND_TRIES
         if self.busy:
             self._again = True
@@ -79,7 +87,8 @@ class TranscriptFollower:
                 self.process, tuple(pipeline.prompt_keys), self.alone, self.announced, self.bound, pipeline.clears > 0
             )
             rebind = self._tries > 0 and not self._closing
-            self._tries -= rebind and time.monotonic() - self._occasion_at > BIND_TIMEOUT
+            if rebind and time.monotonic() - self._occasion_at > BIND_TIMEOUT:
+                self._tries -= 1
             self._in_background(partial(self._work, evidence, rebind, self._cursor), self._take)
 
     def close(self) -> None:
@@ -98,22 +107,23 @@ class TranscriptFollower:
             if leaving and cursor and os.path.exists(cursor.path) and (rest := self.reader.read(cursor, True)).items:
                 return _Result(bound, batch=replace(rest, more=True))
             bound = found
-            if not (fingerprint := _fingerprint(bound.path)):
-                return _Result(bound)
-            if not cursor or (cursor.path, cursor.session) != (bound.path, bound.session):
-                # What a resumed session copies from the last one is known, and a shared file's past is not ours.
-                floor = self.process.started - OWN_START if self.reader.shared_file else 0
-                cursor = Cursor(bound.path, bound.session, known_until=max(floor, cursor.at if cursor else 0))
-            at_rest = self._closing or time.time() - os.stat(bound.path).st_mtime > AT_REST
-            batch = self.reader.read(cursor, at_rest)
-            return _Result(
-                bound, batch=batch, fingerprint=fingerprint if at_rest and not batch.more else ("unsettled",)
-            )
+            return self._read(bound, cursor)
         except (Unreadable, OSError) as error:
             fault = (
                 f"cannot read {bound.path if bound else 'its transcript'}: {getattr(error, 'strerror', None) or error}"
             )
             return _Result(bound, fault, fault=fault, fingerprint=_fingerprint(bound.path) if bound else ())
+
+    def _read(self, bound: Candidate, cursor: Cursor | None) -> _Result:
+        if not (fingerprint := _fingerprint(bound.path)):
+            return _Result(bound)
+        if not cursor or (cursor.path, cursor.session) != (bound.path, bound.session):
+            # What a resumed session copies from the last one is known, and a shared file's past is not ours.
+            floor = self.process.started - OWN_START if self.reader.shared_file else 0
+            cursor = Cursor(bound.path, bound.session, known_until=max(floor, cursor.at if cursor else 0))
+        at_rest = self._closing or time.time() - os.stat(bound.path).st_mtime > AT_REST
+        batch = self.reader.read(cursor, at_rest)
+        return _Result(bound, batch=batch, fingerprint=fingerprint if at_rest and not batch.more else ("unsettled",))
 
     def _take(self, future: Future[_Result]) -> None:
         self.busy = False
@@ -121,12 +131,12 @@ class TranscriptFollower:
         self.bound, self.why_not, self._fingerprint = result.bound, result.why_not, result.fingerprint
         if batch := result.batch:
             self._cursor = batch.cursor
-            pipeline.hear(batch, time.time())
+            pipeline.take_batch(batch, time.time())
         fault = result.fault
-        if batch and not batch.more and pipeline.prompts_unheard >= UNHEARD_PROMPTS:
+        if batch and not batch.more and pipeline.prompts_not_in_transcript >= MISSING_PROMPTS:
             fault = f"{batch.cursor.path} lacks the prompts on the screen; its format may have changed"
         if fault or not result.bound:
-            pipeline.extracts_screen = True
+            pipeline.transcript_lost()
         self.store.warn("transcript", f"{fault}, so only the screen is read" if fault else None)
         if (batch and batch.more) or self._again:
             self.advance()

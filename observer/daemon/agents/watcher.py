@@ -24,18 +24,25 @@ BLIND_LATER = 600  # once it has been recognised: pickers and viewers hide the i
 
 
 class Watcher:
+    """One watched pane: it feeds screens to the pipeline and the capture log, and warns when it cannot read them."""
+
     def __init__(
-        self, store: AgentStore, pipeline: Pipeline, sample: Sample, now: float, in_background: RunInBackground
+        self,
+        store: AgentStore,
+        pipeline: Pipeline,
+        sample: Sample,
+        now: float,
+        in_background: RunInBackground,
+        placeholder: bool,
     ) -> None:
         self.store, self.pipeline, self.sample = store, pipeline, sample
-        pipeline.watching_since = now
         process, reader = sample.occupant.agent, readers().get(self.seat.program)
         self.follower = (
             TranscriptFollower(reader, process, store, pipeline, in_background) if reader and process else None
         )
         self.environment_monitor = EnvironmentMonitor(self.seat, store, pipeline, in_background)
         self.log = CaptureLog(store.folder)
-        self.placeholder = False  # only a target keeps it watched: no agent has shown itself here
+        self.placeholder = placeholder  # only a target keeps it watched: no agent has shown itself here
         self._blind_since: float | None = now
         self._ever_recognised = False
         self._row_held = False
@@ -47,35 +54,45 @@ class Watcher:
         return seat
 
     @property
-    def restless(self) -> bool:
+    def needs_tick(self) -> bool:
         """It has something to do even in a poll that brings no new screen."""
         return (
             self._row_held
             or "capture" in self.store.warnings
-            or self.pipeline.restless
+            or self.pipeline.needs_tick
             or (self._blind_since is not None and "screen" not in self.store.warnings and not self.placeholder)
         )
 
     @property
     def is_idle_shell(self) -> bool:
-        return self.sample.occupant.bare_shell and (
-            self.seat.program == "generic" or "exit" in self.pipeline.detector.tracker.open
-        )
+        return self.sample.occupant.bare_shell and (self.seat.program == "generic" or self.pipeline.detector.has_exited)
 
     @property
     def doing(self) -> str:
         view = self.pipeline.look.view if self.pipeline.look else None
         if self.placeholder:
             return "empty"
-        return (
-            "unknown"
-            if not (view and view.recognised)
-            else "waiting"
-            if view.dialog
-            else "busy"
-            if view.busy
-            else "idle"
-        )
+        if not (view and view.recognised):
+            return "unknown"
+        if view.dialog:
+            return "waiting"
+        return "busy" if view.busy else "idle"
+
+    def reopen_log(self) -> None:
+        self.log = CaptureLog(self.store.folder)
+
+    def corrected(self) -> None:
+        """Drops what a rename or a purge has made out of date."""
+        self.reopen_log()
+        self.pipeline.forget_conversation()
+
+    def take_sample(self, sample: Sample, now: float) -> None:
+        """Reads a poll's sample. A placeholder becomes an agent once a program shows itself."""
+        self.see(sample, now)
+        look = self.pipeline.look
+        if self.placeholder and look and look.view.recognised and not (look.view.ended or self.is_idle_shell):
+            self.placeholder = False
+            self.pipeline.resume(now)
 
     def mark(self, text: str, now: float) -> None:
         with suppress(OSError):  # the next screen reports it
@@ -86,7 +103,7 @@ class Watcher:
         if not sample.screen:
             return
         same = sample.screen == self.pipeline.screen and not sample.screen.scrolled
-        if same and not self.restless and self._blind_since is None:
+        if same and not self.needs_tick and self._blind_since is None:
             return
         if self.is_idle_shell:
             self._capture(sample.screen, sample.screen.rows, now)  # a shell's output is nobody's state
@@ -117,7 +134,7 @@ class Watcher:
             self.pipeline.tick(now)
             self._check_health(now)
 
-    def look_around(self) -> None:
+    def advance_background_work(self) -> None:
         if self.follower:
             self.follower.advance()
         if not self.placeholder:
@@ -158,7 +175,7 @@ class Watcher:
     def _check_health(self, now: float) -> None:
         profile, warn = self.pipeline.detector.profile, self.store.warn
         timeout = BLIND_LATER if self._ever_recognised else BLIND_AT_START
-        running = "exit" not in self.pipeline.detector.tracker.open and profile.name != "generic"
+        running = not self.pipeline.detector.has_exited and profile.name != "generic"
         blind = running and self._blind_since is not None and now - self._blind_since > timeout
         fix = f"episodes may be missed; see `tmbridge explain -t {self.seat.pane}`"
         warn("screen", f"the {profile.name} profile does not recognise this screen, so {fix}" if blind else None)

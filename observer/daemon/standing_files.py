@@ -1,0 +1,62 @@
+"""Keeps the handshake in the standing file of each program that reads one."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from contextlib import suppress
+
+from observer.base.errors import Refused
+from observer.daemon.agents.watcher import Watcher
+from observer.delivery import standing_file
+from observer.delivery.settings.changes import connection
+from observer.delivery.settings.connector import Connector
+from observer.programs.registry import connectors
+from observer.state.records import Delivery
+from observer.state.rows import delivery_row
+
+
+class StandingFiles:
+    """The writer of standing files. It rewrites one only when its occasion or its readers change."""
+
+    def __init__(self) -> None:
+        self._standing: dict[str, tuple[object, ...]] = {}  # by path: what its text was made for
+
+    def update(self, watchers: list[Watcher], now: float) -> None:
+        readers: dict[str, list[Watcher]] = defaultdict(list)
+        for watcher in watchers:
+            if (connector := _connector_of(watcher)) and connector.standing_file:
+                readers[os.path.join(watcher.seat.folder, connector.standing_file)].append(watcher)
+        for path, sharing in readers.items():
+            store, seat = sharing[0].store, sharing[0].seat
+            state = store.journal.state
+            made_for = store.name, seat.pid, standing_file.occasion(state.capsule(seat.project)), len(sharing)
+            if self._standing.get(path) != made_for:
+                try:
+                    self._write_standing(path, sharing[0], made_for[2], len(sharing) > 1, now)
+                    self._standing[path] = made_for
+                except OSError as error:
+                    store.warn("standing", f"cannot write {path}: {error.strerror}")
+
+    def _write_standing(self, path: str, watcher: Watcher, occasion: str, shared: bool, now: float) -> None:
+        store, seat = watcher.store, watcher.seat
+        with suppress(Refused):
+            if (
+                not os.path.exists(path)
+                and (connector := _connector_of(watcher))
+                and connection(connector) != "connected"
+            ):
+                return
+        store.warn("standing", f"several agents read {path}, so it holds nobody's handshake" if shared else None)
+        last = store.journal.state.delivered
+        if path not in self._standing and last and (last.pid, last.session) == (seat.pid, occasion) and not shared:
+            return  # the daemon was restarted, and nothing else happened
+        text = standing_file.NOBODYS if shared else store.warm_start(seat.project, now)
+        standing_file.keep(*os.path.split(path), text)
+        if not shared:
+            store.journal.record(delivery_row(Delivery(now, "file", len(text), seat.pid, occasion)))
+
+
+def _connector_of(watcher: Watcher) -> Connector | None:
+    process = watcher.sample.occupant.agent
+    return connectors().get(process.program) if process else None
