@@ -1,1 +1,1 @@
-"""Screens in, episodes out. Pure: no clock, and no I/O but loading profiles."""
+"""Detection: screens in, episodes out. Pure: no clock, and no I/O but loading profiles."""

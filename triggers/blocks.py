@@ -22,6 +22,8 @@ def cells(text: str) -> int:
 
 @dataclass
 class Block:
+    """Rows of a screen that belong together, such as one prompt, one reply or one tool call."""
+
     rule: BlockRule
     row: int
     width: int
@@ -70,7 +72,8 @@ def split_blocks(rows: list[str], rules: tuple[BlockRule, ...], width: int, firs
     blocks: list[Block] = []
     current: Block | None = None
     above: Role = "top"
-    gap, end = False, 0
+    gap = False
+    end = 0
     for number, row in enumerate(rows, first_row):
         start = end + 1
         end = start + len(row)
@@ -90,7 +93,8 @@ def split_blocks(rows: list[str], rules: tuple[BlockRule, ...], width: int, firs
             if opened and not (current and opened[0] is current.rule and _is_unmarked(*opened, start)):
                 current = Block(opened[0], number, width, [(row, row[opened[1] - start :])])
                 blocks.append(current)
-                above = above if current.role == "chrome" and above != "top" else current.role
+                if current.role != "chrome" or above == "top":
+                    above = current.role
                 gap = False
                 continue
             if current and current.rule.paragraphs:

@@ -11,6 +11,8 @@ from triggers.view import WORK, Screen, View, read_view
 
 @dataclass(frozen=True)
 class Finding:
+    """One rule's match on one row, and why it counts or does not."""
+
     row: int  # counted from 1
     rule: str
     kind: str

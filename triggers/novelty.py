@@ -19,7 +19,7 @@ SPEECH = frozenset({"user", "agent", "prompt", "prose"})
 
 
 class Seen(msgspec.Struct, array_like=True):
-    """What is kept of a block. It holds none of its text."""
+    """The record of a block that was seen. It holds none of its text."""
 
     key: int
     typed: bool
@@ -30,6 +30,8 @@ class Seen(msgspec.Struct, array_like=True):
 
 @dataclass
 class News:
+    """The result of comparing a screen with the blocks seen before."""
+
     fresh: list[Block] = field(default_factory=list)  # first seen now
     entries: list[tuple[Block, Seen]] = field(default_factory=list)  # every block that is not mere history
     overlap: bool = False  # the screen still shows something that was seen before
@@ -62,7 +64,20 @@ def compare(memory: list[Seen], view: View, alternate: bool) -> News:
         if not (prompted and view.busy):
             return News(scrolled_back=True)
         del memory[max(matched.values()) + 1 :]
-    news, known = News(overlap=bool(anchors)), {seen.key for seen in memory}
+    return _merge(memory, blocks, entries, matched, anchors, alternate)
+
+
+def _merge(
+    memory: list[Seen],
+    blocks: list[Block],
+    entries: list[Seen],
+    matched: dict[int, int],
+    anchors: list[int],
+    alternate: bool,
+) -> News:
+    """Puts the unmatched blocks into `memory`, in order. `anchors` are the matched blocks that are distinctive."""
+    news = News(overlap=bool(anchors))
+    known = {seen.key for seen in memory}
     first, last = min(anchors, default=0), max(anchors, default=0)
     merged: list[Seen] = []
     waiting: list[Seen] = []
@@ -71,7 +86,8 @@ def compare(memory: list[Seen], view: View, alternate: bool) -> News:
         if index in matched:
             position = matched[index]
             merged += [*memory[taken:position], *waiting, memory[position]]
-            taken, waiting = position + 1, []
+            taken = position + 1
+            waiting = []
             news.entries.append((block, memory[position]))
         elif index < first and (alternate or block.role != "notice" or first - index > 4):
             continue  # older than anything remembered
@@ -86,8 +102,10 @@ def compare(memory: list[Seen], view: View, alternate: bool) -> News:
 
 def _align(memory: list[Seen], entries: list[Seen], blocks: list[Block]) -> dict[int, int]:
     """For each block seen before, its place in memory."""
-    old, new = [seen.key for seen in reversed(memory)], [entry.key for entry in entries]
-    known, kept = set(old), len(new)
+    old = [seen.key for seen in reversed(memory)]
+    new = [entry.key for entry in entries]
+    known = set(old)
+    kept = len(new)
     while kept and new[kept - 1] not in known:
         kept -= 1
     runs: Sequence[tuple[int, int, int]] = [(0, len(new) - kept, kept)]  # mostly, blocks were just added below
@@ -95,10 +113,16 @@ def _align(memory: list[Seen], entries: list[Seen], blocks: list[Block]) -> dict
         # Memory runs backwards, so that of two equal runs the later one is taken.
         runs = SequenceMatcher(None, old, new[::-1], autojunk=False).get_matching_blocks()
     matched = {len(new) - 1 - b - k: len(old) - 1 - a - k for a, b, size in runs for k in range(size)}
+    matched = _without_restarts(matched, memory, blocks)
+    recent = matched and max(matched.values()) >= len(memory) - 3
+    return matched if recent or any(_is_distinctive(blocks[index]) for index in matched) else {}
+
+
+def _without_restarts(matched: dict[int, int], memory: list[Seen], blocks: list[Block]) -> dict[int, int]:
+    """Drops the matches from a banner on if the conversation that stood under it is gone: that banner is a new one."""
     spoken = [index for index in matched if blocks[index].role in SPEECH]
     for index, position in list(matched.items()):
         emptied = any(seen.speech for seen in memory[position:]) and not any(other > index for other in spoken)
         if blocks[index].role == "banner" and emptied:
             matched = {i: p for i, p in matched.items() if i < index}
-    recent = matched and max(matched.values()) >= len(memory) - 3
-    return matched if recent or any(_is_distinctive(blocks[index]) for index in matched) else {}
+    return matched

@@ -34,9 +34,11 @@ class Pattern:
         return type(self) is Pattern and not self._compiled.groups and self._compiled.flags == re.MULTILINE | re.UNICODE
 
     def last(self, text: str) -> re.Match[str] | None:
-        found, position = None, 0
+        found = None
+        position = 0
         while position <= len(text) and (match := self.search(text, position)):
-            found, position = match, max(match.end(), match.start() + 1)
+            found = match
+            position = max(match.end(), match.start() + 1)
         return found
 
     def __eq__(self, other: object) -> bool:

@@ -74,8 +74,10 @@ def _moment(match: re.Match[str], now: float, local: tzinfo | None) -> datetime:
     if name := match["month"] or match["month2"]:
         month, day = _MONTHS.index(name.lower()) + 1, int(match["day"] or match["day2"])
         passed = (current.month - month) % 12 < 2 and month <= current.month  # an old banner, not next year's
-        year = int(match["year"] or current.year + (month < current.month and not passed))
+        implied_year = current.year + 1 if month < current.month and not passed else current.year
+        year = int(match["year"] or implied_year)
         return on(date(year, month, day))
-    days = (current.date() + timedelta(days=ahead) for ahead in range(bool(match["tomorrow"]), 9))
+    soonest = 1 if match["tomorrow"] else 0
+    days = (current.date() + timedelta(days=ahead) for ahead in range(soonest, 9))
     weekday = _WEEKDAYS.index(match["weekday"].lower()) if match["weekday"] else None
     return next(on(day) for day in days if weekday in (None, day.weekday()) and on(day) > current - _JUST_PASSED)

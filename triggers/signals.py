@@ -1,4 +1,4 @@
-"""Matching, apart from counting: which rule a region of the screen meets."""
+"""Finds the rule that a region of the screen matches. Whether that opens an episode is decided elsewhere."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from triggers.view import Region
 
 @dataclass(frozen=True)
 class Signal:
+    """A rule's match in a region of the screen."""
+
     rule: Rule
     region: Region
     matched: str

@@ -19,6 +19,8 @@ TAIL_ROWS = 3
 
 @dataclass(frozen=True)
 class Screen:
+    """The text of a pane at one moment."""
+
     rows: list[str]
     width: int
     alternate: bool = False
@@ -36,6 +38,8 @@ class Region:
 
 @dataclass
 class View:
+    """A screen as its profile reads it: the conversation's blocks, the live regions and the input box."""
+
     recognised: bool = False
     blocks: list[Block] = field(default_factory=list)
     live: list[Region] = field(default_factory=list)
@@ -50,7 +54,8 @@ class View:
 
 def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) -> View:
     """`above` holds rows that have scrolled off. Row numbers count from the first visible row."""
-    layout, view = profile.layout, View()
+    layout = profile.layout
+    view = View()
     rows, width = _main_column(layout, screen, view)
     text = "\n".join(rows).rstrip("\n") + "\n"
     cut = _read_bottom(layout, text, view)
@@ -59,7 +64,9 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
     blocks: list[Block] = []
     skip = 0
     if screen.alternate and view.body and layout.pinned and layout.pinned.match(view.body[0]):
-        blocks, above, skip = split_blocks(view.body[:1], profile.blocks, width), [], 1
+        blocks = split_blocks(view.body[:1], profile.blocks, width)
+        above = []
+        skip = 1
     blocks += split_blocks(above + view.body[skip:], profile.blocks, width, skip - len(above))
     _sort_blocks(blocks, view)
     spoken = [" ".join(region.readings) for region in view.live if region.zone in ("status", "footer")]
@@ -98,7 +105,8 @@ def _without_trim(trim: Pattern, row: str) -> str:
 
 
 def _main_column(layout: Layout, screen: Screen, view: View) -> tuple[list[str], int]:
-    rows, width = [row.rstrip() for row in screen.rows], screen.width
+    rows = [row.rstrip() for row in screen.rows]
+    width = screen.width
     if layout.overlay:
         toast = {number: match for number, row in enumerate(rows) if (match := layout.overlay.search(row))}
         for number, match in toast.items():
@@ -129,7 +137,8 @@ def _read_bottom(layout: Layout, text: str, view: View) -> int:
         view.live.append(_one_line("dialog", text.count("\n", 0, cut), text[cut:]))
         return cut
     if box:
-        cut, typed = box.start(), " ".join((box.groupdict().get("text") or "").replace("┃", " ").split())
+        cut = box.start()
+        typed = " ".join((box.groupdict().get("text") or "").replace("┃", " ").split())
         view.recognised = True
         view.input = "" if layout.placeholder and layout.placeholder.match(typed) else typed
     bottom = text[cut:] if box else text

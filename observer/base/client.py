@@ -12,15 +12,16 @@ PLAIN = b"="  # starts an answer that is text to print
 
 
 class NoDaemon(Exception):
-    pass
+    """No daemon of this user's listens at the socket, or it closed the connection."""
 
 
 class NoAnswer(Refused):
-    pass
+    """The daemon is there, but gave no usable answer in time."""
 
 
 def exchange(home: str, line: bytes, deadline: float) -> bytes:
-    give_up, answer = time.monotonic() + deadline, b""
+    give_up = time.monotonic() + deadline
+    answer = b""
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.settimeout(deadline)

@@ -4,5 +4,7 @@
 def age(seconds: float | None) -> str:
     if seconds is None:
         return "-"
-    size, unit = next((s, u) for s, u in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s")) if seconds >= s or s == 1)
-    return f"{int(max(seconds, 0) // size)}{unit}"
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "m")):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{int(max(seconds, 0))}s"

@@ -34,7 +34,7 @@ def sync_folder(path: str | os.PathLike[str]) -> None:
 
 
 class ChangedMeanwhile(OSError):
-    pass
+    """The error of a write that was given up, because somebody else changed the file first."""
 
 
 def write_atomic(
@@ -113,5 +113,7 @@ def as_text(content: bytes, name: str, limit: int) -> str:
 
 
 def remove_files_in(folder: str) -> None:
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+    if not os.path.isdir(folder):
+        return
+    for name in os.listdir(folder):
         os.unlink(os.path.join(folder, name))

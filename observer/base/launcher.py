@@ -1,4 +1,4 @@
-"""How to start this installation again, from anywhere."""
+"""The command line that starts this installation again, from anywhere."""
 
 import sys
 

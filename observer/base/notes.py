@@ -15,7 +15,8 @@ from observer.base.redact import redact
 FORMAT = 1
 KINDS = ("decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference", "task")
 PROPOSALS = ("charter", "memory")  # made by `charter` and `vault add`
-LONGEST_TEXT, LONGEST_NAME = 8000, 200
+LONGEST_TEXT = 8000
+LONGEST_NAME = 200
 
 
 def fault_in(kind: str, text: str, why: str, rejected: str, kinds: tuple[str, ...] = KINDS) -> str | None:
@@ -50,7 +51,8 @@ def drop_note(
     kind = kind.lower()
     if fault := fault_in(kind, text, why, rejected, KINDS if filing is None else PROPOSALS):
         raise BadUsage(fault)
-    here, folder = os.path.realpath(os.getcwd()), agent_folder(home, name)
+    here = os.path.realpath(os.getcwd())
+    folder = agent_folder(home, name)
     project = (caller.project if name == caller.name and filing is None else "") or repository_of(here) or ""
     note = {
         "v": FORMAT,

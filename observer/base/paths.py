@@ -1,11 +1,16 @@
-"""Where things are kept. Plain strings and `os.path`, because the hook cannot afford `pathlib`."""
+"""The paths of our files and folders. Plain strings and `os.path`, because the hook cannot afford `pathlib`."""
 
 import os
 import zlib
 
-HANDSHAKE, WARM_START = "HANDSHAKE.md", "WARM_START.md"
-MANIFEST, CLAIMS, OWN_STATE = "MANIFEST.md", "CLAIMS.txt", "STATE.md"
-CARD, PENDING, ASIDE = "agent.json", "pending", "aside"
+HANDSHAKE = "HANDSHAKE.md"
+WARM_START = "WARM_START.md"
+MANIFEST = "MANIFEST.md"
+CLAIMS = "CLAIMS.txt"
+OWN_STATE = "STATE.md"
+CARD = "agent.json"
+PENDING = "pending"
+ASIDE = "aside"
 SOCKET_PATH_LIMIT = 100  # bytes; a Unix socket's address holds 104 on macOS
 _PLAIN = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.")
 _LONGEST_NAME = 120

@@ -1,4 +1,4 @@
-"""Project identity, for writers and readers alike."""
+"""Finds the project that a folder belongs to, and its git folders and head, without running git."""
 
 import os
 
@@ -8,8 +8,10 @@ NO_COMMIT = "none"  # the head of a repository before its first commit
 def repository_of(folder: str) -> str | None:
     path = os.path.realpath(folder)
     while not os.path.exists(os.path.join(path, ".git")):
-        if path == (path := os.path.dirname(path)):
+        parent = os.path.dirname(path)
+        if parent == path:
             return None
+        path = parent
     return path
 
 
@@ -53,7 +55,8 @@ def head_of(repository: str) -> str:
     head = _text(os.path.join(own_git_folder(repository), "HEAD"))
     if not head.startswith("ref: "):
         return head
-    common, ref = common_git_folder(repository) or "", head.removeprefix("ref: ")
+    common = common_git_folder(repository) or ""
+    ref = head.removeprefix("ref: ")
     if loose := _text(os.path.join(common, ref)):
         return loose
     packed = (line.partition(" ") for line in _text(os.path.join(common, "packed-refs")).splitlines())

@@ -49,7 +49,8 @@ Span = tuple[int, int]
 
 def _is_value(match: re.Match[str]) -> bool:
     """Tells `password = hunter22` from `password: required` and `token = read_token()`."""
-    value, sign = match["value"], (match["sign"] or " ")
+    value = match["value"]
+    sign = match["sign"] or " "
     if _CODE.match(value) or value.lower().rstrip(".)") in ("none", "null", "true", "false") or REDACTED_CELL in value:
         return False
     wordy = re.fullmatch(r"[A-Za-z][a-z_-]*[.:)!?]*|[A-Z_]+\W*", value)
@@ -57,8 +58,14 @@ def _is_value(match: re.Match[str]) -> bool:
     return not wordy or tight or (bool(match["quote"]) and sign != " is " and len(value) >= 6)
 
 
+def _character_kind(character: str) -> str:
+    if character.isdigit():
+        return "digit"
+    return "upper" if character.isupper() else "lower"
+
+
 def _is_random(token: str) -> bool:
-    kinds = ["d" if c.isdigit() else "u" if c.isupper() else "l" for c in token if c.isalnum()]
+    kinds = [_character_kind(c) for c in token if c.isalnum()]
     changes = sum(a != b for a, b in itertools.pairwise(kinds))
     return len(set(kinds)) == 3 and changes >= 0.45 * len(token) and token.count("/") <= len(token) // 12
 
@@ -128,6 +135,13 @@ def _may_cross(head: str, rest: str) -> bool:
     return any(cue in near for cue in _CUES)
 
 
+def _possible_joints(head: str, width: int) -> tuple[str, ...]:
+    """What the break after `head` may stand for: nothing, if a word was wrapped, or a space."""
+    if len(head) >= width // 2:
+        return ("", " ")
+    return (" ",) if head.endswith(("=", ":")) else ()
+
+
 @lru_cache(maxsize=4096)
 def _spans_across(rows: tuple[str, ...], width: int) -> tuple[tuple[int, Span], ...]:
     """Secrets that start in the first row and go on in the next ones, as (row, span)."""
@@ -138,16 +152,19 @@ def _spans_across(rows: tuple[str, ...], width: int) -> tuple[tuple[int, Span], 
         if start == end:
             break
         sign = row[start - 1 : start] if row[: start - 1].strip(" │┃") == "" else ""
-        pieces.append((index, start - (sign in ("-", "+") and start > 0), end))
+        signed = sign in ("-", "+") and start > 0  # what looks like a diff's sign may be part of the secret
+        pieces.append((index, start - 1 if signed else start, end))
         if " " in row[start:end] or end < width // 2:
             break
-    for cell_end in list(_CELL_END.finditer(rows[0]))[-3:] if len(pieces) > 1 else ():
+    if len(pieces) == 1:
+        return ()
+    for cell_end in list(_CELL_END.finditer(rows[0]))[-3:]:
         pieces[0] = (0, 0, cell_end.start())
         head = rows[0][: cell_end.start()]
         rest = "".join(rows[index][start:end] for index, start, end in pieces[1:])
         if not _may_cross(head, rest):
             continue
-        for glue in ("", " ") if len(head) >= width // 2 else (" ",) if head.endswith(("=", ":")) else ():
+        for glue in _possible_joints(head, width):
             joined = head + glue + rest
             own = {len(head) + len(glue) + start for start, _ in _spans(rest)}
             for first, last in _spans(joined):
@@ -163,7 +180,7 @@ def _spans_across(rows: tuple[str, ...], width: int) -> tuple[tuple[int, Span], 
 
 
 class ScreenRedactor:
-    """Covers the secrets in one pane's rows. It remembers them, since half of one can scroll off without the other."""
+    """The redactor of one pane's rows. It remembers secrets, since half of one can scroll off without the other."""
 
     def __init__(self) -> None:
         self._known: dict[str, None] = {}

@@ -48,7 +48,8 @@ class Cues:
         if name not in self._compiled:
             # Word boundaries are ASCII, so that a phrase in a script without spaces matches too.
             choices = [*(re.escape(plain(phrase)) for phrase in self._extra.get(name, ())), *_built_in()[name]]
-            start, end = r"(?:(?<![a-z0-9_'])|(?![a-z0-9]))", r"(?:(?![a-z0-9_]|'[a-z])|(?<![a-z0-9]))"
+            start = r"(?:(?<![a-z0-9_'])|(?![a-z0-9]))"
+            end = r"(?:(?![a-z0-9_]|'[a-z])|(?<![a-z0-9]))"
             self._compiled[name] = re.compile(f"{start}(?:{'|'.join(choices)}){end}")
         return self._compiled[name]
 

@@ -1,4 +1,4 @@
-"""Reads and checks the config. An error names the file, the line and the mend."""
+"""Reads and checks the config. An error names the file, the line and the fix."""
 
 from __future__ import annotations
 
@@ -31,7 +31,8 @@ def config_path(chosen: str | Path | None) -> Path:
 
 def load_config(chosen: str | Path | None = None, flags: dict[str, Any] | None = None) -> Config:
     """`flags` are the command line's values, which replace the file's. With no file, the defaults hold."""
-    path, flags = config_path(chosen), flags or {}
+    path = config_path(chosen)
+    flags = flags or {}
     data, document = _parse(path) if chosen or path.exists() else ({}, None)
     data = {**_without_blanks(data), **flags}
     try:
@@ -53,7 +54,8 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node | None]:
         if path.stat().st_size > SIZE_LIMIT:
             raise BadUsage(f"{path}: a config may be at most 1 MB; is this the right file?")
         content = path.read_bytes()
-        document, data = yaml.compose(content, yaml.SafeLoader), yaml.safe_load(content)
+        document = yaml.compose(content, yaml.SafeLoader)
+        data = yaml.safe_load(content)
     except OSError as error:
         raise BadUsage(f"{path}: {error.strerror}; `tmbridge config init` writes a config") from None
     except yaml.MarkedYAMLError as error:
@@ -98,7 +100,8 @@ def _explained(error: str, data: dict[str, Any]) -> tuple[Place, str]:
     for key, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", path):
         step = key or (int(index) if index != "..." else _faulty_key(value, data, place))
         place.append(step)
-        value, shape = value[step], _inner(shape, step)
+        value = value[step]
+        shape = _inner(shape, step)
     shape = _bare(shape)
     if unknown := re.search(r"unknown field `(.*)`", message):
         known = [field.encode_name for field in shape.fields]
@@ -165,8 +168,9 @@ def _faults(config: Config) -> Iterator[tuple[Place, str]]:
     for key in ("name", "handshake"):
         if getattr(config, key) and (len(config.targets) != 1 or targets.is_glob(config.targets[0])):
             yield [key], "this needs a target that matches one agent; give one `-t SESSION`, and no glob"
-    for name in config.cues.keys() - cue_names() if config.cues else ():
-        yield ["cues", name], f"there is no such cue; choose one of: {', '.join(cue_names())}"
+    if config.cues:  # the built-in cues are read only when needed
+        for name in config.cues.keys() - cue_names():
+            yield ["cues", name], f"there is no such cue; choose one of: {', '.join(cue_names())}"
     for index, profile in enumerate(config.profiles):
         for where, pattern in patterns_in(profile):
             if where in _GROUPS and f"<{_GROUPS[where]}>" not in pattern.source:

@@ -1,4 +1,4 @@
-"""What `-t` means: an exact session name, a glob, or a pane. Never tmux's own prefix match."""
+"""Matches targets, the values of `-t`: an exact session name, a glob, or a pane. Never tmux's own prefix match."""
 
 from __future__ import annotations
 

@@ -22,9 +22,11 @@ def template() -> str:
 
 def _lines(struct: Any, indent: str) -> Iterator[str]:
     for field in struct.fields:
-        shape, description = field.type, ""
+        shape = field.type
+        description = ""
         if isinstance(shape, inspect.Metadata):
-            description, shape = (shape.extra_json_schema or {}).get("description", ""), shape.type
+            description = (shape.extra_json_schema or {}).get("description", "")
+            shape = shape.type
         if field.name == "version":
             continue
         if not indent:

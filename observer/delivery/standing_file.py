@@ -1,4 +1,4 @@
-"""The file in a project for a program that reads it again with every request."""
+"""The standing file: a copy of the handshake in the project, for a program that rereads it with every request."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ def keep(folder: str, name: str, text: str) -> None:
         exclusions = os.path.join(git_folder, "info", "exclude")
         listed = read_if_there(exclusions) or b"\n"
         if name.encode() not in listed.splitlines():
-            append(exclusions, b"\n" * (not listed.endswith(b"\n")) + name.encode() + b"\n")
+            separator = b"" if listed.endswith(b"\n") else b"\n"
+            append(exclusions, separator + name.encode() + b"\n")
     if os.path.isdir(folder) and read_if_there(os.path.join(folder, name)) != text.encode():
         write_atomic(os.path.join(folder, name), text)
 

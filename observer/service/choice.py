@@ -1,4 +1,4 @@
-"""Which service manager is in use, or suits this machine."""
+"""Chooses the service manager: the one in use, or the one that suits this machine."""
 
 from __future__ import annotations
 
@@ -25,6 +25,10 @@ def chosen(home: str, kind: str | None) -> Manager:
         raise BadUsage(f"--kind: choose one of: {', '.join(managers)}")
     if not kind and (present := installed(home)):
         return present
-    return managers[
-        kind or ("launchd" if sys.platform == "darwin" else "systemd" if systemd.is_available() else "tmux")
-    ]
+    return managers[kind or _default_kind()]
+
+
+def _default_kind() -> str:
+    if sys.platform == "darwin":
+        return "launchd"
+    return "systemd" if systemd.is_available() else "tmux"

@@ -12,11 +12,14 @@ LABEL = "tmbridge.daemon"
 
 
 class Launchd:
+    """The service manager on macOS: a launchd agent of the user's."""
+
     kind = "launchd"
 
     def __init__(self) -> None:
         self.path = os.path.expanduser(f"~/Library/LaunchAgents/{LABEL}.plist")
-        self._log, self._domain = os.path.expanduser("~/Library/Logs/tmbridge.log"), f"gui/{os.getuid()}"
+        self._log = os.path.expanduser("~/Library/Logs/tmbridge.log")
+        self._domain = f"gui/{os.getuid()}"
         self.logs = f"tail {self._log}"
 
     def install(self, launch: Launch) -> None:

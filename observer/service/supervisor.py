@@ -1,4 +1,4 @@
-"""Starts the daemon again when it dies or hangs. It listens for the same signs of life as systemd does."""
+"""Starts the daemon again when it dies or hangs. It listens for the same watchdog notifications as systemd does."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ import sys
 import time
 from contextlib import suppress
 
-WATCHDOG, STOP_TIMEOUT, LONGEST_PAUSE = 60.0, 10, 60
+WATCHDOG = 60.0
+STOP_TIMEOUT = 10
+LONGEST_PAUSE = 60
 
 
 def supervise(command: list[str], environment: dict[str, str], watchdog: float = WATCHDOG) -> None:
@@ -21,15 +23,17 @@ def supervise(command: list[str], environment: dict[str, str], watchdog: float =
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
     ours.settimeout(0.5)
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("TMUX")}
-    signs = {"TMBRIDGE_NOTIFY_FD": str(theirs.fileno()), "WATCHDOG_USEC": str(int(watchdog * 1e6))}
+    watchdog_variables = {"TMBRIDGE_NOTIFY_FD": str(theirs.fileno()), "WATCHDOG_USEC": str(int(watchdog * 1e6))}
     pause = 0.5
     while not stopping:
-        daemon = subprocess.Popen(command, env=inherited | environment | signs, pass_fds=[theirs.fileno()])
-        began, silent = time.monotonic(), 0.0
+        daemon = subprocess.Popen(command, env=inherited | environment | watchdog_variables, pass_fds=[theirs.fileno()])
+        began = time.monotonic()
+        silent = 0.0
         while daemon.poll() is None and not stopping and silent < watchdog:
             silent += 0.5  # counted, not timed, so that a suspend is no hang
             with suppress(TimeoutError):
-                silent = 0 if ours.recv(256) else silent
+                if ours.recv(256):
+                    silent = 0
         daemon.terminate()
         with suppress(subprocess.TimeoutExpired):
             daemon.wait(STOP_TIMEOUT if stopping else 0.5)

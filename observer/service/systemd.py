@@ -18,7 +18,13 @@ def unit_text(launch: Launch) -> str:
     command = " ".join(_quoted(word).replace("$", "$$") for word in launch.command)
     ours = [f"ExecStart={command}", *(f"Environment={_quoted(f'{k}={v}')}" for k, v in launch.environment.items())]
     shipped = Path(__file__).with_name(UNIT).read_text(encoding="utf-8").splitlines()
-    return "".join(f"{new}\n" for line in shipped for new in (ours if line.startswith("ExecStart=") else [line]))
+    lines = []
+    for line in shipped:
+        if line.startswith("ExecStart="):
+            lines += ours
+        else:
+            lines.append(line)
+    return "\n".join(lines) + "\n"
 
 
 def _quoted(word: str) -> str:
@@ -35,7 +41,10 @@ def lingers() -> bool:
 
 
 class Systemd:
-    kind, logs = "systemd", "journalctl --user -u tmbridge"
+    """The service manager on Linux: a systemd user unit."""
+
+    kind = "systemd"
+    logs = "journalctl --user -u tmbridge"
 
     def __init__(self) -> None:
         self.path = os.path.join(xdg("XDG_CONFIG_HOME", "~/.config"), "systemd", "user", UNIT)

@@ -22,6 +22,8 @@ CALL_TIMEOUT = 60  # a server may be slow to start while the machine boots
 
 
 class TmuxSession:
+    """The service manager where there is no other: our supervisor, in a detached tmux session."""
+
     kind = "tmux"
 
     def __init__(self, home: str, program: str = "tmux") -> None:

@@ -1,1 +1,1 @@
-"""The outside world in, typed observations out."""
+"""Readers of the outside world: tmux, processes, transcripts, git and recordings."""

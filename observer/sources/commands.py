@@ -15,6 +15,8 @@ LONGEST_OUTPUT = 1 << 20
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of a command: what went wrong, if anything, and what it printed."""
+
     fault: str | None
     output: str = ""
 

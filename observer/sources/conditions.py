@@ -1,4 +1,4 @@
-"""What is wrong around an agent: its process's vitals, and the probes from config. Normal is not reported."""
+"""Checks the conditions around an agent: its process's vitals, and the probes from config. Normal is not reported."""
 
 from __future__ import annotations
 

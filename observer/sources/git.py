@@ -1,4 +1,4 @@
-"""What git knows of a project. No call takes a lock or runs a hook, filter or helper of the repository's."""
+"""Reads what git knows of a project. No call takes a lock or runs a hook, filter or helper of the repository's."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from observer.base.project import NO_COMMIT, own_git_folder, project_of
 
 TIMEOUT = 10
-MOST_COMMITS, MOST_COUNTED = 10, 1000
+MOST_COMMITS = 10
+MOST_COUNTED = 1000
 _SETTINGS = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
@@ -20,11 +21,13 @@ _SETTINGS = {
 
 
 class GitError(Exception):
-    pass
+    """A git call that failed or timed out."""
 
 
 @dataclass(frozen=True)
 class Worktree:
+    """The state of a project's working tree, for the paths that were asked about."""
+
     branch: str
     head: str
     uncommitted: frozenset[str]  # of the paths that were asked about

@@ -1,4 +1,4 @@
-"""Fingerprints of protected files. They cover content only, never permissions or times."""
+"""Fingerprints of protected files. They depend on content only, never permissions or times."""
 
 from __future__ import annotations
 

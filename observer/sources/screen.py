@@ -26,7 +26,9 @@ _TICK = 0.001  # keeps the blocks of one poll in their order
 
 def observations_in(finished: list[Finished], actions: Actions, now: float) -> Iterator[Observation]:
     for index, item in enumerate(finished):
-        at, role, text = now - (len(finished) - index) * _TICK, item.block.role, show_masks(item.block.text)
+        at = now - (len(finished) - index) * _TICK
+        role = item.block.role
+        text = show_masks(item.block.text)
         if role == "user":
             yield UserSaid(at, text)
         elif role == "agent":

@@ -1,4 +1,4 @@
-"""Reads an agent's state from disk: its snapshot, then the ledger's tail. Readers take no lock."""
+"""Reads an agent's state from disk: its checkpoint, then the ledger's tail. Readers take no lock."""
 
 from __future__ import annotations
 
@@ -23,13 +23,15 @@ DORMANT_AFTER = 7 * 86400
 
 
 class Checkpoint(msgspec.Struct):
+    """An agent's folded state, saved with the place in the ledger up to which it holds."""
+
     v: int
     end: Place
     state: AgentState
 
 
 class Card(msgspec.Struct):
-    """Says whose folder this is, since a long name cannot be read back from its escaped form."""
+    """The file that names a folder's agent, since a long name cannot be read back from its escaped form."""
 
     v: int
     name: str
@@ -37,6 +39,8 @@ class Card(msgspec.Struct):
 
 @dataclass
 class Loaded:
+    """An agent's state as read from disk, with any damage that was found on the way."""
+
     state: AgentState
     reading: Reading = field(default_factory=Reading)
     checkpoint_at: Place = field(default_factory=Place)
@@ -85,22 +89,25 @@ def is_dormant(home: str, name: str, now: float) -> bool:
 
 def load_agent(home: str, name: str) -> Loaded:
     folder = agent_folder(home, name)
-    ledger, loaded = Ledger(folder), Loaded(AgentState(name))
+    ledger = Ledger(folder)
+    loaded = Loaded(AgentState(name))
     if (content := read_if_there(os.path.join(folder, CHECKPOINT))) is not None:
         try:
             checkpoint = msgspec.json.decode(content, type=Checkpoint)
             if checkpoint.v <= FORMAT and _reaches(ledger, checkpoint.end):
-                loaded.state, loaded.checkpoint_at = checkpoint.state, checkpoint.end
+                loaded.state = checkpoint.state
+                loaded.checkpoint_at = checkpoint.end
         except (msgspec.DecodeError, UnicodeDecodeError):
             loaded.damaged_checkpoint = content
     for row in ledger.rows(loaded.checkpoint_at, loaded.reading):
         fold(loaded.state, row)
-    loaded.state.name, loaded.state.v = name, FORMAT
+    loaded.state.name = name
+    loaded.state.v = FORMAT
     return loaded
 
 
 def _reaches(ledger: Ledger, end: Place) -> bool:
-    """A snapshot is of use only if a row of the ledger still ends where it says."""
+    """A checkpoint is of use only if a row of the ledger still ends where it says."""
     try:
         with ledger.open(end.segment) as file:
             file.seek(max(end.offset - 1, 0))

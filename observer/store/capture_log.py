@@ -13,7 +13,8 @@ from observer.state.records import stamp
 from observer.store.file_tail import FileTail
 from triggers.view import Screen
 
-LOG, SCREEN = "capture.log", "screen_now.txt"
+LOG = "capture.log"
+SCREEN = "screen_now.txt"
 ROTATE_AT = 5 << 20
 KEPT = 3
 RECALLED_LINES = 200  # of the log's end, read at a restart
@@ -25,8 +26,11 @@ def _printed(rows: list[str]) -> list[str]:
 
 
 class CaptureLog:
+    """The writer of one agent's capture log and latest screen."""
+
     def __init__(self, folder: str) -> None:
-        self._log, self._screen = os.path.join(folder, LOG), os.path.join(folder, SCREEN)
+        self._log = os.path.join(folder, LOG)
+        self._screen = os.path.join(folder, SCREEN)
         self._shown = (read_if_there(self._screen) or b"").decode(errors="replace")
         self._logged: Counter[str] = Counter()
         self._size_seen = (0, 0)
@@ -38,17 +42,20 @@ class CaptureLog:
     def record(self, screen: Screen, body: list[str] | None, now: float) -> bool:
         """`body` is the visible conversation, or None while that is hidden. Says whether a row was held back."""
         text = show_masks("\n".join(screen.rows)).rstrip("\n") + "\n"
-        scrolled, rows = _printed(screen.scrolled), _printed(body or [])
+        scrolled = _printed(screen.scrolled)
+        rows = _printed(body or [])
         if self._earlier:
             scrolled = self._resume(scrolled, rows or _printed(screen.rows))
-        lines, visible = scrolled + rows, len(rows)
+        lines = scrolled + rows
+        visible = len(rows)
         # The last row may be half drawn, so it waits for a row under it or for a second look.
         held = bool(visible) and lines[-1] != self._last_row and lines[-1] not in self._logged
         self._last_row = lines[-1] if visible else ""
         if body is not None or scrolled:  # a row that is merely hidden still waits
             self._held_row = lines[-1] if held else ""
         if held:
-            lines, visible = lines[:-1], visible - 1
+            lines = lines[:-1]
+            visible = visible - 1
         fresh = self._fresh(lines, (screen.width, len(screen.rows)))
         self._above += lines[: len(lines) - visible]
         if fresh:
@@ -73,7 +80,9 @@ class CaptureLog:
 
     def _resume(self, scrolled: list[str], rows: list[str]) -> list[str]:
         """The scrollback is read again. The log says what it has: the saved screen also shows rows held back."""
-        lines, earlier, self._earlier = scrolled + rows, self._earlier, []
+        lines = scrolled + rows
+        earlier = self._earlier
+        self._earlier = []
         # Backwards, so that of two equal runs the later one is taken.
         *runs, _ = SequenceMatcher(None, lines[::-1], earlier[::-1], autojunk=False).get_matching_blocks()
         if not runs:
@@ -84,7 +93,8 @@ class CaptureLog:
 
     def _fresh(self, lines: list[str], size: tuple[int, int]) -> list[str]:
         known = self._logged.copy()
-        (width, height), self._size_seen = self._size_seen, size
+        width, height = self._size_seen
+        self._size_seen = size
         if 0 < height < size[1]:  # a pane that grows pulls rows back from its history
             known.update(list(self._above)[height - size[1] :])
         rewrapped = "".join("".join(known).split()) if width not in (0, size[0]) else ""

@@ -16,6 +16,8 @@ _NAME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)(\d\d)(\d\d)Z-(\d+)-(\w+)\.md")
 
 
 class Copy(NamedTuple):
+    """One dated copy of a handshake, made for an episode."""
+
     at: float
     seq: int
     episode: str

@@ -26,6 +26,8 @@ _decode = msgspec.json.Decoder(Row).decode
 
 
 class Place(msgspec.Struct, frozen=True, order=True):
+    """A position in the ledger: a segment's number, and a byte offset in it."""
+
     segment: int = 1
     offset: int = 0
 
@@ -40,6 +42,8 @@ class Reading:
 
 
 class Ledger:
+    """The segments of one agent's ledger, to read and to append to."""
+
     def __init__(self, agent_folder: str) -> None:
         self.folder = Path(agent_folder, "ledger")
 
@@ -77,21 +81,25 @@ class Ledger:
 
     def rows(self, start: Place | None = None, reading: Reading | None = None) -> Iterator[Row]:
         """The rows of one append are given together or not at all."""
-        start, reading = start or Place(), reading or Reading()
+        start = start or Place()
+        reading = reading or Reading()
         reading.end = start
         for segment in (number for number in self.segments() if number >= start.segment):
             with self.open(segment) as file:
                 offset = file.seek(start.offset if segment == start.segment else 0)
-                reading.end, reading.torn = Place(segment, offset), b""
+                reading.end = Place(segment, offset)
+                reading.torn = b""
                 batch: list[Row] = []
                 for line in file:
                     row = self._parse(line, Place(segment, offset), reading) if line.endswith(b"\n") else None
                     offset += len(line)
-                    batch += [row] if row else []
+                    if row:
+                        batch.append(row)
                     if not line.endswith(b"\n") or (row and row.data.more):
                         reading.torn += line
                     else:
-                        reading.end, reading.torn = Place(segment, offset), b""
+                        reading.end = Place(segment, offset)
+                        reading.torn = b""
                         yield from batch
                         batch = []
 
@@ -101,7 +109,8 @@ class Ledger:
         try:
             return _decode(line)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            reading.damaged += [(place, line)] if line.strip() else []
+            if line.strip():
+                reading.damaged.append((place, line))
             return None
 
     def rewrite(self, segment: int, content: bytes) -> None:
@@ -132,7 +141,8 @@ class Ledger:
 
 def _unpacked(archive: bytes) -> bytes:
     """Of a damaged archive, what precedes the damage. The rest then reads as one damaged row."""
-    unpacker, parts = zlib.decompressobj(wbits=31), []
+    unpacker = zlib.decompressobj(wbits=31)
+    parts = []
     with suppress(zlib.error):
         for start in range(0, len(archive), 1024):
             parts.append(unpacker.decompress(archive[start : start + 1024]))

@@ -7,11 +7,12 @@ import os
 
 from observer.base.files import open_private, read_if_there
 
-DAEMON, WRITER = "daemon.lock", "writer.lock"
+DAEMON = "daemon.lock"
+WRITER = "writer.lock"
 
 
 class Lock:
-    """The file is never deleted or replaced, since either would admit a second holder."""
+    """An exclusive lock on a file. The file is never deleted or replaced, since either would admit a second holder."""
 
     def __init__(self, folder: str, name: str) -> None:
         self.path = os.path.join(folder, name)

@@ -13,11 +13,14 @@ from observer.base.files import read_if_there, write_atomic
 BEGIN = b"<!-- tmbridge:begin v1 (rewritten by tmbridge; write below the end marker) -->"
 END = b"<!-- tmbridge:end -->"
 SIZE_LIMIT = 16 << 20
-_BEGIN, _END = re.compile(rb"<!-- tmbridge:begin\b.*-->"), re.compile(re.escape(END))
+_BEGIN = re.compile(rb"<!-- tmbridge:begin\b.*-->")
+_END = re.compile(re.escape(END))
 
 
 @dataclass(frozen=True)
 class Merged:
+    """A user's file with our block put in."""
+
     content: bytes
     disturbed: bool  # somebody edited the block or its markers
 
@@ -27,9 +30,20 @@ def merge(existing: bytes, text: str, written: list[str]) -> Merged:
     bom = codecs.BOM_UTF8 if existing.startswith(codecs.BOM_UTF8) else b""
     lines = existing[len(bom) :].splitlines(keepends=True)
     ours = {line.encode() for version in written for line in version.splitlines()}
+    theirs, blocks, stray = _separate(lines, ours)
+    expected = [[version.encode().splitlines()] for version in (*written, text)]
+    disturbed = stray or (blocks not in expected and bool(written or len(blocks) > 1))
+    newline = b"\r\n" if lines and (theirs or lines)[0].endswith(b"\r\n") else b"\n"
+    block = newline.join([BEGIN, *text.encode().splitlines(), END, b""])
+    return Merged(bom + block + b"".join(theirs), disturbed and bool(existing))
+
+
+def _separate(lines: list[bytes], ours: set[bytes]) -> tuple[list[bytes], list[list[bytes]], bool]:
+    """The user's lines, the lines of each whole block, and whether a part of a block stood outside its markers."""
     theirs: list[bytes] = []
     blocks: list[list[bytes]] = []
-    stray, index = False, 0
+    stray = False
+    index = 0
     while index < len(lines):
         line = lines[index].strip()
         opens = _BEGIN.fullmatch(line)
@@ -38,17 +52,14 @@ def merge(existing: bytes, text: str, written: list[str]) -> Merged:
             blocks.append([row.rstrip(b"\r\n") for row in lines[index + 1 : end]])
             index = end + 1
         elif opens or _END.fullmatch(line) or (line in ours and line.startswith(b"# Handshake: ")):
-            stray, index = True, index + 1
+            stray = True
+            index = index + 1
             while not _END.fullmatch(line) and index < len(lines) and lines[index].rstrip(b"\r\n") in ours:
                 index += 1
         else:
             theirs.append(lines[index])
             index += 1
-    expected = [[version.encode().splitlines()] for version in (*written, text)]
-    disturbed = stray or (blocks not in expected and bool(written or len(blocks) > 1))
-    newline = b"\r\n" if lines and (theirs or lines)[0].endswith(b"\r\n") else b"\n"
-    block = newline.join([BEGIN, *text.encode().splitlines(), END, b""])
-    return Merged(bom + block + b"".join(theirs), disturbed and bool(existing))
+    return theirs, blocks, stray
 
 
 def _end_after(lines: list[bytes], begin: int) -> int | None:

@@ -24,6 +24,8 @@ _OURS = re.compile(r"(\d{19})-[0-9a-f]{12}\.json")
 
 @dataclass(frozen=True, order=True)
 class Dropped:
+    """A note's file that waits in `pending/`."""
+
     written_ns: int
     path: Path
 

@@ -13,8 +13,11 @@ SAVE_TAKES = 1.0  # seconds for which an editor may leave its file empty, half w
 
 
 class UserFile:
+    """A file of the user's in which we keep a block."""
+
     def __init__(self, path: str, agent_folder: str) -> None:
-        self.path, self._folder = path, agent_folder
+        self.path = path
+        self._folder = agent_folder
         self._record = os.path.join(agent_folder, f"block-{digest(path)}.md")
         self._text: str | None = None
         self._as_we_left_it: tuple[int, ...] | None = None
@@ -39,7 +42,8 @@ class UserFile:
         write_atomic(self._record, text)
         found = fingerprint(self.path)  # before the reading, so that no edit can pass for ours
         if read_if_there(self.path) == merged.content:
-            self._text, self._as_we_left_it = text, found
+            self._text = text
+            self._as_we_left_it = found
         return aside if merged.disturbed else None
 
     def _may_be_mid_save(self, found: tuple[int, ...] | None, now: float) -> bool:

@@ -1,4 +1,4 @@
-"""When the daemon may type by itself. Pure: the ledger's record of earlier acts is its only memory."""
+"""Decides when the daemon may type by itself. Pure: the ledger's record of earlier acts is its only memory."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ UNKNOWN_RESET = 15  # times the back-off
 
 @dataclass(frozen=True)
 class Due:
+    """An act whose time has come. `capped` means that the day's limit of such acts is used up."""
+
     kind: ActKind
     capped: bool
 

@@ -25,12 +25,12 @@ from triggers.profile import Profile
 from triggers.view import Screen, View, read_view
 
 STEADY = 0.4  # seconds between two looks; programs also take an Enter that comes sooner as part of the paste
-BIND_TIMEOUT = 4.0
+SCREEN_TIMEOUT = 4.0  # seconds for the screen to show what was typed
 SHELL = "the agent is not running, and a bare shell or another program has the pane"
 
 
 class Declined(Refused):
-    """Nothing was typed."""
+    """A refusal that came before anything was typed."""
 
 
 def pointer(home: str, name: str, project: str, lead: str) -> str:
@@ -40,6 +40,8 @@ def pointer(home: str, name: str, project: str, lead: str) -> str:
 
 @dataclass(frozen=True)
 class Keyboard:
+    """The means of typing into one agent's pane, with the checks that come before each key."""
+
     tmux: Tmux
     seat: Seat
     profile: Profile
@@ -69,7 +71,8 @@ class Keyboard:
             if reason := self.obstacle():
                 raise Declined(reason)
             time.sleep(pause)
-        buffer, pane = f"tmbridge-{os.urandom(4).hex()}", self.seat.pane
+        buffer = f"tmbridge-{os.urandom(4).hex()}"
+        pane = self.seat.pane
         before = self._view().input
         self.tmux.run(
             "load-buffer", "-b", buffer, "-", ";", "paste-buffer", "-p", "-d", "-b", buffer, "-t", pane, stdin=text
@@ -84,7 +87,7 @@ class Keyboard:
             raise Refused("the program did not take Enter, so the text stands unsent in the input box")
 
     def _comes_true(self, condition: Callable[[View], bool]) -> bool:
-        give_up = time.monotonic() + BIND_TIMEOUT
+        give_up = time.monotonic() + SCREEN_TIMEOUT
         while not condition(self._view(unsent=True)):
             if time.monotonic() > give_up:
                 return False
@@ -92,7 +95,8 @@ class Keyboard:
         return True
 
     def _view(self, unsent: bool = False) -> View:
-        seat, refusal = self.seat, Refused if unsent else Declined
+        seat = self.seat
+        refusal = Refused if unsent else Declined
         place = self.tmux.run("display", "-p", "-t", seat.pane, "#{pid}-#{start_time} #{pane_pid} #{synchronize-panes}")
         server, root, shared = [*place.split(), "", "", ""][:3]
         if server != seat.server or not (shown := capture(self.tmux, {seat.pane: 0}).get(seat.pane)):

@@ -1,4 +1,4 @@
-"""Why it is not safe to type into a screen. Pure."""
+"""Finds the reason, if any, why it is not safe to type into a screen. Pure."""
 
 from __future__ import annotations
 
@@ -47,13 +47,20 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
 
 def greyed_texts(styled: str) -> list[str]:
     """Without white space. A program may draw its own cursor, in reverse, over the first character."""
-    texts, dim, reverse, cursor = [], False, False, ""
+    texts = []
+    dim = False
+    reverse = False
+    cursor = ""
     for index, part in enumerate(_STYLE.split(styled)):
+        if part is None:  # a link or a title, which sets no style
+            continue
         if index % 2:
-            for code in _COLOUR.sub("39", part).split(";") if part is not None else ():
+            for code in _COLOUR.sub("39", part).split(";"):
                 dim = code == "2" or (dim and code not in ("", "0", "22"))
                 reverse = code == "7" or (reverse and code not in ("", "0", "27"))
         elif part:
-            texts += ["".join((cursor + line).split()) for line in part.split("\n")[:1] if dim]
+            if dim:
+                first_line = part.partition("\n")[0]
+                texts.append("".join((cursor + first_line).split()))
             cursor = part if reverse and len(part) == 1 else ""
     return texts

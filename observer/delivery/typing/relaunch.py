@@ -36,27 +36,34 @@ def end(seat: Seat) -> None:
     """The agent and its own process group. A server that it detached may be working for other panes."""
     if not (seat.pid and is_alive(seat.pid, seat.started)):
         return
-    doomed = []
+    running = []
     with suppress(psutil.Error, ProcessLookupError):
-        root, group = psutil.Process(seat.pid), os.getpgid(seat.pid)
+        root = psutil.Process(seat.pid)
+        group = os.getpgid(seat.pid)
         for each in (root, *root.children(recursive=True)):
-            doomed += [each] if (found := lineage.process(each.pid)) and found.group == group else []
+            found = lineage.process(each.pid)
+            if found and found.group == group:
+                running.append(each)
     for stop in (psutil.Process.terminate, psutil.Process.kill):
-        for each in doomed:
+        for each in running:
             with suppress(psutil.Error):
                 stop(each)
         give_up = time.monotonic() + GRACE
-        while (
-            doomed := [each for each in doomed if is_alive(each.pid, each.create_time())]
-        ) and time.monotonic() < give_up:
+        while True:
+            running = [each for each in running if is_alive(each.pid, each.create_time())]
+            if not running or time.monotonic() >= give_up:
+                break
             time.sleep(0.05)
-    if doomed:
-        raise Refused(f"process {doomed[0].pid} does not end, even on SIGKILL")
+    if running:
+        raise Refused(f"process {running[0].pid} does not end, even on SIGKILL")
 
 
 class AgentPane:
+    """The pane in which an agent is started again."""
+
     def __init__(self, tmux: Tmux, seat: Seat) -> None:
-        self._tmux, self._pane = tmux, seat.pane
+        self._tmux = tmux
+        self._pane = seat.pane
         server, root, _, in_mode = self._facts()
         if server != seat.server or not root:
             raise Refused("its pane is gone; start it yourself, or give it a `reboot` command in config")

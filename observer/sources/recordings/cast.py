@@ -21,12 +21,16 @@ LONGEST_EVENT = 64 << 20
 
 @dataclass(frozen=True)
 class Event:
+    """One event of a recording, timed in seconds from its start."""
+
     at: float
     code: str  # `o` for output, `r` for a resize
     data: str
 
 
 class Cast:
+    """An asciicast file. Its header is read at once, and its events on demand."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:

@@ -17,7 +17,8 @@ from triggers.view import Screen
 
 HOLD = 6.0  # seconds for which the last screen is still polled
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*|[\]P_^X][^\x07\x1b]*\x1b?|[ -/]*)\Z")
-_ASK, _ANSWER = b"\x1b[5n", b"\x1b[0n"
+_ASK = b"\x1b[5n"
+_ANSWER = b"\x1b[0n"
 
 
 def screens(cast: Cast, interval: float, program: str) -> Iterator[tuple[float, Screen | None]]:
@@ -40,7 +41,9 @@ def _play(
     cast: Cast, interval: float, tmux: Tmux, pane: str, poller: Poller, terminal: int
 ) -> Iterator[tuple[float, Screen | None]]:
     waiting = bytearray()
-    polls, drawn, end = 0, False, 0.0
+    polls = 0
+    drawn = False
+    end = 0.0
 
     def polls_before(moment: float) -> Iterator[tuple[float, Screen | None]]:
         nonlocal polls, drawn
@@ -49,13 +52,15 @@ def _play(
             screen = None
             if drawn:
                 _draw(terminal, waiting)
-                screen, drawn = next((sample.screen for sample in poller.poll(everything=True).samples), None), False
+                screen = next((sample.screen for sample in poller.poll(everything=True).samples), None)
+                drawn = False
             yield polls * interval, screen
             quiet += 1
             polls = max(polls + 1, int(moment / interval) if quiet > 1000 else 0)
 
     for event in cast.events():
-        yield from polls_before(end := event.at)
+        end = event.at
+        yield from polls_before(end)
         if event.code == "o":
             waiting += event.data.encode(errors="replace")
             drawn = True

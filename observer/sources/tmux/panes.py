@@ -33,6 +33,8 @@ _DETAILS = (
 
 
 class Pane(NamedTuple):
+    """One row of tmux's listing of panes."""
+
     id: str
     activity: int
     server: str
@@ -49,6 +51,8 @@ class Pane(NamedTuple):
 
 @dataclass(frozen=True)
 class Capture:
+    """A pane's details and text at one moment, not yet redacted."""
+
     history: int
     history_limit: int
     alternate: bool
@@ -92,7 +96,8 @@ def capture(tmux: Tmux, depths: dict[str, int | None]) -> dict[str, Capture]:
         pane, history, limit, alternate, mode, width, command, title, folder, visible, *deep = part.split(nonce)
         if pane in depths and (depths[pane] is None or len(visible) > 1):
             # Both are taken from the deep capture, in which a line that straddles the top edge is whole.
-            lines, height = _lines(deep[0] if deep and alternate != "1" else visible), visible.count("\n") - 1
+            lines = _lines(deep[0] if deep and alternate != "1" else visible)
+            height = visible.count("\n") - 1
             above, rows = (lines[:-height], lines[-height:]) if height > 0 else ([], [])
             flags = alternate == "1", mode == "1"
             captures[pane] = Capture(int(history), int(limit), *flags, int(width), command, title, folder, above, rows)

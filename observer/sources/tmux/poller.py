@@ -27,18 +27,22 @@ LONGEST_ROW = 2000
 
 @dataclass(frozen=True)
 class Sample:
+    """What one poll found in one pane."""
+
     pane: Pane
     occupant: Occupant
     target: str | None  # the one that matched
     folder: str
     title: str
-    screen: Screen | None  # with its secrets covered; None for a pane that is not watched
+    screen: Screen | None  # with its secrets redacted; None for a pane that is not watched
     lost_lines: bool = False
     wanted: bool = True  # False with a screen: this is the last look at it
 
 
 @dataclass
 class Poll:
+    """The result of one poll of a server: the panes that are there, and samples of those that changed."""
+
     server: str | None = None  # None: there is no server
     present: frozenset[str] = frozenset()
     samples: list[Sample] = field(default_factory=list)
@@ -47,19 +51,21 @@ class Poll:
 
 @dataclass
 class _Followed:
+    """What the poller remembers of a pane between polls."""
+
     pane: Pane
     target: str | None = None
     occupant: Occupant = field(default_factory=Occupant)
     scanned: tuple[int, str] = (0, "")  # the pane's pid and command when its processes were walked
     scanned_at: float = 0
-    stirred: bool = False  # it has had output since, and no agent to account for it
+    had_output: bool = False  # since that walk, with no agent to account for it
     wanted: bool = False
     scrollback: Scrollback = field(default_factory=Scrollback)
     redactor: ScreenRedactor = field(default_factory=ScreenRedactor)
 
 
 class Poller:
-    """Runs beside the thread that owns the state, one poll at a time, and shares nothing with it."""
+    """The poller of one server. It runs off the thread that owns the state, one poll at a time, and shares nothing."""
 
     def __init__(self, tmux: Tmux, config: Config, profiles: dict[str, Profile]) -> None:
         self.tmux = tmux
@@ -70,30 +76,41 @@ class Poller:
         self._since = self._polls = 0
 
     def _configure(self, config: Config, profiles: dict[str, Profile]) -> None:
-        self.tmux, self._config, self._profiles = Tmux(self.tmux.socket, config.tmux), config, profiles
+        self.tmux = Tmux(self.tmux.socket, config.tmux)
+        self._config = config
+        self._profiles = profiles
         self._named = [agent.target for agent in config.agents.values() if agent.target]
         self._parsed: dict[str, tuple[Pane, str | None] | None] = {}
 
     def poll(self, everything: bool = False, rescan: frozenset[int] = frozenset()) -> Poll:
         """`rescan` holds pids: a pane that is one of them has an agent, whatever was found there before."""
-        began, before = int(time.time()), self._followed.keys()
+        began = int(time.time())
+        before = self._followed.keys()
         if settings := self.next_settings:
-            self.next_settings, everything = None, True
+            self.next_settings = None
+            everything = True
             self._configure(*settings)
-        for followed in self._followed.values() if rescan else ():
-            if followed.pane.pid in rescan and not (followed.occupant.agent and followed.occupant.agent.pid in rescan):
-                followed.scanned = (0, "")
+        if rescan:
+            self._ask_for_scans(rescan)
         try:
             listed = self._list()
             changed = self._changed(listed, everything or began < self._since)  # the clock may have been set back
             samples = self._sample(changed)
         except NoServer:
-            self._server, self._followed = None, {}
+            self._server = None
+            self._followed = {}
             return Poll()
-        self._since, self._polls = began, self._polls + 1
+        self._since = began
+        self._polls = self._polls + 1
         dropped = before - listed.keys()
         there = {row.partition("\t")[0] for row in self._parsed} if dropped else set()
         return Poll(self._server, frozenset(listed), samples, frozenset(dropped & there))
+
+    def _ask_for_scans(self, pids: frozenset[int]) -> None:
+        for followed in self._followed.values():
+            agent = followed.occupant.agent
+            if followed.pane.pid in pids and not (agent and agent.pid in pids):
+                followed.scanned = (0, "")
 
     def _list(self) -> dict[str, tuple[Pane, str | None]]:
         known = self._parsed
@@ -105,7 +122,8 @@ class Poller:
         return listed
 
     def _admit(self, row: str) -> tuple[Pane, str | None] | None:
-        pane, config = panes.parse_pane(row), self._config
+        pane = panes.parse_pane(row)
+        config = self._config
         if any(pane.session == name or fnmatchcase(pane.session, name) for name in config.ignore.sessions):
             return None
         place = pane.id, pane.session, (pane.window_index, pane.window_name), pane.pane_index
@@ -115,8 +133,10 @@ class Poller:
     def _changed(self, listed: dict[str, tuple[Pane, str | None]], everything: bool) -> list[_Followed]:
         server = next((pane.server for pane, _ in listed.values()), self._server)
         known = self._followed if server == self._server else {}
-        self._server, self._followed = server, {}
-        changed, now = [], time.monotonic()
+        self._server = server
+        self._followed = {}
+        changed = []
+        now = time.monotonic()
         for number, (pane, target) in enumerate(listed.values()):
             followed = known.get(pane.id)
             swept = (number % SWEEP_SHARES * (SWEEP_POLLS // SWEEP_SHARES) + self._polls) % SWEEP_POLLS == 0
@@ -132,7 +152,8 @@ class Poller:
                 or not followed.scanned[1]
                 or _is_owed_a_scan(followed, now)
             ):
-                followed.pane, followed.target = pane, target
+                followed.pane = pane
+                followed.target = target
                 changed.append(followed)
             self._followed[pane.id] = followed
         return changed
@@ -146,7 +167,8 @@ class Poller:
         for _ in range(2):
             again: dict[str, int | None] = {}
             for followed in changed:
-                pane, depth = followed.pane, depths[followed.pane.id]
+                pane = followed.pane
+                depth = depths[followed.pane.id]
                 if pane.id in scrolled or pane.id not in captures:
                     continue
                 if depth is None and followed.wanted:
@@ -161,30 +183,40 @@ class Poller:
         return [_sample(f, captures[f.pane.id], scrolled.get(f.pane.id)) for f in changed if f.pane.id in captures]
 
     def _scan(self, changed: list[_Followed], captures: dict[str, Capture]) -> None:
-        table, now = None, time.monotonic()
+        table = None
+        now = time.monotonic()
         for followed in changed:
-            capture, agent = captures[followed.pane.id], followed.occupant.agent
+            capture = captures[followed.pane.id]
+            agent = followed.occupant.agent
             signature = followed.pane.pid, capture.command or "?"
-            if agent:
-                doubted = signature != followed.scanned or now - followed.scanned_at > RESCAN_SECONDS
-                due = _is_gone(followed) or followed.scanned[0] != followed.pane.pid
-                if doubted and not (due := due or not is_alive(agent.pid, agent.started)):
-                    followed.scanned, followed.scanned_at = signature, now
-            else:
-                followed.stirred |= followed.pane.activity >= self._since
-                due = signature != followed.scanned or _is_owed_a_scan(followed, now)
-            if due:
+            if self._needs_scan(followed, signature, now):
                 table = table or ProcessTable()
                 root = 0 if followed.pane.dead else followed.pane.pid
                 followed.occupant = table.occupant(root, self._profiles.values())
                 # The command may still have been that of an agent that just ended, and its successor's is the same.
                 followed.scanned = (0, "") if agent and not followed.occupant.agent else signature
-                followed.scanned_at, followed.stirred = now, False
+                followed.scanned_at = now
+                followed.had_output = False
             occupant = followed.occupant
             folder = (occupant.agent.folder if occupant.agent else "") or capture.folder
             followed.wanted = bool(followed.target or occupant.agent or occupant.remote) and not self._ignores(folder)
             if not followed.wanted and not capture.rows:
                 followed.scrollback = Scrollback()
+
+    def _needs_scan(self, followed: _Followed, signature: tuple[int, str], now: float) -> bool:
+        """Whether the pane's processes must be walked. An agent that is found still alive counts as scanned now."""
+        agent = followed.occupant.agent
+        if not agent:
+            followed.had_output |= followed.pane.activity >= self._since
+            return signature != followed.scanned or _is_owed_a_scan(followed, now)
+        if _is_gone(followed) or followed.scanned[0] != followed.pane.pid:
+            return True
+        if signature != followed.scanned or now - followed.scanned_at > RESCAN_SECONDS:
+            if not is_alive(agent.pid, agent.started):
+                return True
+            followed.scanned = signature
+            followed.scanned_at = now
+        return False
 
     def _ignores(self, folder: str) -> bool:
         patterns = [os.path.expanduser(pattern).rstrip("/") for pattern in self._config.ignore.folders]
@@ -197,7 +229,7 @@ class Poller:
 
 
 def _is_owed_a_scan(followed: _Followed, now: float) -> bool:
-    return followed.stirred and now - followed.scanned_at > RESCAN_SECONDS
+    return followed.had_output and now - followed.scanned_at > RESCAN_SECONDS
 
 
 def _is_gone(followed: _Followed) -> bool:
@@ -212,7 +244,8 @@ def _is_gone(followed: _Followed) -> bool:
 
 
 def _sample(followed: _Followed, capture: Capture, scrolled: tuple[list[str], bool] | None) -> Sample:
-    screen, lost = None, False
+    screen = None
+    lost = False
     if scrolled is not None:
         lines, lost = scrolled
         redacted = [row[:LONGEST_ROW] for row in followed.redactor.redact_rows(lines + capture.rows, capture.width)]

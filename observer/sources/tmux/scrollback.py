@@ -14,6 +14,8 @@ _SLACK = 12  # rows that may scroll between the listing and the capture
 
 @dataclass
 class Scrollback:
+    """The position up to which a pane's history was read: its size then, and its last lines."""
+
     size: int | None = None
     anchor: list[str] = field(default_factory=list)
 
@@ -28,16 +30,24 @@ class Scrollback:
             return [], False
         whole = depth >= capture.history
         lines = capture.above if whole else capture.above[1:]  # the first may be the tail of a wrapped line
-        start = 0 if self.size is None else self._end_of_anchor(lines, capture) if self.anchor else 0 if whole else None
+        start: int | None
+        if self.size is None:
+            start = 0
+        elif self.anchor:
+            start = self._end_of_anchor(lines, capture)
+        else:
+            start = 0 if whole else None
         if start is None and not whole and depth < DEEPEST:
             return None
         # Without the anchor the history was cleared, unless it is full: then the anchor was pushed out of it.
         lost = start is None and (not whole or capture.history >= capture.history_limit * 0.9)
-        self.size, self.anchor = capture.history, lines[-ANCHOR:]
+        self.size = capture.history
+        self.anchor = lines[-ANCHOR:]
         return lines[start or 0 :], lost
 
     def _end_of_anchor(self, lines: list[str], capture: Capture) -> int | None:
-        anchor, size = self.anchor, len(self.anchor)
+        anchor = self.anchor
+        size = len(self.anchor)
         ends = [
             i + 1
             for i in range(size - 1, len(lines))
