@@ -33,7 +33,8 @@ Role = Literal[
 ]
 Zone = Literal["notice", "status", "footer", "dialog", "tail"]
 
-BUILT_IN = ("claude", "gemini", "codex", "opencode", "aider", "generic")
+_FOLDER = Path(__file__).parent / "profiles"
+BUILT_IN = tuple(sorted(path.stem for path in _FOLDER.glob("*.yaml")))
 
 
 class Strict(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -120,7 +121,11 @@ class Profile(Strict, frozen=True, kw_only=True):
 
 @cache
 def built_in(name: str) -> Profile:
-    text = (Path(__file__).parent / "profiles" / f"{name}.yaml").read_text(encoding="utf-8")
+    return read_profile(_FOLDER / f"{name}.yaml")
+
+
+def read_profile(path: Path) -> Profile:
+    text = path.read_text(encoding="utf-8")
     data = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return msgspec.convert(data, Profile, dec_hook=lambda _, source: Pattern(source))
 

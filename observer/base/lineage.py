@@ -3,13 +3,13 @@
 import os
 import re
 from collections import namedtuple
-from functools import cache
+
+from observer.base.catalogue import process_patterns
 
 # `group` is its process group, and `foreground` the group that has its terminal.
 Process = namedtuple("Process", "pid parent group foreground command")
 INTERPRETER = re.compile(r"(?:node(?:js)?|bun|deno|[Pp]ython[\d.]*|(?:ba|z|da)?sh)$")
 SHELLS = frozenset({"sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh", "nu"})
-_PROFILES = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "triggers", "profiles")
 
 
 def process(pid: int) -> Process | None:
@@ -40,7 +40,7 @@ def ancestors(pid: int) -> list[Process]:
 
 
 def program_places(command: list[str]) -> list[int]:
-    """Only the program or its script counts: `vim claude` and `grep codex` are no agents."""
+    """The places in a command that can name a program: its first word, and an interpreter's script."""
     if command and INTERPRETER.match(os.path.basename(command[0])) and "-c" not in command[1:3]:
         return [0, *[index for index, word in enumerate(command) if index and not word.startswith("-")][:1]]
     return [0] if command else []
@@ -51,21 +51,9 @@ def is_interactive_shell(command: list[str]) -> bool:
     return name in SHELLS and all(word.startswith("-") for word in command[1:])
 
 
-@cache
-def shipped_programs() -> dict[str, dict[str, str]]:
-    """The `process` and `not_agent` patterns of each shipped profile. A test holds them equal to the parsed ones."""
-    programs = {}
-    for name in sorted(os.listdir(_PROFILES)):
-        with open(os.path.join(_PROFILES, name), encoding="utf-8") as file:
-            lines = (line.rstrip().partition(": ") for line in file if line.startswith(("process: ", "not_agent: ")))
-            if patterns := {key: quoted[1:-1] for key, _, quoted in lines}:
-                programs[name.removesuffix(".yaml")] = patterns
-    return programs
-
-
 def program_run_by(command: list[str]) -> tuple[str, list[str]] | None:
     """The program's name and its arguments."""
-    for name, patterns in shipped_programs().items():
+    for name, patterns in process_patterns().items():
         for place in program_places(command):
             if re.search(patterns["process"], command[place]):
                 return name, command[place + 1 :]
@@ -73,5 +61,5 @@ def program_run_by(command: list[str]) -> tuple[str, list[str]] | None:
 
 
 def is_server(program: str, arguments: list[str]) -> bool:
-    pattern = shipped_programs()[program].get("not_agent")
+    pattern = process_patterns()[program].get("not_agent")
     return bool(pattern and re.match(pattern, " ".join(arguments)))

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
+from observer.base.catalogue import process_patterns
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import with_tilde
 from observer.cli.common import Json, Yes, confirm, say, say_json
 
-Program = Annotated[str, typer.Argument(help="claude, gemini, codex, opencode or aider.", show_default=False)]
+Program = Annotated[str, typer.Argument(help=f"One of: {', '.join(process_patterns())}.", show_default=False)]
 
 
 def connect(
@@ -32,9 +33,11 @@ def connect(
     if mcp and not find_spec("mcp"):
         raise Refused("--mcp needs the `mcp` extra; in a clone, run `pipx install --force '.[mcp]'`")
     changes = connecting.to_connect(connector, permission, mcp)
-    for change in changes if not (as_json and yes) else ():
-        say(change.shown())
-    if changes and changes != connecting.to_connect(connector, False, mcp) and not (as_json and yes):
+    quiet = as_json and yes
+    if not quiet:
+        for change in changes:
+            say(change.shown())
+    if changes and not quiet and changes != connecting.to_connect(connector, False, mcp):
         say(
             "This also lets it run `tmbridge note`, `claim` and `release` without asking.\n"
             f"`tmbridge connect {program} --no-permission` leaves that out."
@@ -88,4 +91,7 @@ def hook(home: Annotated[str | None, typer.Option(help="The state folder.")] = N
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
     from observer.delivery.hook.entry import main
 
-    main([*(["--home", home] if home else []), *["--json"] * as_json])
+    arguments = ["--home", home] if home else []
+    if as_json:
+        arguments.append("--json")
+    main(arguments)

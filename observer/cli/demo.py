@@ -24,10 +24,9 @@ def demo() -> None:
     from observer.sources.tmux.runner import TmuxError
 
     cast = Cast(RECORDING)
+    profile = RECORDING.with_name("demo.profile").read_text(encoding="utf-8").strip()
     length = max(event.at for event in cast.events()) / SPEED
-    say(
-        f"Playing a recorded Gemini CLI session at {SPEED}x in a private tmux server. The daemon sees only its screen.\n "
-    )
+    say(f"Playing a recorded agent session at {SPEED}x in a private tmux server. The daemon sees only its screen.\n ")
     try:
         with private_server() as tmux:
             scratch = Path(tmux.socket).parent
@@ -35,7 +34,7 @@ def demo() -> None:
             (scratch / "config.yaml").touch()
             player = [*python_module("observer.sources.recordings.cast"), str(RECORDING), str(SPEED)]
             open_pane(tmux, AGENT, cast.size, player, str(scratch / AGENT))
-            watch = ["watch", "-S", tmux.socket, "-t", AGENT, "--profile", "gemini", "--interval", "0.2"]
+            watch = ["watch", "-S", tmux.socket, "-t", AGENT, "--profile", profile, "--interval", "0.2"]
             command = [*python_module(), *watch, "--config", str(scratch / "config.yaml")]
             environment = os.environ | {"TMBRIDGE_HOME": str(scratch / "state"), "HOME": str(scratch)}
             with subprocess.Popen(

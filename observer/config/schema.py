@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from observer.config.installed import plugin_profiles
 from triggers.pattern import Pattern
 from triggers.profile import BUILT_IN, TRIGGERS, Kind, Profile, Rule, Strict
 
@@ -129,7 +130,7 @@ class Config(Strict, frozen=True, kw_only=True):
 
     @property
     def profile_names(self) -> list[str]:
-        return list(dict.fromkeys([*(profile.name for profile in self.profiles), *BUILT_IN]))
+        return list(dict.fromkeys([*(profile.name for profile in self.profiles), *BUILT_IN, *plugin_profiles()]))
 
     def agent(self, name: str) -> AgentSettings:
         return self.agents.get(name) or AgentSettings()

@@ -1,40 +1,60 @@
-"""The agent programs that are known, by name."""
+"""The registry of agent programs: each folder here, and each plug-in package."""
 
 from __future__ import annotations
 
+import pkgutil
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from observer.base.catalogue import plugin_packages
 from observer.base.errors import BadUsage
+from observer.config.installed import plugin_profiles, warn_of_plugin
 from observer.delivery.settings.connector import Connector
-from observer.programs.aider import connector as aider_connector
-from observer.programs.aider import transcript as aider_transcript
-from observer.programs.claude import connector as claude_connector
-from observer.programs.claude import transcript as claude_transcript
-from observer.programs.codex import connector as codex_connector
-from observer.programs.codex import transcript as codex_transcript
-from observer.programs.gemini import connector as gemini_connector
-from observer.programs.gemini import transcript as gemini_transcript
-from observer.programs.opencode import connector as opencode_connector
-from observer.programs.opencode import transcript as opencode_transcript
+from observer.programs.program import Program
 from observer.sources.transcripts.reader import Reader
 
-_READERS = {
-    each.READER.program: each.READER
-    for each in (opencode_transcript, gemini_transcript, codex_transcript, claude_transcript, aider_transcript)
-}
-_CONNECTORS = {
-    each.CONNECTOR.program: each.CONNECTOR
-    for each in (claude_connector, gemini_connector, codex_connector, opencode_connector, aider_connector)
-}
+
+@cache
+def programs() -> dict[str, Program]:
+    folders = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]) if module.ispkg]
+    found = {name: _load(name, f"observer.programs.{name}") for name in folders}
+    for name in plugin_profiles():
+        try:
+            found[name] = _load(name, plugin_packages()[name])
+        except (Exception, SystemExit) as error:  # another package's fault must not stop the daemon
+            warn_of_plugin(name, "did not load, so only its screen is read", error)
+    return found
 
 
+def _load(name: str, package: str) -> Program:
+    program = import_module(package).PROGRAM
+    if not isinstance(program, Program):
+        raise TypeError("its `PROGRAM` is not a `Program`")
+    for part in (program.reader, program.connector):
+        if part and part.program != name:
+            raise ValueError(f"its {type(part).__name__} is named `{part.program}`, not `{name}`")
+    return program
+
+
+@cache
 def readers() -> dict[str, Reader]:
-    return _READERS
+    """The transcript readers, in the order in which they are asked to recognise a file."""
+    ordered = sorted(programs().items(), key=lambda pair: pair[1].sniff_order)
+    return {name: program.reader for name, program in ordered if program.reader}
 
 
+@cache
 def connectors() -> dict[str, Connector]:
-    return _CONNECTORS
+    return {name: program.connector for name, program in programs().items() if program.connector}
 
 
 def connector_for(program: str) -> Connector:
     if program not in connectors():
         raise BadUsage(f"there is no connector for `{program}`; choose one of: {', '.join(connectors())}")
     return connectors()[program]
+
+
+def environment_variables() -> list[str]:
+    """The variables that say where the programs keep their files."""
+    return [variable for program in programs().values() for variable in program.environment]

@@ -12,10 +12,7 @@ from observer.base.launcher import python_module
 from observer.sources.tmux.runner import default_socket, socket_named
 
 # A service gets next to no environment. These say where things are; none holds a key.
-_CARRIED = (
-    "PATH", "LANG", "TZ", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
-    "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR",
-)  # fmt: skip
+_CARRIED = ("PATH", "LANG", "TZ", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,10 @@ class Manager(Protocol):
 
 
 def launch_for(home: str, options: list[str]) -> Launch:
-    environment = {key: os.environ[key] for key in _CARRIED if os.environ.get(key)} | {"TMBRIDGE_HOME": home}
+    from observer.programs.registry import environment_variables
+
+    carried = (*_CARRIED, *environment_variables())
+    environment = {key: os.environ[key] for key in carried if os.environ.get(key)} | {"TMBRIDGE_HOME": home}
     if default_socket() != socket_named("default"):  # it watches what `watch` would, if run here
         environment["TMUX"] = f"{default_socket()},0,0"
     return Launch([*python_module(), "watch", *options], environment)

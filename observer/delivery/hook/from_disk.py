@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import time
 
 from observer.base.durations import age
@@ -10,6 +9,7 @@ from observer.base.files import read_if_there, write_atomic
 from observer.base.lineage import Process, ancestors
 from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats
+from observer.base.tmux import Tmux, TmuxError
 from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, is_alive, read_call
 
 TMUX_TIMEOUT = 0.5
@@ -51,10 +51,9 @@ def _inherited(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> 
 
 def _pane_above(socket: str, lineage: list[Process]) -> list[str] | None:
     listing = "#{pane_pid} #{pid}-#{start_time} #{pane_id} #{session_name}"
-    command = ["tmux", "-u", "-S", socket, "list-panes", "-a", "-F", listing]
     try:
-        rows = subprocess.run(command, capture_output=True, timeout=TMUX_TIMEOUT).stdout.decode(errors="replace")
-    except (OSError, subprocess.TimeoutExpired):
+        rows = Tmux(socket, timeout=TMUX_TIMEOUT).run("list-panes", "-a", "-F", listing)
+    except TmuxError:
         return None
     pids = {str(each.pid) for each in lineage}
     return next((row.split(" ", 3)[1:] for row in rows.splitlines() if row.partition(" ")[0] in pids), None)

@@ -30,6 +30,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class Connector:
+    """How one program is made to read its handshake: the settings that `connect` edits, and what it says of them."""
+
     program: str
     settings: Callable[[], Sequence[Setting]]
     route: str
@@ -90,7 +92,7 @@ def is_our_hook(entry: Any) -> bool:
 
 
 def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) -> Setting:
-    """Claude Code, Gemini CLI and Codex share this shape."""
+    """Our hook in a JSON settings file, under `hooks.EVENT[].hooks[]`. Several programs share this shape."""
     # `|| true`, so that the agent still starts once we are uninstalled.
     entry = {
         "type": "command",
@@ -102,13 +104,16 @@ def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) 
 
 def _our_hooks(text: str) -> list[tuple[str, int, Any]]:
     events = json_settings.parse(text).get("hooks")
-    return [
-        (event, index, entry)
-        for event, groups in (events.items() if isinstance(events, dict) else ())
-        for index, group in (enumerate(groups) if isinstance(groups, list) else ())
-        for entry in (group.get("hooks") or () if isinstance(group, dict) else ())
-        if is_our_hook(entry)
-    ]
+    if not isinstance(events, dict):
+        return []
+    found: list[tuple[str, int, Any]] = []
+    for event, groups in events.items():
+        if not isinstance(groups, list):
+            continue
+        for index, group in enumerate(groups):
+            if isinstance(group, dict):
+                found += [(event, index, entry) for entry in group.get("hooks") or () if is_our_hook(entry)]
+    return found
 
 
 def _with_hooks(events: Sequence[str], entry: dict[str, object], text: str) -> str:

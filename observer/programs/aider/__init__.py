@@ -1,1 +1,7 @@
-"""aider."""
+"""aider: its transcript reader and its connector."""
+
+from observer.programs.aider.connector import CONNECTOR
+from observer.programs.aider.transcript import READER
+from observer.programs.program import Program
+
+PROGRAM = Program(reader=READER, connector=CONNECTOR, sniff_order=70)

@@ -1,1 +1,7 @@
-"""Codex."""
+"""Codex: its transcript reader and its connector."""
+
+from observer.programs.codex.connector import CONNECTOR
+from observer.programs.codex.transcript import READER
+from observer.programs.program import Program
+
+PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("CODEX_HOME",), sniff_order=30)

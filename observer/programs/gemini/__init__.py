@@ -1,1 +1,7 @@
-"""Gemini CLI."""
+"""Gemini CLI: its transcript reader and its connector."""
+
+from observer.programs.gemini.connector import CONNECTOR
+from observer.programs.gemini.transcript import READER
+from observer.programs.program import Program
+
+PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("GEMINI_CLI_HOME",), sniff_order=20)

@@ -1,1 +1,7 @@
-"""OpenCode."""
+"""OpenCode: its transcript reader and its connector."""
+
+from observer.programs.opencode.connector import CONNECTOR
+from observer.programs.opencode.transcript import READER
+from observer.programs.program import Program
+
+PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("OPENCODE_CONFIG_DIR",), sniff_order=10)

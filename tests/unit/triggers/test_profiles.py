@@ -3,7 +3,7 @@
 import pytest
 from samples import FIXTURES, SAMPLES
 
-from observer.base.lineage import shipped_programs
+from observer.base.catalogue import process_patterns
 from observer.sources.processes import program_of
 from observer.sources.screen import observations_in, todo_list
 from triggers import blocks, view
@@ -80,4 +80,4 @@ def test_a_screen_is_never_taken_for_another_programs(sample):
 
 def test_the_hook_reads_the_same_process_patterns_as_the_daemon():
     parsed = {p.name: {"process": p.process, "not_agent": p.not_agent} for p in PROFILES if p.process}
-    assert shipped_programs() == {name: {k: v.source for k, v in each.items() if v} for name, each in parsed.items()}
+    assert process_patterns() == {name: {k: v.source for k, v in each.items() if v} for name, each in parsed.items()}

@@ -1,0 +1,43 @@
+"""The profiles that are installed: the shipped ones, and those of plug-ins that are in order."""
+
+from __future__ import annotations
+
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+from observer.base.catalogue import patterns_in_file, plugin_packages, plugin_profile, shipped_profiles
+from triggers.profile import Profile, read_profile
+
+
+def warn_of_plugin(name: str, consequence: str, error: BaseException) -> None:
+    cause = " ".join(f"{type(error).__name__}: {error}".split())
+    sys.stderr.write(f"warning: the plug-in `{name}` (package {plugin_packages()[name]}) {consequence}: {cause}\n")
+
+
+@cache
+def plugin_profiles() -> dict[str, Profile]:
+    profiles = {}
+    for name in plugin_packages():
+        try:
+            profiles[name] = _checked_profile(name)
+        except (Exception, SystemExit) as error:  # another package's fault must not stop the daemon
+            warn_of_plugin(name, "is left out", error)
+    return profiles
+
+
+def _checked_profile(name: str) -> Profile:
+    if name in shipped_profiles():
+        raise ValueError("a shipped program has that name")
+    path = plugin_profile(name)
+    profile = read_profile(Path(path))
+    if profile.name != name:
+        raise ValueError(f"{path} must say `name: {name}`")
+    parsed = {"process": profile.process, "not_agent": profile.not_agent}
+    sources = {key: pattern.source for key, pattern in parsed.items() if pattern}
+    if sources != patterns_in_file(path):
+        raise ValueError(f"in {path}, write `process` and `not_agent` each on one line, in single quotes")
+    for source in sources.values():
+        re.compile(source)  # `note` and the hook use the standard library's engine
+    return profile

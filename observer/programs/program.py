@@ -1,0 +1,18 @@
+"""The record that a program's folder, or a plug-in's package, exports as `PROGRAM`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from observer.delivery.settings.connector import Connector
+from observer.sources.transcripts.reader import Reader
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    """What is known of an agent program besides its profile. Every field has a default, so a new one breaks no plug-in."""
+
+    reader: Reader | None = None
+    connector: Connector | None = None
+    environment: tuple[str, ...] = ()  # variables that say where it keeps its files; the service gets them too
+    sniff_order: int = 50  # the lowest is asked first whether a transcript is its own
