@@ -38,7 +38,7 @@ def nearest_run(lineage: list[Process]) -> list[Process]:
 
 
 def is_shared_server(run: list[Process]) -> bool:
-    """Such a server works for many panes, so its own ancestors and environment tell nothing."""
+    """Whether a run is a server that works for many panes. Its own ancestors and environment then tell nothing."""
     program = program_run_by(run[0].command) if run else None
     return bool(program and is_server(*program))
 

@@ -36,6 +36,8 @@ T = TypeVar("T")
 
 
 class Loop(Protocol):
+    """What the handler needs of the daemon's loop."""
+
     fleet: Fleet
 
     def after_poll(self, then: Callable[[], None], rescan: frozenset[int] = ...) -> None: ...
@@ -44,6 +46,8 @@ class Loop(Protocol):
 
 
 class HookHandler:
+    """The answer to one hook call, in steps: find the caller, read its transcript, check freshness, deliver."""
+
     def __init__(self, loop: Loop, request: Hook, reply: Callable[[str], object]) -> None:
         self._loop, self._reply, self._began = loop, reply, time.monotonic()
         self._call = read_call(request.payload, os.fsdecode(request.folder))

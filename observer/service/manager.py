@@ -17,11 +17,15 @@ _CARRIED = ("PATH", "LANG", "TZ", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HO
 
 @dataclass(frozen=True)
 class Launch:
+    """The command and the environment with which a service starts the daemon."""
+
     command: list[str]
     environment: dict[str, str]
 
 
 class Manager(Protocol):
+    """A service manager, such as systemd, that keeps the daemon running."""
+
     kind: str
     path: str  # the file whose presence means that it is installed
     logs: str  # how to read them

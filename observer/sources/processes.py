@@ -23,6 +23,8 @@ REMOTE = frozenset(
 
 @dataclass(frozen=True)
 class AgentProcess:
+    """A running agent program."""
+
     pid: int
     started: float
     program: str
@@ -38,6 +40,8 @@ class AgentProcess:
 
 @dataclass(frozen=True)
 class Occupant:
+    """What runs in a pane: an agent, a remote session, a bare shell, or none of these."""
+
     agent: AgentProcess | None = None
     remote: bool = False
     bare_shell: bool = False
@@ -75,7 +79,10 @@ def is_alive(pid: int, started: float) -> bool:
 
 
 class ProcessTable:
-    """One pass over all processes serves every pane of a poll. A process's parent is asked for only once."""
+    """The process tree at one moment. One pass over all processes serves every pane of a poll.
+
+    A process's parent is asked for only once.
+    """
 
     _parents: ClassVar[dict[tuple[int, int], int]] = {}
 
@@ -133,5 +140,6 @@ def open_files(pid: int, unless_argument: str) -> list[str]:
     found = []
     with suppress(psutil.Error):
         for process in map(psutil.Process, (pid, *ProcessTable().children(pid))):
-            found += [] if unless_argument in process.cmdline() else [file.path for file in process.open_files()]
+            if unless_argument not in process.cmdline():
+                found += [file.path for file in process.open_files()]
     return found

@@ -29,7 +29,8 @@ def _payload() -> bytes:
     while not os.isatty(0) and select.select([0], [], [], max(0, give_up - time.monotonic()))[0]:
         if not (chunk := os.read(0, 1 << 20)) or time.monotonic() > give_up + PAYLOAD_TIMEOUT:
             break
-        payload += chunk if len(payload) < LONGEST_PAYLOAD else b""
+        if len(payload) < LONGEST_PAYLOAD:
+            payload += chunk
     return payload
 
 

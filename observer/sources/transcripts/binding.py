@@ -20,6 +20,8 @@ OWN_START = 2  # seconds by which a process's clock and its transcript's may dif
 
 @dataclass(frozen=True)
 class Evidence:
+    """What is known of a pane that can tell its transcript from the others."""
+
     process: AgentProcess
     prompts: Sequence[str] = ()  # the latest that this pane has shown, oldest first
     alone: bool = True  # no other pane runs this program in this project

@@ -28,7 +28,7 @@ Json = dict[str, Any]
 
 
 class Unreadable(Exception):
-    pass
+    """A transcript that is not in the form that its reader knows."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ Item = Observation | Began | Happened
 
 @dataclass
 class Batch:
+    """The items of one read, and the position after them."""
+
     items: list[Item]
     cursor: Cursor
     more: bool = False
@@ -62,6 +64,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A transcript that may be a process's own."""
+
     path: str
     session: str = ""
     started: float = 0
@@ -220,7 +224,8 @@ def read_rows(parser_type: type[Parser], cursor: Cursor, at_rest: bool) -> Batch
                 break
             cursor.offset = file.tell()
             good, bad = good + (row is not None), bad + (row is None and bool(line.strip()))
-            batch.items += parsed(parser, row) if row else []
+            if row:
+                batch.items += parsed(parser, row)
             batch.more = cursor.offset - start >= BATCH_BYTES or len(batch.items) >= BATCH_ITEMS
             if batch.more:
                 break
