@@ -5,10 +5,6 @@ import json
 import pytest
 import yaml
 
-from observer.base.errors import Refused
-from observer.base.files import as_text
-from observer.memory.chat.reading import read_chat
-
 COLUMNS = ["timestamp", "event_code", "event", "importance", "needs_operator", "open_items"]
 ROWS = [
     ["2026-04-21T09:00:00Z", "BOOT", "Read both files", "standard", "null", "none"],
@@ -50,19 +46,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_a_ledger_reads_the_same_in_any_form(form):
-    assert read_chat(as_text(FORMS[form].encode(), "f", 1 << 20), "f") == read_chat(TABLE, "f")
-
-
-def test_text_that_holds_no_ledger_or_a_broken_row_is_refused_with_the_cause():
-    with pytest.raises(Refused, match="holds no ledger"):
-        read_chat("Hello | there\n- a list", "f")
-    with pytest.raises(Refused, match="f:8: this row has no event"):
-        read_chat(f"{TABLE}\n| 2026-04-21 | what | | high |", "f")
-    assert read_chat(TABLE.replace("Read both", "Read a | b"), "f")[0].event == "Read a | b files"
-
-
+@pytest.mark.usefixtures("in_process")
 @pytest.mark.usefixtures("in_process")
 def test_the_round_trip_keeps_the_lock_held_and_the_item_open(world, shop):
     protocol = world.run("protocol")

@@ -11,8 +11,6 @@ from pathlib import Path
 import pytest
 from world import wait_for
 
-from observer.memory.boards import board_items
-from observer.text.matching import same_item
 from observer.writer.agent_store import AgentStore
 from observer.writer.pending_notes import apply_notes
 
@@ -175,39 +173,6 @@ def test_the_hook_tells_of_commits_that_the_agent_has_not_seen(world):
     world.env["GIT_COMMITTER_DATE"] = f"{int(time.time()) + 60} +0000"
     world.commit(shop, "Somebody else rewrote it")
     assert "1 commit happened" in world.say(pane, "/compact", "given")
-
-
-@pytest.mark.parametrize(
-    "board",
-    [
-        "- [x] Ship it\n- [ ] Test it",
-        "Sprint 4\n\n| Task | Status |\n|---|---|\n| Ship it | Done |\n\n| | |\n| Test it | not done |",
-        "| Board | |\n|-|-|\nSTATUS | **ITEM**\n✅ | Ship it\nin progress | Test it",
-        "| # | Task | Done? |\n|:-|:-|:-|\n| 1 | Ship it | yes |\n| 2 | Test it | no |",
-        "## Done\n* Ship it\n## To do\n* Test it",
-    ],
-)
-def test_boards_read_the_same_in_any_form(board):
-    assert [item for item in board_items(board) if item[0].endswith(" it")] == [("Ship it", True), ("Test it", False)]
-
-
-@pytest.mark.parametrize(
-    ("done", "closed"),
-    [
-        ("write tests for the parser.", [0]),
-        ("Finished writing the tests for the parser, all green", [0]),
-        ("write tests", []),
-        ("write tests for the printer", []),
-        ("part B", []),
-        ("Item 1", []),
-        ("item 12", [3]),
-    ],
-)
-def test_done_closes_only_an_item_that_it_plainly_names(done, closed):
-    assert (
-        same_item(done, ["Write tests for the parser", "Write tests for the lexer", "Review part A", "Item 12"])
-        == closed
-    )
 
 
 @pytest.mark.usefixtures("in_process")

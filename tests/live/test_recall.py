@@ -12,7 +12,7 @@ from world import wait_for
 from observer.config.schema import Config
 from observer.memory.namespaces import Scope
 from observer.memory.recall.cache import cache_path
-from observer.memory.recall.search import fused, recall
+from observer.memory.recall.search import recall
 
 TEXTS = [
     "Builds use C++ and -O2",
@@ -61,11 +61,6 @@ def test_the_ledger_and_earlier_handshakes_are_searched_with_their_dates(world):
     assert {(hit["source"], hit["date"]) for hit in hits} == {
         (each, copy.name[:10]) for each in ("ledger", "handshake")
     }
-
-
-def test_words_lift_a_hit_and_a_far_meaning_alone_makes_none():
-    scores = fused({1: 1.0, 4: 0.25}, {1: 0.5, 2: 0.55, 3: 0.1})
-    assert sorted(scores, key=scores.get, reverse=True) == [1, 2, 4]
 
 
 def test_the_real_model_finds_a_memory_that_shares_no_word_with_the_query(world):

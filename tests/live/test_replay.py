@@ -31,6 +31,7 @@ def cast(name):
 
 @pytest.mark.parametrize("name", EXPECTED)
 @pytest.mark.usefixtures("in_process")
+@pytest.mark.usefixtures("in_process")
 def test_a_recording_gives_its_episodes_and_facts_with_no_profile_named(world, name):
     result = json.loads(world.run("replay", cast(name), "--json"))
     kinds, facts = EXPECTED[name]
@@ -40,6 +41,7 @@ def test_a_recording_gives_its_episodes_and_facts_with_no_profile_named(world, n
     assert not world.home.exists()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_under_the_generic_profile_words_stand_only_under_stopped_at(world):
     result = json.loads(world.run("replay", cast("gemini-rate-limit-exhausted"), "--profile", "generic", "--json"))
     assert [episode["kind"] for episode in result["episodes"]] == ["rate_limit"]
@@ -48,6 +50,7 @@ def test_under_the_generic_profile_words_stand_only_under_stopped_at(world):
     assert "## Current task" not in result["handshake"]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_format_comes_from_the_content_and_a_cut_last_line_is_no_fault(world):
     plain = world.root / "named-wrongly.gz"
     plain.write_bytes(gzip.decompress(cast("aider-rate_limit").read_bytes()) + b'[99, "o", "cut')
@@ -63,6 +66,7 @@ def test_the_format_comes_from_the_content_and_a_cut_last_line_is_no_fault(world
     ],
 )
 @pytest.mark.usefixtures("in_process")
+@pytest.mark.usefixtures("in_process")
 def test_a_bad_cast_is_refused_with_its_cause(world, content, cause):
     (world.root / "bad.cast").write_text(content)
     assert cause in world.run("replay", "bad.cast", code=2)
@@ -75,6 +79,7 @@ def test_the_demo_ends_with_the_handshake_and_leaves_nothing(world):
     assert list(world.root.iterdir()) == []
 
 
+@pytest.mark.usefixtures("in_process")
 def test_explain_says_why_a_look_alike_does_not_count(world):
     screen = (FIXTURES / "screens/claude/wrapped-commands.txt").read_text()
     (finding,) = json.loads(world.run("explain", "--json", stdin=screen))["findings"]

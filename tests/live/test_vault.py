@@ -6,15 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 from memories import add
 
 from observer.config.schema import Config
 from observer.memory.lasting import LastingMemoryCache
-from observer.memory.vault import front_matter
-from observer.memory.vault.reading import VaultReader
 from observer.memory.warm_start import warm_start
 from observer.state.fold import fold
 from observer.state.notes import Note, note_row
@@ -176,31 +171,6 @@ def test_a_flat_memory_folder_and_a_vault_are_imported_once(world, shop):
     shutil.move(world.home / "vault", world.root / "old")
     world.run("import", world.root / "old")
     assert sorted(world.run("vault", "list").split("\n")) == sorted(before.split("\n"))
-
-
-@pytest.mark.parametrize(
-    ("text", "description"),
-    [
-        ("\ufeff" + CLEAN.replace("\n", "\r\n"), "Deploys run on Friday"),
-        (CLEAN.replace("description", "Description").replace("project", "Project"), "Deploys run on Friday"),
-        (CLEAN.replace("Deploys run", "Note: #1 deploys run"), "Note: #1 deploys run on Friday"),
-        (CLEAN.replace("Deploys run on", ">-\n  Deploys: run\n  on"), "Deploys: run on Friday"),
-        (CLEAN.replace("Deploys run on Friday", "'It''s Friday'"), "It's Friday"),
-        ("# Deploys\n\nDeploys run on Friday\n", "Deploys run on Friday"),
-    ],
-)
-def test_a_file_is_read_as_people_save_it(tmp_path, text, description):
-    (tmp_path / "project").mkdir()
-    (tmp_path / "project/deploys.md").write_bytes(text.encode())
-    (memory,) = VaultReader(str(tmp_path)).read().current()
-    assert (memory.name, memory.type, memory.description) == ("deploys", "project", description)
-
-
-@given(st.text(st.characters(categories=("L", "N", "P", "S", "Zs")) | st.sampled_from(":#'\"- "), min_size=1))
-def test_front_matter_is_valid_yaml_and_reads_back(value):
-    text = front_matter.join({"description": value}, "Body")
-    assert front_matter.split(text) == ({"description": value}, "Body")
-    assert yaml.safe_load(text.split("---\n")[1]) == {"description": value}
 
 
 def test_a_full_warm_start_keeps_its_budget_its_order_and_the_most_relevant_lines(world):

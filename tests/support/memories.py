@@ -1,4 +1,4 @@
-"""Puts memories into a vault, for tests that need many."""
+"""A helper that puts memories into a vault, for tests that need many."""
 
 import time
 

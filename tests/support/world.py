@@ -1,6 +1,7 @@
 """Real tmux servers and daemons in a scratch HOME, for the tests and the benchmarks."""
 
 import gzip
+import inspect
 import json
 import os
 import re
@@ -20,13 +21,29 @@ from observer.base.paths import escaped
 from observer.operations.status import current_report
 from observer.sources.recordings.cast import Cast
 
+DAEMON_LOGS = []  # of the worlds that are open, for a failed wait to quote
+
 
 def wait_for(condition, seconds=25):
-    give_up = time.monotonic() + seconds
+    """The condition's first true value. A time-out fails with its source, its last value and the daemon's log."""
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
-        assert time.monotonic() < give_up, "the condition never came true"
+        if time.monotonic() >= deadline:
+            raise AssertionError(time_out_message(condition, result, seconds))
         time.sleep(0.05)
     return result
+
+
+def time_out_message(condition, last_value, seconds):
+    try:
+        source = inspect.getsource(condition).strip()
+    except (OSError, TypeError):  # a built-in or a partial has no source
+        source = repr(condition)
+    lines = [f"waited {seconds} s for: {source}", f"last value: {last_value!r}"]
+    for log in DAEMON_LOGS:
+        if tail := World.read(log).splitlines()[-20:]:
+            lines += [f"end of {log}:", *tail]
+    return "\n".join(lines)
 
 
 class Server:
@@ -75,6 +92,7 @@ class World:
         self._sockets = Path(tempfile.mkdtemp(dir="/tmp"))
         self._servers, self._daemons = [], []
         self.tmux = self.server()
+        DAEMON_LOGS.append(root / "daemon.log")
 
     def server(self):
         self._servers.append(Server(str(self._sockets / str(len(self._servers))), self))
@@ -227,6 +245,7 @@ class World:
         return "\n".join(texts)
 
     def close(self):
+        DAEMON_LOGS.remove(self.root / "daemon.log")
         for daemon in self._daemons:
             daemon.send_signal(signal.SIGKILL)
             daemon.wait()

@@ -57,6 +57,7 @@ def test_the_template_is_the_defaults_commented_or_not(tmp_path):
     assert (uncommented.interval, list(uncommented.agents)) == (2, ["NAME"])
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_bad_flag_or_config_exits_2_before_anything_is_stored(world):
     assert "--interval" in world.run("watch", "--interval", "0", code=2)
     assert "one agent" in world.run("watch", "-t", "a*", "--name", "x", code=2)

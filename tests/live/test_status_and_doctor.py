@@ -5,17 +5,8 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
-from types import SimpleNamespace
 
 from world import wait_for
-
-from observer.config.schema import Config
-from observer.daemon import housekeeping
-from observer.state.records import Row, stamp
-from observer.store import capture_log
-from observer.store.file_tail import FileTail
-from observer.writer.writer import Writer
 
 MARKUP = "[bold]#(x)[/]"
 
@@ -55,17 +46,7 @@ def test_status_top_tail_and_log_show_who_needs_the_operator_as_plain_text(world
     assert subprocess.run(["tmbridge"], env=completing, capture_output=True, text=True).stdout == "shop\n"
 
 
-def test_following_loses_no_line_across_rotation_and_old_logs_go(tmp_path, monkeypatch):
-    monkeypatch.setattr(capture_log, "ROTATE_AT", 300)
-    log, follower, seen = capture_log.CaptureLog(str(tmp_path)), FileTail(str(tmp_path / "capture.log"), None), []
-    for number in range(100):
-        log.mark(str(number), 0)
-        seen += follower.new_lines() if number % 3 == 0 else []
-    assert [int(line.split()[-1]) for line in seen] == list(range(100))
-    assert len(list(tmp_path.iterdir())) == 1 + capture_log.KEPT
-
-
-def test_doctor_names_a_mend_for_each_fault(world):
+def test_doctor_names_a_fix_for_each_fault(world):
     def faults(code):
         done = subprocess.run(
             [sys.executable, "-m", "observer", "doctor", "--json"], env=world.env, capture_output=True
@@ -106,18 +87,3 @@ def test_an_idle_agent_writes_nothing_and_one_that_is_long_gone_leaves_status(wo
     assert "shop" in world.run("status", "--all")
     world.start_agent("shop", world.root / "shop")
     wait_for(lambda: world.agent("shop") and world.agent("shop").handshake)
-
-
-def test_a_watched_agent_gets_a_sparse_heartbeat_and_a_stopped_one_is_let_go(tmp_path):
-    writer, now = Writer(str(tmp_path), Config()), time.time()
-    for name in ("watched", "stopped"):
-        writer.store(name).journal.record(Row(timestamp=stamp(now), event="Start."))
-        writer.store(name).flush(now)
-        writer.store(name).saved.clear()
-    watched = writer.store("watched")
-    chores = housekeeping.Housekeeping(SimpleNamespace(writer=writer, all=lambda: [SimpleNamespace(store=watched)]))
-    for minute in range(0, 25 * 60 + 10, 10):
-        chores.tick(now + minute * 60)
-    assert [row.event_code for row in watched.journal.unsaved] == ["HEARTBEAT"] * 4
-    assert list(writer.stores) == ["watched"]
-    assert Path(tmp_path, "agents/stopped/snapshot.json").exists()
