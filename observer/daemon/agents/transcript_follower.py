@@ -81,7 +81,11 @@ class TranscriptFollower:
             self._occasion, self._occasion_at, self._tries = occasion, time.monotonic(), BIND_TRIES
         if self.busy:
             self._again = True
-        elif self._tries or self._closing or (self.bound and _fingerprint(self.bound.path) != self._fingerprint):
+        elif (
+            self._tries
+            or self._closing
+            or (self.bound and self.reader.fingerprint(self.bound.path) != self._fingerprint)
+        ):
             pipeline, self.busy, self._again = self.pipeline, True, False
             evidence = Evidence(
                 self.process, tuple(pipeline.prompt_keys), self.alone, self.announced, self.bound, pipeline.clears > 0
@@ -112,10 +116,10 @@ class TranscriptFollower:
             fault = (
                 f"cannot read {bound.path if bound else 'its transcript'}: {getattr(error, 'strerror', None) or error}"
             )
-            return _Result(bound, fault, fault=fault, fingerprint=_fingerprint(bound.path) if bound else ())
+            return _Result(bound, fault, fault=fault, fingerprint=self.reader.fingerprint(bound.path) if bound else ())
 
     def _read(self, bound: Candidate, cursor: Cursor | None) -> _Result:
-        if not (fingerprint := _fingerprint(bound.path)):
+        if not (fingerprint := self.reader.fingerprint(bound.path)):
             return _Result(bound)
         if not cursor or (cursor.path, cursor.session) != (bound.path, bound.session):
             # What a resumed session copies from the last one is known, and a shared file's past is not ours.
@@ -142,10 +146,3 @@ class TranscriptFollower:
             self.advance()
         elif self._closing:
             pipeline.take_last_words()
-
-
-def _fingerprint(path: str) -> tuple[object, ...]:
-    found = [
-        os.stat(each) for each in (path, *([f"{path}-wal"] if path.endswith(".db") else [])) if os.path.exists(each)
-    ]
-    return tuple((each.st_ino, each.st_size, each.st_mtime_ns) for each in found)
