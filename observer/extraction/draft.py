@@ -11,6 +11,7 @@ from observer.base.redact import redact
 from observer.extraction.classifier import Classifier
 from observer.state.forgetting import covers, without_purged
 from observer.state.records import FORMAT, Capsule, Data, Fact, FactKind, Source, Speaker, Tombstone, fact_id
+from observer.state.tags import Tag
 from observer.text.abridging import Passage, stored
 from observer.text.words import clip, one_line
 
@@ -56,16 +57,16 @@ class Draft:
     def noted(self, kind: str) -> list[Fact]:
         return self._working.notes(kind)
 
-    def fact(self, kind: FactKind, text: str, speaker: Speaker, tag: str = "") -> Fact:
+    def fact(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "") -> Fact:
         """A fact of the observation in hand, which is not added yet."""
         text, turn = clip(one_line(self._cleaned(text)), LONGEST_FACT), self.counters.turn
         return Fact(fact_id(kind, text), kind, text, self.at, speaker, self.source, self.session, turn, tag, v=FORMAT)
 
-    def add(self, kind: FactKind, text: str, speaker: Speaker, tag: str = "", detail: str = "", count: int = 0) -> None:
+    def add(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", count: int = 0) -> None:
         self.put(replace(self.fact(kind, text, speaker, tag), detail=one_line(self._cleaned(detail)), count=count))
 
     def add_message(
-        self, kind: FactKind, passages: Sequence[Passage], room: int, speaker: Speaker, tag: str = "", count: int = 0
+        self, kind: FactKind, passages: Sequence[Passage], room: int, speaker: Speaker, tag: Tag = "", count: int = 0
     ) -> None:
         """A part of the conversation. Unlike other facts, the same words in another turn are another fact."""
         text, weights = stored(passages, room)
@@ -99,7 +100,7 @@ class Draft:
                 self._working.facts.pop(fact.id, None)
 
     def replace(
-        self, kind: FactKind, text: str, speaker: Speaker, tag: str = "", detail: str = "", count: int = 0
+        self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", count: int = 0
     ) -> None:
         self.retire(self.of(kind))
         if not self.of(kind):

@@ -10,6 +10,7 @@ from observer.extraction import actions, commits, observations, prompts, replies
 from observer.extraction.draft import Draft
 from observer.extraction.observations import Observation, UserSaid
 from observer.state.records import Fact
+from observer.state.tags import key_as_tag
 from observer.text.abridging import Passage
 from observer.text.sentences import pieces, sentences
 from observer.text.words import clip, one_line
@@ -65,11 +66,11 @@ def _extract_action(draft: Draft, observation: Observation) -> None:
         case observations.PlanApproved(path=path):
             draft.replace("plan", path, "observer")
         case observations.Job():
-            draft.retire(fact for fact in draft.of("job") if fact.tag == observation.id)
+            draft.retire(fact for fact in draft.of("job") if fact.key == observation.id)
             if observation.running:
                 about = clip(one_line(redact(observation.about)), 100)
                 draft.add(
-                    "job", about, "observer", observation.id, "" if observation.detached else "until the turn ends"
+                    "job", about, "observer", key_as_tag(observation.id), "" if observation.detached else "until the turn ends"
                 )
 
 

@@ -10,6 +10,7 @@ import re
 from observer.extraction.classifier import UserKind
 from observer.extraction.draft import Draft
 from observer.state.records import Fact
+from observer.state.tags import Tag
 from observer.text.sentences import clause_starts
 
 _LEAD_IN = re.compile(r"(?i)^(?:[-*•] |\d{1,2}[.)] |(?:and|but|also|btw|oh|so|ok|okay)\b,? )+")
@@ -31,7 +32,7 @@ def take_sentences(draft: Draft, said: list[tuple[str, UserKind]]) -> None:
             listing = True
         elif kind == "later" or (listing and kind in ("request", "statement")):
             leans = previous and _OPENS_WITH_PRONOUN.match(sentence)
-            tag = "wish" if draft.classifier.is_tentative(sentence) else "deferred"
+            tag: Tag = "wish" if draft.classifier.is_tentative(sentence) else "deferred"
             draft.add("pending", f"{previous} {sentence}" if leans else sentence, "user", tag, "for later")
         elif kind in ("decision", "request", "chore", "statement"):
             _override(draft, sentence, kind)

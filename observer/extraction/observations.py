@@ -12,6 +12,8 @@ TodoState = Literal["open", "active", "done", "dropped"]
 
 @dataclass(frozen=True)
 class UserSaid:
+    """A message that the user typed."""
+
     at: float
     text: str
 
@@ -26,6 +28,8 @@ class Prompted:
 
 @dataclass(frozen=True)
 class AgentSaid:
+    """A message of the agent's, in the middle of a turn or at its end."""
+
     at: float
     text: str
     closes_turn: bool = False
@@ -42,6 +46,8 @@ class ScreenShowed:
 
 @dataclass(frozen=True)
 class ToolRan:
+    """A tool call that has returned. Only a shell command has a `command`."""
+
     at: float
     command: str
     output: str = ""
@@ -50,12 +56,16 @@ class ToolRan:
 
 @dataclass(frozen=True)
 class Edited:
+    """A successful change to a file."""
+
     at: float
     path: str
 
 
 @dataclass(frozen=True)
 class Committed:
+    """A commit that the program itself reports."""
+
     at: float
     subject: str
     sha: str = ""
@@ -63,6 +73,8 @@ class Committed:
 
 @dataclass(frozen=True)
 class TodoList:
+    """The agent's todo list, or a change to it."""
+
     at: float
     items: tuple[tuple[str, TodoState], ...]
     partial: bool = False  # items that it does not name stay as they were
@@ -79,18 +91,22 @@ class UserAnswered:
 
 @dataclass(frozen=True)
 class ToolStarted:
+    """A tool call that has begun."""
+
     at: float
     command: str
 
 
 @dataclass(frozen=True)
 class Interrupted:
+    """The user's interruption of a turn."""
+
     at: float
 
 
 @dataclass(frozen=True)
 class Rewound:
-    """The user took back everything from `since` on."""
+    """A rewind, by which the user took back everything from `since` on."""
 
     at: float
     since: float
@@ -98,7 +114,7 @@ class Rewound:
 
 @dataclass(frozen=True)
 class Disowned:
-    """The message at `said_at` has turned out not to be the user's."""
+    """Word that the message at `said_at` was not the user's after all."""
 
     at: float
     said_at: float
@@ -117,12 +133,16 @@ class Job:
 
 @dataclass(frozen=True)
 class PlanApproved:
+    """A plan that the user has approved, by the path of its file."""
+
     at: float
     path: str
 
 
 @dataclass(frozen=True)
 class CommitUndone:
+    """A commit that the program has taken back."""
+
     at: float
     sha: str
 

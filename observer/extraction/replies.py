@@ -6,6 +6,7 @@ from observer.base.marker import MARKER
 from observer.extraction.classifier import AgentKind, Classifier
 from observer.extraction.draft import Draft
 from observer.state.records import Fact
+from observer.state.tags import ReplyTag
 from observer.text.abridging import Passage
 from observer.text.markdown import Sentence, read_markdown
 from observer.text.sentences import pieces
@@ -60,25 +61,33 @@ def _open_remarks(draft: Draft) -> list[Fact]:
 
 def _keep_message(draft: Draft, said: Said, closes_turn: bool) -> None:
     counters = draft.counters
-    reports_work = closes_turn and any(fact.turn == counters.turn for fact in draft.of("file", "done"))
-    passages = _passages(draft.classifier, said, 4 if reports_work else 2 if closes_turn else 1)
+    for_lead = 1
+    if closes_turn:
+        reports_work = any(fact.turn == counters.turn for fact in draft.of("file", "done"))
+        for_lead = 4 if reports_work else 2
+    passages = _passages(draft.classifier, said, for_lead)
     whole = " ".join(passage.text for passage in passages)
     previous = draft.newest("reply")
     repeats = previous.count + 1 if previous and previous.at < draft.at and one_line(previous.text) == whole else 0
-    this_turn = [fact for fact in draft.of("reply") if fact.turn == counters.turn]
-    # On a screen a message is read again when it has grown.
-    draft.retire(fact for fact in this_turn if whole.startswith(one_line(fact.text)[:SHORT_REPLY]))
-    draft.retire(draft.of("stopped"))
-    earlier = sorted((fact for fact in draft.of("reply") if fact.turn == counters.turn), key=_staying_power)
-    draft.retire(earlier[:-KEPT_IN_A_TURN])
-    if closes_turn:
-        least = WORTH_KEEPING if len(whole) > FULL_REPORT else WORTH_KEEPING // 2
-        draft.retire(fact for fact in earlier if fact.tag == "passing" and fact.weight < least)
+    _thin_out_turn(draft, whole, closes_turn)
     tag = _sort_of(said, closes_turn) if counters.prompter == "user" else counters.prompter
     draft.add_message("reply", passages, STORED_REPLY if closes_turn else STORED_REMARK, "agent", tag, repeats)
 
 
-def _sort_of(said: Said, closes_turn: bool) -> str:
+def _thin_out_turn(draft: Draft, newest: str, closes_turn: bool) -> None:
+    """Retires the turn's earlier messages that the newest one makes needless."""
+    this_turn = [fact for fact in draft.of("reply") if fact.turn == draft.counters.turn]
+    # On a screen a message is read again when it has grown.
+    draft.retire(fact for fact in this_turn if newest.startswith(one_line(fact.text)[:SHORT_REPLY]))
+    draft.retire(draft.of("stopped"))
+    earlier = sorted((fact for fact in draft.of("reply") if fact.turn == draft.counters.turn), key=_staying_power)
+    draft.retire(earlier[:-KEPT_IN_A_TURN])
+    if closes_turn:
+        least = WORTH_KEEPING if len(newest) > FULL_REPORT else WORTH_KEEPING // 2
+        draft.retire(fact for fact in earlier if fact.tag == "passing" and fact.weight < least)
+
+
+def _sort_of(said: Said, closes_turn: bool) -> ReplyTag:
     if not closes_turn:
         return "passing"
     return "finished" if _claims_all_is_done(said) else "closing"

@@ -43,7 +43,9 @@ def _speaker(message: Message) -> Speaker:
 def _items(answer: str) -> Iterator[tuple[FactKind, str, str]]:
     """Raises ValueError if there is no JSON. A model may put words or a fence around it."""
     parsed, _ = json.JSONDecoder().raw_decode(answer[answer.index("{") :])
-    for item in parsed["items"][:MOST_ITEMS] if isinstance(parsed.get("items"), list) else ():
+    if not isinstance(parsed.get("items"), list):
+        return
+    for item in parsed["items"][:MOST_ITEMS]:
         kind = next((kind for kind in _SPEAKERS if isinstance(item, dict) and kind == item.get("kind")), None)
         if kind and item.get("speaker") in _SPEAKERS[kind] and isinstance(item.get("quote"), str):
             yield kind, item["speaker"], one_line(item["quote"])

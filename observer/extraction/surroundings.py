@@ -7,11 +7,11 @@ from collections.abc import Collection, Mapping
 import msgspec
 
 from observer.extraction.draft import Draft
-from observer.state.records import COMMITTED, UNCOMMITTED, UNDONE
+from observer.state.tags import COMMITTED, UNCOMMITTED, UNDONE, FileState, key_as_tag
 
 
 def worktree_seen(
-    draft: Draft, branch: str, head: str, states: Mapping[str, str], elsewhere: Mapping[str, str]
+    draft: Draft, branch: str, head: str, states: Mapping[str, FileState], elsewhere: Mapping[str, str]
 ) -> None:
     known = draft.newest("branch")
     if not known or (known.text, known.detail) != (branch, head):
@@ -28,9 +28,9 @@ def worktree_seen(
 def conditions_seen(
     draft: Draft, checked: Collection[str], faults: Mapping[str, str], possible: Collection[str]
 ) -> None:
-    """A condition is known by its tag. One that is no longer `possible` was taken out of the config."""
-    known = {fact.tag: fact for fact in draft.of("condition")}
+    """A condition is known by its key. One that is no longer `possible` was taken out of the config."""
+    known = {fact.key: fact for fact in draft.of("condition")}
     draft.retire(f for tag, f in known.items() if tag not in possible or (tag in checked and faults.get(tag) != f.text))
     for tag, text in faults.items():
         if tag not in known or known[tag].text != text:
-            draft.add("condition", text, "observer", tag)
+            draft.add("condition", text, "observer", key_as_tag(tag))

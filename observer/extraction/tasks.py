@@ -7,6 +7,7 @@ which the handshake works out what a step leans on.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -16,47 +17,58 @@ from observer.extraction.ageing import move_to_history
 from observer.extraction.classifier import UserKind
 from observer.extraction.draft import Draft
 from observer.state.records import REQUESTS, Fact, FactKind, fact_id
+from observer.state.tags import Role
 from observer.text.abridging import Passage, request_within, restored, within
 
-Role = Literal[
-    "request",  # asks for work, and stands on its own
-    "step",  # asks for work, and leans on what came before
-    "talk",  # a question or a statement that stands on its own
-    "follow-up",  # one that leans on what came before
-    "answer",  # a go-ahead, or a short answer to the agent's question
-    "chore",
-    "remark",  # only thanks, a rule, or something put off or taken back
-]
 LONGEST_TASK, LONGEST_PROPOSAL, LONGEST_REPORT = 440, 320, 200
+_SLASH_COMMAND = re.compile(r"/[^/\s]*(?:\s|$)")
 _REMARKS = {"rule", "later", "withdrawal"}
 
 
 def role_of(draft: Draft, said: list[tuple[str, UserKind]], pasted: bool, unanswered: bool) -> Role:
+    """`unanswered` says that the turn before this one had not ended."""
     classifier, kinds = draft.classifier, {kind for _, kind in said}
     words = " ".join(sentence for sentence, _ in said)
     size = len(classifier.subject(words))
     asks_for_work = any(kind in ("request", "decision") or classifier.opens_with_request(text) for text, kind in said)
-    # A statement after a rule is its reason. One before it may be a request in words that we do not know.
-    opening = next((kind for _, kind in said if kind not in ("thanks", "go-ahead")), None)
-    lays_down = opening in _REMARKS or "later" in kinds
-    only_remarks = lays_down and "question" not in kinds and not asks_for_work and size <= 20
-    if not pasted and (kinds == {"thanks"} or only_remarks):
+    if not pasted and not asks_for_work and _is_only_a_remark(said, size):
         return "remark"
-    is_first = not (draft.of(*REQUESTS) or draft.noted("task")) and all(
-        each.tag == "remark" for each in draft.of("prompt")
-    )
-    if is_first or classifier.changes_topic(words):
+    if _is_first_request(draft) or classifier.changes_topic(words):
         return "request"
-    if words.startswith("/") and "/" not in words.split()[0][1:]:
+    if _SLASH_COMMAND.match(words):
         return "request" if size > 5 else "step"
-    if not pasted and (kinds <= {"go-ahead", "thanks"} or (draft.of("offer") and size <= 3 and "chore" not in kinds)):
-        return "answer"
-    if not pasted and kinds <= {"chore", "go-ahead", "thanks"}:
-        return "chore"
+    if not pasted and (role := _role_of_signal(draft, kinds, size)):
+        return role
     leans = classifier.follows_up(words) or (unanswered and size <= 12)
-    if asks_for_work or pasted:
-        return "step" if leans and not (pasted and "plan" in words) else "request"
-    return "follow-up" if leans else "talk"
+    return _role_of_content(asks_for_work or pasted, leans, brings_plan=pasted and "plan" in words)
+
+
+def _is_only_a_remark(said: list[tuple[str, UserKind]], size: int) -> bool:
+    kinds = [kind for _, kind in said]
+    if set(kinds) == {"thanks"}:
+        return True
+    # A statement after a rule is its reason. One before it may be a request in words that we do not know.
+    opening = next((kind for kind in kinds if kind not in ("thanks", "go-ahead")), None)
+    return (opening in _REMARKS or "later" in kinds) and "question" not in kinds and size <= 20
+
+
+def _is_first_request(draft: Draft) -> bool:
+    if draft.of(*REQUESTS) or draft.noted("task"):
+        return False
+    return all(prompt.tag == "remark" for prompt in draft.of("prompt"))
+
+
+def _role_of_signal(draft: Draft, kinds: set[UserKind], size: int) -> Role | None:
+    """For a message that has no subject of its own."""
+    if kinds <= {"go-ahead", "thanks"} or (draft.of("offer") and size <= 3 and "chore" not in kinds):
+        return "answer"
+    return "chore" if kinds <= {"chore", "go-ahead", "thanks"} else None
+
+
+def _role_of_content(asks_for_work: bool, leans: bool, brings_plan: bool) -> Role:
+    if not asks_for_work:
+        return "follow-up" if leans else "talk"
+    return "step" if leans and not brings_plan else "request"
 
 
 def take_prompt(draft: Draft, passages: Sequence[Passage], role: Role) -> None:

@@ -206,7 +206,7 @@ def _context(capsule: Capsule) -> Iterator[Item]:
 
 
 def _last_check(capsule: Capsule, check: Fact) -> str:
-    outcome = check.tag
+    outcome: str = check.tag
     if check.tag == "failed" and check.count >= SPIRAL_AT:
         outcome = f"failed the same way {check.count} times in a row"
     elif check.tag == "passed" and check.count:

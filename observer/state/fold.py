@@ -1,4 +1,7 @@
-"""Applies a ledger row to an agent's state. It never extracts: a row says exactly what to add and retire."""
+"""The fold: the one function that applies a ledger row to an agent's state.
+
+It never extracts: a row says exactly what to add and retire.
+"""
 
 from __future__ import annotations
 
@@ -22,24 +25,15 @@ _Timed = TypeVar("_Timed", Fact, Reason, Tombstone, Act, Delivery)
 
 
 def fold(state: AgentState, row: Row) -> None:
-    data, at = row.data, seconds(row.timestamp)
-    for name in data.restored.__struct_fields__ if data.restored else ():
-        setattr(state, name, copy.deepcopy(getattr(data.restored, name)))
-    if data.clock_set_back:
+    at = seconds(row.timestamp)
+    if restored := row.data.restored:
+        for name in restored.__struct_fields__:
+            setattr(state, name, copy.deepcopy(getattr(restored, name)))
+    if row.data.clock_set_back:
         _set_back(state, at)
-    state.seq, state.written_at = row.seq, max(state.written_at, at)
-    state.seat = data.seat or state.seat
-    state.screen = data.screen or state.screen
-    if data.transcript:
-        state.transcripts[row.project] = data.transcript
-    if data.tombstone:
-        state.tombstones = [*state.tombstones, data.tombstone]
-    if data.request:
-        state.requests = [*state.requests, data.request][-REMEMBERED_REQUESTS:]
-    if data.delivery:
-        state.delivered = max(data.delivery, state.delivered or data.delivery, key=lambda delivery: delivery.at)
-    if data.act:
-        state.acts = [*state.acts, data.act][-REMEMBERED_ACTS:]
+    state.seq = row.seq
+    state.written_at = max(state.written_at, at)
+    _fold_bookkeeping(state, row)
     fold_memory(state, row, at)
     if row.event_code == "HEARTBEAT":
         return
@@ -48,42 +42,68 @@ def fold(state: AgentState, row: Row) -> None:
         return
     capsule = state.capsules.setdefault(row.project, Capsule(row.project))
     capsule.seq = row.seq
-    for retired in data.retire:
+    _fold_facts(capsule, row, at)
+    _fold_counters(capsule, row, at)
+    _follow_head(capsule, row, at)
+    if row.data.episode:
+        _fold_episode(state, capsule, row.data.episode, opens=bool(row.episode))
+
+
+def _fold_bookkeeping(state: AgentState, row: Row) -> None:
+    data = row.data
+    state.seat = data.seat or state.seat
+    state.screen = data.screen or state.screen
+    if data.transcript:
+        state.transcripts[row.project] = data.transcript
+    if data.tombstone:
+        state.tombstones = [*state.tombstones, data.tombstone]
+    if data.request:
+        state.requests = [*state.requests, data.request][-REMEMBERED_REQUESTS:]
+    if data.delivery and not (state.delivered and state.delivered.at > data.delivery.at):
+        state.delivered = data.delivery
+    if data.act:
+        state.acts = [*state.acts, data.act][-REMEMBERED_ACTS:]
+
+
+def _fold_facts(capsule: Capsule, row: Row, at: float) -> None:
+    for retired in row.data.retire:
         capsule.facts.pop(retired, None)
-    for fact in data.add:
+    for fact in row.data.add:
         capsule.facts.pop(fact.id, None)  # so that facts of one moment keep their order
         capsule.facts[fact.id] = fact
-    if data.counters:
-        if data.counters.turn > capsule.counters.turn and row.session != capsule.session:
-            capsule.session, capsule.episode_counts = row.session, {}
-        if (
-            (reason := capsule.reason)
-            and reason.kind != "reset"
-            and at < reason.at
-            and reason.turn == capsule.counters.turn
-        ):
-            # A prompt that was said before the episode, and read after it.
-            capsule.reason = msgspec.structs.replace(
-                reason, turn=data.counters.turn, session_turn=data.counters.session_turn
-            )
-        capsule.counters = data.counters
-    if data.retire or any(fact.kind not in ("branch", "condition") for fact in data.add):
+    if row.data.retire or any(fact.kind not in ("branch", "condition") for fact in row.data.add):
         capsule.updated = max(capsule.updated, at)
-    _follow_head(capsule, row, at)
-    if episode := data.episode:
-        others = [each for each in state.recent if (each.kind, each.at) != (episode.kind, episode.at)]
-        state.recent = [*others, episode][-REMEMBERED_EPISODES:]
-        if episode.until is None:
-            state.episodes[episode.kind] = episode
-        else:
-            state.episodes.pop(episode.kind, None)
-        if row.episode:
-            state.compacted_at = episode.at if episode.kind == "compaction" else state.compacted_at
-            state.cleared_at = episode.at if episode.kind == "reset" else state.cleared_at
-            rebooted = any(act.kind == "reboot" and 0 <= episode.at - act.at < REBOOT_TAKES for act in state.acts)
-            note_episode(capsule, episode, rebooted)
-        elif capsule.reason and (capsule.reason.kind, capsule.reason.at) == (episode.kind, episode.at):
-            capsule.reason = msgspec.structs.replace(capsule.reason, until=episode.until)
+
+
+def _fold_counters(capsule: Capsule, row: Row, at: float) -> None:
+    counters, reason = row.data.counters, capsule.reason
+    if not counters:
+        return
+    if counters.turn > capsule.counters.turn and row.session != capsule.session:
+        capsule.session = row.session
+        capsule.episode_counts = {}
+    if reason and reason.kind != "reset" and at < reason.at and reason.turn == capsule.counters.turn:
+        # A prompt that was said before the episode, and read after it.
+        capsule.reason = msgspec.structs.replace(reason, turn=counters.turn, session_turn=counters.session_turn)
+    capsule.counters = counters
+
+
+def _fold_episode(state: AgentState, capsule: Capsule, episode: Episode, opens: bool) -> None:
+    others = [each for each in state.recent if (each.kind, each.at) != (episode.kind, episode.at)]
+    state.recent = [*others, episode][-REMEMBERED_EPISODES:]
+    if episode.until is None:
+        state.episodes[episode.kind] = episode
+    else:
+        state.episodes.pop(episode.kind, None)
+    if opens:
+        if episode.kind == "compaction":
+            state.compacted_at = episode.at
+        elif episode.kind == "reset":
+            state.cleared_at = episode.at
+        rebooted = any(act.kind == "reboot" and 0 <= episode.at - act.at < REBOOT_TAKES for act in state.acts)
+        note_episode(capsule, episode, rebooted)
+    elif capsule.reason and (capsule.reason.kind, capsule.reason.at) == (episode.kind, episode.at):
+        capsule.reason = msgspec.structs.replace(capsule.reason, until=episode.until)
 
 
 def _follow_head(capsule: Capsule, row: Row, at: float) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import cast
 
 import msgspec
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from observer.base.redact import redact
 from observer.state.fold_memory import is_proposal
 from observer.state.forgetting import without_purged
 from observer.state.records import REQUESTS, AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, fact_id, stamp
+from observer.state.tags import NoteKind
 from observer.text.matching import same_item
 from observer.text.words import clip, one_line
 
@@ -35,6 +37,8 @@ LONGEST_SHOWN = 440
 
 
 class Note(msgspec.Struct, kw_only=True):
+    """A note as it waits in `pending/`."""
+
     v: int = 1
     kind: str
     text: str
@@ -67,21 +71,11 @@ def label_of(fact: Fact) -> str:
 
 def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: Mapping[str, str] | None = None) -> Row:
     """`backlog` is the agent's banked one, by path in the vault."""
-    text, why, rejected = (
-        without_purged(redact(words), state.tombstones).strip() for words in (note.text, note.why, note.rejected)
-    )
-    capsule, by_person = state.capsule(note.project), note.author == "person"
+    by_person = note.author == "person"
     if note.kind == "task" and not by_person:
         note = replace(note, kind="state")  # only the user's own words become a task
-    fact = Fact(note_id(note.kind, note.project, text), "note", text, at, "user" if by_person else "agent", "note")
-    fact = replace(fact, session=capsule.session, turn=capsule.counters.turn, tag=note.kind, why=why, rejected=rejected)
-    if note.kind == "rule" and not by_person:
-        fact = replace(fact, id=note_id("proposed rule", note.project, text))  # so it cannot displace a person's
-    others = [
-        each for each in capsule.notes(note.kind) if each.id != fact.id and is_proposal(each) == is_proposal(fact)
-    ]
-    kept = 1 if is_proposal(fact) else _KEPT.get(note.kind, len(others) + 1)
-    data = Data(add=[fact], retire=[each.id for each in others[: max(len(others) + 1 - kept, 0)]])
+    capsule, fact = state.capsule(note.project), _note_fact(state, note, at)
+    data = Data(add=[fact], retire=_displaced_by(fact, capsule))
     data.note = Noted(file, note.head, filing=note.filing)
     row = Row(timestamp=stamp(at), event=f"{label_of(fact)}: {spelled_out(fact)}", project=note.project, data=data)
     row.source, row.author = "note", "person" if by_person else "agent"
@@ -93,8 +87,37 @@ def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: 
     elif note.kind == "done":
         _close(state, row, fact, backlog or {})
     elif note.kind in ("open", "next"):
-        data.retire += [each.id for each in capsule.notes("done") if each.text == text]
+        data.retire += [each.id for each in capsule.notes("done") if each.text == fact.text]
     return row
+
+
+def _note_fact(state: AgentState, note: Note, at: float) -> Fact:
+    text, why, rejected = (
+        without_purged(redact(words), state.tombstones).strip() for words in (note.text, note.why, note.rejected)
+    )
+    capsule, by_person = state.capsule(note.project), note.author == "person"
+    # An agent's rule gets an id of its own, so that it cannot displace a person's.
+    kind = "proposed rule" if note.kind == "rule" and not by_person else note.kind
+    return Fact(
+        id=note_id(kind, note.project, text),
+        kind="note",
+        text=text,
+        at=at,
+        speaker="user" if by_person else "agent",
+        source="note",
+        session=capsule.session,
+        turn=capsule.counters.turn,
+        tag=cast(NoteKind, note.kind),  # checked when its file was read
+        why=why,
+        rejected=rejected,
+    )
+
+
+def _displaced_by(fact: Fact, capsule: Capsule) -> list[str]:
+    """The ids of the oldest notes of its kind, where the capsule keeps only so many."""
+    others = [each for each in capsule.notes(fact.tag) if each.id != fact.id and is_proposal(each) == is_proposal(fact)]
+    kept = 1 if is_proposal(fact) else _KEPT.get(fact.tag, len(others) + 1)
+    return [each.id for each in others[: max(len(others) + 1 - kept, 0)]]
 
 
 def _close(state: AgentState, row: Row, done: Fact, backlog: Mapping[str, str]) -> None:

@@ -10,6 +10,8 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from observer.base.paths import digest
+from observer.state import tags
+from observer.state.tags import Tag
 from observer.text.abridging import DEFAULT_WEIGHT
 from observer.text.words import one_line
 from triggers.detector import Position
@@ -17,14 +19,14 @@ from triggers.episodes import Episode
 from triggers.profile import Kind
 
 FORMAT = 2  # of the ledger and the snapshot
-UNCOMMITTED, COMMITTED, UNDONE = "uncommitted", "committed", "now the same as HEAD"
+UNCOMMITTED, COMMITTED = tags.UNCOMMITTED, tags.COMMITTED
 _AT = attrgetter("at")
 
 EventCode = Literal["BOOT", "STATE_CHANGE", "LOCK_SET", "LOCK_RELEASE", "DECISION", "ERROR", "HEARTBEAT", "COMMIT"]
 Source = Literal["screen", "transcript", "git", "note"]
 ActKind = Literal["reanchor", "resume", "reboot"]
 Speaker = Literal["user", "agent", "screen", "observer"]
-Prompter = Literal["user", "schedule", "agent", "hook", "script"]
+Prompter = Literal["user", tags.Automatic]
 FactKind = Literal[
     "prompt",  # a user's message in the conversation
     "reply",  # an agent's
@@ -56,6 +58,8 @@ REQUESTS: tuple[FactKind, ...] = ("task", "step", "asked", "chore")
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
+    """One thing that is known of the work, with who said it and when. Ledger rows add and retire facts by their id."""
+
     id: str
     kind: FactKind
     text: str
@@ -64,13 +68,18 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     source: Source
     session: str = ""
     turn: int = 0
-    tag: str = ""  # a sort within its kind, such as `commit` or `temporary`
+    tag: Tag = ""
     detail: str = ""  # our own remark, shown after the words
     count: int = 0
     why: str = ""
     rejected: str = ""
     weights: tuple[int, ...] = ()  # of a message's passages; see `text/abridging.py`
     v: int = 1  # the format under which it was extracted
+
+    @property
+    def key(self) -> str:
+        """What a job or a condition is known by."""
+        return self.tag
 
     @property
     def weight(self) -> int:
@@ -82,6 +91,8 @@ def fact_id(kind: str, text: str) -> str:
 
 
 class Counters(Struct, omit_defaults=True):
+    """A capsule's running counts, and where its latest turn stands."""
+
     turn: int = 0  # prompts, over all sessions
     session_turn: int = 0
     work_from: int = 0  # the turn of the request that the latest edits serve
@@ -92,7 +103,7 @@ class Counters(Struct, omit_defaults=True):
 
 
 class Seat(Struct, frozen=True, omit_defaults=True):
-    """Where an agent runs, or last ran."""
+    """Where an agent runs, or last ran: its pane, its process and its project."""
 
     program: str
     project: str
@@ -109,7 +120,7 @@ class Seat(Struct, frozen=True, omit_defaults=True):
 
 
 class Cursor(Struct, omit_defaults=True):
-    """How far a transcript has been read."""
+    """A position in a transcript: how far it has been read."""
 
     path: str
     session: str = ""
@@ -121,6 +132,8 @@ class Cursor(Struct, omit_defaults=True):
 
 
 class Tombstone(Struct, frozen=True):
+    """What is kept of a forgotten text: enough to know it again, and not to read it."""
+
     length: int
     checksum: int
     at: float
@@ -128,6 +141,8 @@ class Tombstone(Struct, frozen=True):
 
 
 class Delivery(Struct, frozen=True, omit_defaults=True):
+    """A warm start, or a pointer to one, that reached an agent."""
+
     at: float
     route: Literal["hook", "file", "pointer", "typed"]
     size: int
@@ -143,7 +158,7 @@ class Act(Struct, frozen=True):
 
 
 class Noted(Struct, frozen=True, omit_defaults=True):
-    """Marks the row of a note, which is the row's first fact."""
+    """The mark of a row that records a note. The note is the row's first fact."""
 
     file: str = ""  # the identity of its file in `pending/`
     head: str = ""  # the project's commit when it was written
@@ -152,18 +167,24 @@ class Noted(Struct, frozen=True, omit_defaults=True):
 
 
 class Unbanked(Struct, frozen=True, omit_defaults=True):
+    """A note that waits for a person's verdict at the bank."""
+
     fact: Fact
     project: str
     filing: dict[str, str] = {}
 
 
 class Banked(Struct, frozen=True, omit_defaults=True):
+    """What one run of the bank dealt with."""
+
     notes: list[str] = []  # the ids of those that were accepted or dropped
     observed: list[str] = []  # likewise
     pruned: list[str] = []  # paths in the vault that were retired or confirmed
 
 
 class Claim(Struct, frozen=True, omit_defaults=True):
+    """A file or folder that one agent has taken for itself."""
+
     path: str
     project: str
     at: float
@@ -179,11 +200,15 @@ class Fingerprints(Struct, frozen=True, omit_defaults=True):
 
 
 class Released(Struct, frozen=True, omit_defaults=True):
+    """Claims that were given up."""
+
     paths: list[str]
     left: dict[str, str] = {}  # the digest of each protected file among them, as it was left
 
 
 class Data(Struct, omit_defaults=True):
+    """The typed part of a ledger row, which is all that the fold reads."""
+
     add: list[Fact] = []
     retire: list[str] = []
     counters: Counters | None = None
@@ -208,6 +233,8 @@ class Data(Struct, omit_defaults=True):
 
 
 class Row(Struct, kw_only=True):
+    """One line of an agent's ledger."""
+
     v: int = FORMAT
     seq: int = 0
     timestamp: str
@@ -238,6 +265,8 @@ class Reason(Struct, frozen=True, omit_defaults=True):
 
 
 class Capsule(Struct, omit_defaults=True):
+    """The current state of one agent in one project: the facts that a handshake is rendered from."""
+
     project: str
     seq: int = 0
     updated: float = 0
@@ -262,6 +291,8 @@ class Capsule(Struct, omit_defaults=True):
 
 
 class AgentState(Struct):
+    """All that is known of one agent, as folded from its ledger."""
+
     name: str
     v: int = FORMAT
     seq: int = 0

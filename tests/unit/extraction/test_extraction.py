@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from talk import ORDERS, Talk
+from talk import ORDERS, START, Talk
 
 from observer.config.schema import Config
 from observer.extraction import observations, second_reader
@@ -283,3 +283,12 @@ def test_a_second_readers_item_is_kept_only_if_the_right_speaker_said_it():
     with talk.pipeline.drafting("transcript", talk.now) as draft:
         second_reader.take_answer(draft, answer, talk.pipeline.conversation)
     assert talk.under("Standing rules") == '- User: "The auditors like their sums in pence"\n'
+
+
+def test_an_older_observation_retires_no_newer_fact():
+    talk = Talk().user(TASK).todos(Totals="open").user("Never touch the lock file.")
+    for late in (observations.UserSaid(START, OTHER), observations.TodoList(START, ())):
+        talk.pipeline.observe([late], "transcript")
+    talk.pipeline.observe([observations.UserSaid(START, "forget what I said about the lock file")], "transcript")
+    assert all(words in talk.under(*ORDERS) for words in (TASK, "Totals", "Never touch the lock file."))
+    assert TASK in lead(talk)
