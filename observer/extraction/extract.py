@@ -70,7 +70,11 @@ def _extract_action(draft: Draft, observation: Observation) -> None:
             if observation.running:
                 about = clip(one_line(redact(observation.about)), 100)
                 draft.add(
-                    "job", about, "observer", key_as_tag(observation.id), "" if observation.detached else "until the turn ends"
+                    "job",
+                    about,
+                    "observer",
+                    key_as_tag(observation.id),
+                    "" if observation.detached else "until the turn ends",
                 )
 
 

@@ -15,7 +15,9 @@ Role = Literal[
     "remark",  # only thanks, a rule, or something put off or taken back
 ]
 Automatic = Literal["schedule", "agent", "hook", "script"]  # what sent a prompt that is not the user's
-ReplyTag = Literal["passing", "closing", "finished"] | Automatic  # `finished` closes its turn, and says that all is done
+ReplyTag = (
+    Literal["passing", "closing", "finished"] | Automatic
+)  # `finished` closes its turn, and says that all is done
 NoteKind = Literal[
     "task", "decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference", "charter", "memory"
 ]
