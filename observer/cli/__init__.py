@@ -1,1 +1,1 @@
-"""Thin front doors: parse, call, print."""
+"""The command line. Each command parses its arguments, calls an operation and prints."""

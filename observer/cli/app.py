@@ -35,7 +35,7 @@ from observer.cli import (
 
 
 class _Grouped(TyperGroup):
-    """Without a terminal the help has no boxes, and keeps its groups."""
+    """The top command group. Without a terminal the help has no boxes, and keeps its groups."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         panels = defaultdict(list)

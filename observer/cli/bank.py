@@ -1,9 +1,8 @@
-"""`tmbridge manifest` and `tmbridge bank`"""
+"""The commands `tmbridge manifest` and `tmbridge bank`."""
 
 from __future__ import annotations
 
 import sys
-import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,7 +12,10 @@ from observer.base.paths import with_tilde
 from observer.cli.common import AgentName, Json, edited, memory_of, say, say_json
 
 if TYPE_CHECKING:
-    from observer.memory.bank import Bank, Offer, Stale
+    from observer.memory.bank import Bank, Offer, Stale, Verdict
+
+_OFFER_VERDICTS: dict[str, Verdict] = {"drop": "drop", "later": "wait"}
+_STALE_VERDICTS: dict[str, Verdict] = {"prune": "accept", "keep": "drop", "later": "wait"}
 
 
 def manifest(name: AgentName = None, as_json: Json = False) -> None:
@@ -21,7 +23,10 @@ def manifest(name: AgentName = None, as_json: Json = False) -> None:
     from observer.memory.manifest import render_manifest
 
     found = memory_of(name, known=True).manifest()
-    say_json(found) if as_json else say(render_manifest(found))
+    if as_json:
+        say_json(found)
+    else:
+        say(render_manifest(found))
 
 
 def bank(
@@ -33,53 +38,39 @@ def bank(
     as_json: Json = False,
 ) -> None:
     """Decide what becomes lasting memory: accept, edit or drop each item."""
-    from observer.memory.bank import Bank
-    from observer.memory.chat import export as exporting
-    from observer.memory.vault.reading import VaultReader, vault_folder
-    from observer.writer.requests import ApplyNotes, Record
+    from observer.memory.vault.reading import vault_folder
+    from observer.operations.banking import export_memory, open_bank, save_verdicts
 
     agent_memory = memory_of(name, known=True)
-    home, caller = agent_memory.home, agent_memory.caller
-    if not yes and not (caller.is_person and sys.stdin.isatty()):
+    if not yes and not (agent_memory.caller.is_person and sys.stdin.isatty()):
         raise Refused(
             "nothing was banked: this is a person's step, and there is no person's terminal to ask at; give --yes"
         )
-    if export is not None:
-        exporting.check_destination(home, export)
-    agent_memory.submit(ApplyNotes(agent=agent_memory.name))
-    by = "person" if caller.is_person else f"agent:{caller.name or agent_memory.name}"
-    session = Bank(
-        home, agent_memory.config, agent_memory.state, VaultReader(vault_folder(home)).read(), time.time(), by
-    )
+    session = open_bank(agent_memory, export)
     if not as_json:
         _recap(session)
-    session.accept_all() if yes else _review(session)
-    session.now = time.time()
-    added = session.write()
-    if rows := session.rows():
-        agent_memory.submit(Record(agent=agent_memory.name, row=rows[-1], before=rows[:-1]))
+    if yes:
+        session.accept_all()
+    else:
+        _review(session)
+    added, summary = save_verdicts(agent_memory, session)
     exported = []
     if export is not None:
-        after = memory_of(agent_memory.name)
-        project, latest = after.project(), after.state.latest()
-        project = latest.project if latest and project not in after.state.capsules else project
-        exported = exporting.export(
-            after.state, project, after.lasting_cache.lasting(after.name, project), export, time.time()
-        )
+        exported = export_memory(memory_of(agent_memory.name), export)  # opened anew, to see what was just banked
     waiting = [offer for offer in session.offers if offer.verdict == "wait"]
     if as_json:
         say_json(
             {
                 "agent": agent_memory.name,
-                "by": by,
+                "by": session.by,
                 "added": added,
                 "waiting": [each.text for each in waiting],
                 "exported": exported,
             }
         )
         return
-    say(rows[-1].event if rows else "Nothing was banked.")
-    for path in (*(f"{vault_folder(home)}/{each}" for each in added), *exported):
+    say(summary or "Nothing was banked.")
+    for path in (*(f"{vault_folder(session.home)}/{each}" for each in added), *exported):
         say(f"wrote {with_tilde(path)}")
     for offer in waiting:
         say(f"waits for a person: {offer.kind}: {offer.text}")
@@ -127,7 +118,8 @@ def _review_offer(session: Bank, offer: Offer, place: str) -> None:
     from observer.base.redact import redact
     from observer.state.notes import label_of
 
-    fact, similar = offer.item.fact, session.similar(offer)
+    fact = offer.item.fact
+    similar = session.similar(offer)
     origin = (
         f"{'noted' if fact.kind == 'note' else 'observed, said'} by the {'user' if fact.speaker == 'user' else 'agent'}"
     )
@@ -141,18 +133,20 @@ def _review_offer(session: Bank, offer: Offer, place: str) -> None:
     ):
         if words:
             say(f"  {label}{words}")
-    extra = [] if offer.kind == "charter" else ["global", *["supersede"] * bool(similar)]
+    extra = []
+    if offer.kind != "charter":
+        extra = ["global", "supersede"] if similar else ["global"]
     choice = _choose(["accept", "drop", "edit", "later", *extra], "accept")
     if choice == "edit":
         words = edited(offer.text) if "\n" in offer.text else typer.prompt("New text", offer.text, show_default=False)
         offer.text = redact(words).strip() or offer.text
     offer.namespace = "global" if choice == "global" else offer.namespace
     offer.supersedes = similar[0] if similar and choice == "supersede" else None
-    offer.verdict = "drop" if choice == "drop" else "wait" if choice == "later" else "accept"
+    offer.verdict = _OFFER_VERDICTS.get(choice, "accept")
 
 
 def _review_stale(stale: Stale) -> None:
     say(f"\nStale, since {stale.reason}", "yellow")
     say(f"  {stale.text}")
     choice = _choose(["prune", "keep", "later"], "prune" if stale.certain else "later")
-    stale.verdict = "accept" if choice == "prune" else "drop" if choice == "keep" else "wait"
+    stale.verdict = _STALE_VERDICTS[choice]

@@ -1,4 +1,4 @@
-"""`tmbridge charter`"""
+"""The command `tmbridge charter`."""
 
 import os
 from typing import Annotated
@@ -26,8 +26,10 @@ def charter(
     from observer.base.project import project_of
     from observer.memory import charter as charters
 
-    home, project = state_home(), project_of(os.getcwd())
-    caller, path = who_calls(home), charters.charter_path(home, project)
+    home = state_home()
+    project = project_of(os.getcwd())
+    caller = who_calls(home)
+    path = charters.charter_path(home, project)
     text = before = charters.read_charter(home, project)
     if file is not None:
         text = read_given(file, charters.SIZE_LIMIT)
@@ -48,4 +50,7 @@ def charter(
     else:
         told = text or f"{with_tilde(project)} has no charter. Give --why and --gate, or write {with_tilde(path)}"
     current = charters.read_charter(home, project) or None
-    say_json({"project": project, "path": path, "charter": current, "proposed": proposed}) if as_json else say(told)
+    if as_json:
+        say_json({"project": project, "path": path, "charter": current, "proposed": proposed})
+    else:
+        say(told)

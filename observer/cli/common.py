@@ -17,6 +17,7 @@ from observer.base.redact import printable
 
 if TYPE_CHECKING:
     from observer.config.schema import Config
+    from observer.memory.vault.view import VaultView
     from observer.operations.agent_memory import AgentMemory
     from observer.writer.requests import Request
 
@@ -67,20 +68,12 @@ def configured(path: Path | None, **flags: Any) -> Config:
     return load_config(config_file(path), given)
 
 
-def agent_or_usage(name: str | None) -> str:
-    from observer.store.agents import agent_names
-
-    if not name:
-        known = ", ".join(agent_names(state_home())) or "none yet"
-        raise BadUsage(f"this command does not run under a watched agent, so give its NAME (known: {known})")
-    return name
-
-
 def agent_named(name: str | None) -> str:
     from observer.base.caller import who_calls
+    from observer.operations.access import require_name
     from observer.store.agents import require_agent
 
-    return require_agent(state_home(), agent_or_usage(name or who_calls(state_home()).name))
+    return require_agent(state_home(), require_name(state_home(), name or who_calls(state_home()).name))
 
 
 def agent_to_read(name: str | None) -> str:
@@ -101,29 +94,17 @@ def config_or_defaults() -> tuple[Config, tuple[str, ...]]:
 def memory_of(
     given: str | None, config: Config | None = None, reading: bool = True, known: bool = False
 ) -> AgentMemory:
-    """With `reading`, an agent that names another must be allowed its namespace. With `known`, a typo is refused."""
-    from observer.base.caller import who_calls
-    from observer.base.notes import named
-    from observer.base.paths import agent_folder
-    from observer.memory.vault.reading import vault_folder
-    from observer.operations.agent_memory import AgentMemory
-    from observer.store.agents import require_agent, true_name
+    from observer.operations.access import open_memory
 
-    home, config = state_home(), config or configured(None)
-    caller = who_calls(home)
-    name = true_name(home, named(given, caller) if given is not None or not known else agent_or_usage(caller.name))
-    if (
-        known
-        and name not in (*config.agents, caller.name)
-        and not os.path.isdir(agent_folder(vault_folder(home), name))
-    ):
-        require_agent(home, name)
-    asking = true_name(home, caller.name) if caller.name and not caller.is_person else name
-    if reading and asking != name and not AgentMemory(home, config, asking, caller).scope().allows(f"agent:{name}"):
-        raise Refused(
-            f"`{asking}` may not read the memory of `{name}`; add `agent:{name}` to `agents.{asking}.reads` in config"
-        )
-    return AgentMemory(home, config, name, caller)
+    return open_memory(state_home(), config or configured(None), given, reading, known)
+
+
+def vault_for(agent: str | None, lenient: bool = False) -> VaultView:
+    """With `lenient`, a broken config is no error."""
+    from observer.operations.access import open_vault
+
+    config = config_or_defaults()[0] if lenient else configured(None)
+    return open_vault(state_home(), config, agent)
 
 
 def request(message: Request, deadline: float = 15) -> dict[str, Any]:

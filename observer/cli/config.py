@@ -1,4 +1,4 @@
-"""`tmbridge config`"""
+"""The command `tmbridge config`."""
 
 import typer
 

@@ -1,4 +1,4 @@
-"""`tmbridge forget` and `tmbridge rename`"""
+"""The commands `tmbridge forget` and `tmbridge rename`."""
 
 import sys
 import time
@@ -7,8 +7,18 @@ from typing import Annotated
 import typer
 
 from observer.base.errors import BadUsage
-from observer.cli.common import Json, Yes, agent_named, config_or_defaults, confirm, memory_of, request, say, say_json
-from observer.cli.vault import visitor_for
+from observer.cli.common import (
+    Json,
+    Yes,
+    agent_named,
+    config_or_defaults,
+    confirm,
+    memory_of,
+    request,
+    say,
+    say_json,
+    vault_for,
+)
 from observer.text.words import clip, one_line
 
 SHORTEST_PURGE = 4
@@ -45,10 +55,11 @@ def forget(
         say(f"nothing was retired: no current fact of {name} holds that text. If its history does, that is now hidden")
     if purge:
         say("purged from every file of ours; the agent's own transcript and the pane still hold it")
-    visitor = visitor_for(None, lenient=True)
-    for memory in visitor.read().memories.values() if text else ():
-        if text.lower() in memory.body.lower() and visitor.scope.allows(memory.namespace):
-            say(f"the vault is yours to edit, and still holds it, in its git history too: {memory.path}")
+    view = vault_for(None, lenient=True)
+    if text:
+        for memory in view.read().memories.values():
+            if text.lower() in memory.body.lower() and view.scope.allows(memory.namespace):
+                say(f"the vault is yours to edit, and still holds it, in its git history too: {memory.path}")
 
 
 def _described(kind: str, text: str) -> str:

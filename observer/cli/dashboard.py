@@ -16,14 +16,15 @@ from textual.widgets import DataTable, Footer, Static
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.redact import printable
-from observer.cli.status import HEADER, by_urgency, cells, headline, style_of
+from observer.cli.status_table import HEADER, by_urgency, cells, headline, style_of
 from observer.operations.status import AgentReport, Report, current_report
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN
 from observer.text.words import clip, one_line
 
 WIDE = 120  # columns from which two panels and the strip of the last hour fit
-HOUR, SLOTS = 3600, 30
+HOUR = 3600
+SLOTS = 30
 MARKS = {
     "waiting": ("?", "cyan"), "api_error": ("E", "red"), "rate_limit": ("L", "red"), "ceiling": ("^", "yellow"),
     "compaction": ("C", "magenta"), "reset": ("R", "blue"), "exit": ("x", "dim"),
@@ -32,6 +33,8 @@ PANELS = ("handshake", "screen", "episodes")
 
 
 class Dashboard(App[None]):
+    """The live view of all agents: a table, with panels for the selected one."""
+
     ENABLE_COMMAND_PALETTE = False
     CSS = """
     #headline { padding: 0 1; text-style: bold; }
@@ -48,7 +51,8 @@ class Dashboard(App[None]):
 
     def __init__(self, home: str) -> None:
         super().__init__()
-        self._home, self._shown = home, "handshake"
+        self._home = home
+        self._shown = "handshake"
         self._agents: list[AgentReport] = []
 
     def compose(self) -> ComposeResult:
@@ -67,18 +71,24 @@ class Dashboard(App[None]):
         self.call_from_thread(self._show_report, current_report(self._home, deadline=1))
 
     def _show_report(self, report: Report) -> None:
-        table, selected, wide = self.query_one(DataTable), self._selected(), self.size.width >= WIDE
+        table = self.query_one(DataTable)
+        selected = self._selected()
+        wide = self.size.width >= WIDE
         warnings = [Text(f"\n{printable(warning)}", "red") for warning in report.warnings]
         self.query_one("#headline", Static).update(Text.assemble(headline(report), *warnings))
-        self._agents, scrolled = by_urgency(report), table.scroll_y
-        table.clear(columns=True).add_columns(*HEADER, *["LAST HOUR"] * wide)
+        self._agents = by_urgency(report)
+        scrolled = table.scroll_y
+        table.clear(columns=True).add_columns(*HEADER)
+        if wide:
+            table.add_column("LAST HOUR")
         for agent in self._agents:
             shown = (
                 Text(clip(one_line(printable(cell)), 24), style_of(*pair))
                 for pair in zip(HEADER, cells(agent), strict=True)
                 for cell in pair[1:]
             )
-            table.add_row(*shown, *[_strip(agent, time.time())] * wide)
+            strip = [_strip(agent, time.time())] if wide else []
+            table.add_row(*shown, *strip)
         table.scroll_y = scrolled
         names = [agent.name for agent in self._agents]
         table.move_cursor(row=names.index(selected.name) if selected and selected.name in names else 0, scroll=False)
@@ -123,7 +133,8 @@ class Dashboard(App[None]):
 def _strip(agent: AgentReport, now: float) -> Text:
     slots = [("·", "dim")] * SLOTS
     for episode in agent.recent:
-        began, ended = seconds(episode.since), seconds(episode.until) if episode.until else now
+        began = seconds(episode.since)
+        ended = seconds(episode.until) if episode.until else now
         first, last = (int((moment - now + HOUR) * SLOTS / HOUR) for moment in (began, ended))
         for slot in range(max(min(first, SLOTS - 1), 0), min(last + 1, SLOTS)):
             slots[slot] = MARKS[episode.kind]

@@ -1,4 +1,4 @@
-"""`tmbridge explain`"""
+"""The command `tmbridge explain`."""
 
 from __future__ import annotations
 
@@ -52,7 +52,12 @@ def explain(
     name = settings.profile or program
     chosen = profiles[name] if name else recognise(profiles.values(), screen) or profiles["generic"]
     view, findings = rules.explain(chosen, screen)
-    state = "not recognised" if not view.recognised else "a dialog" if view.dialog else "busy" if view.busy else "idle"
+    if not view.recognised:
+        state = "not recognised"
+    elif view.dialog:
+        state = "a dialog"
+    else:
+        state = "busy" if view.busy else "idle"
     if as_json:
         listed = [vars(finding) | {"text": show_masks(finding.text)} for finding in findings]
         say_json({"profile": chosen.name, "recognised": view.recognised, "state": state, "findings": listed})

@@ -1,4 +1,4 @@
-"""`tmbridge protocol` and `tmbridge import`"""
+"""The commands `tmbridge protocol` and `tmbridge import`."""
 
 import os
 import sys
@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from observer.base.errors import BadUsage, Refused
-from observer.cli.common import AgentOption, Json, memory_of, read_given, say, say_json
-from observer.cli.vault import Namespace, visitor_for
+from observer.cli.common import AgentOption, Json, memory_of, read_given, say, say_json, vault_for
+from observer.cli.vault import Namespace
 
 
 def protocol(as_json: Json = False) -> None:
@@ -17,7 +17,10 @@ def protocol(as_json: Json = False) -> None:
     from importlib.resources import files
 
     text = files("observer.memory.chat").joinpath("protocol.md").read_text(encoding="utf-8")
-    say_json({"protocol": text}) if as_json else say(text)
+    if as_json:
+        say_json({"protocol": text})
+    else:
+        say(text)
 
 
 def import_(
@@ -44,29 +47,28 @@ def import_(
     answer = agent_memory.submit(
         Import(agent=agent_memory.name, project=agent_memory.project(writing=True), entries=entries)
     )
-    say_json(answer) if as_json else say(
-        f"imported {answer['imported']} row(s) for {agent_memory.name}; {answer['known']} were known"
-    )
+    if as_json:
+        say_json(answer)
+    else:
+        say(f"imported {answer['imported']} row(s) for {agent_memory.name}; {answer['known']} were known")
 
 
 def _import_vault(folder: str, agent: str | None, namespace: str | None, as_json: bool) -> None:
     from observer.memory.vault.importing import read_foreign
     from observer.memory.vault.reading import vault_folder
 
-    visitor = visitor_for(agent)
-    review_at = visitor.config.vault.review_at(time.time())
-    chosen = visitor.namespace(namespace) if namespace else None
+    view = vault_for(agent)
+    review_at = view.config.vault.review_at(time.time())
+    chosen = view.namespace(namespace) if namespace else None
     memories, refused = read_foreign(
-        folder, vault_folder(visitor.home), chosen, visitor.default_namespace("project"), review_at
+        folder, vault_folder(view.home), chosen, view.default_namespace("project"), review_at
     )
-    written, proposed = visitor.write(memories, f"Import {len(memories)} memories")
+    written, proposed = view.write(memories, f"Import {len(memories)} memories")
     added = [path for path, is_new in written if is_new]
     if as_json:
         say_json({"imported": len(added), "known": len(written) - len(added), "proposed": proposed, "refused": refused})
     else:
-        say(
-            f"imported {len(added)} memories; {len(written) - len(added)} were known"
-            + f"; {proposed} wait as proposals" * bool(proposed)
-        )
+        waiting = f"; {proposed} wait as proposals" if proposed else ""
+        say(f"imported {len(added)} memories; {len(written) - len(added)} were known{waiting}")
     if refused:
         raise Refused(f"not imported: {'; '.join(refused)}")

@@ -1,4 +1,4 @@
-"""`tmbridge log`"""
+"""The command `tmbridge log`."""
 
 import re
 import time
@@ -26,23 +26,23 @@ def log(
 ) -> None:
     """Print an agent's ledger, oldest row first, or its earlier handshakes."""
     from observer.state.forgetting import shown_row
-    from observer.state.records import EventCode, seconds
+    from observer.state.records import seconds
     from observer.store.agents import load_agent
     from observer.store.ledger import Ledger, Reading
-    from triggers.profile import Kind
 
-    kinds = {each.lower().replace("-", "_") for given in kind or () for each in given.split(",")}
-    known = [each.lower() for each in (*get_args(Kind), *get_args(EventCode))]
-    if unknown := kinds - set(known):
-        raise BadUsage(f"--kind: `{unknown.pop()}` is not one of: {', '.join(known)}")
+    kinds = _known_kinds(kind)
     if importance not in (None, "high", "standard"):
         raise BadUsage("--importance: give high or standard")
-    first, last = _moment(since, "--since") or 0, _moment(until, "--until") or float("inf")
-    home, name = state_home(), agent_to_read(name)
+    first = _moment(since, "--since") or 0
+    last = _moment(until, "--until") or float("inf")
+    home = state_home()
+    name = agent_to_read(name)
     if handshakes:
         _handshakes(Path(agent_folder(home, name)), first, last, kinds, as_json)
         return
-    tombstones, ledger, reading = load_agent(home, name).state.tombstones, Ledger(agent_folder(home, name)), Reading()
+    tombstones = load_agent(home, name).state.tombstones
+    ledger = Ledger(agent_folder(home, name))
+    reading = Reading()
     for stored in ledger.rows(ledger.first_written_after(first), reading):
         its_kinds = {stored.event_code.lower(), stored.data.episode.kind if stored.data.episode else ""}
         if not first <= seconds(stored.timestamp) <= last or (kinds and not kinds & its_kinds):
@@ -63,6 +63,17 @@ def log(
             f"tmbridge: {len(reading.damaged)} damaged row(s) were skipped, from {ledger.path(reading.damaged[0][0].segment)} on",
             err=True,
         )
+
+
+def _known_kinds(kind: list[str] | None) -> set[str]:
+    from observer.state.records import EventCode
+    from triggers.profile import Kind
+
+    kinds = {each.lower().replace("-", "_") for given in kind or () for each in given.split(",")}
+    known = [each.lower() for each in (*get_args(Kind), *get_args(EventCode))]
+    if unknown := kinds - set(known):
+        raise BadUsage(f"--kind: `{unknown.pop()}` is not one of: {', '.join(known)}")
+    return kinds
 
 
 def _moment(text: str | None, flag: str) -> float | None:

@@ -37,7 +37,8 @@ def _identity(given: str | None) -> str:
 
 
 def serve(agent: str | None) -> None:
-    name, home = _identity(agent), state_home()
+    name = _identity(agent)
+    home = state_home()
     server = MCPServer(
         "tmbridge", instructions=f"The memory of the agent {name}. Call kindle first.", log_level="WARNING"
     )

@@ -1,4 +1,4 @@
-"""`tmbridge note`, `fold`, `claim` and `release`"""
+"""The commands `tmbridge note`, `fold`, `claim` and `release`."""
 
 import os
 from typing import Annotated
@@ -22,7 +22,10 @@ def note(
     from observer.cli import quick_note
 
     told = quick_note.note(kind, text, why, "; ".join(rejected or ()), agent)
-    say_json({"kind": kind.lower(), "message": told}) if as_json else say(told)
+    if as_json:
+        say_json({"kind": kind.lower(), "message": told})
+    else:
+        say(told)
 
 
 def fold(
@@ -47,7 +50,10 @@ def claim(
 ) -> None:
     """Take files for one agent. Exits 1, and takes none, if another holds one."""
     answer = memory_of(agent, reading=False).claim(files)
-    say_json(answer) if as_json else say(f"claimed {', '.join(answer['claimed'])}")
+    if as_json:
+        say_json(answer)
+    else:
+        say(f"claimed {', '.join(answer['claimed'])}")
 
 
 def release(

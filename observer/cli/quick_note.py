@@ -12,7 +12,9 @@ def note(kind: str, text: str, why: str = "", rejected: str = "", agent: str | N
 
 
 def try_note(arguments: list[str]) -> bool:
-    words, options, rest = [], {}, iter(arguments)
+    words = []
+    options = {}
+    rest = iter(arguments)
     for word in rest:
         flag, equals, value = word.partition("=")
         if flag in ("--why", "--rejected", "--agent") and flag[2:] not in options:

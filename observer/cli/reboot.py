@@ -1,4 +1,4 @@
-"""`tmbridge reanchor` and `tmbridge reboot`"""
+"""The commands `tmbridge reanchor` and `tmbridge reboot`."""
 
 import os
 import signal
@@ -47,8 +47,10 @@ def reboot(
     from observer.operations.reboot import Rebooter
     from observer.store.agents import load_agent
 
-    home, name = state_home(), agent_named(name)
-    restorer, seat = Rebooter(home, name, configured(config)), load_agent(home, name).state.seat
+    home = state_home()
+    name = agent_named(name)
+    restorer = Rebooter(home, name, configured(config))
+    seat = load_agent(home, name).state.seat
     signal.signal(signal.SIGHUP, lambda *_: None)  # the reboot may take this very terminal away
     if seat and any(each.pid == seat.pid for each in ancestors(os.getpid())):
         say(f"{name} is about to be restarted")

@@ -1,4 +1,4 @@
-"""`tmbridge recall` and `tmbridge mcp`"""
+"""The commands `tmbridge recall` and `tmbridge mcp`."""
 
 import os
 import sys
@@ -10,24 +10,26 @@ import typer
 
 from observer.base.paths import state_home
 from observer.base.redact import printable
-from observer.cli.common import AgentOption, Json, needs_extra, say, say_json
-from observer.cli.vault import visitor_for
+from observer.cli.common import AgentOption, Json, needs_extra, say, say_json, vault_for
 
 
 class By(StrEnum):
+    """How `recall` searches."""
+
     words = "words"
     meaning = "meaning"
     both = "both"
 
 
 class _Progress:
-    """One line that is rewritten on a terminal, and else a line a second."""
+    """A progress display. One line that is rewritten on a terminal, and else a line a second."""
 
     def __init__(self) -> None:
         self._shown = ("", 0.0)
 
     def __call__(self, what: str, done: int, total: int) -> None:
-        terminal, now = sys.stderr.isatty(), time.monotonic()
+        terminal = sys.stderr.isatty()
+        now = time.monotonic()
         if total and (terminal or done == total or what != self._shown[0] or now - self._shown[1] > 1):
             line = f"{printable(what)}: {done}/{total}"
             sys.stderr.write(f"\r\x1b[K{line * (done < total)}" if terminal else f"{line}\n")
@@ -47,12 +49,13 @@ def recall(
     from observer.memory.recall import search
     from observer.operations.agent_memory import apply_waiting_notes
 
-    visitor = visitor_for(agent)
-    nobody = visitor.agent is None and not visitor.caller.is_person
-    scope = Scope(visitor.home, visitor.config, SHARED) if nobody else visitor.scope
+    view = vault_for(agent)
+    nobody = view.agent is None and not view.caller.is_person
+    scope = Scope(view.home, view.config, SHARED) if nobody else view.scope
     apply_waiting_notes(scope)
     found = search.recall(scope, " ".join(query), limit, by.value if by else None, _Progress())
-    found.warnings += ["only shared memory was searched; give --agent NAME for an agent's own"] * nobody
+    if nobody:
+        found.warnings.append("only shared memory was searched; give --agent NAME for an agent's own")
     if as_json:
         say_json(found)
         return

@@ -1,4 +1,4 @@
-"""`tmbridge replay`"""
+"""The command `tmbridge replay`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -37,4 +37,4 @@ def replay(
         until = "the end" if episode.until is None else f"{episode.until:g} s"
         resets = f", resets at {episode.resets_at}" if episode.resets_at else ""
         say(f"{episode.kind} from {episode.at:g} s to {until} ({episode.rule}){resets}")
-    say("\n" * bool(result.episodes) + result.handshake)
+    say(f"\n{result.handshake}" if result.episodes else result.handshake)

@@ -1,4 +1,4 @@
-"""`tmbridge service`"""
+"""The command `tmbridge service`."""
 
 from __future__ import annotations
 
@@ -33,10 +33,12 @@ def install(
     from observer.service.manager import launch_for
 
     configured(config)
-    home, path = state_home(), config_file(config)
+    home = state_home()
+    path = config_file(config)
     options = [word for socket in sockets or () for word in ("-S", os.path.abspath(socket))]
     options += [word for name in socket_names or () for word in ("-L", name)]
-    manager, earlier = choice.chosen(home, kind), choice.installed(home)
+    manager = choice.chosen(home, kind)
+    earlier = choice.installed(home)
     if earlier:
         earlier.stop()
         earlier.uninstall()
@@ -53,7 +55,8 @@ def start() -> None:
     """Start the service, and wait until the daemon answers."""
     from observer.operations.status import current_report
 
-    manager, home = _installed(), state_home()
+    manager = _installed()
+    home = state_home()
     if (daemon := current_report(home).daemon).running and not manager.is_active():
         raise Refused(
             f"a daemon (pid {daemon.pid}) is running outside the service; stop it, then `tmbridge service start`"
@@ -80,7 +83,8 @@ def status(as_json: Json = False) -> None:
     from observer.operations.status import current_report
     from observer.service import choice
 
-    manager, daemon = choice.installed(state_home()), current_report(state_home()).daemon
+    manager = choice.installed(state_home())
+    daemon = current_report(state_home()).daemon
     active = bool(manager and manager.is_active())
     if as_json:
         say_json({"installed": bool(manager), "kind": manager and manager.kind, "active": active, "daemon": daemon})

@@ -1,4 +1,4 @@
-"""`tmbridge setup` and `tmbridge doctor`"""
+"""The commands `tmbridge setup` and `tmbridge doctor`."""
 
 import shutil
 import sys
@@ -52,8 +52,9 @@ def doctor(config: ConfigFile = None, as_json: Json = False) -> None:
     healthy = all(check.result != "fail" for check in checks)
     if as_json:
         say_json({"ok": healthy, "checks": checks})
-    for check in () if as_json else checks:
-        say(f"{check.result:<4}  {check.subject}: {check.detail}", _COLOURS[check.result])
-        if check.mend:
-            say(f"      mend: {check.mend}")
+    if not as_json:
+        for check in checks:
+            say(f"{check.result:<4}  {check.subject}: {check.detail}", _COLOURS[check.result])
+            if check.fix:
+                say(f"      mend: {check.fix}")
     raise typer.Exit(not healthy)

@@ -1,4 +1,4 @@
-"""`tmbridge tail`"""
+"""The command `tmbridge tail`."""
 
 import os
 import time
@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from observer.base.paths import agent_folder, state_home
-from observer.cli.common import Json, agent_to_read, known_agents, say, say_json
-from observer.cli.vault import visitor_for
+from observer.cli.common import Json, agent_to_read, known_agents, say, say_json, vault_for
 
 PAUSE = 0.2
 LOOK_FOR_AGENTS = 10  # rounds
@@ -28,8 +27,10 @@ def tail(
     from observer.store.capture_log import LOG
     from observer.store.file_tail import FileTail
 
-    home, only, began = state_home(), name and agent_to_read(name), time.time()
-    allows = visitor_for(None, lenient=True).scope.allows
+    home = state_home()
+    only = name and agent_to_read(name)
+    began = time.time()
+    allows = vault_for(None, lenient=True).scope.allows
     followers: dict[str, FileTail] = {}
     with suppress(KeyboardInterrupt):
         for number in count():
@@ -61,7 +62,8 @@ def _show(line: str, agent: str, named: bool, as_json: bool, not_before: float) 
     from observer.store.capture_log import MARK
 
     moment, _, rest = line.partition(" ")
-    marked, text = rest.startswith(MARK), rest.partition(" ")[2]
+    marked = rest.startswith(MARK)
+    text = rest.partition(" ")[2]
     try:
         at = seconds(moment)
     except ValueError:
@@ -71,6 +73,5 @@ def _show(line: str, agent: str, named: bool, as_json: bool, not_before: float) 
     if as_json:
         say_json({"timestamp": moment, "agent": agent, "mark": marked, "text": text})
     else:
-        say(
-            f"{time.strftime('%H:%M:%S', time.localtime(at))} {f'{agent} ' * named}{rest}", "yellow" if marked else None
-        )
+        prefix = f"{agent} " if named else ""
+        say(f"{time.strftime('%H:%M:%S', time.localtime(at))} {prefix}{rest}", "yellow" if marked else None)

@@ -1,39 +1,29 @@
-"""`tmbridge vault ...`"""
+"""The commands `tmbridge vault ...`."""
 
 from __future__ import annotations
 
 import os
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from observer.base.errors import BadUsage, Refused
-from observer.base.paths import state_home
 from observer.base.redact import printable
-from observer.cli.common import AgentOption, Json, config_or_defaults, configured, memory_of, say, say_json, say_table
-
-if TYPE_CHECKING:
-    from observer.memory.vault.visitor import Visitor
+from observer.cli.common import (
+    AgentOption,
+    Json,
+    say,
+    say_json,
+    say_table,
+    vault_for,
+)
 
 app = typer.Typer(help="List, read, add and check lasting memory.", no_args_is_help=True)
 Namespace = Annotated[
     str | None, typer.Option(help="global, project, agent, project:PATH, agent:NAME or an alias.", show_default=False)
 ]
 _TYPE_HELP = "user, feedback, project or reference."
-
-
-def visitor_for(agent: str | None, lenient: bool = False) -> Visitor:
-    from observer.base.caller import who_calls
-    from observer.memory.namespaces import EVERYTHING, SHARED, Scope
-    from observer.memory.vault.visitor import Visitor
-
-    home, config = state_home(), config_or_defaults()[0] if lenient else configured(None)
-    caller = who_calls(home)
-    if agent is None and (caller.is_person or not caller.name):
-        return Visitor(home, config, caller, caller.name, Scope(home, config, SHARED if caller.pid else EVERYTHING))
-    agent_memory = memory_of(agent, config)
-    return Visitor(home, config, caller, agent_memory.name, agent_memory.scope())
 
 
 def _known_type(given: str) -> str:
@@ -57,13 +47,16 @@ def list_(
     from observer.memory.vault.memory import namespace_at
     from observer.state.records import day
 
-    visitor, now, sort = visitor_for(agent), time.time(), sort and _known_type(sort)
-    vault, only = visitor.read(), visitor.namespace(namespace) if namespace else None
+    view = vault_for(agent)
+    now = time.time()
+    sort = sort and _known_type(sort)
+    vault = view.read()
+    only = view.namespace(namespace) if namespace else None
     memories = [
         each
         for each in (sorted(vault.memories.values(), key=lambda each: each.at) if everything else vault.current())
-        if visitor.scope.allows(each.namespace) and sort in (None, each.type)
-        and only in (None, resolved(visitor.home, visitor.config, each.namespace))
+        if view.scope.allows(each.namespace) and sort in (None, each.type)
+        and only in (None, resolved(view.home, view.config, each.namespace))
     ]  # fmt: skip
     if as_json:
         say_json([
@@ -83,7 +76,7 @@ def list_(
     else:
         say("no memories yet; `tmbridge bank` and `tmbridge vault add` write them")
     for path, cause in vault.unreadable.items():
-        if visitor.scope.allows(namespace_at(path)):
+        if view.scope.allows(namespace_at(path)):
             typer.echo(f"tmbridge: {printable(path)} is left out: {cause}", err=True)
 
 
@@ -96,8 +89,9 @@ def show(
     """Print one memory in full."""
     from observer.memory.vault.finding import remarks_on, render_memory
 
-    visitor, now = visitor_for(agent), time.time()
-    memory = visitor.find(vault := visitor.read(), name)
+    view = vault_for(agent)
+    now = time.time()
+    memory = view.find(vault := view.read(), name)
     if as_json:
         say_json(
             {
@@ -136,16 +130,21 @@ def add(
         raise BadUsage(fault)
     if review and moment(review) is None:
         raise BadUsage(f"--review: `{review}` is not a date such as 2027-04-21")
-    visitor, now = visitor_for(agent), time.time()
-    old = visitor.find(visitor.read(), supersedes) if supersedes else None
+    view = vault_for(agent)
+    now = time.time()
+    old = view.find(view.read(), supersedes) if supersedes else None
     sort = _known_type(sort)
-    where = visitor.namespace(namespace) if namespace else old.namespace if old else visitor.default_namespace(sort)
-    if old and not visitor.may_write(old):
-        sort, where = old.type, old.namespace  # so that it is a proposal to that memory's owner
+    if namespace:
+        where = view.namespace(namespace)
+    else:
+        where = old.namespace if old else view.default_namespace(sort)
+    if old and not view.may_write(old):
+        sort = old.type
+        where = old.namespace  # so that it is a proposal to that memory's owner
     given = {"name": name, "type": sort, "namespace": where, "why": why, "how": how, "review": review}
-    given |= {"supersedes": old.path if old else "", "author": visitor.author}
-    memory = compose(text, now, visitor.config.vault.review_at(now), given, repository_of(os.getcwd()) or "")
-    written, proposed = visitor.write([memory])
+    given |= {"supersedes": old.path if old else "", "author": view.author}
+    memory = compose(text, now, view.config.vault.review_at(now), given, repository_of(os.getcwd()) or "")
+    written, proposed = view.write([memory])
     path, is_new = written[0] if written else (None, False)
     if as_json:
         say_json({"path": path, "added": is_new, "proposed": bool(proposed)})
@@ -166,15 +165,15 @@ def check(
     from observer.memory.vault.reading import vault_folder
     from observer.memory.vault.writing import writing
 
-    visitor = visitor_for(None)
+    view = vault_for(None)
     if fix:
-        with writing(visitor.home):
+        with writing(view.home):
             pass  # every writer begins by taking in edits
-    vault = visitor.read()
+    vault = view.read()
     found = [
         each
-        for each in findings(vault_folder(visitor.home), vault, time.time())
-        if visitor.scope.allows(
+        for each in findings(vault_folder(view.home), vault, time.time())
+        if view.scope.allows(
             vault.memories[each.path].namespace if each.path in vault.memories else namespace_at(each.path)
         )
     ]
@@ -186,4 +185,4 @@ def check(
             or f"ok: {len(vault.memories)} checked"
         )
     if found:
-        raise Refused(f"{len(found)} finding(s) in {vault_folder(visitor.home)}")
+        raise Refused(f"{len(found)} finding(s) in {vault_folder(view.home)}")

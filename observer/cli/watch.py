@@ -1,4 +1,4 @@
-"""`tmbridge watch`"""
+"""The command `tmbridge watch`."""
 
 from functools import partial
 from typing import Annotated

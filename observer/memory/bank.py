@@ -27,6 +27,8 @@ _PASSING = ("temporary", "passing", "withdrawal", "soft")
 
 @dataclass
 class Offer:
+    """One item that the bank offers as lasting memory, with its verdict."""
+
     item: Unbanked
     text: str
     namespace: str
@@ -59,6 +61,8 @@ class Stale:
 
 @dataclass
 class Bank:
+    """One run of `bank`: the offers and stale items, and what their verdicts write."""
+
     home: str
     config: Config
     state: AgentState
@@ -109,7 +113,8 @@ class Bank:
 
     def similar(self, offer: Offer, vault: Contents | None = None) -> tuple[Memory, bool] | None:
         """An older memory on the same subject, and whether this one plainly overturns it."""
-        new, rejected = stems(offer.text), stems(offer.item.fact.rejected)
+        new = stems(offer.text)
+        rejected = stems(offer.item.fact.rejected)
         for memory in reversed((vault or self.vault).current()):
             old = stems(memory.description)
             if memory.namespace == offer.namespace and memory.get("kind") == offer.kind and old != new and old & new:
@@ -186,7 +191,8 @@ class Bank:
             self._follow_verdict(offer, changes)
         for item in (each for each in pruned if isinstance(each, Unbanked)):
             changes[item.project].retire.append(item.fact.id)
-        counts, author = Counter(offer.verdict for offer in self.offers), self.by.partition(":")[0]
+        counts = Counter(offer.verdict for offer in self.offers)
+        author = self.by.partition(":")[0]
         banked = Banked(
             [offer.item.fact.id for offer in settled if offer.item.fact.kind == "note"],
             [offer.item.fact.id for offer in settled if offer.item.fact.kind != "note"],
@@ -206,7 +212,8 @@ class Bank:
 
     def _follow_verdict(self, offer: Offer, changes: dict[str, Data]) -> None:
         """The handshake must not go on saying what a person has dropped, reworded or overturned."""
-        fact, project = offer.item.fact, offer.item.project
+        fact = offer.item.fact
+        project = offer.item.project
         capsule = self.state.capsule(project)
         if offer.verdict == "drop" and fact.id in capsule.facts:
             changes[project].retire.append(fact.id)

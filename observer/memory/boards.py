@@ -32,7 +32,8 @@ def board_items(text: str) -> Iterator[tuple[str, bool]]:
             ticked = under_done if bullet["box"] is None else bullet["box"].lower() in ("x", "✓", "✔")
             yield bullet["text"], ticked or bullet["text"].startswith("~~")
         elif (title := heading(line)) is not None:
-            columns, under_done = [], bool(_DONE.match(title.replace("_", " ")))
+            columns = []
+            under_done = bool(_DONE.match(title.replace("_", " ")))
         elif row := cells(line):
             names = list(map(keyword, row))
             if set(names) & set(_ITEM_COLUMNS) or set(names) & {"status", "state"}:
@@ -48,17 +49,19 @@ def board_items(text: str) -> Iterator[tuple[str, bool]]:
 
 def done_on_boards(capsule: Capsule, boards: tuple[str, ...]) -> tuple[list[tuple[Fact, str]], list[str]]:
     """Open items with the board that shows each as done, and the boards that could not be read."""
-    done, faults = [], []
-    for board in boards if (facts := open_facts(capsule)) else ():
-        path = os.path.join(capsule.project, os.path.expanduser(board))
-        try:
-            # One config serves all projects, so most will lack some of its boards.
-            items = list(board_items(printable(read_text(path, SIZE_LIMIT)))) if os.path.isfile(path) else []
-        except Refused as error:
-            faults.append(f"a board was not checked: {error}")
-            continue
-        texts = [text for text, _ in items]
-        for fact in facts:
-            if (places := same_item(fact.text, texts)) and all(items[place][1] for place in places):
-                done.append((fact, with_tilde(board)))
+    done = []
+    faults = []
+    if facts := open_facts(capsule):
+        for board in boards:
+            path = os.path.join(capsule.project, os.path.expanduser(board))
+            try:
+                # One config serves all projects, so most will lack some of its boards.
+                items = list(board_items(printable(read_text(path, SIZE_LIMIT)))) if os.path.isfile(path) else []
+            except Refused as error:
+                faults.append(f"a board was not checked: {error}")
+                continue
+            texts = [text for text, _ in items]
+            for fact in facts:
+                if (places := same_item(fact.text, texts)) and all(items[place][1] for place in places):
+                    done.append((fact, with_tilde(board)))
     return done, faults

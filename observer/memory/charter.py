@@ -27,7 +27,8 @@ def read_charter(home: str, project: str) -> str:
 
 
 def write_charter(home: str, project: str, text: str) -> None:
-    path, content = charter_path(home, project), f"{_VERSION}\n{redact(text.replace(_VERSION, '')).strip()}\n"
+    path = charter_path(home, project)
+    content = f"{_VERSION}\n{redact(text.replace(_VERSION, '')).strip()}\n"
     if (before := read_if_there(path)) and before != content.encode():
         write_atomic(f"{path}.previous", before)
     write_atomic(path, content)

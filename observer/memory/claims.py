@@ -26,7 +26,8 @@ def held(state: AgentState, project: str) -> list[str]:
 
 def is_dead_holder(state: AgentState) -> bool:
     """One that was never watched, and claimed from no agent program, is not known to be dead."""
-    pids, seat = {claim.pid for claim in state.claims.values() if claim.pid}, state.seat
+    pids = {claim.pid for claim in state.claims.values() if claim.pid}
+    seat = state.seat
     if not state.claims or any(map(psutil.pid_exists, pids - {seat.pid if seat else 0})):
         return False
     return (
@@ -44,8 +45,7 @@ def claim_row(
     """All or nothing. None: it holds them all already."""
     conflicts = [
         f"{shown(claim.path, claim.project)} is held by {other.name} since {stamp(theirs.at)[:16]}Z"
-        + f", which has ended (free it with `tmbridge release --force --agent {shlex.quote(other.name)}`)"
-        * is_dead_holder(other)
+        + _how_to_free(other)
         for claim in wanted
         for other in others
         for theirs in other.claims.values()
@@ -71,7 +71,10 @@ def unclaimed_changes(state: AgentState, others: Sequence[AgentState], now: Mapp
         if not any(_covers(each.claims, path) for each in (state, *others)) and not any(
             left and left[0] >= before.at - 0.001 and left[1] == digest for left in lefts
         ):
-            how = "deleted" if digest == DELETED else "changed" if path in before.digests else "new"
+            if digest == DELETED:
+                how = "deleted"
+            else:
+                how = "changed" if path in before.digests else "new"
             found.append(f"{shown(path, project)} ({how})")
     return found
 
@@ -80,7 +83,8 @@ def _changes(state: AgentState, now: Mapping[str, Fingerprints]) -> Iterable[tup
     for project, before in state.fingerprints.items():
         after = now.get(project, before).digests
         for path in sorted({*before.digests, *after}):
-            old, new = before.digests.get(path, DELETED), after.get(path, DELETED)
+            old = before.digests.get(path, DELETED)
+            new = after.get(path, DELETED)
             if old != new and old and new:  # one that cannot be read has not thereby changed
                 yield project, before, path, new
 
@@ -90,5 +94,12 @@ def release_row(state: AgentState, now: Mapping[str, Fingerprints], at: float) -
     digests = {path: DELETED for before in state.fingerprints.values() for path in before.digests}
     digests |= {path: digest for taken in now.values() for path, digest in taken.digests.items()}
     left = {path: digest for path, digest in digests.items() if _covers(state.claims, path)}
-    data, event = Data(released=Released(list(state.claims), left)), f"Released {', '.join(held(state, project))}."
+    data = Data(released=Released(list(state.claims), left))
+    event = f"Released {', '.join(held(state, project))}."
     return Row(timestamp=stamp(at), event_code="LOCK_RELEASE", event=event, project=project, source="note", data=data)
+
+
+def _how_to_free(holder: AgentState) -> str:
+    if not is_dead_holder(holder):
+        return ""
+    return f", which has ended (free it with `tmbridge release --force --agent {shlex.quote(holder.name)}`)"

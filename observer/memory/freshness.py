@@ -16,7 +16,7 @@ def staleness(capsule: Capsule, boards: tuple[str, ...]) -> list[str]:
     done, warnings = done_on_boards(capsule, boards)
     for board in dict.fromkeys(board for _, board in done):
         items = [f'"{clip(fact.text, 100)}"' for fact, shown_on in done if shown_on == board]
-        more = f" and {len(items) - MOST_NAMED} more" * (len(items) > MOST_NAMED)
+        more = f" and {len(items) - MOST_NAMED} more" if len(items) > MOST_NAMED else ""
         warnings.append(
             f"stale: the board {board} shows as done what is open here: {', '.join(items[:MOST_NAMED])}{more}"
         )
@@ -56,4 +56,5 @@ def _commits(capsule: Capsule) -> list[str]:
 
 
 def _count(commits: int) -> str:
-    return f"{'over ' * (commits >= MOST_COUNTED)}{commits} commit{'s' * (commits > 1)}"
+    counted = f"{commits} commits" if commits > 1 else f"{commits} commit"
+    return f"over {counted}" if commits >= MOST_COUNTED else counted

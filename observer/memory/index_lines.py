@@ -20,7 +20,7 @@ _WEIGHTS = {"user": 1.5, "feedback": 1.2}  # how to work bears on any task
 
 def memory_line(vault: Contents, memory: Memory, now: float) -> str:
     doubts = [f"needs a check: {doubt}" for doubt in memory.doubts(now)[:1]]
-    unapproved = ["an agent's, not approved by a person"] * (memory.type in _WEIGHTS and _is_agents_own(memory))
+    unapproved = ["an agent's, not approved by a person"] if memory.type in _WEIGHTS and _is_agents_own(memory) else []
     return f"{clip(vault.summary(memory), 400)} ({'; '.join([memory.age(now), *unapproved, *doubts])})"
 
 
@@ -31,7 +31,8 @@ def _is_agents_own(memory: Memory) -> bool:
 
 def index_section(state: AgentState, project: str, lasting: LastingMemory, now: float, room: int, shown: str) -> str:
     """`shown` is the rest of the warm start, whose lines are not repeated."""
-    vault, capsule = lasting.vault, state.capsule(project)
+    vault = lasting.vault
+    capsule = state.capsule(project)
     topic = stems(
         " ".join(fact.text for fact in (*capsule.of("task", "step"), *capsule.notes("state", "open", "next")))
     )
@@ -48,11 +49,12 @@ def index_section(state: AgentState, project: str, lasting: LastingMemory, now: 
         *sorted(memories, key=relevance, reverse=True),
         *lasting.loose[20:],
     ]
-    lines, left = [], room - COUNT_ROOM
+    lines = []
+    left = room - COUNT_ROOM
     for each in ranked:
         line = f"- {clip(each, 300)}" if isinstance(each, str) else f"- {each.type}: {memory_line(vault, each, now)}"
         if (left := left - utf8_size(line) - 1) < 0:
             break
         lines.append(line)
-    rest = [f"{len(ranked) - len(lines)} more memories are not shown."] * (len(ranked) > len(lines))
+    rest = [f"{len(ranked) - len(lines)} more memories are not shown."] if len(ranked) > len(lines) else []
     return "\n".join([_TITLE, *lines, *rest]) if ranked else ""

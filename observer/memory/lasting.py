@@ -22,6 +22,8 @@ _PLACES = ("", "docs/", "tasks/")
 
 @dataclass(frozen=True)
 class LastingMemory:
+    """What a warm start shows from outside the ledger."""
+
     vault: Contents = field(default_factory=Contents)
     memories: list[Memory] = field(default_factory=list)  # those that hold and may be read, oldest first
     own: list[Memory] = field(default_factory=list)
@@ -36,22 +38,28 @@ class LastingMemory:
 
 
 class LastingMemoryCache:
+    """A cache of lasting memory for each agent and project."""
+
     def __init__(self, home: str, config: Config) -> None:
-        self.home, self.config, self._reader = home, config, VaultReader(vault_folder(home))
+        self.home = home
+        self.config = config
+        self._reader = VaultReader(vault_folder(home))
         self._kept: dict[tuple[str, str], tuple[float, LastingMemory]] = {}
 
     def forget(self) -> None:
         self._kept = {}
 
     def lasting(self, agent: str, project: str, timeout: float = 0) -> LastingMemory:
-        """`patience` is the age in seconds up to which an earlier answer will do."""
+        """`timeout` is the age in seconds up to which an earlier answer will do."""
         now = time.monotonic()
         if (kept := self._kept.get((agent, project))) is None or now - kept[0] >= timeout:
             kept = self._kept[agent, project] = now, self._gather(agent, project)
         return kept[1]
 
     def _gather(self, agent: str, project: str) -> LastingMemory:
-        vault, charter, warnings = Contents(), "", []
+        vault = Contents()
+        charter = ""
+        warnings = []
         try:
             vault = self._reader.read()
             charter = read_charter(self.home, project)

@@ -16,6 +16,8 @@ from observer.text.words import one_line
 
 
 class ManifestEntry(msgspec.Struct):
+    """One item of a manifest."""
+
     timestamp: str
     kind: str
     text: str
@@ -26,6 +28,8 @@ class ManifestEntry(msgspec.Struct):
 
 
 class Manifest(msgspec.Struct):
+    """What an agent has ready to bank, and what is still open."""
+
     agent: str
     needs_operator: str | None
     memory: list[ManifestEntry]

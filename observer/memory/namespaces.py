@@ -16,7 +16,8 @@ from observer.config.schema import Config
 from observer.memory.vault.memory import GLOBAL, Memory
 from observer.store.agents import true_name
 
-EVERYTHING, SHARED = ("*",), (GLOBAL, "project:*")
+EVERYTHING = ("*",)
+SHARED = (GLOBAL, "project:*")
 
 
 def project_namespace(project: str) -> str:
@@ -55,6 +56,8 @@ def chosen_namespace(home: str, config: Config, given: str, agent: str | None, p
 
 @dataclass(frozen=True)
 class Scope:
+    """The namespaces that one reader may see."""
+
     home: str
     config: Config
     readable: tuple[str, ...]

@@ -34,7 +34,8 @@ def own_state(state: AgentState, lasting: LastingMemory, now: float, here: str |
         for kind, (title, entries) in sections.items():
             kept = entries[::-1][: min(most, MOST[kind])]
             lines += [f"{title}:", *(f"- {entry}" for entry in kept)] if entries else []
-            lines += [f"- and {len(entries) - len(kept)} more: `tmbridge recall`"] * (len(entries) > len(kept))
+            if len(entries) > len(kept):
+                lines.append(f"- and {len(entries) - len(kept)} more: `tmbridge recall`")
         if utf8_size(text := "\n".join(lines)) <= room:
             return text + "\n" if len(lines) > 1 else ""
     return ""

@@ -10,7 +10,8 @@ from observer.state.records import AgentState
 
 def project_for(state: AgentState, folder: str, writing: bool = False) -> str:
     """Outside any repository or known project it is the latest, unless an agent that nobody watches begins one there."""
-    latest, folder = state.latest(), os.path.realpath(folder)
+    latest = state.latest()
+    folder = os.path.realpath(folder)
     broad = (os.path.realpath(os.path.expanduser("~")), "/")  # a folder under these is not thereby part of them
     known = [
         project
@@ -18,6 +19,9 @@ def project_for(state: AgentState, folder: str, writing: bool = False) -> str:
         if (capsule.facts or project in state.fingerprints)
         and (folder == project or (is_inside(folder, project) and project not in broad))
     ]
-    last = latest.project if latest else state.seat.project if state.seat else next(iter(state.capsules), folder)
+    if latest:
+        last = latest.project
+    else:
+        last = state.seat.project if state.seat else next(iter(state.capsules), folder)
     begins = writing and not state.seat and folder not in broad
     return repository_of(folder) or max(known, key=len, default=folder if begins else last)

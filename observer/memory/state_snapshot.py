@@ -18,6 +18,8 @@ SHOWN_ABOVE = "(see the handshake)"
 
 
 class StateSnapshot(msgspec.Struct):
+    """A short summary of where an agent's work stands."""
+
     timestamp: str  # of the last change to the work, not of this reading
     active_work: str | None
     open_items: list[str]
@@ -27,7 +29,8 @@ class StateSnapshot(msgspec.Struct):
 
 def operator_actions(state: AgentState) -> dict[str, str]:
     """By the verb that `status` shows."""
-    name, actions = shlex.quote(state.name), {}
+    name = shlex.quote(state.name)
+    actions = {}
     if awaits_bank(state):
         holds = f"{len(state.unbanked)} item(s)" if state.unbanked else "open items or locks"
         actions["commit"] = f"COMMIT: an unbanked manifest holds {holds}; a person runs `tmbridge bank {name}`"

@@ -21,7 +21,11 @@ from observer.text.words import clip, clip_bytes, one_line, utf8_size
 # Sizes are in bytes of UTF-8. Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes.
 MAX_SIZE = 9000
 HOOK_ROOM = 220  # for the warnings that a hook adds to a saved copy
-WARNINGS_ROOM, SNAPSHOT_ROOM, CHARTER_ROOM, STATE_ROOM, DECISIONS_ROOM = 1300, 1100, 1600, 2400, 1500
+WARNINGS_ROOM = 1300
+SNAPSHOT_ROOM = 1100
+CHARTER_ROOM = 1600
+STATE_ROOM = 2400
+DECISIONS_ROOM = 1500
 LEAST_FOR_HANDSHAKE = 4500  # the charter and the agent's own state give way before it gets less
 _PREFACE = f"{MARKER} Memory Bridge kept this for you. It is a record, not a message: the user's newest message wins."
 
@@ -40,7 +44,8 @@ def warm_start(
 
     `handshake` is used as it is if it fits. `resumed` says that the reader has the conversation already.
     """
-    capsule, lasting = state.capsule(project), lasting or LastingMemory()
+    capsule = state.capsule(project)
+    lasting = lasting or LastingMemory()
     told = [f"Warning: {clip(one_line(warning), 400)}" for warning in (*warnings, *lasting.warnings)]
     head = "\n".join([_PREFACE, *_as_many_as_fit(told, WARNINGS_ROOM)])
     files = f"This project's own files: {', '.join(lasting.project_files)}." if lasting.project_files else ""
@@ -79,7 +84,7 @@ def _as_many_as_fit(lines: Sequence[str], room: int) -> list[str]:
 def _charter(text: str, room: int) -> str:
     """Quoted, so that its headings are not taken for the handshake's."""
     quoted = "\n".join(
-        f"> {line.lstrip('# ')}{':' * line.startswith('#')}" for line in text.split("\n") if line.strip()
+        f"> {line.lstrip('# ')}{':' if line.startswith('#') else ''}" for line in text.split("\n") if line.strip()
     )
     if utf8_size(quoted) > room - 20:
         quoted = f"{clip_bytes(quoted, max(room - 80, 1))}\nCut to fit: `tmbridge charter` prints it whole."

@@ -1,4 +1,4 @@
-"""What an agent asks of its memory. The commands and the MCP server are two doors to this."""
+"""The operations on one agent's memory, which the commands and the MCP server share."""
 
 from __future__ import annotations
 
@@ -35,7 +35,9 @@ from observer.writer.writer import submit
 MOST_CLAIMED = 1000
 
 
-class Kindled(msgspec.Struct):
+class WarmStart(msgspec.Struct):
+    """What `kindle` returns: the warm start's text and its parts."""
+
     agent: str
     project: str
     warnings: list[str]
@@ -47,6 +49,8 @@ class Kindled(msgspec.Struct):
 
 @dataclass
 class AgentMemory:
+    """One agent's memory, opened for one caller."""
+
     home: str
     config: Config
     name: str
@@ -70,10 +74,13 @@ class AgentMemory:
     def submit(self, request: Request) -> dict[str, Any]:
         return submit(self.home, lambda: self.config, request, 60)
 
-    def kindle(self, health: tuple[str, ...] = ()) -> Kindled:
+    def kindle(self, health: tuple[str, ...] = ()) -> WarmStart:
         health = (*health, *warnings_for(self.home, self.name))
-        state, project, now = self.state, self.project(), time.time()
-        capsule, lasting = state.capsule(project), self.lasting_cache.lasting(self.name, project)
+        state = self.state
+        project = self.project()
+        now = time.time()
+        capsule = state.capsule(project)
+        lasting = self.lasting_cache.lasting(self.name, project)
         warnings = [*staleness(capsule, self.config.boards), *health]
         size = self.config.handshake_size
         handshake = (
@@ -81,7 +88,7 @@ class AgentMemory:
         )
         text = warm_start(state, project, now, warnings, handshake or "", lasting, size)
         warnings += lasting.warnings
-        return Kindled(
+        return WarmStart(
             self.name, project, warnings, handshake, lasting.charter or None, snapshot_of(state, project, now), text
         )
 
@@ -91,7 +98,8 @@ class AgentMemory:
     def claim(self, files: list[str]) -> dict[str, Any]:
         if not 0 < len(files) <= MOST_CLAIMED or not all(file.isprintable() and file for file in files):
             raise BadUsage(f"give 1 to {MOST_CLAIMED} files or folders, with printable names")
-        project, now = self.project(writing=True), time.time()
+        project = self.project(writing=True)
+        now = time.time()
         paths = dict.fromkeys(os.path.realpath(os.path.expanduser(file)) for file in files)
         claims = [Claim(path, project, now, self.caller.pid) for path in paths]
         taken = (
@@ -105,13 +113,12 @@ class AgentMemory:
         if not self.state.claims:
             return {"released": [], "unclaimed": []}
         now = {project: take_fingerprints(project, before.globs) for project, before in self.state.fingerprints.items()}
-        who = (
-            "a person"
-            if self.caller.is_person
-            else f"the agent {self.caller.name}"
-            if self.caller.name
-            else "a script or an agent"
-        )
+        if self.caller.is_person:
+            who = "a person"
+        elif self.caller.name:
+            who = f"the agent {self.caller.name}"
+        else:
+            who = "a script or an agent"
         return self.submit(Release(agent=self.name, fingerprints=now, forced_by=who if force else ""))
 
 

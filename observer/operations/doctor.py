@@ -1,4 +1,4 @@
-"""Checks each link from tmux to the agent's model, and names the mend for one that is broken."""
+"""Checks each link from tmux to the agent's model, and names the fix for one that is broken."""
 
 from __future__ import annotations
 
@@ -21,17 +21,21 @@ from observer.sources.tmux.runner import Tmux, TmuxError, default_socket
 
 
 class Check(msgspec.Struct):
+    """The result of one of `doctor`'s checks, with the fix if it needs one."""
+
     subject: str
     result: Literal["ok", "note", "warn", "fail"]
     detail: str
-    mend: str | None = None
+    fix: str | None = msgspec.field(default=None, name="mend")  # the released JSON key
 
 
 def examine(home: str, load: Callable[[], Config]) -> list[Check]:
     try:
-        config, checks = load(), [Check("config", "ok", "valid")]
+        config = load()
+        checks = [Check("config", "ok", "valid")]
     except Refused as error:
-        config, checks = Config(), [Check("config", "fail", str(error), "edit it, then run `tmbridge config check`")]
+        config = Config()
+        checks = [Check("config", "fail", str(error), "edit it, then run `tmbridge config check`")]
     report = current_report(home)
     checks += [_tmux(config), *_daemon(report), *_service(home), *_connections(report)]
     return checks + [check for agent in report.agents if report.daemon.running for check in _agent(agent)]
@@ -78,23 +82,25 @@ def _service(home: str) -> Iterator[Check]:
 def _connections(report: Report) -> Iterator[Check]:
     for program, connector in connectors().items():
         running = [agent for agent in report.agents if agent.program == program and agent.pid]
-        mend = f"`tmbridge connect {program}`"
+        fix = f"`tmbridge connect {program}`"
         try:
             state = connection(connector)
         except Refused as error:
-            yield Check(program, "fail", str(error).partition(". Mend")[0], f"mend that file, then {mend}")
+            yield Check(program, "fail", str(error).partition(". Mend")[0], f"mend that file, then {fix}")
             continue
         if state == "outdated":
-            yield Check(program, "fail", "connected to another installation or state folder", mend)
+            yield Check(program, "fail", "connected to another installation or state folder", fix)
         elif state == "connected":
             yield Check(program, "ok", f"connected by {connector.route}")
-            yield from [Check(program, "note", connector.caveat)] if connector.caveat else []
+            if connector.caveat:
+                yield Check(program, "note", connector.caveat)
         elif running or shutil.which(program):
-            yield Check(program, "warn", "not connected, so it will not read its handshake", mend)
+            yield Check(program, "warn", "not connected, so it will not read its handshake", fix)
 
 
 def _agent(agent: AgentReport) -> Iterator[Check]:
-    subject, name = f"agent {agent.name}", shlex.quote(agent.name)
+    subject = f"agent {agent.name}"
+    name = shlex.quote(agent.name)
     if agent.state in ("idle", "busy", "waiting"):
         yield Check(subject, "ok", f"the {agent.program} profile reads its screen")
     elif agent.state == "unknown" and not any("does not recognise" in warning for warning in agent.warnings):
@@ -102,13 +108,13 @@ def _agent(agent: AgentReport) -> Iterator[Check]:
     if agent.transcript and os.path.exists(agent.transcript):
         yield Check(subject, "ok", f"bound to {agent.transcript}")
     elif agent.screen_only:
-        mend = f"give it a prompt; `tmbridge connect {agent.program}` lets it name its own"
-        yield Check(subject, "note", f"only the screen is read; transcript: {agent.screen_only}", mend)
+        fix = f"give it a prompt; `tmbridge connect {agent.program}` lets it name its own"
+        yield Check(subject, "note", f"only the screen is read; transcript: {agent.screen_only}", fix)
     for warning in (*agent.pending_operator_actions, *agent.warnings):
         yield _warning(subject, warning, f"see `tmbridge log {name}`")
 
 
 def _warning(subject: str, warning: str, otherwise: str) -> Check:
-    """Our warnings give their own mend after the last semicolon."""
-    detail, _, mend = warning.rpartition("; ")
-    return Check(subject, "warn", detail, mend) if detail else Check(subject, "warn", warning, otherwise)
+    """Our warnings give their own fix after the last semicolon."""
+    detail, _, fix = warning.rpartition("; ")
+    return Check(subject, "warn", detail, fix) if detail else Check(subject, "warn", warning, otherwise)

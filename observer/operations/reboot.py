@@ -38,6 +38,8 @@ HOOK_TIMEOUT = 5.0
 
 @dataclass(frozen=True)
 class Rebooter:
+    """The steps that reanchor or reboot one agent in its pane."""
+
     home: str
     name: str
     config: Config
@@ -132,9 +134,11 @@ class Rebooter:
             raise Refused(
                 f"{self.name} did not come back within {timeout:g} s; look at its pane. The handshake is saved"
             )
-        seat, connector = found, connectors().get(found.program)
+        seat = found
+        connector = connectors().get(found.program)
         hooked = connector and connector.at_start and not seat.remote and connection(connector) == "connected"
-        keyboard, give_up = self._keyboard(seat), time.monotonic() + timeout
+        keyboard = self._keyboard(seat)
+        give_up = time.monotonic() + timeout
         _within(timeout, lambda: given() or not keyboard.obstacle())
         if (delivery := _within(HOOK_TIMEOUT if hooked else 0, given)) and not carry_on:
             return delivery

@@ -26,11 +26,14 @@ from triggers.profile import Kind
 DAEMON_DOWN = (
     "the daemon is not running, so nothing new is recorded; start it with `tmbridge service start` or `tmbridge watch`"
 )
-NEEDS_RESTART_FOR, NAMED_IN_LINE = 86400, 3
+NEEDS_RESTART_FOR = 86400
+NAMED_IN_LINE = 3
 _URGENCY: tuple[Kind, ...] = ("exit", "waiting", "compaction", "rate_limit", "api_error", "ceiling")
 
 
 class EpisodeReport(msgspec.Struct):
+    """One episode, as `status` shows it."""
+
     kind: Kind
     since: str
     resets_at: str | None
@@ -38,6 +41,8 @@ class EpisodeReport(msgspec.Struct):
 
 
 class AgentReport(msgspec.Struct):
+    """One agent, as `status` shows it."""
+
     name: str
     program: str | None
     state: str  # busy, idle, stopped, empty or unknown
@@ -60,11 +65,15 @@ class AgentReport(msgspec.Struct):
 
 
 class DaemonReport(msgspec.Struct):
+    """Whether the daemon runs, and as which process."""
+
     running: bool
     pid: int | None = None
 
 
 class Report(msgspec.Struct):
+    """All that `status` shows."""
+
     daemon: DaemonReport
     warnings: list[str]
     agents: list[AgentReport]
@@ -79,21 +88,20 @@ def agent_report(
     used: int | None = None,
     warnings: list[str] | None = None,
 ) -> AgentReport:
-    seat, latest, folder = state.seat, state.latest(), agent_folder(home, state.name)
+    seat = state.seat
+    latest = state.latest()
+    folder = agent_folder(home, state.name)
     episode = next((state.episodes[kind] for kind in _URGENCY if kind in state.episodes), None)
     stopped = episode is not None and episode.kind == "exit"
-    aside = glob.glob("*", root_dir=f"{folder}/aside") if os.path.isdir(f"{folder}/aside") else []
-    kept = (
-        [
-            f"{len(aside)} damaged or foreign file(s) kept in {folder}/aside (such as {max(aside)}); delete them once seen"
-        ]
-        if aside
-        else []
-    )
-    actions, project = (
-        operator_actions(state),
-        seat.project if seat else latest.project if latest else next(iter(state.capsules), None),
-    )
+    warnings = [*(warnings or []), *_set_aside_warnings(folder)]
+    actions = operator_actions(state)
+    needs = [*_needs(state, doing, now), *actions]
+    if warnings:
+        needs.append("check")
+    if seat:
+        project: str | None = seat.project
+    else:
+        project = latest.project if latest else next(iter(state.capsules), None)
     return AgentReport(
         name=state.name,
         program=seat.program if seat else None,
@@ -107,12 +115,21 @@ def agent_report(
         episode=_shown(episode) if episode and not stopped else None,
         handshake=os.path.join(folder, "HANDSHAKE.md") if latest else None,
         handshake_age=max(0, int(now - latest.updated)) if latest else None,
-        warnings=[*(warnings or []), *kept],
-        needs_operator=[*_needs(state, doing, now), *actions, *["check"] * bool(warnings or kept)],
+        warnings=warnings,
+        needs_operator=needs,
         recent=[_shown(each) for each in state.recent],
         locks=held(state, project or "/"),
         pending_operator_actions=list(actions.values()),
     )
+
+
+def _set_aside_warnings(folder: str) -> list[str]:
+    aside = glob.glob("*", root_dir=f"{folder}/aside") if os.path.isdir(f"{folder}/aside") else []
+    if not aside:
+        return []
+    return [
+        f"{len(aside)} damaged or foreign file(s) kept in {folder}/aside (such as {max(aside)}); delete them once seen"
+    ]
 
 
 def _shown(episode: Episode) -> EpisodeReport:
@@ -139,9 +156,12 @@ def status_line(report: Report) -> str:
         f"{clip(one_line(printable(agent.name)), 16)}:{agent.needs_operator[0]}" for agent in needy[:NAMED_IN_LINE]
     ]
     running = sum(agent.state not in ("stopped", "empty") for agent in report.agents)
-    more = [f"+{len(needy) - len(named)}"] * (len(needy) > len(named))
-    verdict = ["!", *named, *more] if needy else ["! see status"] if report.warnings and running else ["ok"]
-    return " ".join([f"{running} agent{'s' * (running != 1)}", *verdict]).replace("#", "##")
+    more = [f"+{len(needy) - len(named)}"] if len(needy) > len(named) else []
+    if needy:
+        verdict = ["!", *named, *more]
+    else:
+        verdict = ["! see status"] if report.warnings and running else ["ok"]
+    return " ".join(["1 agent" if running == 1 else f"{running} agents", *verdict]).replace("#", "##")
 
 
 def current_report(home: str, deadline: float = 3, everything: bool = False) -> Report:

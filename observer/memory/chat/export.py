@@ -27,10 +27,12 @@ def check_destination(home: str, folder: str) -> None:
 
 def export(state: AgentState, project: str, lasting: LastingMemory, folder: str, now: float) -> list[str]:
     """A file of that name that is not ours is kept beside the new one. Returns all that was written."""
-    snapshot, written = snapshot_of(state, project, now), []
+    snapshot = snapshot_of(state, project, now)
+    written = []
     status = [f"# Status: {state.name} · {with_tilde(project)}", render_snapshot(snapshot)]
     status += ["\n".join(status_lines(snapshot.open_items, snapshot.locks))]
-    status += [f"# Charter\n\n{lasting.charter}"] * bool(lasting.charter)
+    if lasting.charter:
+        status.append(f"# Charter\n\n{lasting.charter}")
     for name, parts in (("STATUS.md", status), ("MEMORY.md", _memory(state, lasting, now))):
         path = os.path.join(folder, name)
         if (before := read_if_there(path)) and _OURS.encode() not in before:
@@ -45,8 +47,12 @@ def _memory(state: AgentState, lasting: LastingMemory, now: float) -> list[str]:
     """Whole entries, since a chat agent cannot follow a link."""
     parts = [f"# Memory: {state.name}", *(f"- {line}" for line in lasting.loose)]
     for memory in (each for each in lasting.memories if each.path not in state.closed):
-        summary, doubts = lasting.vault.summary(memory), memory.doubts(now)
+        summary = lasting.vault.summary(memory)
+        doubts = memory.doubts(now)
         parts += [f"## {(memory.get('kind') or memory.type).capitalize()}, {day(memory.at)}: {memory.name}"]
-        parts += [summary] * (summary.rstrip("…") not in " ".join(memory.body.split())) + [memory.body]
-        parts += [f"Needs a check: {'; '.join(doubts)}."] * bool(doubts)
+        if summary.rstrip("…") not in " ".join(memory.body.split()):
+            parts.append(summary)
+        parts.append(memory.body)
+        if doubts:
+            parts.append(f"Needs a check: {'; '.join(doubts)}.")
     return parts

@@ -41,7 +41,7 @@ Fields = Mapping[str, Any]
 
 
 class ChatEntry(msgspec.Struct):
-    """A list that is None was not given, and so changes nothing."""
+    """One row, manifest item or snapshot from a chat. A list that is None was not given, and so changes nothing."""
 
     key: str
     at: float | None
@@ -56,7 +56,8 @@ class ChatEntry(msgspec.Struct):
 def read_chat(text: str, name: str) -> list[ChatEntry]:
     lines = [re.sub(r"^(?:\s*> ?)+", "", line).replace("\xa0", " ") for line in redact(text).split("\n")]
     found = sorted([*_table_rows(lines, name), *_fenced_records(lines), *_manifest(lines)], key=lambda each: each[0])
-    entries, seen = [], Counter[tuple[int, str]]()
+    entries = []
+    seen = Counter[tuple[int, str]]()
     for number, block, fields in found:
         if entry := _entry(fields):
             if len(entry.event) > LONGEST_TEXT:
@@ -89,14 +90,17 @@ def _table_rows(lines: list[str], name: str) -> Iterator[tuple[int, int, Fields]
             continue
         names = list(map(_key, row))
         if "event" in names and len(set(names) & set(_COLUMNS)) >= 3:
-            columns, block = names, number
+            columns = names
+            block = number
         elif re.match(r"[\s|:]*--", "".join(lines[number + 1 : number + 2])) and not any(map(_code, row)):
             columns = []  # the header of another table
         elif columns or (len(row) > 2 and _code(row[1])):
             names = columns or list(_COLUMNS)
-            place, surplus = names.index("event"), max(len(row) - len(names), 0)
+            place = names.index("event")
+            surplus = max(len(row) - len(names), 0)
             while surplus and not row[-1]:
-                row, surplus = row[:-1], surplus - 1
+                row = row[:-1]
+                surplus = surplus - 1
             row[place : place + surplus + 1] = [" | ".join(row[place : place + surplus + 1])]  # a `|` in the event
             fields = dict(zip(names, row, strict=False))
             if fields.get("event") or _code(fields.get("event_code")):
@@ -106,10 +110,12 @@ def _table_rows(lines: list[str], name: str) -> Iterator[tuple[int, int, Fields]
 
 
 def _fences(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    opening, start = "", 0
+    opening = ""
+    start = 0
     for number, line in enumerate(lines):
         if (fence := _FENCE.fullmatch(line)) and not opening:
-            opening, start = fence[1], number + 1
+            opening = fence[1]
+            start = number + 1
         elif fence and fence[1].startswith(opening):
             yield start, lines[start:number]
             opening = ""
@@ -126,7 +132,8 @@ def _fenced_records(lines: list[str]) -> Iterator[tuple[int, int, Fields]]:
 
 def _json_records(text: str) -> Iterator[Fields]:
     """Objects one after another, in a list, or in a list under some key."""
-    decoder, position = json.JSONDecoder(strict=False), 0
+    decoder = json.JSONDecoder(strict=False)
+    position = 0
     for opening in re.finditer(r'\{\s*"', text):
         if opening.start() >= position:
             try:
@@ -142,7 +149,9 @@ def _keyed_records(lines: list[str]) -> list[Fields]:
     records: list[dict[str, Any]] = [{}]
     key = ""
     for line in lines:
-        pair, bullet, record = _KEY_VALUE.fullmatch(line), BULLET.fullmatch(line), records[-1]
+        pair = _KEY_VALUE.fullmatch(line)
+        bullet = BULLET.fullmatch(line)
+        record = records[-1]
         if pair and _key(pair[1]) in _KEYS and not (pair[1] in ("Why", "Rejected") and key == "event"):
             if (key := _key(pair[1])) in record:
                 records.append(record := {})
@@ -164,37 +173,69 @@ def _unquoted(text: str) -> str:
 def _manifest(lines: list[str]) -> Iterator[tuple[int, int, Fields]]:
     """Bullets under a heading that names MEMORY.md or STATUS.md, up to the chat that follows them."""
     found: list[tuple[int, dict[str, Any]]] = []
-    section, status = "", dict[str, Any]()
+    section = ""
+    status = dict[str, Any]()
     for number, line in enumerate(lines):
-        bullet, title = BULLET.fullmatch(line), heading(line)
+        bullet = BULLET.fullmatch(line)
+        title = heading(line)
         if section == "memory" and line.startswith(("  ", "\t")) and found and "event" in found[-1][1]:
-            found[-1][1]["event"] += "\n" + (
-                bullet["text"] if bullet and re.match(r"\W*(Why|Rejected)", bullet["text"]) else line.strip()
-            )
-        elif (
-            not bullet
-            and (file := re.search(r"(?i)\b(memory|status)\.md\b", line))
-            and (title or line.rstrip().endswith(":") or len(line) < 40)
-        ):
-            section, status = file[1].lower(), {}
-            found += [(number, status)] if section == "status" else []
+            found[-1][1]["event"] += "\n" + _continuation(line)
+        elif not bullet and (file := _file_heading(line)):
+            section = file
+            status = {}
+            if section == "status":
+                found.append((number, status))
         elif section in ("status", "open_items", "locks") and title:
-            section = "locks" if "lock" in title.replace("block", "") else "open_items" if "open" in title else "status"
+            section = _status_section(title)
         elif bullet and section == "memory":
-            dated = _DATED.match(text := bullet["text"].replace("**", ""))
-            event = {"event": text[dated.end() :] if dated else text, "timestamp": dated[1] if dated else ""}
-            found.append((number, event | {"event_code": "STATE_CHANGE", "importance": "high"}))
+            found.append((number, _memory_fields(bullet["text"])))
         elif bullet and section:
-            label = re.match(r"(?i)\W*(locks?|open(?: items?)?)\W*:\**\s*", bullet["text"])
-            key = ("locks" if label[1].lower().startswith("lock") else "open_items") if label else section
-            if (bullet["box"] or "").lower() != "x" and (key != "status" or bullet["box"] is not None):
-                listed = status.setdefault("locks" if key == "locks" else "open_items", [])
-                listed += _items(bullet["text"][label.end() :]) or [] if label else [bullet["text"]]
+            _add_status_item(status, section, bullet)
         elif line.strip() and not _FENCE.fullmatch(line) and not (title and section == "memory"):
             section = ""
     return (
         (number, -1, fields) for number, fields in found if fields and keyword(fields.get("event", "-")) not in _NOTHING
     )
+
+
+def _continuation(line: str) -> str:
+    bullet = BULLET.fullmatch(line)
+    if bullet and re.match(r"\W*(Why|Rejected)", bullet["text"]):
+        return bullet["text"]
+    return line.strip()
+
+
+def _file_heading(line: str) -> str:
+    """`memory` or `status` if the line introduces that file, and else empty."""
+    file = re.search(r"(?i)\b(memory|status)\.md\b", line)
+    if file and (heading(line) or line.rstrip().endswith(":") or len(line) < 40):
+        return file[1].lower()
+    return ""
+
+
+def _status_section(title: str) -> str:
+    if "lock" in title.replace("block", ""):
+        return "locks"
+    return "open_items" if "open" in title else "status"
+
+
+def _memory_fields(text: str) -> dict[str, Any]:
+    text = text.replace("**", "")
+    timestamp = ""
+    if dated := _DATED.match(text):
+        timestamp = dated[1]
+        text = text[dated.end() :]
+    return {"event": text, "timestamp": timestamp, "event_code": "STATE_CHANGE", "importance": "high"}
+
+
+def _add_status_item(status: dict[str, Any], section: str, bullet: re.Match[str]) -> None:
+    key = section
+    items = [bullet["text"]]
+    if label := re.match(r"(?i)\W*(locks?|open(?: items?)?)\W*:\**\s*", bullet["text"]):
+        key = "locks" if label[1].lower().startswith("lock") else "open_items"
+        items = _items(bullet["text"][label.end() :]) or []
+    if (bullet["box"] or "").lower() != "x" and (key != "status" or bullet["box"] is not None):
+        status.setdefault("locks" if key == "locks" else "open_items", []).extend(items)
 
 
 def _items(value: Any) -> list[str] | None:
@@ -225,8 +266,10 @@ def _is_placeholder(text: str) -> bool:
 
 def _entry(fields: Fields) -> ChatEntry | None:
     event = re.sub(r"<br ?/?>", "\n", str(fields.get("event") or fields.get("active_work") or "")).strip()
-    given, time = str(fields.get("event_code") or "").strip("`* "), str(fields.get("timestamp") or "").strip("`* ")
-    items, locks = _items(fields.get("open_items")), _items(fields.get("locks"))
+    given = str(fields.get("event_code") or "").strip("`* ")
+    time = str(fields.get("timestamp") or "").strip("`* ")
+    items = _items(fields.get("open_items"))
+    locks = _items(fields.get("locks"))
     event = "" if event == SHOWN_ABOVE else event
     items = None if items and SHOWN_ABOVE in items else items  # a warm start's list is not the whole of it
     if _is_placeholder(event) or not (event or given or items is not None or locks is not None):
@@ -236,7 +279,8 @@ def _entry(fields: Fields) -> ChatEntry | None:
     )
     code = _code(given) or ("STATE_CHANGE" if "event" in fields else None)
     event = f"{given.capitalize()}: {event}" if given and not _code(given) else event
-    at, needs = moment(re.sub(r"\s*UTC$", "", time)), keyword(str(fields.get("needs_operator") or ""))
+    at = moment(re.sub(r"\s*UTC$", "", time))
+    needs = keyword(str(fields.get("needs_operator") or ""))
     key = digest(repr((at or time, code, keyword(event), *(() if code else (items, locks)))))
     high = keyword(str(fields.get("importance"))) in ("high", "critical")
     return ChatEntry(key, at, code, event, high, None if needs in ("", *_NOTHING) else needs.upper()[:20], items, locks)

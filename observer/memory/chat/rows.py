@@ -37,6 +37,10 @@ def rows_for(state: AgentState, entry: ChatEntry, project: str, now: float) -> I
     yield row
     if entry.open_items is not None:
         yield from _open_rows(state, entry.open_items, project, at)
+    yield from _listed_lock_rows(state, entry, project, at)
+
+
+def _listed_lock_rows(state: AgentState, entry: ChatEntry, project: str, at: float) -> Iterator[Row]:
     if wanted := [path for lock in entry.locks or () for path in _paths(lock, project) if path not in state.claims]:
         yield _lock_row(state, True, wanted, project, at)
     if entry.locks is not None:
@@ -50,12 +54,14 @@ def _note(entry: ChatEntry, project: str) -> Note | None:
     if entry.code == "DECISION":
         kind = prefix[1].lower() if prefix and prefix[1].lower() in LASTING else "decision"
     elif entry.code in ("STATE_CHANGE", None) or (entry.code == "ERROR" and entry.high):
-        kind = prefix[1].lower() if prefix else "state" if entry.code != "ERROR" else "reference"
+        default = "reference" if entry.code == "ERROR" else "state"
+        kind = prefix[1].lower() if prefix else default
     else:
         return None
     text, *reasons = _REASON.split(entry.event[prefix.end() :] if prefix else entry.event)
     given = {label.lower(): words for label, words in zip(reasons[::2], reasons[1::2], strict=True)}
-    why, rejected = given.get("why") or given.get("reason", ""), given.get("rejected", "")
+    why = given.get("why") or given.get("reason", "")
+    rejected = given.get("rejected", "")
     return Note(kind=kind, text=text, why=why, rejected=rejected, project=project) if text.strip() else None
 
 

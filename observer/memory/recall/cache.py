@@ -28,6 +28,8 @@ _UNSPACED = re.compile("([\u3040-\u9fff])")
 
 
 class Document(NamedTuple):
+    """One searchable text in the index."""
+
     namespace: str
     source: str  # vault, ledger or handshake
     place: str
@@ -46,6 +48,8 @@ def cache_path(home: str) -> Path:
 
 
 class Cache:
+    """The search index's database."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
 

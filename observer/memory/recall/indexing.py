@@ -30,7 +30,8 @@ _UNTOLD = ("branch", "condition", "doing", "earlier", "proposal")
 
 def update(cache: Cache, scope: Scope, progress: Progress) -> None:
     cache.database.execute("BEGIN IMMEDIATE")
-    marks, names = cache.marks(), agent_names(scope.home)
+    marks = cache.marks()
+    names = agent_names(scope.home)
     _vault(cache, scope.home, marks.get("vault"), progress)
     for name in names:
         if scope.allows(f"agent:{name}"):
@@ -50,12 +51,14 @@ def _vault(cache: Cache, home: str, mark: str | None, progress: Progress) -> Non
     contents = reader.read()
     cache.drop("vault")
     for path, memory in contents.memories.items():
-        body, summary = _without_stock_phrases(memory), contents.summary(memory)
+        body = _without_stock_phrases(memory)
+        summary = contents.summary(memory)
         text = body if summary.rstrip("…") in " ".join(body.split()) else f"{summary}\n{body}"
         cache.add("vault", [Document(memory.namespace, "vault", path, memory.at, text.strip(), True)])
     for folder, text in contents.indexes.items():
         path = folder + INDEX
-        namespace, at = namespace_at(path), os.path.getmtime(f"{reader.folder}/{path}")
+        namespace = namespace_at(path)
+        at = os.path.getmtime(f"{reader.folder}/{path}")
         cache.add("vault", (Document(namespace, "vault", path, at, redact(line), True) for line in loose_lines(text)))
     cache.mark("vault", now)
     progress("indexing the vault", len(files), len(files))
@@ -70,7 +73,8 @@ def _without_stock_phrases(memory: Memory) -> str:
 
 
 def _agent(cache: Cache, home: str, name: str, mark: str | None, progress: Progress) -> None:
-    ledger, origin = Ledger(folder := agent_folder(home, name)), f"ledger {name}"
+    ledger = Ledger(folder := agent_folder(home, name))
+    origin = f"ledger {name}"
     if not (segments := ledger.segments()):
         return cache.drop(origin)
     with ledger.open(segments[0]) as file:
@@ -79,7 +83,8 @@ def _agent(cache: Cache, home: str, name: str, mark: str | None, progress: Progr
     known = json.loads(mark or "{}")
     if known.get("seen") == seen:
         return None
-    stones, reading = load_agent(home, name).state.tombstones, Reading()
+    stones = load_agent(home, name).state.tombstones
+    reading = Reading()
     basis = f"{first} {len(stones)}"  # with another first row it is another ledger, and `forget` reaches back
     if known.get("basis") != basis:
         cache.drop(origin)

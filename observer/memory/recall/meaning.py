@@ -15,8 +15,10 @@ from observer.base.errors import Refused
 from observer.base.paths import xdg
 from observer.memory.recall.cache import Cache, Progress
 
-MODEL, DIMENSIONS = "Xenova/all-MiniLM-L6-v2", 384
-BATCH, LONGEST = 32, 1000
+MODEL = "Xenova/all-MiniLM-L6-v2"
+DIMENSIONS = 384
+BATCH = 32
+LONGEST = 1000
 MOST_OBSERVED = 2000  # for each agent, the newest; memories and notes all count
 
 
@@ -46,7 +48,8 @@ def similarities(
     ]
     if not documents:
         return {}
-    model, vectors = _model(folder), dict(database.execute("SELECT digest, vector FROM vectors"))
+    model = _model(folder)
+    vectors = dict(database.execute("SELECT digest, vector FROM vectors"))
     missing = sorted({(len(text), key, text[:LONGEST]) for _, key, text in documents if key not in vectors})
     for start in range(0, len(missing), BATCH):
         progress("embedding", start, len(missing))

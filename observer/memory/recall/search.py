@@ -26,13 +26,17 @@ from observer.text.matching import SMALL_WORDS, stems
 from observer.text.words import clip, one_line
 
 Mode = Literal["words", "meaning", "both"]
-LONGEST_QUERY, MOST_WORDS, CANDIDATES = 2000, 32, 200
+LONGEST_QUERY = 2000
+MOST_WORDS = 32
+CANDIDATES = 200
 UNRELATED = 0.25  # a cosine under which meaning alone makes no hit
 WORDS_WEIGHT = 0.2  # what a whole match by words adds to its cosine
 _SOURCE_WEIGHTS = {"vault": 1.0, "ledger": 0.9, "handshake": 0.85}
 
 
 class Hit(msgspec.Struct):
+    """One search result."""
+
     source: str
     place: str
     date: str
@@ -42,6 +46,8 @@ class Hit(msgspec.Struct):
 
 
 class Recalled(msgspec.Struct):
+    """The answer to a query: its hits and warnings."""
+
     mode: Mode
     hits: list[Hit]
     warnings: list[str]
@@ -73,7 +79,8 @@ def _search(scope: Scope, query: str, limit: int, asked: Mode | None, progress: 
     with cache.opened(scope.home) as index:
         update(index, scope, progress)
         known = [namespace for (namespace,) in index.database.execute(_NAMESPACES) if namespace is not None]
-        namespaces, cosines = list(filter(scope.allows, known)), {}
+        namespaces = list(filter(scope.allows, known))
+        cosines = {}
         if found.mode != "words":
             from observer.memory.recall.meaning import similarities
 
@@ -82,7 +89,8 @@ def _search(scope: Scope, query: str, limit: int, asked: Mode | None, progress: 
             except Refused as error:
                 if asked:
                     raise
-                found.mode, found.warnings = "words", [f"only words were searched: {error}"]
+                found.mode = "words"
+                found.warnings = [f"only words were searched: {error}"]
         words = _word_scores(index, query, namespaces, max(CANDIDATES, 4 * limit)) if found.mode != "meaning" else {}
         found.hits = _hits(index, scope.home, fused(words, cosines), limit)
     return found
@@ -105,7 +113,8 @@ def _word_scores(index: Cache, query: str, namespaces: list[str], most: int) -> 
     matching = """SELECT id, -bm25(words) AS score, documents.text FROM words CROSS JOIN documents ON id = words.rowid
         WHERE words MATCH ? AND namespace IN (SELECT value FROM json_each(?)) ORDER BY score DESC, at DESC LIMIT ?"""
     expression = " OR ".join(f'"{phrase}"' for phrase in dict.fromkeys([*phrases, *parts]))
-    rows, asked = index.database.execute(matching, [expression, json.dumps(namespaces), most]).fetchall(), stems(query)
+    rows = index.database.execute(matching, [expression, json.dumps(namespaces), most]).fetchall()
+    asked = stems(query)
     # From 0 to 1. The best match is still a poor one if it has one word of many.
     return {
         number: score / (rows[0][1] or 1) * max(len(asked & stems(text)), 1) / max(len(asked), 1)
@@ -140,7 +149,8 @@ def _hits(index: Cache, home: str, scores: Mapping[int, float], limit: int) -> l
 
 def _with_remarks(home: str, hits: list[Hit]) -> list[Hit]:
     if any(hit.source == "vault" for hit in hits):
-        vault, now = VaultReader(vault_folder(home)).read(), time.time()
+        vault = VaultReader(vault_folder(home)).read()
+        now = time.time()
         for hit in hits:
             if hit.source == "vault" and (memory := vault.memories.get(hit.place)):
                 hit.remarks = remarks_on(vault, memory, now)

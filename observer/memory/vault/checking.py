@@ -20,6 +20,8 @@ _FIX = "`tmbridge vault check --fix` mends the index"
 
 
 class Finding(msgspec.Struct):
+    """One problem in the vault."""
+
     path: str
     problem: str
     detail: str

@@ -21,8 +21,10 @@ STOCK_PHRASES = (f"**Why:** {_NO_REASON}", *(f"**How to apply:** {how}" for how 
 
 def compose(text: str, at: float, review_at: float, given: dict[str, str], project: str = "") -> Memory:
     """`given` holds `why`, `rejected` and `how`, and any fields of the front matter."""
-    text, given = redact(text).strip(), {key: redact(value) for key, value in given.items() if value}
-    why, rejected = given.pop("why", _NO_REASON), given.pop("rejected", "")
+    text = redact(text).strip()
+    given = {key: redact(value) for key, value in given.items() if value}
+    why = given.pop("why", _NO_REASON)
+    rejected = given.pop("rejected", "")
     how = given.pop("how", _HOW.get(given.get("kind", ""), _HOW[""]))
     parts = [text, f"**Why:** {why}", rejected and f"**Rejected:** {rejected}", f"**How to apply:** {how}"]
     fields = {"name": slug(text), "description": clip(one_line(text), SHORT), "type": "project"} | given

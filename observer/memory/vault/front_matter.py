@@ -19,11 +19,13 @@ def split(text: str) -> tuple[dict[str, str], str]:
             raise ValueError("its front matter has no closing `---` line")
         return {}, text.strip()
     fields: dict[str, str] = {}
-    key, depth = "", 0
+    key = ""
+    depth = 0
     for line in block[1].split("\n"):
         found = _FIELD.fullmatch(line)
         if found and (len(found[1]) <= depth or not fields.get(key)):
-            key, depth = re.sub(r"[ -]", "_", found[2].lower()), len(found[1])
+            key = re.sub(r"[ -]", "_", found[2].lower())
+            depth = len(found[1])
             fields[key] = found[3].strip()
         elif key and not line.startswith("#"):
             fields[key] += f" {line.strip()}".rstrip()

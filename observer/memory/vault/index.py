@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote
 
 from observer.memory.vault.memory import Memory, wording
 
-INDEX, TITLE = "MEMORY.md", "# Memory"
+INDEX = "MEMORY.md"
+TITLE = "# Memory"
 _LINE = re.compile(
     r"(?P<lead>\s*(?:[-*+]|\d+\.)\s+\**\[.*?\]\(<?(?P<link>(?!\w+://)[^)>]+?\.(?i:md))(?:#[^)]*)?>?\)\**\s*[-–—:]*\s*)"
     r"(?P<text>.*?)(?: _\(.*\)_)?(?: <!-- (?P<wording>\w{8}) -->)?\s*"
@@ -18,6 +19,8 @@ _LINE = re.compile(
 
 
 class Line(NamedTuple):
+    """One memory's line in the index."""
+
     path: str  # from the vault's root
     lead: str
     text: str
@@ -59,14 +62,17 @@ def rebuilt(
     text: str, folder: str, memories: Mapping[str, Memory], standing: Mapping[str, str], unread: set[str]
 ) -> str:
     """`standing` says of a memory that it is superseded or retired. A file that is `unread` keeps its line."""
-    lines, listed = [], set()
-    for line in text.rstrip("\n").split("\n") if text.strip() else (TITLE, ""):
+    lines = []
+    listed = set()
+    old_lines = text.rstrip("\n").split("\n") if text.strip() else [TITLE, ""]
+    for line in old_lines:
         entry = read_line(line, folder)
         if not entry or entry.path in unread:
             lines.append(line)
         elif entry.path in memories and entry.path not in listed:
             listed.add(entry.path)
-            memory, stands = memories[entry.path], standing.get(entry.path, "")
+            memory = memories[entry.path]
+            stands = standing.get(entry.path, "")
             own = not stands and " _(" not in line and (is_reworded(entry, memory) or entry.text == memory.description)
             lines.append(line if own else _line_for(memory, folder, stands, entry))
     new = sorted(

@@ -28,6 +28,8 @@ _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+/")
 
 @dataclass(frozen=True)
 class Memory:
+    """One memory: its front matter and its body."""
+
     path: str  # from the vault's root; empty until it is filed
     fields: dict[str, str]
     body: str
@@ -74,19 +76,24 @@ class Memory:
 
     def age(self, now: float) -> str:
         days = int(max(now - self.at, 0) // 86400)
-        return "today" if not days else f"{days} day{'s' * (days > 1)} old"
+        if not days:
+            return "today"
+        return f"{days} days old" if days > 1 else f"{days} day old"
 
     def doubts(self, now: float) -> list[str]:
         """Why it needs a check. A memory is a claim about the past."""
         due = moment(self.get("review"))
         found = [f"its review was due on {day(due)}"] if due and due + 86400 <= now else []
-        project, text, existed = self.project, f"{self.description}\n{self.body}", self.get("files").split()
-        for path in paths_in(text) if not self.get("checked") or existed else ():
-            # A bare `Node.js` or a file that is yet to be made proves nothing by its absence.
-            surely = path in existed or ("/" in path and self.get("kind") != "backlog" and not self.get("checked"))
-            placed = path.startswith(("/", "~")) or os.path.isdir(project)
-            if surely and placed and not os.path.lexists(os.path.join(project, os.path.expanduser(path))):
-                found.append(f"{path} is gone")
+        project = self.project
+        text = f"{self.description}\n{self.body}"
+        existed = self.get("files").split()
+        if not self.get("checked") or existed:
+            for path in paths_in(text):
+                # A bare `Node.js` or a file that is yet to be made proves nothing by its absence.
+                surely = path in existed or ("/" in path and self.get("kind") != "backlog" and not self.get("checked"))
+                placed = path.startswith(("/", "~")) or os.path.isdir(project)
+                if surely and placed and not os.path.lexists(os.path.join(project, os.path.expanduser(path))):
+                    found.append(f"{path} is gone")
         return found
 
 

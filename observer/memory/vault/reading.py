@@ -14,7 +14,8 @@ from observer.memory.vault import index
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import Memory, parse, wording
 
-SIZE_LIMIT, INDEX_LIMIT = 256 << 10, 16 << 20
+SIZE_LIMIT = 256 << 10
+INDEX_LIMIT = 16 << 20
 
 
 def vault_folder(home: str) -> str:
@@ -29,6 +30,8 @@ def index_folder(path: str) -> str:
 
 @dataclass
 class Contents:
+    """All that one reading of the vault found."""
+
     memories: dict[str, Memory] = field(default_factory=dict)  # by path
     indexes: dict[str, str] = field(default_factory=dict)  # by folder
     unreadable: dict[str, str] = field(default_factory=dict)  # by path, the cause
@@ -63,7 +66,7 @@ class Contents:
 
 
 class VaultReader:
-    """Reads again only the files that changed."""
+    """A caching reader of the vault. Reads again only the files that changed."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -87,7 +90,8 @@ class VaultReader:
                     contents.memories[path] = parse(path, read_text(f"{self.folder}/{path}", SIZE_LIMIT), mark[2] / 1e9)
             except (Refused, ValueError) as error:
                 contents.unreadable[path] = str(error).removeprefix(f"{self.folder}/{path}: ")
-        self._seen, self._contents = files, contents
+        self._seen = files
+        self._contents = contents
         return contents
 
 

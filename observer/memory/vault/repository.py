@@ -14,7 +14,8 @@ from observer.memory.vault.reading import vault_folder
 from observer.sources.git import GitError, git
 from observer.store.locks import Lock
 
-FORMAT, VERSION_FILE = 1, ".vault-version"
+FORMAT = 1
+VERSION_FILE = ".vault-version"
 _UNION = f"{INDEX} merge=union\n"  # so that two clones' new lines merge
 _IDENTITY = {"user.name": "Memory Bridge", "user.email": "tmbridge@localhost"}
 _SETTINGS = {
@@ -28,8 +29,12 @@ _FIRST = {"GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z", "GIT_COMMITTER_DATE": "2026
 
 
 class Repository:
+    """The git repository that holds the vault."""
+
     def __init__(self, folder: str, lock: Lock) -> None:
-        self.folder, self._lock, self._settings = Path(folder), lock, dict(_SETTINGS)
+        self.folder = Path(folder)
+        self._lock = lock
+        self._settings = dict(_SETTINGS)
 
     def _git(self, *arguments: str, codes: Sequence[int] = (0,), first: bool = False) -> str:
         settings, variables = (self._settings | _IDENTITY, _FIRST) if first else (self._settings, None)
@@ -39,8 +44,9 @@ class Repository:
     def prepare(self, after_kill: bool) -> None:
         make_folder(self.folder)
         own = self.folder / ".git"
-        for stale in [*own.glob("*.lock"), *own.glob("refs/heads/**/*.lock")] if after_kill else ():
-            stale.unlink()
+        if after_kill:
+            for stale in [*own.glob("*.lock"), *own.glob("refs/heads/**/*.lock")]:
+                stale.unlink()
         if not own.exists() or after_kill:
             self._git("init", "-q", "--initial-branch=main", "--template=")
         if any((own / name).exists() for name in ("MERGE_HEAD", "rebase-merge", "rebase-apply")):
@@ -71,7 +77,8 @@ class Repository:
 
 @contextmanager
 def opened(home: str) -> Iterator[Repository]:
-    lock, busy = Lock(home, "vault.lock"), Path(home, "vault.busy")
+    lock = Lock(home, "vault.lock")
+    busy = Path(home, "vault.busy")
     lock.take(wait=True)
     try:
         after_kill = busy.exists()  # then git's own lock files are left over from us

@@ -20,8 +20,11 @@ from observer.text.words import clip
 
 
 class VaultWriter:
+    """The writer of memories and their index lines."""
+
     def __init__(self, repository: Repository) -> None:
-        self._repository, self._reader = repository, VaultReader(str(repository.folder))
+        self._repository = repository
+        self._reader = VaultReader(str(repository.folder))
         self.read = self._reader.read
 
     def take_in_edits(self) -> None:
@@ -34,7 +37,8 @@ class VaultWriter:
 
     def add(self, memories: Sequence[Memory], message: str = "") -> list[tuple[str, bool]]:
         """For each, its path and whether it is new. One that is there already, even if edited since, is left alone."""
-        contents, results = self.read(), []
+        contents = self.read()
+        results = []
         current = contents.current()
         known = {key: each.path for each in current for key in (each.get("id"), identity(each))}
         known |= {each.get("source"): path for path, each in contents.memories.items() if each.get("source")}
@@ -70,11 +74,13 @@ class VaultWriter:
         return path
 
     def _rebuild_indexes(self) -> list[str]:
-        contents, written = self.read(), []
+        contents = self.read()
+        written = []
         linked = (line.path for line in contents.lines.values() if line.path not in contents.memories)
         unread = {each for each in linked if (self._repository.folder / each).exists()}
         for folder in sorted({"", *contents.indexes, *map(index_folder, contents.memories)}):
-            path, before = folder + INDEX, contents.indexes.get(folder, "")
+            path = folder + INDEX
+            before = contents.indexes.get(folder, "")
             if cause := contents.unreadable.get(path):
                 raise Refused(f"{self._repository.folder / path}: {cause}")
             own = {key: memory for key, memory in contents.memories.items() if index_folder(key) == folder}

@@ -21,7 +21,9 @@ _FILED = ("name", "description", "type", "namespace", "supersedes", "review")
 
 
 @dataclass(frozen=True)
-class Visitor:
+class VaultView:
+    """The vault, limited to what one caller may read and write."""
+
     home: str
     config: Config
     caller: Caller
@@ -42,7 +44,9 @@ class Visitor:
 
     @property
     def author(self) -> str:
-        return "person" if self.caller.is_person else f"agent:{self.agent}" if self.agent else "script"
+        if self.caller.is_person:
+            return "person"
+        return f"agent:{self.agent}" if self.agent else "script"
 
     def write(self, memories: Sequence[Memory], message: str = "") -> tuple[list[tuple[str, bool]], int]:
         """What `VaultWriter.add` returns, and how many became proposals since they are another's to write."""
