@@ -109,6 +109,7 @@ class Profile(Strict, frozen=True, kw_only=True):
     version: Literal[1] = 1
     process: Pattern | None = None  # the program, or the script that an interpreter runs
     not_agent: Pattern | None = None  # arguments with which it is something else, such as a server
+    shared_server: Pattern | None = None  # of those, the ones with which it runs the turns of many panes
     agent_flag: str | None = None
     launch: Launch = msgspec.field(default_factory=Launch)
     signature: Pattern | None = None  # tells this program's screen from the others'

@@ -56,9 +56,9 @@ def plugin_profile(name: str) -> str:
 
 
 def patterns_in_file(path: str) -> dict[str, str]:
-    """A profile's `process` and `not_agent` patterns, each of which stands on one line in single quotes."""
+    """A profile's `process` and `shared_server` patterns, each of which stands on one line in single quotes."""
     with open(path, encoding="utf-8") as file:
-        lines = [line.rstrip().partition(": ") for line in file if line.startswith(("process: ", "not_agent: "))]
+        lines = [line.rstrip().partition(": ") for line in file if line.startswith(("process: ", "shared_server: "))]
     return {key: quoted[1:-1] for key, _, quoted in lines}
 
 

@@ -61,5 +61,5 @@ def program_run_by(command: list[str]) -> tuple[str, list[str]] | None:
 
 
 def is_server(program: str, arguments: list[str]) -> bool:
-    pattern = process_patterns()[program].get("not_agent")
+    pattern = process_patterns()[program].get("shared_server")
     return bool(pattern and re.match(pattern, " ".join(arguments)))

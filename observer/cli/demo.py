@@ -19,9 +19,9 @@ _TOLD = ("task", "rule", "done", "pending", "decision")
 
 def demo() -> None:
     """Run the real daemon on a bundled recording, in a private tmux server."""
+    from observer.base.tmux import TmuxError
     from observer.sources.recordings.cast import Cast
     from observer.sources.tmux.private_server import open_pane, private_server
-    from observer.sources.tmux.runner import TmuxError
 
     cast = Cast(RECORDING)
     profile = RECORDING.with_name("demo.profile").read_text(encoding="utf-8").strip()

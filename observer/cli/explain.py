@@ -88,9 +88,10 @@ def _saved(file: Path | None) -> Screen:
 
 
 def _live(config: Config) -> tuple[Screen, str | None]:
+    from observer.base.tmux import Tmux, TmuxError
     from observer.config.profiles import all_profiles
     from observer.sources.tmux.poller import Poller
-    from observer.sources.tmux.runner import Tmux, TmuxError, sockets_of
+    from observer.sources.tmux.sockets import sockets_of
 
     for socket in sockets_of(config):
         try:

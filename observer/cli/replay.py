@@ -19,8 +19,8 @@ def replay(
     config: ConfigFile = None,
 ) -> None:
     """Run the pipeline over a recording, in virtual time. Nothing is stored."""
+    from observer.base.tmux import TmuxError
     from observer.pipeline import replay as pipeline
-    from observer.sources.tmux.runner import TmuxError
 
     if not cast and not transcripts:
         raise BadUsage("give a CAST, --transcript FILE, or both")

@@ -34,10 +34,10 @@ def _checked_profile(name: str) -> Profile:
     profile = read_profile(Path(path))
     if profile.name != name:
         raise ValueError(f"{path} must say `name: {name}`")
-    parsed = {"process": profile.process, "not_agent": profile.not_agent}
+    parsed = {"process": profile.process, "shared_server": profile.shared_server}
     sources = {key: pattern.source for key, pattern in parsed.items() if pattern}
     if sources != patterns_in_file(path):
-        raise ValueError(f"in {path}, write `process` and `not_agent` each on one line, in single quotes")
+        raise ValueError(f"in {path}, write `process` and `shared_server` each on one line, in single quotes")
     for source in sources.values():
         re.compile(source)  # `note` and the hook use the standard library's engine
     return profile

@@ -8,11 +8,11 @@ from functools import partial
 
 import structlog
 
+from observer.base.tmux import Tmux
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.background import RunInBackground
 from observer.delivery.typing import autopilot
 from observer.delivery.typing.keyboard import Declined, Keyboard, pointer
-from observer.sources.tmux.runner import Tmux
 from observer.state.records import Act, ActKind, Delivery
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore

@@ -89,7 +89,7 @@ class HookHandler:
             self._reply("")
             return
         with suppress(Refused, OSError):  # they stay in `pending/`
-            fleet.writer.apply_notes([store.name], time.time(), patient=True)
+            fleet.writer.apply_notes([store.name], time.time(), may_be_unfinished=True)
         capsule, checked = store.journal.state.capsule(watcher.seat.project), list[Future[list[str]]]()
         capsule = msgspec.structs.replace(capsule, facts=dict(capsule.facts))
         self._loop.in_background(partial(staleness, capsule, fleet.config.boards), checked.append)

@@ -69,4 +69,4 @@ class Housekeeping:
         self._look_for_notes_at = time.monotonic() + min((time.thread_time() - began) / LOOKING_SHARE, EVERY)
         for name in waiting:
             with suppress(Refused, OSError):  # its files stay, and `status` tells of a write that failed
-                writer.apply_notes([name], now, patient=True)
+                writer.apply_notes([name], now, may_be_unfinished=True)

@@ -9,10 +9,10 @@ from functools import partial
 
 import structlog
 
+from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
 from observer.daemon.agents.fleet import Fleet
 from observer.delivery.notifications import notify, values_for
-from observer.sources.tmux.runner import Tmux
 from observer.state.records import Row
 from observer.writer.agent_store import AgentStore
 

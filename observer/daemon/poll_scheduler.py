@@ -11,10 +11,11 @@ from functools import partial
 import structlog
 
 from observer.base.errors import BadUsage
+from observer.base.tmux import Tmux, TmuxError
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.background import RunInBackground
 from observer.sources.tmux.poller import Poll, Poller
-from observer.sources.tmux.runner import Tmux, TmuxError, sockets_of
+from observer.sources.tmux.sockets import sockets_of
 
 log = structlog.get_logger()
 SLOW_AFTER = 0.5

@@ -13,7 +13,8 @@ from observer.handshake.budget import NEVER, RULES, Item
 from observer.handshake.current_task import current_task
 from observer.handshake.quoting import quotation, safe
 from observer.handshake.situation import PROMPTERS, current_reason
-from observer.state.records import REQUESTS, UNCOMMITTED, Capsule, Fact, day
+from observer.state.records import REQUESTS, Capsule, Fact, day
+from observer.state.tags import UNCOMMITTED
 from observer.text.abridging import restored, within
 from observer.text.words import clip, counted
 from triggers.profile import Kind

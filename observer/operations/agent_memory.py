@@ -127,4 +127,4 @@ def apply_waiting_notes(scope: Scope) -> None:
     for name in agents_with_notes(scope.home):
         if scope.allows(f"agent:{name}"):
             with suppress(Refused, OSError):
-                submit(scope.home, lambda: scope.config, ApplyNotes(agent=name, patient=True), 3)
+                submit(scope.home, lambda: scope.config, ApplyNotes(agent=name, may_be_unfinished=True), 3)

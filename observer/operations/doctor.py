@@ -12,12 +12,13 @@ from typing import Literal
 import msgspec
 
 from observer.base.errors import Refused
+from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
 from observer.service import choice, systemd
-from observer.sources.tmux.runner import Tmux, TmuxError, default_socket
+from observer.sources.tmux.sockets import default_socket
 
 
 class Check(msgspec.Struct):

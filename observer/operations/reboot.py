@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import agent_folder
+from observer.base.tmux import Tmux, TmuxError
 from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
@@ -23,7 +24,6 @@ from observer.operations.status import DAEMON_DOWN, current_report
 from observer.programs.registry import connectors
 from observer.sources.commands import run_configured
 from observer.sources.processes import command_of
-from observer.sources.tmux.runner import Tmux, TmuxError
 from observer.state.records import Act, AgentState, Delivery, Seat
 from observer.state.rows import act_row, delivery_row
 from observer.store.agents import load_agent

@@ -19,7 +19,6 @@ from triggers.episodes import Episode
 from triggers.profile import Kind
 
 FORMAT = 2  # of the ledger and the snapshot
-UNCOMMITTED, COMMITTED = tags.UNCOMMITTED, tags.COMMITTED
 _AT = attrgetter("at")
 
 EventCode = Literal["BOOT", "STATE_CHANGE", "LOCK_SET", "LOCK_RELEASE", "DECISION", "ERROR", "HEARTBEAT", "COMMIT"]

@@ -26,7 +26,7 @@ from observer.writer.journal import Journal
 BEING_WRITTEN = 3  # seconds for which the daemon takes a malformed file to be unfinished
 
 
-def apply_notes(store: AgentStore, now: float, patient: bool = False, folder: str = "") -> Counter[str]:
+def apply_notes(store: AgentStore, now: float, may_be_unfinished: bool = False, folder: str = "") -> Counter[str]:
     """`folder` stands in for that of a note which names none, from an agent that has no project yet."""
     counts, waiting = Counter[str](), pending(store.folder)
     for start in range(0, len(waiting), NOTES_AT_ONCE):
@@ -37,7 +37,9 @@ def apply_notes(store: AgentStore, now: float, patient: bool = False, folder: st
                     _record(store.journal, store.lasting_cache, dropped, dropped.read(), now, folder)
                     counts["folded"] += 1
             except Refused as error:
-                if not dropped.path.exists() or (patient and abs(now - dropped.written_ns / 1e9) < BEING_WRITTEN):
+                if not dropped.path.exists() or (
+                    may_be_unfinished and abs(now - dropped.written_ns / 1e9) < BEING_WRITTEN
+                ):
                     continue
                 reason = str(error).removeprefix(f"{dropped.path}: ")
                 event = f"The note {dropped.path.name} was set aside as {dropped.set_aside(reason)}: {reason}."

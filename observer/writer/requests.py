@@ -42,7 +42,9 @@ class Record(Message, tag="record"):
 class ApplyNotes(Message, tag="fold"):
     agent: str | None = None
     folder: str = ""
-    patient: bool = False  # a malformed file may still be being written
+    may_be_unfinished: bool = msgspec.field(
+        default=False, name="patient"
+    )  # a malformed file may still be being written
 
 
 class TakeClaims(Message, tag="claim"):

@@ -55,11 +55,11 @@ class Writer:
     def apply(self, request: Request, now: float) -> Answer:
         """Returns only once the change is on disk."""
         if not isinstance(request, ApplyNotes) and request.agent:
-            self.apply_notes([request.agent], now, patient=True)  # what was said before comes first
+            self.apply_notes([request.agent], now, may_be_unfinished=True)  # what was said before comes first
         match request:
             case ApplyNotes(agent=name):
                 return self.apply_notes(
-                    [name] if name else agent_names(self.home), now, request.patient, request.folder
+                    [name] if name else agent_names(self.home), now, request.may_be_unfinished, request.folder
                 )
             case TakeClaims():
                 return self._claim(request, now)
@@ -109,11 +109,13 @@ class Writer:
         stones = [tombstone_for(request.text, now, request.purge)]
         return {"forgotten": [{"kind": fact.kind, "text": without_purged(fact.text, stones)} for fact in gone]}
 
-    def apply_notes(self, names: Iterable[str], now: float, patient: bool = False, folder: str = "") -> Answer:
+    def apply_notes(
+        self, names: Iterable[str], now: float, may_be_unfinished: bool = False, folder: str = ""
+    ) -> Answer:
         counts = Counter[str]()
         for name in names:
             if has_pending(agent_folder(self.home, name)):
-                counts += apply_notes(self.store(name), now, patient, folder)
+                counts += apply_notes(self.store(name), now, may_be_unfinished, folder)
         return {"folded": counts.pop("folded", 0), "set_aside": list(counts)}
 
     def _others(self, store: AgentStore) -> list[AgentState]:

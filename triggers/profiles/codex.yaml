@@ -1,6 +1,7 @@
 # Codex CLI, fullscreen and with scrollback. Errors start in column 0 and wrap there; model text is indented.
 name: codex
 process: '(?:^|/)codex(?:\.js)?$'
+shared_server: '^app-server\b'
 not_agent: '^(?:app-server|mcp|mcp-server|login|logout|queue|sandbox|--version)\b'
 signature: '>_ OpenAI Codex \(v\d|^─{10,}\n›.*\n(?:  .*\n)*─{10,}'
 launch:

@@ -1,6 +1,7 @@
 # OpenCode. Prompts, tools and errors share one gutter, so a block is told by its first row and its neighbours.
 name: opencode
 process: '(?:^|/)\.?opencode(?:\.exe)?$'
+shared_server: '^(?:serve|web)\b'
 not_agent: '^(?:serve|web|auth|mcp|models|upgrade|--version)\b'
 agent_flag: --agent
 signature: '^ +┃ .*\n +╹▀{10,}'

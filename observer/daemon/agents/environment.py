@@ -14,7 +14,8 @@ from observer.pipeline.pipeline import Pipeline
 from observer.sources import git
 from observer.sources.commands import Outcome, run_configured
 from observer.sources.conditions import abnormal_vitals, probe_fault
-from observer.state.records import COMMITTED, UNCOMMITTED, Seat
+from observer.state.records import Seat
+from observer.state.tags import COMMITTED, UNCOMMITTED, FileState
 from observer.writer.agent_store import AgentStore
 
 GLANCE_EVERY = 5  # polls between looks at the repository's modification time
@@ -69,11 +70,8 @@ class EnvironmentMonitor:
             self._store.warn("git", str(error))
             return
         self._store.warn("git", None)
-        states = (
-            dict.fromkeys(paths, "")
-            | dict.fromkeys(tree.clean, COMMITTED)
-            | dict.fromkeys(tree.uncommitted, UNCOMMITTED)
-        )
+        states: dict[str, FileState] = dict.fromkeys(paths, "")
+        states |= dict.fromkeys(tree.clean, COMMITTED) | dict.fromkeys(tree.uncommitted, UNCOMMITTED)
         with self._pipeline.drafting("git", time.time(), self._seat.project) as draft:
             same_branch = any(fact.text == tree.branch for fact in draft.of("branch"))
             edited = min((fact.at for fact in draft.of("file")), default=0)

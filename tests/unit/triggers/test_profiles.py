@@ -79,5 +79,5 @@ def test_a_screen_is_never_taken_for_another_programs(sample):
 
 
 def test_the_hook_reads_the_same_process_patterns_as_the_daemon():
-    parsed = {p.name: {"process": p.process, "not_agent": p.not_agent} for p in PROFILES if p.process}
+    parsed = {p.name: {"process": p.process, "shared_server": p.shared_server} for p in PROFILES if p.process}
     assert process_patterns() == {name: {k: v.source for k, v in each.items() if v} for name, each in parsed.items()}

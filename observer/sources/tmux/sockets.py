@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import os
 
-from observer.base.tmux import TIMEOUT, NoServer, Tmux, TmuxError
 from observer.config.schema import Config
-
-__all__ = ["TIMEOUT", "NoServer", "Tmux", "TmuxError", "default_socket", "socket_named", "sockets_of"]
 
 
 def socket_named(name: str) -> str:
