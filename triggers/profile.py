@@ -99,6 +99,7 @@ class Launch(Strict, frozen=True, kw_only=True):
     """How to read the program's command line. A flag that is not listed takes one value."""
 
     drop: tuple[str, ...] = ()  # flags that resume a session or give a first prompt
+    resume: tuple[str, ...] = ()  # what follows the program's name to resume the session `{id}`
     switches: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
     words: Literal["prompt", "paths"] = "prompt"  # what stands without a flag

@@ -107,6 +107,7 @@ class Config(Strict, frozen=True, kw_only=True):
         2.0
     )
     tmux: Annotated[Name, about("The tmux program. It must suit the server's version.")] = "tmux"
+    restore_on_start: Annotated[bool, about("Run `restore` when the daemon starts.")] = False
     turn_limit: Annotated[Count | None, about("Raise a ceiling at 90% of this many prompts in one session.")] = None
     compaction_limit: Annotated[float, Meta(gt=0, description="Seconds after which a compaction counts as hung.")] = 300
     ignore: Ignore = field(default_factory=Ignore)

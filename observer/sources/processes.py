@@ -12,7 +12,8 @@ from typing import ClassVar
 
 import psutil
 
-from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places
+from observer.base.lineage import INTERPRETER, is_interactive_shell
+from observer.sources.command_lines import program_of
 from triggers.profile import Profile
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
@@ -45,16 +46,6 @@ class Occupant:
     agent: AgentProcess | None = None
     remote: bool = False
     bare_shell: bool = False
-
-
-def program_of(command: list[str], profiles: Iterable[Profile]) -> Profile | None:
-    places = program_places(command)
-    for profile in profiles:
-        for place in places:
-            if profile.process and profile.process.search(command[place]):
-                arguments = " ".join(command[place + 1 :])
-                return None if profile.not_agent and profile.not_agent.match(arguments) else profile
-    return None
 
 
 def command_of(pid: int, started: float) -> list[str]:

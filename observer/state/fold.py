@@ -52,6 +52,7 @@ def fold(state: AgentState, row: Row) -> None:
 def _fold_bookkeeping(state: AgentState, row: Row) -> None:
     data = row.data
     state.seat = data.seat or state.seat
+    state.dismissed = data.dismissed or (state.dismissed and row.event_code != "BOOT")
     state.screen = data.screen or state.screen
     if data.transcript:
         state.transcripts[row.project] = data.transcript

@@ -116,6 +116,9 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     remote: bool = False
     folder: str = ""
     command: tuple[str, ...] = ()  # redacted, and without its launch prompt and resume flags
+    window: str = ""  # its index; with the pane's, the position that outlives a tmux server
+    pane_index: str = ""
+    window_name: str = ""
 
 
 class Cursor(Struct, omit_defaults=True):
@@ -223,6 +226,7 @@ class Data(Struct, omit_defaults=True):
     fingerprints: Fingerprints | None = None
     released: Released | None = None
     manifest: bool = False
+    dismissed: bool = False  # out of `status` and `restore`, until it runs again
     banked: Banked | None = None
     imported: list[str] = []  # what this row was known by in a chat agent's ledger
     clock_set_back: bool = False  # whatever seems to lie after this row is taken to have come just before it
@@ -319,6 +323,7 @@ class AgentState(Struct):
     fingerprints: dict[str, Fingerprints] = {}  # by project, from its first claim
     left: dict[str, tuple[float, str]] = {}  # when, and with what digest, it last released a protected file
     imported: list[str] = []
+    dismissed: bool = False
 
     def capsule(self, project: str) -> Capsule:
         return self.capsules.get(project) or Capsule(project)

@@ -3,6 +3,7 @@ name: aider
 process: '(?:^|/)aider$'
 signature: '^Aider v\d|^Tokens: [\d.]+k? sent, .* received'
 launch:
+  resume: [--restore-chat-history]
   drop: [-m, --message, --msg, -f, --message-file, --restore-chat-history]
   switches: [--restore-chat-history]
   words: paths

@@ -5,6 +5,7 @@ not_agent: '^(?:mcp|config|doctor|update|install|plugin|auth|--version)\b'
 agent_flag: --agent
 signature: 'Claude Code v\d|^─{10,}.*\n❯[ \xa0]?.*\n(?:  .*\n)*─{10,}'
 launch:
+  resume: [--resume, '{id}']
   drop: [-c, --continue, -r, --resume, --session-id, --fork-session, --from-pr, --teleport, -p, --print, -w, --worktree,
     --tmux, --file]
   switches: [-c, --continue, --fork-session, -p, --print, --dangerously-skip-permissions,

@@ -5,6 +5,7 @@ shared_server: '^app-server\b'
 not_agent: '^(?:app-server|mcp|mcp-server|login|logout|queue|sandbox|--version)\b'
 signature: '>_ OpenAI Codex \(v\d|^─{10,}\n›.*\n(?:  .*\n)*─{10,}'
 launch:
+  resume: [resume, '{id}']
   drop: [--last, --all, -i, --image, --worktree, -C, --cd]
   switches: [--last, --all, --oss, --search, --full-auto, --yolo, --approve-for-me,
     --dangerously-bypass-approvals-and-sandbox, --dangerously-bypass-hook-trust, --no-alt-screen, --no-daemon,

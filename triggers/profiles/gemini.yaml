@@ -4,6 +4,7 @@ process: '(?:^|/)gemini(?:\.js)?$|/gemini-cli/(?:dist|bundle)/\w+\.js$'
 not_agent: '^(?:mcp|extensions|skills|hooks|--version)\b'
 signature: 'Gemini CLI v\d|^▄{10,}\n [>*!] .*\n(?:   .*\n)*▀{10,}'
 launch:
+  resume: [--resume, '{id}']
   drop: [-r, --resume, --session-id, --session-file, -p, --prompt, -i, --prompt-interactive, -w, --worktree]
   switches: [-d, --debug, -s, --sandbox, -y, --yolo, --skip-trust, --screen-reader, --raw-output,
     --accept-raw-output-risk]

@@ -6,6 +6,7 @@ not_agent: '^(?:serve|web|auth|mcp|models|upgrade|--version)\b'
 agent_flag: --agent
 signature: '^ +┃ .*\n +╹▀{10,}'
 launch:
+  resume: [--session, '{id}']
   drop: [-c, --continue, -s, --session, --fork, --prompt]
   switches: [-c, --continue, --fork, --print-logs, --pure, --mdns, --auto, --mini, --no-replay]
   lists: [--cors]
