@@ -4,7 +4,7 @@ import pytest
 from samples import FIXTURES, SAMPLES
 
 from observer.base.catalogue import process_patterns
-from observer.sources.processes import program_of
+from observer.sources.command_lines import program_of
 from observer.sources.screen import observations_in, todo_list
 from triggers import blocks, view
 from triggers.detector import Detector
@@ -58,6 +58,8 @@ def unmatched_patterns(name, samples, monkeypatch):
         exercise(sample)
     for _, command in COMMANDS:
         program_of(command.split(), PROFILES)
+        if server := built_in(name).shared_server:
+            server.match(command.partition(" ")[2])
     return [
         f"{place}: {pattern.source}" for place, pattern in patterns_in(built_in(name)) if id(pattern) not in matched
     ]
