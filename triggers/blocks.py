@@ -90,7 +90,7 @@ def split_blocks(rows: list[str], rules: tuple[BlockRule, ...], width: int, firs
             rest = _after_marker(current.rule, row)
         if rest is None:
             opened = _opening(rules, above, text, start)
-            if opened and not (current and opened[0] is current.rule and _is_unmarked(*opened, start)):
+            if opened and not _joins(current, *opened, start):
                 current = Block(opened[0], number, width, [(row, row[opened[1] - start :])])
                 blocks.append(current)
                 if current.role != "chrome" or above == "top":
@@ -107,9 +107,10 @@ def split_blocks(rows: list[str], rules: tuple[BlockRule, ...], width: int, firs
     return _with_output_attached(blocks)
 
 
-def _is_unmarked(rule: BlockRule, marker_end: int, start: int) -> bool:
-    """Paragraphs with no marker at all cannot be told apart, so they form one block."""
-    return rule.paragraphs and rule.more is None and marker_end == start
+def _joins(current: Block | None, rule: BlockRule, marker_end: int, start: int) -> bool:
+    """Whether a row goes on with the current block. Paragraphs with no marker at all cannot be told apart."""
+    unmarked = rule.paragraphs and rule.more is None and marker_end == start
+    return bool(current and rule is current.rule and unmarked)
 
 
 def _after_marker(rule: BlockRule, row: str) -> str | None:

@@ -10,7 +10,7 @@ from triggers.blocks import Block
 from triggers.episodes import Carry, Change, Episode, Tracker
 from triggers.novelty import SPEECH, News, Seen, compare, squashed
 from triggers.profile import Profile
-from triggers.signals import region_of, signal_in, standing_warnings
+from triggers.signals import Signal, region_of, signal_in, standing_warnings
 from triggers.view import WORK, Screen, View, read_view
 
 CARRIED_ROWS = 200  # of a block whose start has scrolled off
@@ -108,8 +108,7 @@ class Detector:
         gone = "exit" in tracker.open
         news = self._news(view, screen)
         look.held = news is None
-        regions = [region for region in view.live if region.zone == "tail" or not (view.ended or gone)]
-        live = [signal for region in regions if (signal := signal_in(self.profile, region))]
+        live = self._live_signals(view, gone)
         tracker.begin(now, live)
         if news and not gone:
             self._count(news, now)
@@ -121,6 +120,10 @@ class Detector:
             look.changes += tracker.take_changes()
         look.unsettled |= any(signal.rule.delay for signal in live) or "compaction" in tracker.open or self._bare_banner
         return look
+
+    def _live_signals(self, view: View, gone: bool) -> list[Signal]:
+        regions = [region for region in view.live if region.zone == "tail" or not (view.ended or gone)]
+        return [signal for region in regions if (signal := signal_in(self.profile, region))]
 
     def _news(self, view: View, screen: Screen) -> News | None:
         """What is new in the conversation, or None while it is hidden or scrolled back."""
@@ -200,14 +203,17 @@ class Detector:
         ):
             return False
         under = [block for block, _ in news.entries[banners[-1] + 1 :]]
-        signals = (signal_in(self.profile, region_of(block)) for block in under if block.role == "notice")
-        if "compaction" in self.tracker.open or any(signal and signal.rule.kind == "compaction" for signal in signals):
+        if "compaction" in self.tracker.open or self._shows_compaction(under):
             return False
         fresh = {id(block) for block in news.fresh}
         if any(block.role in SPEECH and id(block) not in fresh for block in under):
             return False
         self._bare_banner = not (suspected or any(block.role == "user" for block in under))
         return not self._bare_banner
+
+    def _shows_compaction(self, blocks: list[Block]) -> bool:
+        signals = (signal_in(self.profile, region_of(block)) for block in blocks if block.role == "notice")
+        return any(signal and signal.rule.kind == "compaction" for signal in signals)
 
     def _settle(self, news: News, look: Look, last: bool) -> None:
         """A block is finished when another follows it, the agent is idle, or it has not changed for a poll."""

@@ -16,6 +16,8 @@ RESET_JITTER = 90  # seconds by which a countdown's target may wander
 
 
 class Episode(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One whole incident, such as a rate limit with all its retries. It has no `until` while it lasts."""
+
     kind: Kind
     at: float
     rule: str
@@ -26,6 +28,8 @@ class Episode(msgspec.Struct, frozen=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Change:
+    """The opening or the end of an episode, or news about an open one."""
+
     episode: Episode
     opened: bool = False  # otherwise it ended, or its reset time became known
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from triggers.profile import Profile, Rule
-from triggers.signals import region_of, signal_in
+from triggers.signals import Signal, region_of, signal_in
 from triggers.view import WORK, Screen, View, read_view
 
 
@@ -28,14 +28,7 @@ def explain(profile: Profile, screen: Screen) -> tuple[View, list[Finding]]:
     findings = []
     for region in notices + view.live:
         if signal := signal_in(profile, region):
-            if region.zone == "notice" and region.row < last_work and not signal.rule.lasting:
-                counts, why = False, "history: later work stands under it"
-            elif not signal.alarming:
-                counts, why = False, f"{signal.used}% used is under {signal.rule.used_at_least}%"
-            elif not view.recognised and region.zone != "tail":
-                counts, why = False, "no input box or dialog is showing, so the last state is held"
-            else:
-                counts, why = True, f"in the {region.zone} zone"
+            counts, why = _verdict(signal, view, last_work)
             findings.append(Finding(region.row + 1, signal.rule.id, signal.rule.kind, counts, why, region.readings[0]))
     explained = [finding.text for finding in findings]
     for number, row in enumerate(screen.rows):
@@ -44,6 +37,17 @@ def explain(profile: Profile, screen: Screen) -> tuple[View, list[Finding]]:
         if rule and not any(" ".join(bare.split()) in text for text in explained):
             findings.append(Finding(number + 1, rule.id, rule.kind, False, _why_not(rule, view, number, row), bare))
     return view, sorted(findings, key=lambda finding: finding.row)
+
+
+def _verdict(signal: Signal, view: View, last_work: int) -> tuple[bool, str]:
+    region = signal.region
+    if region.zone == "notice" and region.row < last_work and not signal.rule.lasting:
+        return False, "history: later work stands under it"
+    if not signal.alarming:
+        return False, f"{signal.used}% used is under {signal.rule.used_at_least}%"
+    if not view.recognised and region.zone != "tail":
+        return False, "no input box or dialog is showing, so the last state is held"
+    return True, f"in the {region.zone} zone"
 
 
 def _why_not(rule: Rule, view: View, number: int, row: str) -> str:

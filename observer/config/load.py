@@ -154,12 +154,21 @@ def _line_of(node: yaml.Node | None, place: Place) -> int:
 
 
 def _faults(config: Config) -> Iterator[tuple[Place, str]]:
+    yield from _unknown_profiles(config)
+    yield from _bad_targets(config)
+    yield from _bad_cues_and_patterns(config)
+
+
+def _unknown_profiles(config: Config) -> Iterator[tuple[Place, str]]:
     profiles: list[tuple[Place, str | None]] = [(["profile"], config.profile)]
     profiles += [(["patterns", name], name) for name in config.patterns]
     profiles += [(["agents", name, "profile"], agent.profile) for name, agent in config.agents.items()]
     for place, name in profiles:
         if name is not None and name not in config.profile_names:
             yield place, f"there is no profile `{name}`; choose one of: {', '.join(config.profile_names)}"
+
+
+def _bad_targets(config: Config) -> Iterator[tuple[Place, str]]:
     wanted: list[tuple[Place, str | None]] = [(["targets", i], target) for i, target in enumerate(config.targets)]
     wanted += [(["agents", name, "target"], agent.target) for name, agent in config.agents.items()]
     for place, target in wanted:
@@ -168,6 +177,9 @@ def _faults(config: Config) -> Iterator[tuple[Place, str]]:
     for key in ("name", "handshake"):
         if getattr(config, key) and (len(config.targets) != 1 or targets.is_glob(config.targets[0])):
             yield [key], "this needs a target that matches one agent; give one `-t SESSION`, and no glob"
+
+
+def _bad_cues_and_patterns(config: Config) -> Iterator[tuple[Place, str]]:
     if config.cues:  # the built-in cues are read only when needed
         for name in config.cues.keys() - cue_names():
             yield ["cues", name], f"there is no such cue; choose one of: {', '.join(cue_names())}"

@@ -10,5 +10,7 @@ T = TypeVar("T")
 
 
 class RunInBackground(Protocol):
+    """A function that runs slow work in another thread."""
+
     def __call__(self, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
         """`work` runs in another thread, and `then` in the owner's."""

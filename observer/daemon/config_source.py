@@ -16,6 +16,8 @@ log = structlog.get_logger()
 
 @dataclass
 class ConfigSource:
+    """The config file, and whether its last reading failed."""
+
     path: str
     load: Callable[[], Config]
     problem: str | None = None

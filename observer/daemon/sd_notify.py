@@ -10,6 +10,8 @@ from contextlib import suppress
 
 
 class SdNotifier:
+    """The sender of systemd's readiness and watchdog messages, which our own supervisor reads too."""
+
     def __init__(self) -> None:
         # Taken out of the environment, or a command that we run would speak for us.
         address, inherited = os.environ.pop("NOTIFY_SOCKET", ""), os.environ.pop("TMBRIDGE_NOTIFY_FD", "")
@@ -24,11 +26,13 @@ class SdNotifier:
         self.due = time.monotonic() + self._every
 
     def say(self, message: str) -> None:
-        if self._socket:
-            with suppress(OSError):
-                self._socket.sendto(message.encode(), self._address) if self._address else self._socket.send(
-                    message.encode()
-                )
+        if not self._socket:
+            return
+        with suppress(OSError):
+            if self._address:
+                self._socket.sendto(message.encode(), self._address)
+            else:
+                self._socket.send(message.encode())
 
     def feed(self, healthy: bool) -> None:
         if time.monotonic() >= self.due:

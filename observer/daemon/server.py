@@ -24,6 +24,8 @@ Reply = Callable[[dict[str, Any] | str], bool]  # says whether the client was st
 
 
 class Server:
+    """The listening socket, with a thread that accepts its connections."""
+
     def __init__(self, home: str, deliver: Callable[[Any, Reply], None]) -> None:
         self._path, self._deliver = socket_path(home), deliver
         folder = os.path.dirname(self._path)

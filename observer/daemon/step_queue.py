@@ -14,6 +14,8 @@ from contextlib import suppress
 
 
 class StepQueue:
+    """A queue of steps that any thread or signal handler may add to."""
+
     def __init__(self) -> None:
         self._steps: deque[Callable[[], None]] = deque()
         self._woken, self._wake = os.pipe()
