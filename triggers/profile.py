@@ -38,10 +38,12 @@ BUILT_IN = tuple(sorted(path.stem for path in _FOLDER.glob("*.yaml")))
 
 
 class Strict(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    """A record that refuses unknown keys."""
 
 
 class BlockRule(Strict, frozen=True, kw_only=True):
+    """How one kind of block starts and goes on."""
+
     role: Role
     start: Pattern  # what it consumes of the row is the marker, and is dropped
     more: Pattern | None = None  # a continuation row, likewise
@@ -52,6 +54,8 @@ class BlockRule(Strict, frozen=True, kw_only=True):
 
 
 class Rule(Strict, frozen=True, kw_only=True):
+    """A text that, in the right part of the screen, marks an episode."""
+
     id: str
     kind: Kind
     match: Pattern
@@ -65,11 +69,15 @@ class Rule(Strict, frozen=True, kw_only=True):
 
 
 class Sidebar(Strict, frozen=True, kw_only=True):
+    """A column at the right edge that is cut off before reading."""
+
     when: Pattern
     columns: int
 
 
 class Layout(Strict, frozen=True, kw_only=True):
+    """Where the input box, dialogs and other fixed parts of the screen are."""
+
     input: Pattern | None = None  # the input box, with a group `text`
     input_hides: Literal["never", "when_busy", "unknown"] = "never"
     banner_on_clear: bool = True  # a banner with no conversation under it means that the session was cleared
@@ -87,6 +95,8 @@ class Layout(Strict, frozen=True, kw_only=True):
 
 
 class Actions(Strict, frozen=True, kw_only=True):
+    """How tool calls and todo lists are shown."""
+
     edit: Pattern | None = None  # group `path`
     run: Pattern | None = None  # group `command`
     commit: Pattern | None = None  # groups `sha` and `subject`
@@ -106,11 +116,15 @@ class Launch(Strict, frozen=True, kw_only=True):
 
 
 class Profile(Strict, frozen=True, kw_only=True):
+    """One agent program: how to know its process, and how to read its screen."""
+
     name: str
     version: Literal[1] = 1
     process: Pattern | None = None  # the program, or the script that an interpreter runs
-    not_agent: Pattern | None = None  # arguments with which it is something else, such as a server
-    shared_server: Pattern | None = None  # of those, the ones with which it runs the turns of many panes
+    other_commands: tuple[str, ...] = ()  # subcommands and flags with which it is something else, such as a server
+    not_agent: Pattern | None = None  # likewise, as a pattern for the start of its arguments
+    shared_server: Pattern | None = None  # the arguments with which it runs the turns of many panes
+    variables: tuple[str, ...] = ()  # those of its environment that its reader or its connector needs
     agent_flag: str | None = None
     launch: Launch = msgspec.field(default_factory=Launch)
     signature: Pattern | None = None  # tells this program's screen from the others'

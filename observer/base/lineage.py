@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import namedtuple
 
 from observer.base.catalogue import process_patterns
@@ -62,4 +63,4 @@ def program_run_by(command: list[str]) -> tuple[str, list[str]] | None:
 
 def is_server(program: str, arguments: list[str]) -> bool:
     pattern = process_patterns()[program].get("shared_server")
-    return bool(pattern and re.match(pattern, " ".join(arguments)))
+    return bool(pattern and re.match(pattern, shlex.join(arguments)))  # quoted, so that a prompt is no subcommand

@@ -1,6 +1,8 @@
 # aider. Nothing is marked but the prompt, so a row's speaker follows from what stands above it.
 name: aider
-process: '(?:^|/)aider$'
+process: '(?:^|/)(?:aider|\.aider-(?:un)?wrapped_*)$'
+other_commands: [--list-models, --models, -h, --help, --version]
+variables: [AIDER_CHAT_HISTORY_FILE, AIDER_READ]
 signature: '^Aider v\d|^Tokens: [\d.]+k? sent, .* received'
 launch:
   resume: [--restore-chat-history]

@@ -1,8 +1,10 @@
 # Codex CLI, fullscreen and with scrollback. Errors start in column 0 and wrap there; model text is indented.
 name: codex
-process: '(?:^|/)codex(?:\.js)?$'
-shared_server: '^app-server\b'
-not_agent: '^(?:app-server|mcp|mcp-server|login|logout|queue|sandbox|--version)\b'
+process: '(?:^|/)(?:codex(?:\.js|-raw|-(?:x86_64|aarch64)-(?:unknown-linux-\w+|apple-darwin))?|\.codex-(?:un)?wrapped_*)$'
+shared_server: '^app-server(?: |$)'
+other_commands: [app-server, apply, archive, completion, debug, delete, doctor, exec-server, features, help, login, logout,
+  mcp, mcp-server, migrate-nfs-db, migrate-rollouts, plugin, queue, remote-control, sandbox, unarchive, update,
+  -h, --help, -V, --version]
 signature: '>_ OpenAI Codex \(v\d|^─{10,}\n›.*\n(?:  .*\n)*─{10,}'
 launch:
   resume: [resume, '{id}']

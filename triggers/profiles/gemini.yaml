@@ -1,7 +1,9 @@
 # Gemini CLI, inline and on the alternate screen. Its own messages carry a mark in column 0.
 name: gemini
-process: '(?:^|/)gemini(?:\.js)?$|/gemini-cli/(?:dist|bundle)/\w+\.js$'
-not_agent: '^(?:mcp|extensions|skills|hooks|--version)\b'
+process: '(?:^|/)(?:gemini(?:\.js)?|\.gemini-(?:un)?wrapped_*)$|/gemini-cli/(?:dist|bundle)/\w+\.js$'
+other_commands: [extension, extensions, gemma, hook, hooks, mcp, models, skill, skills, --acp, --experimental-acp,
+  --delete-session, -l, --list-extensions, --list-models, --list-sessions, -h, --help, -v, --version]
+variables: [GEMINI_CLI_TRUST_WORKSPACE, GEMINI_CLI_TRUSTED_FOLDERS_PATH, GEMINI_RESTRICTED_MODE, GEMINI_SANDBOX]
 signature: 'Gemini CLI v\d|^▄{10,}\n [>*!] .*\n(?:   .*\n)*▀{10,}'
 launch:
   resume: [--resume, '{id}']

@@ -1,8 +1,10 @@
 # OpenCode. Prompts, tools and errors share one gutter, so a block is told by its first row and its neighbours.
 name: opencode
-process: '(?:^|/)\.?opencode(?:\.exe)?$'
-shared_server: '^(?:serve|web)\b'
-not_agent: '^(?:serve|web|auth|mcp|models|upgrade|--version)\b'
+process: '(?:^|/)(?:\.?opencode(?:\.exe)?|\.opencode-(?:un)?wrapped_*)$'
+shared_server: '^(?:serve|web)(?: |$)'
+other_commands: [acp, agent, auth, completion, db, debug, export, github, import, mcp, models, plugin, providers, serve,
+  session, stats, uninstall, upgrade, web, -h, --help, -v, --version]
+variables: [OPENCODE_DB]
 agent_flag: --agent
 signature: '^ +┃ .*\n +╹▀{10,}'
 launch:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from observer.base.lineage import program_places
+from observer.sources.command_lines import flagged_words
 from triggers.profile import Profile
 
 
@@ -15,26 +16,7 @@ def fresh_command(command: Sequence[str], profile: Profile) -> list[str]:
     named = (place for place in program_places(words) if profile.process and profile.process.search(words[place]))
     start = next(named, 0) + 1
     kept = words[:start]
-    flag = ""
-    values = 0
-    for word in words[start:]:
-        if word == "--":
-            break
-        if word.startswith("-") and " " not in word.partition("=")[0]:
-            flag = word.partition("=")[0]
-            values = 1 if "=" in word else 0
-            if flag not in launch.drop:
-                kept.append(word)
-        elif flag and flag not in launch.switches and _is_value(word, values, flag in launch.lists):
-            if flag not in launch.drop:
-                kept.append(word)
-            values += 1
-        else:
-            if launch.words == "paths":
-                kept.append(word)
-            flag = ""
+    for flag, word in flagged_words(words[start:], launch):
+        if flag not in launch.drop and (flag or launch.words == "paths"):
+            kept.append(word)
     return kept
-
-
-def _is_value(word: str, earlier: int, takes_many: bool) -> bool:
-    return not earlier or (takes_many and " " not in word.partition("(")[0])

@@ -1,9 +1,12 @@
 """Generated from the profiles and their samples."""
 
+import shlex
+
 import pytest
 from samples import FIXTURES, SAMPLES
 
 from observer.base.catalogue import process_patterns
+from observer.base.lineage import is_server
 from observer.sources.command_lines import program_of
 from observer.sources.screen import observations_in, todo_list
 from triggers import blocks, view
@@ -34,7 +37,7 @@ def test_a_sample_meets_exactly_the_rules_that_it_names(sample):
 
 @pytest.mark.parametrize(("expected", "command"), COMMANDS)
 def test_a_command_line_names_its_program(expected, command):
-    profile = program_of(command.split(), PROFILES)
+    profile = program_of(shlex.split(command), PROFILES)
     assert (profile.name if profile else "none") == expected
 
 
@@ -57,7 +60,7 @@ def unmatched_patterns(name, samples, monkeypatch):
     for sample in samples:
         exercise(sample)
     for _, command in COMMANDS:
-        program_of(command.split(), PROFILES)
+        program_of(shlex.split(command), PROFILES)
         if server := built_in(name).shared_server:
             server.match(command.partition(" ")[2])
     return [
@@ -83,3 +86,16 @@ def test_a_screen_is_never_taken_for_another_programs(sample):
 def test_the_hook_reads_the_same_process_patterns_as_the_daemon():
     parsed = {p.name: {"process": p.process, "shared_server": p.shared_server} for p in PROFILES if p.process}
     assert process_patterns() == {name: {k: v.source for k, v in each.items() if v} for name, each in parsed.items()}
+
+
+@pytest.mark.parametrize(
+    ("program", "arguments", "expected"),
+    [
+        ("opencode", ["web", "--port", "1"], True),
+        ("opencode", ["web-app"], False),
+        ("codex", ["app-server"], True),
+        ("codex", ["app-server is down"], False),
+    ],
+)
+def test_a_prompt_or_folder_does_not_make_a_shared_server(program, arguments, expected):
+    assert is_server(program, arguments) == expected
