@@ -44,6 +44,7 @@ _FAULT = re.compile(r"(?i)error|exception|fail|fatal|panic")
 _ONLY_PRONOUN = re.compile(r"(?i) \w+ (?:it|them|him|her|so|(?:that|this|those|these)(?! [a-z]{3}))\b")
 _HAS_SUBJECT = re.compile(r"(?i)\b(?:i|we|he|she|they|which|where)\b[^,;:]*$")
 _PRONOUN = re.compile(r"(?i)\b(?:it|that|this|them|those|these)\b")
+_NUMBERING = re.compile(r"^\d{1,2}[.)] (?=\S)")
 _PUNCTUATION = " ,.!:;-–—*•"
 _USER_WEIGHTS: dict[UserKind, int] = {
     "thanks": 1, "go-ahead": 1, "chore": 1, "question": 3, "request": 4, "statement": 4,
@@ -243,7 +244,7 @@ class Classifier:
         return [self._without_filler(guarded[start:]) for start in starts]
 
     def _without_filler(self, text: str) -> str:
-        text = text[: RAMBLE * 2].lstrip(_PUNCTUATION)
+        text = _NUMBERING.sub("", text[: RAMBLE * 2].lstrip(_PUNCTUATION))
         while match := self._cues.opens("filler", text):
             text = text[match.end() :].lstrip(_PUNCTUATION)
         return text

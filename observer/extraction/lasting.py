@@ -16,6 +16,7 @@ from observer.text.sentences import clause_starts
 _LEAD_IN = re.compile(r"(?i)^(?:[-*•] |\d{1,2}[.)] |(?:and|but|also|btw|oh|so|ok|okay)\b,? )+")
 _NAMES = re.compile(r"\S*[/_`]\S*|\w+\.\w+")
 _OPENS_WITH_PRONOUN = re.compile(r"(?i)(?:it|they|that|this|those)\b")
+_PERMISSION = re.compile(r"(?i)\b(?:can|may|free|allowed)\b")
 _PUTTING_OFF = "things later point leave till until wait remind forget end"  # words that name no piece of work
 
 
@@ -82,9 +83,14 @@ def _withdraw(draft: Draft, sentence: str) -> None:
     classifier = draft.classifier
     candidates = _earlier(draft) + draft.of("todo")
     closest = max(reversed(candidates), key=lambda fact: classifier.shared_words(fact.text, sentence), default=None)
-    if closest and classifier.shared_words(closest.text, sentence):
+    shared = classifier.shared_words(closest.text, sentence) if closest else 0
+    if _PERMISSION.search(sentence):
+        # Most permissions lift nothing, so one word in common is not enough.
+        if closest and shared and (shared > 1 or classifier.share(closest.text, sentence) >= 0.5):
+            draft.retire([closest])
+    elif closest and shared:
         draft.retire([closest])
-    elif not re.search(r"(?i)\b(?:can|may|free)\b", sentence):
+    else:
         # It was named in other words. The likeliest are a mere wish, and what was said just before.
         draft.retire(fact for fact in _earlier(draft) if fact.tag == "wish" or fact.turn == draft.counters.turn - 1)
 
@@ -99,7 +105,8 @@ def _override(draft: Draft, sentence: str, kind: UserKind) -> None:
         if fact.kind == "pending":
             overridden = kind != "statement" and max(part, classifier.share(sentence, fact.text)) >= 0.25
         elif fact.kind == "rule":
-            overridden = (kind != "statement" and part == 1) or (shared >= 2 and classifier.reverses(sentence))
+            orders_it = kind != "statement" and part == 1 and classifier.share(sentence, fact.text) >= 0.3
+            overridden = orders_it or (shared >= 2 and classifier.reverses(sentence))
         else:
             overridden = classifier.reverses(sentence) or (kind == "decision" and part >= 0.5)
         if overridden:

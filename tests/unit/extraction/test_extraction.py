@@ -105,6 +105,12 @@ def test_a_lifted_rule_goes_and_its_neighbour_stays(lifting):
     assert "vendor/" in talk.under("Standing rules")
 
 
+def test_a_rule_stays_when_a_later_message_merely_shares_a_word_with_it():
+    talk = Talk().user(f"{TASK}. Do not commit anything. Never run migrations on the production server.")
+    talk.user("Review how well the commit message helper worked for the release").user("You can run the linter.")
+    assert talk.under("Standing rules").count("\n") == 2
+
+
 def test_a_replaced_rule_goes():
     talk = (
         Talk()
