@@ -96,7 +96,17 @@ def memory_of(
 ) -> AgentMemory:
     from observer.operations.access import open_memory
 
-    return open_memory(state_home(), config or configured(None), given, reading, known)
+    memory = open_memory(state_home(), config or configured(None), given, reading, known)
+    if given not in (memory.caller.name, *memory.config.agents):
+        warn_if_unknown(given)
+    return memory
+
+
+def warn_if_unknown(name: str | None) -> None:
+    from observer.base.names import unknown_name_warning
+
+    if name and (warning := unknown_name_warning(state_home(), name)):
+        print(printable(warning), file=sys.stderr)
 
 
 def vault_for(agent: str | None, lenient: bool = False) -> VaultView:
@@ -104,7 +114,10 @@ def vault_for(agent: str | None, lenient: bool = False) -> VaultView:
     from observer.operations.access import open_vault
 
     config = config_or_defaults()[0] if lenient else configured(None)
-    return open_vault(state_home(), config, agent)
+    view = open_vault(state_home(), config, agent)
+    if agent not in config.agents:
+        warn_if_unknown(agent)
+    return view
 
 
 def request(message: Request, deadline: float = 15) -> dict[str, Any]:

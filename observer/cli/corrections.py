@@ -1,5 +1,6 @@
-"""The commands `tmbridge forget` and `tmbridge rename`."""
+"""The commands `tmbridge forget`, `rename` and `dismiss`."""
 
+import shlex
 import sys
 import time
 from typing import Annotated
@@ -13,6 +14,7 @@ from observer.cli.common import (
     agent_named,
     config_or_defaults,
     confirm,
+    known_agents,
     memory_of,
     request,
     say,
@@ -55,11 +57,15 @@ def forget(
         say(f"nothing was retired: no current fact of {name} holds that text. If its history does, that is now hidden")
     if purge:
         say("purged from every file of ours; the agent's own transcript and the pane still hold it")
-    view = vault_for(None, lenient=True)
     if text:
-        for memory in view.read().memories.values():
-            if text.lower() in memory.body.lower() and view.scope.allows(memory.namespace):
-                say(f"the vault is yours to edit, and still holds it, in its git history too: {memory.path}")
+        _tell_of_vault(text)
+
+
+def _tell_of_vault(text: str) -> None:
+    view = vault_for(None, lenient=True)
+    for memory in view.read().memories.values():
+        if text.lower() in memory.body.lower() and view.scope.allows(memory.namespace):
+            say(f"the vault is yours to edit, and still holds it, in its git history too: {memory.path}")
 
 
 def _described(kind: str, text: str) -> str:
@@ -76,11 +82,28 @@ def _confirm_several(name: str, text: str) -> None:
         confirm(f"Retire these {len(facts)} facts?", yes=False)
 
 
-def rename(old: str, new: str) -> None:
+def rename(
+    old: str,
+    new: str,
+    merge: Annotated[bool, typer.Option("--merge", help="The second name is an agent too: join the two.")] = False,
+) -> None:
     """Give an agent another name. The old one stays as an alias."""
     from observer.writer.requests import Rename
 
     if not new.strip():
         raise BadUsage("the new name is empty")
-    request(Rename(agent=agent_named(old), new=new))
-    say(f"{old} is now {new}")
+    answer = request(Rename(agent=agent_named(old), new=new, merge=merge), deadline=120)
+    if not merge:
+        say(f"{old} is now {new}")
+        return
+    say(f"{old} and {new} are now one agent, {answer['name']}")
+    if answer.get("running"):
+        say(f"to hand it the joined handshake now: tmbridge reanchor {shlex.quote(answer['name'])}")
+
+
+def dismiss(name: Annotated[str, typer.Argument(help="A stopped agent.", autocompletion=known_agents)]) -> None:
+    """Take a stopped agent out of `status` and `restore`. Nothing is deleted."""
+    from observer.writer.requests import Dismiss
+
+    answer = request(Dismiss(agent=agent_named(name)))
+    say(f"{answer['name']} is dismissed until it runs again; `status --all` still shows it")

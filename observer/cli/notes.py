@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from observer.cli.common import AgentOption, Json, memory_of, request, say, say_json
+from observer.cli.common import AgentOption, Json, memory_of, request, say, say_json, warn_if_unknown
 
 KIND_HELP = "decision, state, open, done, next, rule, lesson, backlog, reference or task."
 
@@ -36,6 +36,7 @@ def fold(
     """Take waiting notes into the ledger now. The daemon does it as they arrive."""
     from observer.writer.requests import ApplyNotes
 
+    warn_if_unknown(name or agent)
     answer = request(ApplyNotes(agent=name or agent, folder=os.getcwd()), deadline=120)
     if as_json:
         say_json(answer)

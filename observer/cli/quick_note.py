@@ -1,6 +1,9 @@
 """`tmbridge note`, before Typer is imported. Anything unusual is left to the full command, which explains it."""
 
+import sys
+
 from observer.base.caller import who_calls
+from observer.base.names import unknown_name_warning
 from observer.base.notes import drop_note, named
 from observer.base.paths import state_home
 
@@ -8,7 +11,12 @@ from observer.base.paths import state_home
 def note(kind: str, text: str, why: str = "", rejected: str = "", agent: str | None = None) -> str:
     home = state_home()
     caller = who_calls(home)
-    return drop_note(home, named(agent, caller), caller, kind, text, why, rejected)
+    name = named(agent, caller)
+    warning = unknown_name_warning(home, name) if name != caller.name else None
+    told = drop_note(home, name, caller, kind, text, why, rejected)
+    if warning:
+        print(warning, file=sys.stderr)
+    return told
 
 
 def try_note(arguments: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from typing import Annotated
 
@@ -16,7 +17,9 @@ from observer.cli.status_table import HEADER, by_urgency, cells, headline, style
 
 def status(
     line: Annotated[bool, typer.Option("--line", help="One line, for tmux's status bar.")] = False,
-    everything: Annotated[bool, typer.Option("--all", help="Also agents that have been gone for a week.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also agents that are dismissed, or gone for a week.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Show the daemon's health, and which agents need you."""
@@ -36,12 +39,19 @@ def status(
     for agent in report.agents:
         for action in agent.pending_operator_actions:
             say(f"{agent.name}: {action}", "yellow")
+        if "restart" in agent.needs_operator:
+            say(f"note: {agent.name} ended without warning; {_ways_back(agent.name)}")
         if agent.locks:
             say(f"note: {agent.name} holds {clip(', '.join(agent.locks), 200)}")
         if agent.screen_only:
             say(f"note: {agent.name}: only the screen is read; transcript: {agent.screen_only}")
     for warning in [*report.warnings, *(f"{a.name}: {warning}" for a in report.agents for warning in a.warnings)]:
         say(f"warning: {warning}")
+
+
+def _ways_back(name: str) -> str:
+    quoted = shlex.quote(name)
+    return f"`tmbridge restore {quoted}` brings it back, `tmbridge dismiss {quoted}` lets it go"
 
 
 def top() -> None:

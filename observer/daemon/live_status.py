@@ -15,22 +15,37 @@ from observer.writer.requests import Status
 
 def live_status(fleet: Fleet, problems: list[str], request: Status) -> Report:
     home, now = fleet.writer.home, time.time()
-    watchers = {watcher.store.name: watcher for watcher in fleet.all()}
+    watchers = {watcher.store.name: watcher for watcher in fleet.all() if not _is_dismissed(watcher)}
     report = Report(DaemonReport(True, os.getpid()), [*problems, *fleet.problems.values()], [])
     names = [request.agent] if request.agent else {*watchers, *agent_names(home)} - fleet.problems.keys()
     for name in sorted(names):
-        if watcher := watchers.get(name):
-            report.agents.append(_watched(watcher, now))
-        elif store := fleet.writer.stores.get(name):
-            report.agents.append(agent_report(home, store.journal.state, now, warnings=list(store.warnings.values())))
-        elif is_dormant(home, name, now) and not request.everything:
-            report.dormant += 1
+        try:
+            agent = _watched(watchers[name], now) if name in watchers else _unwatched(fleet, name, request, now)
+        except (Refused, OSError) as error:
+            report.warnings.append(f"{name}: {error}")
+            continue
+        if agent:
+            report.agents.append(agent)
         else:
-            try:
-                report.agents.append(agent_report(home, load_agent(home, name).state, now))
-            except (Refused, OSError) as error:
-                report.warnings.append(f"{name}: {error}")
+            report.dormant += 1
     return report
+
+
+def _is_dismissed(watcher: Watcher) -> bool:
+    """A target's pane is watched even after its agent has ended."""
+    state = watcher.store.journal.state
+    return state.dismissed and (watcher.placeholder or "exit" in state.episodes)
+
+
+def _unwatched(fleet: Fleet, name: str, request: Status, now: float) -> AgentReport | None:
+    """Nothing for an agent that is dormant or dismissed, unless all are asked for."""
+    home, store = fleet.writer.home, fleet.writer.stores.get(name)
+    if not store and not request.everything and is_dormant(home, name, now):
+        return None
+    state = store.journal.state if store else load_agent(home, name).state
+    if state.dismissed and not request.everything:
+        return None
+    return agent_report(home, state, now, warnings=list(store.warnings.values()) if store else [])
 
 
 def _watched(watcher: Watcher, now: float) -> AgentReport:

@@ -39,6 +39,7 @@ def warm_start(
     lasting: LastingMemory | None = None,
     handshake_size: int = HANDSHAKE_SIZE,
     resumed: bool = False,
+    left_work: str = "",
 ) -> str:
     """When room is short the index is cut first, and then the conversation's older turns.
 
@@ -55,7 +56,7 @@ def warm_start(
         handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size), not resumed)
     snapshot = render_snapshot(snapshot_of(state, project, now), SNAPSHOT_ROOM, handshake)
     parts = {"head": head, "state": "", "index": "", "charter": "", "files": files, "handshake": ""}
-    parts |= {"decisions": "", "snapshot": snapshot, "hint": _how_to_note(state.name)}
+    parts |= {"decisions": "", "left": left_work, "snapshot": snapshot, "hint": _how_to_note(state.name)}
 
     def room(most: int = MAX_SIZE, reserved: int = 0) -> int:
         used = sum(utf8_size(part) + 1 for part in parts.values())

@@ -19,6 +19,7 @@ from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake
 from observer.memory.freshness import staleness
 from observer.memory.lasting import LastingMemoryCache
+from observer.memory.left_work import left_work
 from observer.memory.manifest import Manifest, manifest_of
 from observer.memory.namespaces import Scope
 from observer.memory.projects import project_for
@@ -86,7 +87,17 @@ class AgentMemory:
         handshake = (
             render_handshake(self.name, capsule, now, Budget.of(size)) if capsule.facts or capsule.reason else None
         )
-        text = warm_start(state, project, now, warnings, handshake or "", lasting, size)
+        left = left_work(self.home, state, project)
+        text = warm_start(
+            state,
+            project,
+            now,
+            warnings,
+            handshake or "",
+            lasting,
+            size,
+            left_work=left,
+        )
         warnings += lasting.warnings
         return WarmStart(
             self.name, project, warnings, handshake, lasting.charter or None, snapshot_of(state, project, now), text

@@ -77,7 +77,7 @@ class Report(msgspec.Struct):
     daemon: DaemonReport
     warnings: list[str]
     agents: list[AgentReport]
-    dormant: int = 0  # agents left out, since they have been gone for a week
+    dormant: int = 0  # agents left out, since they are dismissed or have been gone for a week
 
 
 def agent_report(
@@ -98,10 +98,7 @@ def agent_report(
     needs = [*_needs(state, doing, now), *actions]
     if warnings:
         needs.append("check")
-    if seat:
-        project: str | None = seat.project
-    else:
-        project = latest.project if latest else next(iter(state.capsules), None)
+    project = _project_of(state)
     return AgentReport(
         name=state.name,
         program=seat.program if seat else None,
@@ -121,6 +118,11 @@ def agent_report(
         locks=held(state, project or "/"),
         pending_operator_actions=list(actions.values()),
     )
+
+
+def _project_of(state: AgentState) -> str | None:
+    last = state.seat or state.latest()
+    return last.project if last else next(iter(state.capsules), None)
 
 
 def _set_aside_warnings(folder: str) -> list[str]:
@@ -177,7 +179,11 @@ def current_report(home: str, deadline: float = 3, everything: bool = False) -> 
             report.dormant += 1
             continue
         try:
-            report.agents.append(agent_report(home, with_pending(lasting_cache, name), time.time()))
+            state = with_pending(lasting_cache, name)
+            if state.dismissed and not everything:
+                report.dormant += 1
+            else:
+                report.agents.append(agent_report(home, state, time.time()))
         except (Refused, OSError) as error:
             report.warnings.append(f"{name}: {error}")
     return report

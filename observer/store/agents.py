@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote
 
 import msgspec
 
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
+from observer.base.names import agent_folders, name_in, suggestion
 from observer.base.paths import CARD, CLAIMS, MANIFEST, agent_folder
 from observer.state.fold import fold
 from observer.state.records import FORMAT, AgentState
@@ -48,32 +48,23 @@ class Loaded:
 
 
 def agent_names(home: str) -> list[str]:
-    return [_name_of(folder) for folder in sorted(Path(home, "agents").glob("*/")) if not folder.is_symlink()]
+    return [name_in(folder) for folder in agent_folders(home)]
 
 
 def agents_with_notes(home: str) -> list[str]:
-    agents = os.path.join(home, "agents")
-    folders = [entry.path for entry in os.scandir(agents) if not entry.is_symlink()] if os.path.isdir(agents) else []
-    return [_name_of(Path(folder)) for folder in folders if has_pending(folder)]
-
-
-def _name_of(folder: Path) -> str:
-    try:
-        return msgspec.json.decode(read_if_there(folder / CARD) or b"", type=Card).name
-    except msgspec.DecodeError:
-        return unquote(folder.name)
+    return [name_in(folder) for folder in agent_folders(home) if has_pending(folder)]
 
 
 def true_name(home: str, name: str) -> str:
     """An alias is a link to the agent's folder."""
     folder = Path(agent_folder(home, name))
-    return _name_of(folder.resolve()) if folder.is_symlink() else name
+    return name_in(str(folder.resolve())) if folder.is_symlink() else name
 
 
 def require_agent(home: str, name: str) -> str:
     if not os.path.isdir(agent_folder(home, name)):
         known = ", ".join(agent_names(home)) or "none yet; start `tmbridge watch`"
-        raise Refused(f"there is no agent `{name}` under {home} (known: {known})")
+        raise Refused(f"there is no agent `{name}` under {home} (known: {known}){suggestion(home, name)}")
     return true_name(home, name)
 
 

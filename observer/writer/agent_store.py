@@ -28,6 +28,7 @@ from observer.config.schema import Config
 from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake
 from observer.memory.lasting import LastingMemoryCache
+from observer.memory.left_work import LAST_REQUEST, last_request_file, left_work
 from observer.memory.manifest import manifest_of, manifest_row, render_manifest
 from observer.memory.own_state import own_state
 from observer.memory.warm_start import warm_start
@@ -43,7 +44,8 @@ from triggers.profile import TRIGGERS
 
 LASTING_MEMORY_AGE = 30  # seconds, for the saved copies; a delivery looks afresh
 CHECKPOINT_EVERY = 128 << 10  # bytes of ledger
-OPERATORS_OWN = ("write", "notify", "capped")  # warnings that say nothing about how far the handshake can be trusted
+# Warnings that say nothing about how far the handshake can be trusted.
+OPERATORS_OWN = ("write", "notify", "capped", "delivery")
 
 
 class AgentStore:
@@ -64,7 +66,8 @@ class AgentStore:
         self._ledger, self._end, self._checkpoint_at = Ledger(self.folder), loaded.reading.end, loaded.checkpoint_at
         self._damage: Loaded | None = loaded
         self._written: dict[str, str] = {}
-        self._stale = set(loaded.state.capsules)  # projects whose files may be behind
+        self._stale: set[str] = set()  # projects whose files may be behind
+        self.refresh()
         self._dated: list[Row] = []
         self._block: UserFile | None = None
         self.journal.follow_clock(time.time())
@@ -94,7 +97,20 @@ class AgentStore:
         return rows
 
     def refresh(self) -> None:
-        self._stale |= self.journal.state.capsules.keys()
+        """Has the files written again, except those of a project that was left and deleted, such as a worktree."""
+        state = self.journal.state
+        in_use = {each.project for each in (state.seat, state.latest()) if each}
+        current = {project for project in state.capsules if project in in_use or os.path.isdir(project)}
+        self._stale |= current or state.capsules.keys()
+
+    def append_history(self, rows: list[Row]) -> None:
+        """Adds rows of another ledger in one append. Call it after a save."""
+        for seq, row in enumerate(rows, self.journal.state.seq + 1):
+            row.seq = seq
+        if self._end == Place():
+            save_card(self.folder, self.name)
+        self._ledger.append(rows, self._end)
+        self.reload()
 
     def flush(self, now: float) -> bool:
         """After a failure the rows stay in memory and the last good files stay on disk, until a later flush succeeds."""
@@ -132,7 +148,8 @@ class AgentStore:
         warnings = [warning for cause, warning in self.warnings.items() if cause not in OPERATORS_OWN]
         lasting = self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE if handshake else 0)
         state, size = state or self.journal.state, self.lasting_cache.config.handshake_size
-        return warm_start(state, project, now, [*stale, *warnings], handshake, lasting, size, resumed)
+        left = left_work(self.home, state, project)
+        return warm_start(state, project, now, [*stale, *warnings], handshake, lasting, size, resumed, left)
 
     def seat_summary(self) -> SeatSummary | None:
         state = self.journal.state
@@ -231,6 +248,7 @@ class AgentStore:
                 self._write(os.path.join(self.folder, HANDSHAKE), text)
             if dated := [row for row in self._dated if row.project == project]:
                 keep_copy(Path(self.folder), dated[-1], text)
+        self._write(os.path.join(folder, LAST_REQUEST), last_request_file(state, project))
         self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=text))
 
     def _publish_memory(self, project: str, now: float) -> None:

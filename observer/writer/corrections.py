@@ -98,7 +98,9 @@ def rename(store: AgentStore, new: str, request: str, now: float) -> None:
     if os.path.islink(folder) and os.path.realpath(folder) == os.path.realpath(store.folder):
         os.unlink(folder)  # back to an earlier name
     if os.path.lexists(folder):
-        raise Refused(f"there is already an agent or an alias `{new}`; choose another name")
+        raise Refused(
+            f"there is already an agent or an alias `{new}`; choose another name, or join the two with --merge"
+        )
     os.rename(store.folder, folder)
     os.symlink(os.path.basename(folder), store.folder)
     save_card(folder, new)

@@ -16,6 +16,8 @@ NEVER_SET = 1.6e9  # a machine with no clock battery starts in 1970
 
 @dataclass
 class Journal:
+    """An agent's folded state, and its rows that wait for the next flush."""
+
     state: AgentState
     unsaved: list[Row] = field(default_factory=list)
 

@@ -11,6 +11,8 @@ from observer.state.records import Claim, Fingerprints, Row
 
 
 class Message(msgspec.Struct, tag_field="op", kw_only=True):
+    """A request. Its id lets it be sent again without being applied twice."""
+
     id: str = msgspec.field(default_factory=lambda: os.urandom(8).hex())
 
 
@@ -21,14 +23,25 @@ class Flush(Message, tag="flush"):
 
 
 class Forget(Message, tag="forget"):
+    """Retires the facts that hold a text."""
+
     agent: str
     text: str  # empty: everything
     purge: bool = False
 
 
 class Rename(Message, tag="rename"):
+    """Gives an agent another name."""
+
     agent: str
     new: str
+    merge: bool = False  # `new` is another agent, and the two become one
+
+
+class Dismiss(Message, tag="dismiss"):
+    """Takes a stopped agent out of `status` and `restore`."""
+
+    agent: str
 
 
 class Record(Message, tag="record"):
@@ -40,6 +53,8 @@ class Record(Message, tag="record"):
 
 
 class ApplyNotes(Message, tag="fold"):
+    """Folds the notes that wait in `pending/`."""
+
     agent: str | None = None
     folder: str = ""
     may_be_unfinished: bool = msgspec.field(
@@ -48,24 +63,32 @@ class ApplyNotes(Message, tag="fold"):
 
 
 class TakeClaims(Message, tag="claim"):
+    """Claims files for an agent."""
+
     agent: str
     claims: list[Claim]
     fingerprints: Fingerprints
 
 
 class Release(Message, tag="release"):
+    """Gives up an agent's claims."""
+
     agent: str
     fingerprints: dict[str, Fingerprints]
     forced_by: str = ""
 
 
 class Import(Message, tag="import"):
+    """Adds a chat agent's entries to a ledger."""
+
     agent: str
     project: str
     entries: list[ChatEntry]
 
 
 class Hook(Message, tag="hook"):
+    """An agent program's call for its warm start."""
+
     pid: int
     payload: bytes
     folder: bytes
@@ -73,10 +96,12 @@ class Hook(Message, tag="hook"):
 
 
 class Status(Message, tag="status"):
+    """Asks the daemon for its report."""
+
     agent: str | None = None
     everything: bool = False  # dormant agents too
     line: bool = False
 
 
-Request = Flush | Forget | Rename | Record | ApplyNotes | TakeClaims | Release | Import
+Request = Flush | Forget | Rename | Dismiss | Record | ApplyNotes | TakeClaims | Release | Import
 decode = msgspec.json.Decoder(Request | Hook | Status).decode

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -18,14 +19,26 @@ from observer.memory import claims
 from observer.memory.chat.rows import rows_for
 from observer.memory.lasting import LastingMemoryCache
 from observer.state.forgetting import tombstone_for, without_purged
-from observer.state.records import AgentState, Row
-from observer.store.agents import agent_names, load_agent, true_name
+from observer.state.records import AgentState, Data, Row, stamp
+from observer.store.agents import agent_names, load_agent, require_agent, true_name
 from observer.store.locks import WRITER, Lock
 from observer.store.pending import has_pending
 from observer.writer import corrections
 from observer.writer.agent_store import AgentStore
+from observer.writer.merging import finish_merge, is_running, merge
 from observer.writer.pending_notes import apply_notes
-from observer.writer.requests import ApplyNotes, Flush, Forget, Import, Record, Release, Rename, Request, TakeClaims
+from observer.writer.requests import (
+    ApplyNotes,
+    Dismiss,
+    Flush,
+    Forget,
+    Import,
+    Record,
+    Release,
+    Rename,
+    Request,
+    TakeClaims,
+)
 
 Answer = dict[str, Any]
 
@@ -36,6 +49,8 @@ class Writer:
     def __init__(self, home: str, config: Config) -> None:
         self.home, self.lasting_cache = home, LastingMemoryCache(home, config)
         self.stores: dict[str, AgentStore] = {}
+        with suppress(Refused, OSError, msgspec.DecodeError):  # nothing is lost, and the next writer tries again
+            finish_merge(home)
 
     def store(self, name: str) -> AgentStore:
         name = name if name in self.stores else true_name(self.home, name)
@@ -68,7 +83,8 @@ class Writer:
             case Import():
                 return self._import(request, now)
             case Flush(agent=name):
-                for each in [name] if name else agent_names(self.home):
+                names = [name] if name else agent_names(self.home)
+                for each in names:
                     self.store(each).save(now)
                 return {}
             case Record(agent=name, row=row):
@@ -82,15 +98,40 @@ class Writer:
                 return {}
             case Forget():
                 return self._forget(request, now)
-            case Rename(agent=name, new=new):
-                store = self.store(name)
-                if request.id not in store.journal.state.requests:
-                    store.save(now)
-                    old = store.name
-                    corrections.rename(store, new, request.id, now)
-                    self.stores[new] = self.stores.pop(old)
-                    store.save(now)
-                return {"name": store.name}
+            case Rename():
+                return self._rename(request, now)
+            case Dismiss():
+                return self._dismiss(request, now)
+
+    def _rename(self, request: Rename, now: float) -> Answer:
+        store = self.store(request.agent)
+        if request.id in store.journal.state.requests:
+            return {"name": store.name}
+        old = store.name
+        if request.merge:
+            target = self.store(require_agent(self.home, request.new))
+            if target is store:
+                raise Refused(f"`{request.agent}` and `{request.new}` are one agent already")
+            store = merge(store, target, request.id, now)
+        else:
+            store.save(now)
+            corrections.rename(store, request.new, request.id, now)
+        del self.stores[old]
+        self.stores[store.name] = store
+        self.lasting_cache.forget()
+        store.save(now)
+        return {"name": store.name, "running": is_running(store.journal.state)}
+
+    def _dismiss(self, request: Dismiss, now: float) -> Answer:
+        store = self.store(request.agent)
+        if is_running(store.journal.state):
+            raise Refused(f"`{store.name}` is running; quit it first, or list its session under `ignore` in config")
+        if not store.journal.state.dismissed:
+            store.journal.record(
+                Row(timestamp=stamp(now), event="Dismissed.", source="note", data=Data(dismissed=True))
+            )
+        store.save(now)
+        return {"name": store.name}
 
     def _forget(self, request: Forget, now: float) -> Answer:
         # A secret may have reached other agents' files too.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
+from operator import attrgetter
 
 from observer.state.records import Seat
 
@@ -22,12 +23,30 @@ def choose_name(
         if stopped[name].project == seat.project or not numbered:
             return name
     neighbours = [name for name, last in stopped.items() if last.project == seat.project and _same_session(last, seat)]
-    if len(neighbours) == 1:
-        return neighbours[0]
+    if heir := _singled_out(seat, {name: stopped[name] for name in neighbours}):
+        return heir
     base = (os.path.basename(seat.project) or "root") if numbered else seat.tmux_session
     if not neighbours and not numbered and true_name(base) not in running:
         return true_name(base)  # it may have worked elsewhere, but a capsule is kept for each project
     return next(name for name in map(true_name, _numbered(base)) if name not in seats and name not in running)
+
+
+def _singled_out(seat: Seat, candidates: dict[str, Seat]) -> str | None:
+    """Narrows the stopped agents of a project and session by program, and then by position."""
+    candidates = {name: last for name, last in candidates.items() if last.program == seat.program} or candidates
+    if len(candidates) > 1:
+        candidates = {name: last for name, last in candidates.items() if _same_position(last, seat)}
+    if len(candidates) > 1:
+        # Each tmux server has had its own agent in that position. The last server's counts.
+        newest = max(candidates.values(), key=lambda last: last.started)
+        candidates = {name: last for name, last in candidates.items() if last.server == newest.server}
+    return next(iter(candidates)) if len(candidates) == 1 else None
+
+
+def _same_position(first: Seat, second: Seat) -> bool:
+    """A seat that an earlier release stored has no position."""
+    position = attrgetter("socket", "tmux_session", "window", "pane_index")
+    return bool(first.window) and position(first) == position(second)
 
 
 def _place(seat: Seat) -> tuple[str, str, str]:

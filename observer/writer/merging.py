@@ -1,0 +1,118 @@
+"""`rename --merge` on disk: one agent's ledger and files go into another's, and its name becomes an alias.
+
+One append to the target's ledger decides the merge. A plan that is saved before it lets the next writer finish the rest.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from observer.base.errors import Refused
+from observer.base.files import make_folder, read_if_there, remove_files_in, sync_folder, write_atomic
+from observer.base.paths import ASIDE, PENDING, agent_folder, cache_folder
+from observer.sources.processes import is_alive
+from observer.state.records import AgentState, Data, Row, stamp
+from observer.store.agents import load_agent
+from observer.store.capture_log import LOG
+from observer.store.history import HISTORY
+from observer.store.ledger import Ledger
+from observer.writer.agent_store import AgentStore
+from observer.writer.merged_state import merged_state
+
+PLAN = "merging.json"
+MERGED = "merged"
+
+
+class Plan(msgspec.Struct):
+    """A merge that has begun."""
+
+    source: str
+    target: str
+    request: str
+    source_seq: int  # the last row that is copied
+
+
+def is_running(state: AgentState) -> bool:
+    """The process is asked too, since no daemon may have seen it end."""
+    seat = state.seat
+    if not seat or "exit" in state.episodes:
+        return False
+    return is_alive(seat.pid, seat.started) if seat.pid else seat.remote or seat.program != "generic"
+
+
+def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> AgentStore:
+    """Returns the store that goes on under the target's name: the running agent's, which its watcher holds."""
+    if is_running(source.journal.state) and is_running(target.journal.state):
+        raise Refused(f"`{source.name}` and `{target.name}` are both running; quit one of them first")
+    source.save(now)
+    target.save(now)
+    earlier, later = sorted((target, source), key=_recency)
+    plan = Plan(source.name, target.name, request, source.journal.state.seq)
+    write_atomic(os.path.join(target.home, PLAN), msgspec.json.encode(plan))
+    state = merged_state(earlier.journal.state, later.journal.state)
+    state.name = target.name
+    last = Row(
+        timestamp=stamp(now),
+        event=f"Merged {source.name} into {target.name}.",
+        source="note",
+        data=Data(restored=state, request=request),
+    )
+    target.append_history([*Ledger(source.folder).rows(), last])
+    finish_merge(target.home)
+    later.name = plan.target
+    later.reload()
+    return later
+
+
+def _recency(store: AgentStore) -> tuple[bool, float]:
+    state = store.journal.state
+    latest = state.latest()
+    return is_running(state), latest.updated if latest else 0
+
+
+def finish_merge(home: str) -> None:
+    """Completes a merge whose append is on disk, and drops the plan of any other."""
+    path = Path(home, PLAN)
+    if not (content := read_if_there(path)):
+        return
+    plan = msgspec.json.decode(content, type=Plan)
+    source, target = Path(agent_folder(home, plan.source)), Path(agent_folder(home, plan.target))
+    decided = plan.request in load_agent(home, plan.target).state.requests
+    if decided and (source.is_symlink() or load_agent(home, plan.source).state.seq <= plan.source_seq):
+        _replace_with_alias(source, target)
+        for folder in (target / MERGED).iterdir():
+            _take_files(folder, target)
+        remove_files_in(cache_folder(home))  # the search index has the rows under the other name
+    path.unlink()
+
+
+def _replace_with_alias(source: Path, target: Path) -> None:
+    make_folder(target / MERGED)
+    while not source.is_symlink():
+        if source.exists():
+            source.rename(target / MERGED / f"{source.name}-{os.urandom(4).hex()}")
+        try:
+            source.symlink_to(target.name)
+        except FileExistsError:
+            continue  # a note has just made the folder again
+    sync_folder(source.parent)
+
+
+def _take_files(folder: Path, target: Path) -> None:
+    """Only the capture logs stay in `folder`. The ledger has been copied, and the other files are derived from it."""
+    for part in (PENDING, ASIDE, HISTORY):
+        for path in folder.glob(f"{part}/*"):
+            make_folder(target / part)
+            place = target / part / path.name
+            path.rename(place.with_name(f"{folder.name[-8:]}-{path.name}") if place.exists() else place)
+    for path in folder.iterdir():
+        if path.name == MERGED or path.name.startswith(LOG):
+            continue
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
