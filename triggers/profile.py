@@ -110,6 +110,7 @@ class Launch(Strict, frozen=True, kw_only=True):
 
     drop: tuple[str, ...] = ()  # flags that resume a session or give a first prompt
     resume: tuple[str, ...] = ()  # what follows the program's name to resume the session `{id}`
+    attach: tuple[str, ...] = ()  # subcommands that show a session which is already running elsewhere
     switches: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
     words: Literal["prompt", "paths"] = "prompt"  # what stands without a flag

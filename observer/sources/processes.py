@@ -121,7 +121,10 @@ def _described(process: psutil.Process, profile: Profile, command: list[str]) ->
     folder, environment = "", {}
     with suppress(psutil.AccessDenied):
         folder, environment = process.cwd(), process.environ()
-    places = tuple((key, value) for key, value in environment.items() if key.endswith(("HOME", "_DIR")))
+    wanted = ("TMBRIDGE", *profile.variables)
+    places = tuple(
+        (key, value) for key, value in environment.items() if key.endswith(("HOME", "_DIR")) or key in wanted
+    )
     agent = AgentProcess(process.pid, process.create_time(), profile.name, folder, tuple(command), None, places)
     return replace(agent, name=environment.get("TMBRIDGE_AGENT") or agent.argument(profile.agent_flag or ""))
 

@@ -2,17 +2,20 @@
 name: claude
 process: '(?:^|/)(?:claude(?:\.exe)?|\.claude-(?:un)?wrapped_*)$|/claude/versions/[\d.]+$|/claude-code/cli\.js$'
 other_commands: [accept-program, auth, auto-mode, config, daemon, doctor, gateway, import, install, kill, logs, mcp, plugin,
-  plugins, purge, respawn, rm, setup-token, stop, ultrareview, update, upgrade, -h, --help, -v, --version]
+  plugins, purge, respawn, rm, setup-token, stop, ultrareview, update, upgrade, -h, --help, -v, --version,
+  --bg, --background, --bg-spare, --bg-pty-host]
+shared_server: '^(?:daemon|--bg-spare|--bg-pty-host)(?: |$)'
 agent_flag: --agent
 signature: 'Claude Code v\d|^─{10,}.*\n❯[ \xa0]?.*\n(?:  .*\n)*─{10,}'
 launch:
+  attach: [attach, agents]
   resume: [--resume, '{id}']
   drop: [-c, --continue, -r, --resume, --session-id, --fork-session, --from-pr, --teleport, -p, --print, -w, --worktree,
-    --tmux, --file, --bg, --background]
+    --tmux, --file]
   switches: [-c, --continue, --fork-session, -p, --print, --dangerously-skip-permissions,
     --allow-dangerously-skip-permissions, --allow-account-switch, --ax-screen-reader, --bare, --brief, --chrome,
     --no-chrome, --disable-slash-commands, --exclude-dynamic-system-prompt-sections, --ide, --no-session-persistence,
-    --restricted, --safe-mode, --strict-mcp-config, --verbose, --bg, --background, --tmux]
+    --restricted, --safe-mode, --strict-mcp-config, --verbose, --tmux]
   lists: [--add-dir, --allowedTools, --allowed-tools, --disallowedTools, --disallowed-tools, --betas, --file,
     --mcp-config, --tools]
 layout:

@@ -7,6 +7,7 @@ other_commands: [app-server, apply, archive, completion, debug, delete, doctor, 
   -h, --help, -V, --version]
 signature: '>_ OpenAI Codex \(v\d|^─{10,}\n›.*\n(?:  .*\n)*─{10,}'
 launch:
+  attach: [agents]
   resume: [resume, '{id}']
   drop: [--last, --all, -i, --image, --worktree, -C, --cd]
   switches: [--last, --all, --oss, --search, --full-auto, --yolo, --approve-for-me,

@@ -8,6 +8,7 @@ variables: [OPENCODE_DB]
 agent_flag: --agent
 signature: '^ +┃ .*\n +╹▀{10,}'
 launch:
+  attach: [attach]
   resume: [--session, '{id}']
   drop: [-c, --continue, -s, --session, --fork, --prompt]
   switches: [-c, --continue, --fork, --print-logs, --pure, --mdns, --auto, --mini, --no-replay]

@@ -8,11 +8,14 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from observer.base.launcher import python_module
 from observer.base.paths import state_home
 from observer.delivery.settings import json_settings
+
+if TYPE_CHECKING:
+    from observer.sources.processes import AgentProcess
 
 Edit = Callable[[str], str]
 ALLOWED = ("note", "claim", "release")
@@ -40,6 +43,7 @@ class Connector:
     at_start: bool = False  # its hook runs when it starts, and not only with the first prompt
     permission: Callable[[], Sequence[Setting]] = tuple  # to run `ALLOWED` without asking
     mcp: Callable[[], Sequence[Setting]] = tuple
+    obstacle: Callable[[AgentProcess], str | None] | None = None  # why the route is closed to a process; then the fix
 
 
 def config_folder(variable: str, default: str) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 import yaml
 
 from observer.delivery.settings.connector import Connector, Setting
+from observer.programs.aider import options
+from observer.sources.processes import AgentProcess
 
 FILE = ".aider.tmbridge.md"
 
@@ -65,10 +67,18 @@ def _without_file(text: str) -> str:
     return _checked(text, edited, [each for each in reads if each != FILE])
 
 
+def _obstacle(process: AgentProcess) -> str | None:
+    reads = options.in_effect(process, "read")
+    if not reads or FILE in map(os.path.basename, reads.values):
+        return None
+    return f"{reads.origin} replaces the `read:` that gives it its handshake; name {FILE} there too, and restart it"
+
+
 CONNECTOR = Connector(
     "aider",
     lambda: [Setting(os.path.expanduser("~/.aider.conf.yml"), _with_file, _without_file)],
     f"a read-only file, {FILE}, kept out of git in the folder where it runs",
     f"aider loads {FILE} only if it is there when aider starts, and a project's own `read:` replaces yours.",
     standing_file=FILE,
+    obstacle=_obstacle,
 )

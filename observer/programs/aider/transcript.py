@@ -10,6 +10,7 @@ from datetime import datetime
 
 from observer.base.project import project_of
 from observer.extraction import observations as seen
+from observer.programs.aider import options
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
@@ -34,13 +35,9 @@ _NOTICES: tuple[tuple[Kind, str], ...] = (
 def _speaker(line: str) -> str:
     if _STARTED.match(line):
         return "start"
-    return (
-        "user"
-        if line.rstrip() == "####" or line.startswith("#### ")
-        else "aider"
-        if line.rstrip() == ">" or line.startswith("> ")
-        else "model"
-    )
+    if line.rstrip() == "####" or line.startswith("#### "):
+        return "user"
+    return "aider" if line.rstrip() == ">" or line.startswith("> ") else "model"
 
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
@@ -118,12 +115,11 @@ def _notice(text: str, at: float, memory: Json) -> Iterator[Item]:
 
 
 def _candidates(process: AgentProcess) -> list[Candidate]:
-    named = process.argument("--chat-history-file")
-    path = (
-        os.path.join(process.folder, named)
-        if named
-        else os.path.join(project_of(process.folder), ".aider.chat.history.md")
-    )
+    named = options.in_effect(process, "chat-history-file")
+    if named and named.values:
+        path = os.path.join(process.folder, named.values[-1])
+    else:
+        path = os.path.join(project_of(process.folder), ".aider.chat.history.md")
     return [Candidate(path, "", process.started)] if os.path.exists(path) else []
 
 

@@ -15,6 +15,7 @@ from observer.delivery.settings.connector import (
     own_file,
     server_in,
 )
+from observer.programs.gemini.obstacles import obstacle
 
 
 def _file(*names: str) -> str:
@@ -43,4 +44,5 @@ CONNECTOR = Connector(
     "Gemini CLI cannot be reached right after it compresses by itself: the handshake comes with the next tool result or prompt.",
     permission=_permission,
     mcp=_mcp,
+    obstacle=obstacle,
 )

@@ -139,22 +139,47 @@ def _tool(name: str, state: Json, at: float) -> Iterator[Item]:
             yield seen.UserAnswered(at, question["question"], ", ".join(answer))
 
 
-def _path(process: AgentProcess) -> Path:
-    return reader.home_of(process, "XDG_DATA_HOME", ".local/share") / "opencode" / "opencode.db"
+def _databases(process: AgentProcess) -> list[Path]:
+    """The one that its environment names, or else each release channel's: the process does not show its channel."""
+    folder = reader.home_of(process, "XDG_DATA_HOME", ".local/share") / "opencode"
+    named = dict(process.environment).get("OPENCODE_DB")
+    paths = [folder / named] if named else [folder / "opencode.db", *sorted(folder.glob("opencode-*.db"))]
+    return [path for path in paths if path.is_file()]
+
+
+def _sessions(process: AgentProcess, condition: str, *values: object) -> list[Candidate]:
+    """Those that meet a condition. One database that cannot be read does not hide the sessions of another."""
+    found, fault = [], None
+    for path in map(str, _databases(process)):
+        try:
+            with _database(path) as database:
+                rows = database.execute(f"select id, time_created from session where {condition}", values)
+                found += [Candidate(path, session.decode(), created / 1000) for session, created in rows]
+        except reader.Unreadable as error:
+            fault = error
+    if fault and not found:
+        raise fault
+    return found
 
 
 def _candidates(process: AgentProcess) -> list[Candidate]:
-    if not (path := _path(process)).exists():
-        return []
-    query = "select id, time_created from session where parent_id is null and directory = ? and time_updated >= ?"
-    with _database(str(path)) as database:
-        rows = database.execute(query, [process.folder, process.started * 1000 - 1000])
-        return [Candidate(str(path), session.decode(), created / 1000) for session, created in rows]
+    condition = "parent_id is null and directory = ? and time_updated >= ?"
+    found = _sessions(process, condition, process.folder, process.started * 1000 - 1000)
+    if "--fork" in process.command:  # the original shows the same prompts, and may still be in use
+        return [candidate for candidate in found if candidate.started >= process.started - 1]
+    return found
 
 
 def _exact(process: AgentProcess) -> Candidate | None:
     session = process.argument("-s", "--session")
-    return Candidate(str(_path(process)), session) if session else None
+    if not session or "--fork" in process.command:
+        return None
+    holders = _sessions(process, "id = ?", session)
+    return max(holders, key=lambda candidate: _written_at(candidate.path), default=None)
+
+
+def _written_at(path: str) -> float:
+    return max(file.stat().st_mtime for file in (Path(path), Path(f"{path}-wal")) if file.exists())
 
 
 def _fingerprint(path: str) -> tuple[object, ...]:
