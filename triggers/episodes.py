@@ -53,6 +53,7 @@ class Tracker:
     quiet: float = 0
     context_used: int | None = None
     last_seen: dict[Kind, float] = field(default_factory=dict)
+    compaction_done_at: float = 0  # of the latest that is known not to have failed or been cancelled
     _now: float = 0
     _changes: list[Change] = field(default_factory=list)
     _live: list[Signal] = field(default_factory=list)
@@ -108,6 +109,7 @@ class Tracker:
         if kind == "compaction":
             self.close("compaction", "ceiling")
             self.carry.compacted, self.context_used = True, None
+            self.compaction_done_at = at
         return self.take_changes()
 
     def recorded_work(self, at: float) -> list[Change]:
@@ -203,6 +205,7 @@ class Tracker:
             self.carry.compacted = True
             self._ceiling_doubted = "failed" not in outcomes
             if "done" in outcomes and "failed" not in outcomes:
+                self.compaction_done_at = self._now
                 self.carry.stale_gauge = next((signal.matched for signal in self._showing("ceiling")), "")
                 self.close(*ERRORS)
         warned = any(signal.matched != self.carry.stale_gauge for signal in self._showing("ceiling"))
