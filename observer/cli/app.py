@@ -25,6 +25,7 @@ from observer.cli import (
     reboot,
     recall,
     replay,
+    restore,
     service,
     setup,
     status,
@@ -75,7 +76,7 @@ def _options(
 for panel, commands in {
     "Start here": (setup.setup, watch.watch, status.status, kindle.kindle, demo.demo),
     "Look into it": (status.top, tail.tail, log.log, setup.doctor, explain.explain, replay.replay),
-    "Bring an agent back": (reboot.reanchor, reboot.reboot),
+    "Bring an agent back": (reboot.reanchor, reboot.reboot, restore.restore),
     "Correct it": (corrections.forget, corrections.rename),
     "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, charter.charter),
     "Keep what lasts": (bank.manifest, bank.bank, recall.recall, importing.protocol, importing.import_),

@@ -37,6 +37,7 @@ def reboot(
     name: AgentName = None,
     program: Annotated[str | None, typer.Option("--as", help="Carry the work on in this program.")] = None,
     carry_on: Annotated[bool, typer.Option("--carry-on", help="Tell it to go on with its task.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Bring its conversation back too.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Even during a compaction.")] = False,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for it to come back.")] = 60,
     config: ConfigFile = None,
@@ -57,11 +58,16 @@ def reboot(
         if os.fork():
             return
         _leave_the_agent()
-    delivery = restorer.reboot(program, carry_on, force, timeout)
+    done = restorer.reboot(program, carry_on, force, timeout, resume)
+    route, size = (done.delivery.route, done.delivery.size) if done.delivery else ("resume", 0)
     if as_json:
-        say_json({"agent": name, "route": delivery.route, "size": delivery.size})
+        say_json({"agent": name, "route": route, "size": size, "resumed": done.resumed, "reason": done.why_fresh})
+    elif done.resumed:
+        say(f"{name} is running again, with its conversation")
     else:
-        say(f"{name} is running again, and {_ROUTES[delivery.route]}")
+        say(f"{name} is running again, and {_ROUTES[route]}")
+        if done.why_fresh:
+            say(f"It started fresh: {done.why_fresh}")
 
 
 def _leave_the_agent() -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -30,6 +31,7 @@ from observer.daemon.server import Reply, Server
 from observer.daemon.standing_files import StandingFiles
 from observer.daemon.step_queue import StepQueue
 from observer.operations.status import status_line
+from observer.service.restore_on_start import start_restore
 from observer.store.locks import DAEMON, WRITER, Lock
 from observer.writer import requests
 from observer.writer.agent_store import AgentStore
@@ -90,6 +92,8 @@ class Daemon:
         gc.freeze()  # what start-up made stays for life, and need not be walked again
         gc.set_threshold(20_000)
         self._sd_notifier.say("READY=1")
+        if self.fleet.config.restore_on_start:
+            self._guarded(self._restore_agents)
         try:
             while self._stop_by is None or time.monotonic() < self._stop_by:
                 if (now := time.monotonic()) >= self._due and self._stop_by is None:
@@ -105,6 +109,11 @@ class Daemon:
                     self._guarded(self._flush)
         finally:
             self._shut_down()
+
+    def _restore_agents(self) -> None:
+        path = self._source.path
+        child = start_restore(["--config", os.path.abspath(path)] if os.path.exists(path) else [])
+        threading.Thread(target=child.wait, daemon=True).start()  # so that it leaves no zombie
 
     def _in_background(
         self, pool: ThreadPoolExecutor, work: Callable[[], T], then: Callable[[Future[T]], None]

@@ -20,6 +20,7 @@ from observer.delivery.typing import relaunch
 from observer.delivery.typing.keyboard import Declined, Keyboard, pointer
 from observer.delivery.typing.launch_command import fresh_command
 from observer.memory.lasting import LastingMemoryCache
+from observer.operations.restore_launch import Command, Launcher, resume_of, shell_line, working_folder
 from observer.operations.status import DAEMON_DOWN, current_report
 from observer.programs.registry import connectors
 from observer.sources.commands import run_configured
@@ -36,6 +37,19 @@ T = TypeVar("T")
 HOOK_TIMEOUT = 5.0
 
 
+def lead_after_restart(carry_on: bool) -> str:
+    return "You were restarted." + (" Carry on with the current task." if carry_on else " Wait for the user.")
+
+
+@dataclass(frozen=True)
+class Rebooted:
+    """How a rebooted agent got its context back. One that resumed its conversation may need no delivery."""
+
+    delivery: Delivery | None
+    resumed: bool = False
+    why_fresh: str = ""  # where it was to resume
+
+
 @dataclass(frozen=True)
 class Rebooter:
     """The steps that reanchor or reboot one agent in its pane."""
@@ -48,6 +62,9 @@ class Rebooter:
         state, seat = self._saved()
         if "compaction" in state.episodes and current_report(self.home).daemon.running:
             raise Declined("a compaction is running")
+        return self.point(seat, lead)
+
+    def point(self, seat: Seat, lead: str) -> Delivery:
         text = pointer(self.home, self.name, seat.project, lead)
         if seat.remote:
             store = AgentStore(self.home, self.name, LastingMemoryCache(self.home, self.config))
@@ -57,7 +74,9 @@ class Rebooter:
         self._submit(Record(agent=self.name, row=delivery_row(typed)))
         return typed
 
-    def reboot(self, program: str | None, carry_on: bool, force: bool, timeout: float) -> Delivery:
+    def reboot(
+        self, program: str | None, carry_on: bool, force: bool, timeout: float, resume: bool = False
+    ) -> Rebooted:
         if not current_report(self.home).daemon.running:
             raise Refused(f"its state cannot be saved, so it is left running: {DAEMON_DOWN}")
         lock = Lock(agent_folder(self.home, self.name), "reboot.lock")
@@ -68,14 +87,21 @@ class Rebooter:
             if "compaction" in state.episodes and not force:
                 raise Refused("a compaction is running; wait for it, or give --force if it is hung")
             began = time.time()
-            self._restart(old, None if program == old.program else program, timeout)
-            return self._see_it_warm(old, began, carry_on or program not in (None, old.program), timeout)
+            program = None if program == old.program else program
+            if resume and program:
+                raise BadUsage("one program cannot resume another's conversation; give --resume or --as, not both")
+            why_fresh = self._restart(state, old, program, resume, timeout)
+            if resume and not why_fresh and not carry_on:
+                return Rebooted(None, resumed=True)
+            delivery = self._see_it_warm(old, began, carry_on or bool(program), timeout)
+            return Rebooted(delivery, resume and not why_fresh, why_fresh)
         except TmuxError as error:
             raise Refused(str(error)) from None
         finally:
             lock.release()
 
-    def _restart(self, seat: Seat, program: str | None, timeout: float) -> None:
+    def _restart(self, state: AgentState, seat: Seat, program: str | None, resume: bool, timeout: float) -> str:
+        """Returns why the conversation was not resumed, if it was to be."""
         script = self.config.agent(self.name).reboot
         noted = Record(agent=self.name, row=act_row(Act("reboot", time.time()), into=program))
         if script and not (program and seat.pid):
@@ -88,22 +114,27 @@ class Rebooter:
             values |= {"TMBRIDGE_HOME": self.home, "TMBRIDGE_REBOOT_PROGRAM": program or seat.program}
             if fault := run_configured(script, timeout, folder=seat.project, values=values).fault:
                 raise Refused(f"its `reboot` command failed: {fault}; the handshake is saved")
-            return
+            return "it has a `reboot` command in config" if resume else ""
         if not seat.pid:
             raise Refused(f"its process is remote or unknown; set `agents.{self.name}.reboot` in config")
-        environment = relaunch.environment_of(seat) | {"TMBRIDGE_AGENT": self.name}
-        command = self._command(seat, program, environment)
+        environment = (relaunch.environment_of(seat) or dict(seat.variables)) | {"TMBRIDGE_AGENT": self.name}
+        folder = working_folder(seat)
+        command = self.command(seat, program, environment)
         pane = relaunch.AgentPane(Tmux(seat.socket, self.config.tmux), seat)
         self._submit(noted)
         with pane.held_open():
             relaunch.end(seat)
-            pane.start(command, seat.folder or seat.project, environment, list(all_profiles(self.config).values()))
+            if resume:
+                launcher = Launcher(pane, seat, environment, self.config, timeout)
+                return launcher.start(command, resume_of(state, seat, command, self.config)).why_fresh
+            pane.start(shell_line(command), folder, environment, list(all_profiles(self.config).values()))
+        return ""
 
-    def _command(self, seat: Seat, program: str | None, environment: dict[str, str]) -> str:
+    def command(self, seat: Seat, program: str | None, environment: dict[str, str]) -> Command:
         """Settled before anything is ended."""
         own = self.config.agent(self.name).command
         if configured := self.config.commands.get(program or "") or (None if program else own):
-            return configured if isinstance(configured, str) else f"exec {shlex.join(configured)}"
+            return configured if isinstance(configured, str) else list(configured)
         if program:
             if program not in self.config.profile_names:
                 raise BadUsage(f"there is no program `{program}`; choose one of: {', '.join(connectors())}")
@@ -111,14 +142,14 @@ class Rebooter:
                 raise Refused(
                     f"`{program}` is not on the agent's PATH; install it, or set `commands.{program}` in config"
                 )
-            return f"exec {shlex.quote(found)}"
+            return [found]
         running = command_of(seat.pid, seat.started)
         words = fresh_command(running, profile_named(self.config, seat.program)) if running else list(seat.command)
         if not words:
             raise Refused(
                 f"its command line may hold a secret, and was not kept; set `agents.{self.name}.command` in config"
             )
-        return f"exec {shlex.join(words)}"
+        return words
 
     def _see_it_warm(self, old: Seat, began: float, carry_on: bool, timeout: float) -> Delivery:
         def seated() -> Seat | None:
@@ -142,7 +173,7 @@ class Rebooter:
         _within(timeout, lambda: given() or not keyboard.obstacle())
         if (delivery := _within(HOOK_TIMEOUT if hooked else 0, given)) and not carry_on:
             return delivery
-        lead = "You were restarted." + (" Carry on with the current task." if carry_on else " Wait for the user.")
+        lead = lead_after_restart(carry_on)
         while True:
             try:
                 typed = self.reanchor(lead)

@@ -53,6 +53,8 @@ def _fold_bookkeeping(state: AgentState, row: Row) -> None:
     data = row.data
     state.seat = data.seat or state.seat
     state.dismissed = data.dismissed or (state.dismissed and row.event_code != "BOOT")
+    if data.went_down is not None or row.event_code == "BOOT":
+        state.went_down = bool(data.went_down)
     state.screen = data.screen or state.screen
     if data.transcript:
         state.transcripts[row.project] = data.transcript

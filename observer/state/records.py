@@ -119,6 +119,8 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     window: str = ""  # its index; with the pane's, the position that outlives a tmux server
     pane_index: str = ""
     window_name: str = ""
+    variables: tuple[tuple[str, str], ...] = ()  # of its environment, to start it again with
+    withheld: tuple[str, ...] = ()  # the names of those that may hold secrets
 
 
 class Cursor(Struct, omit_defaults=True):
@@ -227,6 +229,7 @@ class Data(Struct, omit_defaults=True):
     released: Released | None = None
     manifest: bool = False
     dismissed: bool = False  # out of `status` and `restore`, until it runs again
+    went_down: bool | None = None  # whether its end counts as that of its tmux server or the machine
     banked: Banked | None = None
     imported: list[str] = []  # what this row was known by in a chat agent's ledger
     clock_set_back: bool = False  # whatever seems to lie after this row is taken to have come just before it
@@ -324,6 +327,7 @@ class AgentState(Struct):
     left: dict[str, tuple[float, str]] = {}  # when, and with what digest, it last released a protected file
     imported: list[str] = []
     dismissed: bool = False
+    went_down: bool = False
 
     def capsule(self, project: str) -> Capsule:
         return self.capsules.get(project) or Capsule(project)

@@ -124,6 +124,8 @@ def main():
         for character in data.replace("\x1b[200~", "\1").replace("\x1b[201~", "\2"):
             if character in "\1\2":
                 pasting = character == "\1"
+            elif character in "\r\n" and (Path.home() / "drops-enter").exists():
+                (Path.home() / "drops-enter").unlink()
             elif character in "\r\n" and not pasting:
                 submit(typed)
                 typed = ""
@@ -138,6 +140,9 @@ if __name__ == "__main__":
     if "-p" in sys.argv:
         session_start("startup")
         sys.exit()
+
+    if "--resume" in sys.argv and (Path.home() / "refuses-resume").exists():
+        sys.exit("No conversation found")
 
     settings = termios.tcgetattr(0)
     try:

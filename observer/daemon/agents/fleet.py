@@ -22,17 +22,20 @@ from observer.config.profiles import all_profiles
 from observer.config.schema import Config
 from observer.daemon.agents.naming import choose_name
 from observer.daemon.agents.occupancy import START_JITTER, Holder, Verdict, is_same_run, judge
+from observer.daemon.agents.outages import Outages
 from observer.daemon.agents.succession import may_succeed
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.background import RunInBackground
 from observer.delivery.typing.launch_command import fresh_command
+from observer.delivery.typing.relaunch import environment_of_process
+from observer.delivery.typing.variables import variables_to_keep
 from observer.extraction.classifier import Classifier
 from observer.pipeline.pipeline import Pipeline
 from observer.programs.registry import readers
 from observer.sources.processes import is_alive
 from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
-from observer.state.records import Row, Seat, stamp
+from observer.state.records import Data, Row, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent, true_name
 from observer.writer.writer import Writer
 from triggers import blocks
@@ -51,6 +54,7 @@ class Fleet:
         self.seats: dict[str, Seat] = {}
         self.problems: dict[str, str] = {}
         self._unaccounted: dict[str, Seat] = {}  # running when the last daemon stopped
+        self._outages = Outages(writer)
         self.configure(writer.lasting_cache.config)
         stopped = {seat.name: seat for seat in read_seats(writer.home) if not seat.running}
         for name in agent_names(writer.home):
@@ -64,6 +68,7 @@ class Fleet:
                 continue
             if state.seat:
                 self.seats[name] = state.seat
+                self._outages.remember(state)
                 if "exit" not in state.episodes and state.seat.pane:
                     self._unaccounted[name] = state.seat
 
@@ -87,6 +92,7 @@ class Fleet:
             elif pane not in poll.present or watcher.seat.server != poll.server:
                 self._unseat(watcher, now, "pane-gone")
         self._account(socket, poll, now)
+        self._outages.settle(socket, poll.server, now)
         # Known agents choose first, so that a shell beside one does not take the session's name.
         for sample in sorted(poll.samples, key=self._precedence):
             try:
@@ -114,8 +120,14 @@ class Fleet:
     def corrected(self) -> None:
         """A rename or a purge has moved or changed files under the watchers."""
         self.seats = {true_name(self.writer.home, name): seat for name, seat in self.seats.items()}
+        for name, store in self.writer.stores.items():
+            if seat := store.journal.state.seat:
+                self.seats[name] = seat
         for watcher in self.all():
-            watcher.corrected()
+            if self.writer.stores.get(watcher.store.name) is watcher.store:
+                watcher.corrected()
+            else:  # a merge has retired its store
+                del self.watchers[watcher.seat.socket][watcher.seat.pane]
 
     def files_vanished(self) -> None:
         for store in self.writer.stores.values():
@@ -169,6 +181,8 @@ class Fleet:
                 Pipeline(self.writer.store(name).journal, profile, self.config, self.classifier).leave(
                     now, "gone-unwatched"
                 )
+                if seat.server != poll.server:
+                    self._outages.ended(name, now)
 
     def _take_sample(self, socket: str, sample: Sample, now: float) -> None:
         watcher, agent = self.watchers[socket].get(sample.pane.id), sample.occupant.agent
@@ -177,6 +191,7 @@ class Fleet:
             if verdict is Verdict.STAYS:
                 if agent and abs(agent.started - watcher.seat.started) >= START_JITTER:
                     watcher.pipeline.reseat(msgspec.structs.replace(watcher.seat, started=agent.started), now)
+                _follow_position(watcher, sample, now)
                 watcher.take_sample(sample, now)
                 return
             if verdict is Verdict.RELEASED:
@@ -256,6 +271,8 @@ class Fleet:
     def _new_seat(self, socket: str, sample: Sample, profile: Profile, now: float) -> Seat:
         pane, agent = sample.pane, sample.occupant.agent
         pid = agent.pid if agent else 0
+        server_pid = int(pane.server.partition("-")[0])
+        variables, withheld = variables_to_keep(environment_of_process(pid), environment_of_process(server_pid))
         return Seat(
             program=profile.name,
             project=self._project(sample),
@@ -267,6 +284,8 @@ class Fleet:
             window=pane.window_index,
             pane_index=pane.pane_index,
             window_name=redact(pane.window_name),
+            variables=tuple(variables.items()),
+            withheld=tuple(withheld),
             pid=pid,
             started=agent.started if agent else 0.0,
             remote=sample.occupant.remote,
@@ -314,9 +333,24 @@ class Fleet:
         return os.path.abspath(os.path.expanduser(path)) if path else None
 
     def _unseat(self, watcher: Watcher, now: float, rule: str, last: Sample | None = None) -> None:
+        was_running = not (watcher.placeholder or watcher.pipeline.detector.has_exited)
         watcher.leave(now, rule, last)
+        if was_running:
+            self._outages.ended(watcher.store.name, now)
         self.seats[watcher.store.name] = watcher.seat
         del self.watchers[watcher.seat.socket][watcher.seat.pane]
+
+
+def _follow_position(watcher: Watcher, sample: Sample, now: float) -> None:
+    """Panes are renumbered and sessions renamed, and `restore` needs the last position."""
+    seat, pane = watcher.seat, sample.pane
+    session = redact(pane.session)
+    if (session, pane.window_index, pane.pane_index) != (seat.tmux_session, seat.window, seat.pane_index):
+        moved = msgspec.structs.replace(
+            seat, tmux_session=session, window=pane.window_index, pane_index=pane.pane_index
+        )
+        event = f"Its pane is now {session}:{moved.window}.{moved.pane_index}."
+        watcher.store.journal.record(Row(timestamp=stamp(now), event=event, data=Data(seat=moved)))
 
 
 def _seat_from(summary: SeatSummary) -> Seat:

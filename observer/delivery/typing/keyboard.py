@@ -26,6 +26,7 @@ from triggers.view import Screen, View, read_view
 
 STEADY = 0.4  # seconds between two looks; programs also take an Enter that comes sooner as part of the paste
 SCREEN_TIMEOUT = 4.0  # seconds for the screen to show what was typed
+ENTER_TRIES = 4  # a program that is still starting drops Enter, or takes it as part of the paste
 SHELL = "the agent is not running, and a bare shell or another program has the pane"
 
 
@@ -54,6 +55,11 @@ class Keyboard:
             return str(error)
         return obstacle(self.profile, view, greyed_texts(styled))
 
+    def shows_dialog(self) -> bool:
+        with suppress(Declined, TmuxError):
+            return bool(self._view().dialog)
+        return False
+
     def send(self, home: str, name: str, text: str) -> None:
         lock = Lock(agent_folder(home, name), "typing.lock")
         if not lock.take():
@@ -80,11 +86,13 @@ class Keyboard:
         time.sleep(STEADY)
         if not self._comes_true(lambda view: view.input != before and _is_ours(view.input, text)):
             raise Refused("the text did not show alone in the input box, so Enter was not pressed; look at the pane")
-        if reason := obstacle_to_enter(self.profile, self._view(unsent=True)):
-            raise Refused(f"{reason}, so the text stands unsent in the input box")
-        self.tmux.run("send-keys", "-t", pane, "Enter")
-        if not self._comes_true(lambda view: not _is_ours(view.input, text)):
-            raise Refused("the program did not take Enter, so the text stands unsent in the input box")
+        for _ in range(ENTER_TRIES):
+            if reason := obstacle_to_enter(self.profile, self._view(unsent=True)):
+                raise Refused(f"{reason}, so the text stands unsent in the input box")
+            self.tmux.run("send-keys", "-t", pane, "Enter")
+            if self._comes_true(lambda view: not _is_ours(view.input, text)):
+                return
+        raise Refused("the program did not take Enter, so the text stands unsent in the input box")
 
     def _comes_true(self, condition: Callable[[View], bool]) -> bool:
         give_up = time.monotonic() + SCREEN_TIMEOUT

@@ -6,6 +6,7 @@ import errno
 import os
 import re
 import shlex
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -17,18 +18,22 @@ from observer.base import lineage
 from observer.base.errors import Refused
 from observer.base.files import write_all
 from observer.base.tmux import Tmux
-from observer.sources.processes import ProcessTable, is_alive
+from observer.sources.processes import AgentProcess, ProcessTable, is_alive
 from observer.state.records import Seat
 from triggers.profile import Profile
 
 GRACE = 5.0  # seconds between SIGTERM and SIGKILL, and for the pane to settle
+_LINE_EDITORS = ("bash", "zsh", "fish", "tcsh", "ksh", "mksh", "nu")
 _OF_THE_PANE = frozenset({"TMUX", "TMUX_PANE", "PWD", "OLDPWD", "SHLVL", "_", "COLUMNS", "LINES", "TMBRIDGE"})
 
 
 def environment_of(seat: Seat) -> dict[str, str]:
+    return environment_of_process(seat.pid) if seat.pid and is_alive(seat.pid, seat.started) else {}
+
+
+def environment_of_process(pid: int) -> dict[str, str]:
     with suppress(psutil.Error):
-        if seat.pid and is_alive(seat.pid, seat.started):
-            return psutil.Process(seat.pid).environ()
+        return psutil.Process(pid).environ() if pid else {}
     return {}
 
 
@@ -66,7 +71,7 @@ class AgentPane:
         self._pane = seat.pane
         server, root, _, in_mode = self._facts()
         if server != seat.server or not root:
-            raise Refused("its pane is gone; start it yourself, or give it a `reboot` command in config")
+            raise Refused("its pane is gone; run `tmbridge restore` with its name")
         if in_mode:
             raise Refused("the pane is in copy mode; leave that, and run this again")
         above = [each for each in (*lineage.ancestors(seat.pid), lineage.process(root)) if each]
@@ -93,6 +98,8 @@ class AgentPane:
         while time.monotonic() < give_up:
             time.sleep(0.3)  # for a shell to draw its prompt, or a loop of the user's to start the agent again
             _, root, dead, _ = self._facts()
+            if not self._shell and (first := lineage.process(root)) and lineage.is_interactive_shell(first.command):
+                self._shell = root  # a new pane's shell may take a moment to start
             shell = lineage.process(self._shell)
             if not dead and ProcessTable().occupant(root, profiles).agent:
                 return
@@ -101,6 +108,33 @@ class AgentPane:
                 return
         raise Refused("the agent has ended, but another program has its pane; give it a `reboot` command in config")
 
+    def wait_for_agent(self, profiles: list[Profile], timeout: float) -> AgentProcess | None:
+        """None if the command that was started ends, or no agent shows itself in time."""
+        give_up = time.monotonic() + timeout
+        while time.monotonic() < give_up:
+            time.sleep(0.2)
+            _, root, dead, _ = self._facts()
+            if not dead and (agent := ProcessTable().occupant(root, profiles).agent):
+                return agent
+            shell = lineage.process(self._shell)
+            if dead or (shell and shell.foreground == shell.group):
+                break
+        return None
+
+    def _clear_line(self) -> None:
+        """A shell with no line editor relies on the terminal's own, which a killed program leaves switched off."""
+        shell = lineage.process(self._shell)
+        if shell and os.path.basename(shell.command[0]).lstrip("-") in _LINE_EDITORS:
+            self._tmux.run("send-keys", "-t", self._pane, "C-e", "C-u")
+            return
+        path = self._tmux.run("display", "-p", "-t", self._pane, "#{pane_tty}").strip()
+        terminal = os.open(path, os.O_RDWR | os.O_NOCTTY)
+        try:
+            subprocess.run(["stty", "sane"], stdin=terminal, timeout=GRACE)
+        finally:
+            os.close(terminal)
+        self._tmux.run("send-keys", "-t", self._pane, "C-u")
+
     def _run(self, script: str, dead: bool) -> None:
         """Through a pipe: the environment holds keys, which must reach no disk, no screen and no shell history."""
         with tempfile.TemporaryDirectory(prefix="tmbridge-", dir="/tmp") as folder:
@@ -108,7 +142,8 @@ class AgentPane:
             if dead:
                 self._tmux.run("respawn-pane", "-t", self._pane, "/bin/sh", pipe)
             else:
-                self._tmux.run("send-keys", "-t", self._pane, "C-e", "C-u", f" /bin/sh {pipe}", "Enter")
+                self._clear_line()
+                self._tmux.run("send-keys", "-t", self._pane, f" /bin/sh {pipe}", "Enter")
             descriptor = _open_when_read(pipe)
             try:
                 os.set_blocking(descriptor, True)

@@ -1,0 +1,60 @@
+"""The command `tmbridge restore`."""
+
+from typing import Annotated
+
+import typer
+
+from observer.base.errors import Refused
+from observer.base.paths import state_home
+from observer.cli.common import ConfigFile, Json, agent_named, configured, known_agents, say, say_json
+
+_DONE = {
+    "resumed": "resumed its conversation in {folder}",
+    "fresh": "started fresh in {folder}, from its handshake: {reason}",
+    "running": "is running already",
+    "failed": "was not restored: {reason}",
+}
+_PLANNED = _DONE | {
+    "resumed": "would resume its conversation in {folder}",
+    "fresh": "would start fresh in {folder}, from its handshake: {reason}",
+    "failed": "cannot be restored: {reason}",
+}
+
+
+def restore(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="The agents. Default: all that went down.", show_default=False, autocompletion=known_agents
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be started.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start from the handshake, not the conversation.")] = False,
+    carry_on: Annotated[bool, typer.Option("--carry-on", help="Tell each to go on with its task.")] = False,
+    timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for each to reach its prompt.")] = 60,
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Bring back the agents that went down with tmux or the machine."""
+    from observer.operations.restore import Restorer
+    from observer.operations.status import DAEMON_DOWN, current_report
+
+    home = state_home()
+    chosen = [agent_named(name) for name in names or ()]
+    outcomes = Restorer(home, configured(config), fresh, carry_on, timeout).restore(chosen, dry_run)
+    if as_json:
+        say_json({"dry_run": dry_run, "agents": outcomes})
+    elif not outcomes:
+        say("Nothing to restore: no agent is down because its tmux server or the machine went down.")
+    else:
+        sentences = _PLANNED if dry_run else _DONE
+        for each in outcomes:
+            say(f"{each.agent} {sentences[each.result].format(folder=each.folder, reason=each.reason)}")
+            if each.missing_variables:
+                say(f"  not brought back, since they may hold secrets: {', '.join(each.missing_variables)}", "yellow")
+            for warning in each.warnings:
+                say(f"  {warning}", "yellow")
+        if not current_report(home).daemon.running:
+            say(f"Nothing watches them: {DAEMON_DOWN}", "yellow")
+    if failed := [each.agent for each in outcomes if each.result == "failed"]:
+        raise Refused(f"not restored: {', '.join(failed)}")
