@@ -30,6 +30,7 @@ class Desk:
         (self.home / "bin/tmbridge").symlink_to(self.command)
         self.env["PATH"] = f"{self.home}/bin:{self.env['PATH']}"
         self.apis = []
+        self.pane = None  # the one that is typed into and read, where there are several
         self.write(".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
         self.write(f"{NAME}/README.md", "# Shop\n")
         self.write(f"{NAME}/.gitignore", ".aider*\n")
@@ -63,30 +64,42 @@ class Desk:
     def open(self):
         """Start the pane and the daemon. Set programs up first, since they add to the environment."""
         self.tmux("new-session", "-d", "-s", NAME, "-x", "120", "-y", "40", "env", "PS1=$ ", "bash", "--norc")
+        self.watch()
+
+    def watch(self):
         subprocess.Popen(
             [self.command, "watch", "-S", self.socket], cwd=self.home, env=self.env, stdin=subprocess.DEVNULL
         )
 
-    def close(self):
+    def kill_all(self):
         """End all that was started here, including servers that a program detached from the pane."""
+        killed = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if process.environ().get("HOME") == str(self.home):
                     process.kill()
+                    killed.append(process)
+        psutil.wait_procs(killed, timeout=1)
+
+    def close(self):
+        self.kill_all()
         for api in self.apis:
             api.close()
 
+    def _target(self):
+        return ("-t", self.pane) if self.pane else ()
+
     def screen(self):
-        return self.tmux("capture-pane", "-p")
+        return self.tmux("capture-pane", "-p", *self._target())
 
     def shows(self, pattern):
         return bool(re.search(pattern, self.screen()))
 
     def fact(self, name):
-        return self.tmux("display", "-p", f"#{{{name}}}").strip()
+        return self.tmux("display", "-p", *self._target(), f"#{{{name}}}").strip()
 
     def keys(self, *keys):
-        self.tmux("send-keys", *keys)
+        self.tmux("send-keys", *self._target(), *keys)
 
     def say(self, text):
         """Type a line. The pause keeps Enter from being read as part of a paste."""
