@@ -77,7 +77,7 @@ for panel, commands in {
     "Start here": (setup.setup, watch.watch, status.status, kindle.kindle, demo.demo),
     "Look into it": (status.top, tail.tail, log.log, setup.doctor, explain.explain, replay.replay),
     "Bring an agent back": (reboot.reanchor, reboot.reboot, restore.restore),
-    "Correct it": (corrections.forget, corrections.rename),
+    "Correct it": (corrections.forget, corrections.rename, corrections.dismiss),
     "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, charter.charter),
     "Keep what lasts": (bank.manifest, bank.bank, recall.recall, importing.protocol, importing.import_),
     "Set it up": (connect.connect, connect.disconnect, connect.hook, recall.mcp),

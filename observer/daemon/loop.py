@@ -21,6 +21,7 @@ from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.config_source import ConfigSource
+from observer.daemon.delivery_check import DeliveryCheck
 from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping
 from observer.daemon.live_status import live_status
@@ -69,6 +70,7 @@ class Daemon:
         )
         self._notifier = Notifier(self.fleet, self._steps_due.put)
         self._standing_files = StandingFiles()
+        self._delivery_check = DeliveryCheck(time.time())
         self._auto_typer = AutoTyper(self.fleet, self.in_background)
         self._housekeeping = Housekeeping(self.fleet)
         self._waits: list[tuple[float, Callable[[], bool], Callable[[], None]]] = []
@@ -173,6 +175,7 @@ class Daemon:
     def _after_each_poll(self) -> None:
         self._auto_typer.act(time.time())
         self._standing_files.update(self.fleet.all(), time.time())
+        self._delivery_check.update(self.fleet.all(), time.time())
         self._flush()
 
     def _flush(self) -> None:
