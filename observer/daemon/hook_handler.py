@@ -62,9 +62,7 @@ class HookHandler:
         found = caller_of(call, self._lineage, seats)
         watcher = watchers[found.name] if found else None
         if not watcher and is_shared_server(nearest_run(self._lineage)):
-            place = program_above(self._lineage), call.project
-            here = [each for each in watchers.values() if (each.seat.program, each.seat.project) == place]
-            starting = [each for each in here if each.doing == "busy" and _awaits_delivery(each.store.journal.state)]
+            starting, here = self._served_by_shared_server(list(watchers.values()))
             if here and not starting and time.monotonic() - self._began < SCREEN_TIMEOUT:
                 self._loop.when(lambda: False, self.begin, SCREEN_RETRY)
                 return
@@ -72,6 +70,7 @@ class HookHandler:
         if not watcher:
             self._reply("")
             return
+        watcher.follow_folder(time.time())
         if (
             (follower := watcher.follower)
             and call.transcript
@@ -82,6 +81,19 @@ class HookHandler:
         self._loop.when(
             lambda: not (follower and follower.busy), partial(self._check_freshness, watcher), TRANSCRIPT_TIMEOUT
         )
+
+    def _served_by_shared_server(self, watchers: list[Watcher]) -> tuple[list[Watcher], list[Watcher]]:
+        """The panes that show the calling session, and those that may yet do so."""
+        call, program = self._call, program_above(self._lineage)
+        sessions = {
+            each: each.follower.named_session() if each.follower else None
+            for each in watchers
+            if each.seat.program == program
+        }
+        if named := [each for each, session in sessions.items() if session == call.session]:
+            return named, named
+        here = [each for each, session in sessions.items() if not session and each.seat.project == call.project]
+        return [each for each in here if each.doing == "busy" and _awaits_delivery(each.store.journal.state)], here
 
     def _check_freshness(self, watcher: Watcher) -> None:
         call, store, fleet = self._call, watcher.store, self._loop.fleet

@@ -19,6 +19,7 @@ from observer.extraction.classifier import Classifier
 from observer.extraction.draft import Draft
 from observer.extraction.extract import by_turn, extract
 from observer.extraction.observations import AgentSaid, Edited, Observation, TodoList, ToolRan, UserSaid
+from observer.pipeline.moving import move_rows
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import prompt_key
 from observer.sources.transcripts.reader import Batch, Began, Happened, Item
@@ -105,6 +106,11 @@ class Pipeline:
     def reseat(self, seat: Seat, now: float) -> None:
         """The system reckons a process's start from the clock, so it moves when that is set."""
         self.journal.record(Row(timestamp=stamp(now), event="The clock was set.", data=Data(seat=seat)))
+
+    def move(self, seat: Seat, now: float) -> None:
+        """The same run of the program works in another folder."""
+        for row in move_rows(self.journal.state, seat, now):
+            self.journal.record(row)
 
     def resume(self, now: float) -> None:
         """A program has shown itself in a pane that had none."""

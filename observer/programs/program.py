@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from observer.delivery.settings.connector import Connector
+from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Reader
 
 
@@ -16,3 +18,5 @@ class Program:
     connector: Connector | None = None
     environment: tuple[str, ...] = ()  # variables that say where it keeps its files; the service gets them too
     sniff_order: int = 50  # the lowest is asked first whether a transcript is its own
+    # Where it works, from its process and its screen's rows, if not in its process's folder. None: it cannot be told.
+    working_folder: Callable[[AgentProcess, Sequence[str]], str | None] | None = None

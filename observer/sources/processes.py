@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import psutil
 
-from observer.base.lineage import INTERPRETER, is_interactive_shell
+from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places
 from observer.sources.command_lines import program_of
 from triggers.profile import Profile
 
@@ -127,6 +127,19 @@ def _described(process: psutil.Process, profile: Profile, command: list[str]) ->
     )
     agent = AgentProcess(process.pid, process.create_time(), profile.name, folder, tuple(command), None, places)
     return replace(agent, name=environment.get("TMBRIDGE_AGENT") or agent.argument(profile.agent_flag or ""))
+
+
+def current_folder(agent: AgentProcess) -> str | None:
+    """Where the process is now. A script that starts itself again as its child leaves the work to that child."""
+    with suppress(psutil.Error, OSError):
+        places = program_places(list(agent.command))
+        if len(places) > 1:
+            script = list(agent.command[places[-1] :])
+            for child in map(psutil.Process, ProcessTable().children(agent.pid)):
+                if child.cmdline()[-len(script) :] == script and os.getpgid(child.pid) == os.getpgid(agent.pid):
+                    return child.cwd()
+        return psutil.Process(agent.pid).cwd()
+    return None
 
 
 def open_files(pid: int, unless_argument: str) -> list[str]:

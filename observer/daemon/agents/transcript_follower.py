@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 
+import msgspec
+
 from observer.daemon.background import RunInBackground
 from observer.pipeline.pipeline import Pipeline
 from observer.sources.processes import AgentProcess
@@ -24,6 +26,8 @@ MISSING_PROMPTS = 3  # on the screen but not in the transcript: its format has c
 
 @dataclass(frozen=True)
 class _Result:
+    """What one round of binding and reading found."""
+
     bound: Candidate | None
     why_not: str = ""
     batch: Batch | None = None
@@ -73,6 +77,22 @@ class TranscriptFollower:
     def announce(self, candidate: Candidate) -> None:
         self.announced, self._tries = candidate, BIND_TRIES
 
+    def moved_to(self, folder: str) -> None:
+        """The agent works in another folder, where its transcript is looked for again."""
+        self.process = replace(self.process, folder=folder)
+        self._occasion_at, self._tries = time.monotonic(), BIND_TRIES
+        journal = self.pipeline.journal
+        if not (self.bound and self._cursor and self._cursor.session == self.bound.session):
+            self._cursor = journal.state.transcripts.get(journal.capsule.project)
+
+    def named_session(self) -> str | None:
+        """The session that the program itself says this process is in now. A command line names only the first."""
+        try:
+            named = self.reader.exact(self.process)
+        except (Unreadable, OSError):
+            return None
+        return named.session if named and named.session not in self.process.command else None
+
     def advance(self) -> None:
         occasion = self.pipeline.prompts_shown, self.pipeline.clears
         if occasion != self._occasion:
@@ -121,6 +141,8 @@ class TranscriptFollower:
     def _read(self, bound: Candidate, cursor: Cursor | None) -> _Result:
         if not (fingerprint := self.reader.fingerprint(bound.path)):
             return _Result(bound)
+        if cursor and cursor.session and cursor.session == bound.session and not os.path.exists(cursor.path):
+            cursor = msgspec.structs.replace(cursor, path=bound.path)  # the file moved with the agent
         if not cursor or (cursor.path, cursor.session) != (bound.path, bound.session):
             # What a resumed session copies from the last one is known, and a shared file's past is not ours.
             floor = self.process.started - OWN_START if self.reader.shared_file else 0
@@ -132,6 +154,8 @@ class TranscriptFollower:
     def _take(self, future: Future[_Result]) -> None:
         self.busy = False
         result, pipeline = future.result(), self.pipeline
+        if self._fingerprint and not result.fingerprint:  # the file is gone, and may have been moved
+            self._tries = BIND_TRIES
         self.bound, self.why_not, self._fingerprint = result.bound, result.why_not, result.fingerprint
         if batch := result.batch:
             self._cursor = batch.cursor

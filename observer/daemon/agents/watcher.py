@@ -5,8 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+import msgspec
+
+from observer.base.project import project_of
 from observer.daemon.agents.environment import EnvironmentMonitor
 from observer.daemon.agents.transcript_follower import TranscriptFollower
+from observer.daemon.agents.working_folder import working_folder
 from observer.daemon.background import RunInBackground
 from observer.pipeline.pipeline import Pipeline
 from observer.programs.registry import readers
@@ -36,10 +40,13 @@ class Watcher:
         placeholder: bool,
     ) -> None:
         self.store, self.pipeline, self.sample = store, pipeline, sample
+        self._in_background = in_background
+        self.follower: TranscriptFollower | None = None
+        self.follow_folder(now)
         process, reader = sample.occupant.agent, readers().get(self.seat.program)
-        self.follower = (
-            TranscriptFollower(reader, process, store, pipeline, in_background) if reader and process else None
-        )
+        if reader and process:
+            process = replace(process, folder=self.seat.folder or process.folder)
+            self.follower = TranscriptFollower(reader, process, store, pipeline, in_background)
         self.environment_monitor = EnvironmentMonitor(self.seat, store, pipeline, in_background)
         self.log = CaptureLog(store.folder)
         self.placeholder = placeholder  # only a target keeps it watched: no agent has shown itself here
@@ -89,10 +96,21 @@ class Watcher:
     def take_sample(self, sample: Sample, now: float) -> None:
         """Reads a poll's sample. A placeholder becomes an agent once a program shows itself."""
         self.see(sample, now)
+        self.follow_folder(now)
         look = self.pipeline.look
         if self.placeholder and look and look.view.recognised and not (look.view.ended or self.is_idle_shell):
             self.placeholder = False
             self.pipeline.resume(now)
+
+    def follow_folder(self, now: float) -> None:
+        """Moves the seat to where the agent works, if that has changed."""
+        folder = working_folder(self.sample)
+        if not folder or folder == self.seat.folder:
+            return
+        self.pipeline.move(msgspec.structs.replace(self.seat, folder=folder, project=project_of(folder)), now)
+        self.environment_monitor = EnvironmentMonitor(self.seat, self.store, self.pipeline, self._in_background)
+        if self.follower:
+            self.follower.moved_to(folder)
 
     def mark(self, text: str, now: float) -> None:
         with suppress(OSError):  # the next screen reports it

@@ -1,7 +1,14 @@
 """Claude Code: its transcript reader and its connector."""
 
 from observer.programs.claude.connector import CONNECTOR
+from observer.programs.claude.sessions import working_folder
 from observer.programs.claude.transcript import READER
 from observer.programs.program import Program
 
-PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("CLAUDE_CONFIG_DIR",), sniff_order=60)
+PROGRAM = Program(
+    reader=READER,
+    connector=CONNECTOR,
+    environment=("CLAUDE_CONFIG_DIR",),
+    sniff_order=60,
+    working_folder=working_folder,
+)

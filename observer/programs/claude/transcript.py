@@ -1,4 +1,4 @@
-"""Claude Code: `projects/<folder>/<session>.jsonl`, found through `sessions/<pid>.json`."""
+"""Claude Code: reads `projects/<folder>/<session>.jsonl`."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from observer.base.files import read_if_there
 from observer.base.redact import redact
 from observer.extraction import observations as seen
-from observer.sources.processes import AgentProcess
+from observer.programs.claude.sessions import candidates, exact
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Parser, Reader, text_of
+from observer.sources.transcripts.reader import Began, Happened, Item, Json, Parser, Reader, text_of
 from triggers.profile import Kind
 
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -30,7 +29,6 @@ _BUILT_IN_COMMAND = re.compile(
     r"|login|logout|mcp|memory|permissions|agents|hooks|ide|doctor|export|theme|rewind|add-dir|fast|tasks|todos|skills|copy|btw"
     r"|remote-control|autocompact|terminal-setup|output-style|release-notes|upgrade|sandbox|vim|rate-limit-options|extra-usage)(?:\s|$)"
 )
-_SESSION_ID = re.compile(r"[\w-]{8,64}")
 
 
 def _tag(name: str, text: str) -> str:
@@ -215,35 +213,8 @@ class ClaudeParser(Parser):
             yield seen.Job(self.at, str(details.get("shellId") or _tag("task_id", text)), "", running=False)
 
 
-def _exact(process: AgentProcess) -> Candidate | None:
-    home = reader.home_of(process, "CLAUDE_CONFIG_DIR", ".claude")
-    record = reader.decoded(read_if_there(home / "sessions" / f"{process.pid}.json") or b"") or {}
-    # The file outlives a kill, and a pid is used again.
-    fresh = record.get("startedAt", process.started * 1000) / 1000 >= process.started - 5
-    session = str(record.get("sessionId", "")) if fresh else ""
-    session = session or process.argument("--session-id", "--resume", "-r") or ""
-    if not _SESSION_ID.fullmatch(session):
-        return None
-    expected = (
-        home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(record.get("cwd") or process.folder)) / f"{session}.jsonl"
-    )
-    return Candidate(
-        str(expected if expected.exists() else next(home.glob(f"projects/*/{session}.jsonl"), expected)), session
-    )
-
-
-def _candidates(process: AgentProcess) -> Iterator[Candidate]:
-    home = reader.home_of(process, "CLAUDE_CONFIG_DIR", ".claude")
-    folder = home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", process.folder)
-    for path in reader.changed_since(folder.glob("*.jsonl"), process.started):
-        # Different folders can share that name, so the one inside the file decides.
-        row = next((row for row in reader.first_rows(path, 20) if "cwd" in row), {})
-        if row.get("cwd") == process.folder and not path.name.startswith("agent-"):
-            yield Candidate(str(path), path.stem, reader.moment(row.get("timestamp"), 0))
-
-
 def _recognises(head: bytes) -> bool:
     return any(key in head for key in (b'"parentUuid"', b'"leafUuid"', b'"file-history-snapshot"', b'"isSidechain"'))
 
 
-READER = Reader("claude", _recognises, partial(reader.read_rows, ClaudeParser), _exact, _candidates)
+READER = Reader("claude", _recognises, partial(reader.read_rows, ClaudeParser), exact, candidates)

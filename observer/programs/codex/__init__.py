@@ -1,7 +1,10 @@
 """Codex: its transcript reader and its connector."""
 
 from observer.programs.codex.connector import CONNECTOR
+from observer.programs.codex.folder import working_folder
 from observer.programs.codex.transcript import READER
 from observer.programs.program import Program
 
-PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("CODEX_HOME",), sniff_order=30)
+PROGRAM = Program(
+    reader=READER, connector=CONNECTOR, environment=("CODEX_HOME",), sniff_order=30, working_folder=working_folder
+)

@@ -1,0 +1,72 @@
+"""Finds a Claude Code process's session, transcript and folder, through `sessions/<pid>.json`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from observer.base.files import read_if_there
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts import reader
+from observer.sources.transcripts.reader import Candidate, Json
+
+LONGEST_NAME = 200  # of a folder under `projects/`; a longer one is cut here, and a hash is added
+_SESSION_ID = re.compile(r"[\w-]{8,64}")
+
+
+def exact(process: AgentProcess) -> Candidate | None:
+    record = _record(process)
+    session = str(record.get("sessionId") or process.argument("--session-id", "--resume", "-r") or "")
+    if not _SESSION_ID.fullmatch(session):
+        return None
+    projects = _home(process) / "projects"
+    expected = projects / _name_of(str(record.get("cwd") or process.folder)) / f"{session}.jsonl"
+    path = expected if expected.exists() else next(projects.glob(f"*/{session}.jsonl"), expected)
+    return Candidate(str(path), session)
+
+
+def candidates(process: AgentProcess) -> Iterator[Candidate]:
+    name = _name_of(process.folder)
+    pattern = f"projects/{name}*/*.jsonl" if len(name) == LONGEST_NAME else f"projects/{name}/*.jsonl"
+    for path in reader.changed_since(_home(process).glob(pattern), process.started):
+        # Different folders can share that name, so the one inside the file decides.
+        row = next((row for row in reader.first_rows(path, 20) if "cwd" in row), {})
+        if row.get("cwd") == process.folder and not path.name.startswith("agent-"):
+            yield Candidate(str(path), path.stem, reader.moment(row.get("timestamp"), 0))
+
+
+def working_folder(process: AgentProcess, _screen: Sequence[str]) -> str | None:
+    """`attach` can be run anywhere: the background session has a folder of its own."""
+    if _attached_job(process):
+        return str(_record(process).get("cwd") or "") or None
+    return process.folder
+
+
+def _home(process: AgentProcess) -> Path:
+    return reader.home_of(process, "CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _name_of(folder: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", folder)[:LONGEST_NAME]
+
+
+def _attached_job(process: AgentProcess) -> str | None:
+    return process.argument("attach")
+
+
+def _record(process: AgentProcess) -> Json:
+    """That of the process that runs the pane's turns, which for `attach` is a worker outside the pane."""
+    sessions = _home(process) / "sessions"
+    if job := _attached_job(process):
+        records = map(_read, sessions.glob("*.json"))
+        workers = [record for record in records if job in (record.get("jobId"), record.get("sessionId"))]
+        return max(workers, key=lambda record: record.get("startedAt", 0), default={})
+    record = _read(sessions / f"{process.pid}.json")
+    # The file outlives a kill, and a pid is used again.
+    fresh = record.get("startedAt", process.started * 1000) / 1000 >= process.started - 5
+    return record if fresh else {}
+
+
+def _read(path: Path) -> Json:
+    return reader.decoded(read_if_there(path) or b"") or {}
