@@ -6,11 +6,11 @@ import time
 
 import msgspec
 import pytest
+from talk import Talk
 
 from observer.programs.claude import sessions
 from observer.programs.codex.folder import working_folder
 from observer.sources.processes import AgentProcess
-from talk import Talk
 
 SESSION = "a1c13571-f6b3-435d-807a-bdbeb5d517d3"
 GIFT = "/srv/gift"
