@@ -7,7 +7,7 @@ import typer
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home, with_tilde
-from observer.cli.common import AgentOption, Json, edited, read_given, say, say_json
+from observer.cli.common import AgentOption, Json, edited, read_given, say, say_json, warn_if_unknown
 
 
 def charter(
@@ -43,6 +43,7 @@ def charter(
     if text != before and not text.strip():
         raise BadUsage(f"the charter would be empty; to have none, delete {path}")
     if proposed:
+        warn_if_unknown(agent)
         told = drop_note(home, named(agent, caller), caller, "charter", text, filing={})
     elif text != before:
         charters.write_charter(home, project, text)

@@ -14,7 +14,7 @@ from observer.base.caller import who_calls
 from observer.base.errors import Refused
 from observer.base.notes import drop_note, named
 from observer.base.paths import state_home
-from observer.cli.common import configured, memory_of, request
+from observer.cli.common import configured, memory_of, request, warn_if_unknown
 from observer.memory.manifest import render_manifest
 from observer.memory.recall import search
 from observer.memory.vault.finding import find, render_memory
@@ -38,6 +38,7 @@ def _identity(given: str | None) -> str:
 
 def serve(agent: str | None) -> None:
     name = _identity(agent)
+    warn_if_unknown(agent)
     home = state_home()
     server = MCPServer(
         "tmbridge", instructions=f"The memory of the agent {name}. Call kindle first.", log_level="WARNING"

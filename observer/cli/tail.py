@@ -50,7 +50,9 @@ def tail(
                 ((line, each) for each, follower in followers.items() for line in follower.new_lines()),
                 key=lambda pair: pair[0].partition(" ")[0],
             )
-            for line, each in fresh if number else fresh[max(0, len(fresh) - lines) :]:
+            if not number:
+                fresh = fresh[max(0, len(fresh) - lines) :]
+            for line, each in fresh:
                 _show(line, each, not only, as_json, began if number else 0)
             if not follow:
                 return

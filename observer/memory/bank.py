@@ -152,9 +152,12 @@ class Bank:
     def write(self) -> list[str]:
         """Writes the vault, and returns the new memories' paths. Doing it again writes nothing twice."""
         accepted = [offer for offer in self.offers if offer.verdict == "accept"]
-        for offer in (each for each in accepted if each.kind == "charter"):
-            write_charter(self.home, offer.item.project, offer.text)
-        memories = [offer for offer in accepted if offer.kind != "charter"]
+        memories = []
+        for offer in accepted:
+            if offer.kind == "charter":
+                write_charter(self.home, offer.item.project, offer.text)
+            else:
+                memories.append(offer)
         judged = [
             (each.what, each.verdict) for each in self.stale if isinstance(each.what, Memory) and each.verdict != "wait"
         ]
@@ -186,11 +189,6 @@ class Bank:
         judged = [each.what.path for each in self.stale if each.verdict != "wait" and isinstance(each.what, Memory)]
         if not (settled or pruned or judged or (self.state.status_changed and has_manifest(self.state))):
             return []
-        changes: dict[str, Data] = defaultdict(Data)
-        for offer in (each for each in settled if each.item.fact.kind == "note"):
-            self._follow_verdict(offer, changes)
-        for item in (each for each in pruned if isinstance(each, Unbanked)):
-            changes[item.project].retire.append(item.fact.id)
         counts = Counter(offer.verdict for offer in self.offers)
         author = self.by.partition(":")[0]
         banked = Banked(
@@ -199,16 +197,30 @@ class Bank:
             judged,
         )
         told = f"{counts['accept']} accepted, {counts['drop']} dropped, {len(pruned)} pruned, {counts['wait']} waiting"
-        who = "a person" if self.by == "person" else f"the agent {self.by.partition(':')[2]}"
         commit = Row(
-            timestamp=stamp(self.now), event_code="COMMIT", event=f"Banked by {who}: {told}.", data=Data(banked=banked)
+            timestamp=stamp(self.now),
+            event_code="COMMIT",
+            event=f"Banked by {self._who()}: {told}.",
+            data=Data(banked=banked),
         )
         commit.project = latest.project if (latest := self.state.latest()) else ""
-        rows = [
+        return [replace(row, source="note", author=author) for row in (*self._correction_rows(), commit)]
+
+    def _who(self) -> str:
+        return "a person" if self.by == "person" else f"the agent {self.by.partition(':')[2]}"
+
+    def _correction_rows(self) -> list[Row]:
+        changes: dict[str, Data] = defaultdict(Data)
+        for offer in self.offers:
+            if offer.verdict != "wait" and offer.item.fact.kind == "note":
+                self._follow_verdict(offer, changes)
+        for each in self.stale:
+            if each.verdict == "accept" and isinstance(each.what, Unbanked):
+                changes[each.what.project].retire.append(each.what.fact.id)
+        return [
             Row(timestamp=stamp(self.now), event="Notes were corrected at the bank.", project=project, data=data)
             for project, data in changes.items()
         ]
-        return [replace(row, source="note", author=author) for row in (*rows, commit)]
 
     def _follow_verdict(self, offer: Offer, changes: dict[str, Data]) -> None:
         """The handshake must not go on saying what a person has dropped, reworded or overturned."""

@@ -48,11 +48,16 @@ def _commits(capsule: Capsule) -> list[str]:
         warnings.append(
             f'stale: {_count(len(unknown))} happened that this record does not know of (newest: "{newest}"); read `git log`'
         )
-    if capsule.noted_at:
-        if capsule.noted_head != capsule.known_head or not capsule.noted_head:
-            since = commits_since(capsule.project, capsule.noted_head, capsule.noted_at)
-        warnings += [f"{_count(len(since))} since the last note ({day(capsule.noted_at)})"] if since else []
-    return warnings
+    return warnings + _since_last_note(capsule, len(since))
+
+
+def _since_last_note(capsule: Capsule, since_known_head: int) -> list[str]:
+    if not capsule.noted_at:
+        return []
+    commits = since_known_head
+    if capsule.noted_head != capsule.known_head or not capsule.noted_head:
+        commits = len(commits_since(capsule.project, capsule.noted_head, capsule.noted_at))
+    return [f"{_count(commits)} since the last note ({day(capsule.noted_at)})"] if commits else []
 
 
 def _count(commits: int) -> str:

@@ -41,7 +41,7 @@ def index_section(state: AgentState, project: str, lasting: LastingMemory, now: 
     memories = [each for each in lasting.memories if each.path in texts and each.path not in told]
 
     def relevance(memory: Memory) -> tuple[float, float]:
-        near = 0.3 * (memory.namespace != "global")
+        near = 0 if memory.namespace == "global" else 0.3
         return len(topic & stems(texts[memory.path])) + _WEIGHTS.get(memory.type, 0) + near, memory.at
 
     ranked: list[Memory | str] = [

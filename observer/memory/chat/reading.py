@@ -193,9 +193,13 @@ def _manifest(lines: list[str]) -> Iterator[tuple[int, int, Fields]]:
             _add_status_item(status, section, bullet)
         elif line.strip() and not _FENCE.fullmatch(line) and not (title and section == "memory"):
             section = ""
-    return (
-        (number, -1, fields) for number, fields in found if fields and keyword(fields.get("event", "-")) not in _NOTHING
-    )
+    return _with_content(found)
+
+
+def _with_content(found: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, int, Fields]]:
+    for number, fields in found:
+        if fields and keyword(fields.get("event", "-")) not in _NOTHING:
+            yield number, -1, fields
 
 
 def _continuation(line: str) -> str:
@@ -264,19 +268,27 @@ def _is_placeholder(text: str) -> bool:
     return bool(re.fullmatch(r"<[^<>]*>|<date> .*|<all that are open.*", text.strip(), re.DOTALL))
 
 
+def _bare(fields: Fields, key: str) -> str:
+    return str(fields.get(key) or "").strip("`* ")
+
+
+def _reasons(fields: Fields) -> str:
+    return "".join(
+        f" {key.capitalize()}: {fields[key]}" for key in ("why", "rejected") if keyword(str(fields.get(key) or ""))
+    )
+
+
 def _entry(fields: Fields) -> ChatEntry | None:
     event = re.sub(r"<br ?/?>", "\n", str(fields.get("event") or fields.get("active_work") or "")).strip()
-    given = str(fields.get("event_code") or "").strip("`* ")
-    time = str(fields.get("timestamp") or "").strip("`* ")
+    given = _bare(fields, "event_code")
+    time = _bare(fields, "timestamp")
     items = _items(fields.get("open_items"))
     locks = _items(fields.get("locks"))
     event = "" if event == SHOWN_ABOVE else event
     items = None if items and SHOWN_ABOVE in items else items  # a warm start's list is not the whole of it
     if _is_placeholder(event) or not (event or given or items is not None or locks is not None):
         return None
-    event += "".join(
-        f" {key.capitalize()}: {fields[key]}" for key in ("why", "rejected") if keyword(str(fields.get(key) or ""))
-    )
+    event += _reasons(fields)
     code = _code(given) or ("STATE_CHANGE" if "event" in fields else None)
     event = f"{given.capitalize()}: {event}" if given and not _code(given) else event
     at = moment(re.sub(r"\s*UTC$", "", time))

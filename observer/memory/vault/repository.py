@@ -60,7 +60,8 @@ class Repository:
         first = not self._git("rev-parse", "-q", "--verify", "HEAD", codes=(0, 1))
         if first or not version:
             if _UNION.strip().encode() not in attributes:
-                append(self.folder / ".gitattributes", b"\n" * bool(attributes) + _UNION.encode())
+                separator = b"\n" if attributes else b""
+                append(self.folder / ".gitattributes", separator + _UNION.encode())
             write_atomic(self.folder / VERSION_FILE, f"{FORMAT}\n")
             self.commit([".gitattributes", VERSION_FILE], "Start the vault", first)
 
