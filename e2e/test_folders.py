@@ -79,9 +79,11 @@ def test_gemini_is_followed_into_its_worktree(desk):
 
 def test_an_attached_background_session_gets_its_handshake(desk):
     agent = connected(desk, Claude)
-    job = re.search(r"claude attach (\w+)", desk.run("claude", "--bg", f"{RULE}."))[1]
+    desk.say(f"claude --bg '{RULE}.'")
+    desk.until(lambda: desk.shows("claude attach") and not desk.processes(), "the session's id", timeout=20)
+    job = re.search(r"claude attach (\w+)", desk.screen())[1]
     desk.say(f"cd; claude attach {job}")
-    agent.idle = lambda: desk.shows("for agents") and not desk.shows("esc to interrupt")
+    agent.idle = lambda: desk.shows("mode on") and not desk.shows("esc to interrupt")
     agent.wait_started()
     agent.turn(f"{TASK}.", Reply("Next I will write the header row."))
     agent.turn("Continue.", Reply("The header row is written."))

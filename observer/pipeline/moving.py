@@ -11,7 +11,7 @@ from observer.state.records import AgentState, Data, Fact, Row, Seat, stamp
 
 _OF_THE_CHECKOUT = ("file", "check", "condition", "branch")
 _NOTES_ON_THE_WORK = ("state", "open", "next")
-JUST_BEFORE = 0.01  # seconds; the project that was left must not count as the latest
+JUST_AFTER = 0.01  # seconds
 
 
 def move_rows(state: AgentState, seat: Seat, now: float) -> list[Row]:
@@ -26,12 +26,13 @@ def move_rows(state: AgentState, seat: Seat, now: float) -> list[Row]:
         arrival.data.counters = msgspec.structs.replace(entered.counters, session_turn=0)
         return [arrival]
     carried = [fact for fact in left.facts.values() if fact.kind not in _OF_THE_CHECKOUT]
+    arrival.timestamp = stamp(max(now, left.updated) + JUST_AFTER)  # so that the new project is the latest
     arrival.data.add = carried
     arrival.data.retire = [fact.id for fact in entered.facts.values() if _is_superseded(fact, seat.session)]
     arrival.data.counters = msgspec.structs.replace(left.counters)
     arrival.data.transcript = state.transcripts.get(left.project)
     departure = Row(
-        timestamp=stamp(now - JUST_BEFORE),
+        timestamp=stamp(now),
         event=f"The work goes on in {seat.folder}.",
         project=left.project,
         data=Data(retire=[fact.id for fact in carried if not _holds_in_both(fact)]),

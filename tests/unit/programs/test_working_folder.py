@@ -49,6 +49,13 @@ def test_the_work_goes_along_and_the_files_stay():
     assert {fact.kind for fact in state.capsule("/srv/shop").facts.values()} == {"rule", "file"}
 
 
+def test_the_new_project_is_the_latest_even_if_the_old_one_was_dated_ahead():
+    talk = at_work()
+    talk.now -= 2
+    move(talk, GIFT)
+    assert talk.journal.state.latest().project == GIFT
+
+
 def test_on_the_way_back_the_newer_task_is_the_current_one():
     talk = at_work()
     move(talk, GIFT)
