@@ -23,7 +23,7 @@ def headline(report: Report) -> str:
     parts = [f"daemon: running (pid {report.daemon.pid})" if report.daemon.running else "daemon: not running"]
     count = len(report.agents)
     needy = sum(bool(agent.needs_operator) for agent in report.agents)
-    if count:
+    if count or report.dormant:
         parts.append("1 agent" if count == 1 else f"{count} agents")
     else:
         parts.append(f"no agents yet under {state_home()}")

@@ -112,6 +112,7 @@ class Writer:
             target = self.store(require_agent(self.home, request.new))
             if target is store:
                 raise Refused(f"`{request.agent}` and `{request.new}` are one agent already")
+            self.apply_notes([target.name], now, may_be_unfinished=True)
             store = merge(store, target, request.id, now)
         else:
             store.save(now)

@@ -78,6 +78,16 @@ def test_a_merge_that_is_killed_and_sent_again_happens_once(writer, monkeypatch,
     assert_merged(writer.home)
 
 
+def test_the_waiting_notes_of_both_are_in_the_merged_state(writer):
+    for name in ("old", "new"):
+        note = Path(agent_folder(writer.home, name), "pending", "note.json")
+        note.parent.mkdir()
+        note.write_text(f'{{"kind": "open", "text": "Left by {name}", "project": "/shop"}}')
+    writer.apply(Rename(agent="new", new="old", merge=True), time.time())
+    notes = load_agent(writer.home, "old").state.capsule("/shop").notes("open")
+    assert sorted(note.text for note in notes) == ["Left by new", "Left by old"]
+
+
 def test_a_purge_reaches_what_was_merged(writer):
     Path(agent_folder(writer.home, "new"), "capture.log").write_text("Add a checkout\n")
     writer.apply(Rename(agent="new", new="old", merge=True), time.time())
