@@ -12,7 +12,9 @@ SeatSummary = namedtuple("SeatSummary", "name program project session socket ser
 
 def read_seats(home: str) -> list[SeatSummary]:
     seats, agents = [], os.path.join(home, "agents")
-    for entry in os.scandir(agents) if os.path.isdir(agents) else ():
+    if not os.path.isdir(agents):
+        return []
+    for entry in os.scandir(agents):
         try:
             if not entry.is_symlink():
                 with open(os.path.join(entry.path, SEAT_FILE), "rb") as file:

@@ -32,11 +32,15 @@ NAME = "replay"
 
 @dataclass(frozen=True)
 class Replayed:
+    """What a replay found."""
+
     episodes: list[Episode]  # their times count from the recording's start
     handshake: str
 
 
 class _Run:
+    """One replay in progress: its pipeline, its clock and the episodes so far."""
+
     def __init__(self, pipeline: Pipeline, items: Iterator[Item]) -> None:
         self.pipeline, self.now = pipeline, 0.0
         self.episodes: dict[tuple[str, float], Episode] = {}

@@ -48,6 +48,8 @@ def _not_the_users(at: float, text: str) -> list[Item]:
 
 
 class ClaudeParser(Parser):
+    """Turns the rows of a Claude Code transcript into items."""
+
     def row(self, row: Json) -> Iterator[Item]:
         if row.get("isSidechain"):
             return

@@ -33,6 +33,8 @@ def _command(value: object) -> str:
 
 
 class CodexParser(Parser):
+    """Turns the rows of a Codex rollout into items."""
+
     def row(self, row: Json) -> Iterator[Item]:
         wrapped = "payload" in row
         outer, payload = row.get("type"), row.get("payload", row)

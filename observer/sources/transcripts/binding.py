@@ -48,20 +48,26 @@ def bind(reader: Reader, evidence: Evidence) -> Candidate | str:
         return "none was found for this process"
     if reader.shared_file:
         return candidates[0]
-    if evidence.prompts and len(candidates) <= MOST_CANDIDATES:
-        scores = {candidate: _agreement(reader, candidate, evidence.prompts) for candidate in candidates}
-        best = [candidate for candidate, score in scores.items() if score == max(scores.values()) and score]
-        kept = [
-            each
-            for each in best
-            if evidence.current and (each.path, each.session) == (evidence.current.path, evidence.current.session)
-        ]
-        if kept or (len(best) == 1 and (evidence.alone or any(len(key) >= 12 for key in evidence.prompts))):
-            return (kept or best)[0]
+    if found := _by_prompts(reader, evidence, candidates):
+        return found
     own = [candidate for candidate in candidates if candidate.started >= evidence.process.started - OWN_START]
     if evidence.alone and not evidence.prompts and len(own) == 1 == len(candidates):
         return own[0]
     return evidence.current or f"{len(candidates)} in this folder could be this pane's"
+
+
+def _by_prompts(reader: Reader, evidence: Evidence, candidates: list[Candidate]) -> Candidate | None:
+    """The one that holds the pane's prompts best. In a tie the current one is kept."""
+    if not evidence.prompts or len(candidates) > MOST_CANDIDATES:
+        return None
+    scores = {candidate: _agreement(reader, candidate, evidence.prompts) for candidate in candidates}
+    best = [candidate for candidate, score in scores.items() if score == max(scores.values()) and score]
+    current = evidence.current
+    for each in best:
+        if current and (each.path, each.session) == (current.path, current.session):
+            return each
+    telling = evidence.alone or any(len(key) >= 12 for key in evidence.prompts)
+    return best[0] if len(best) == 1 and telling else None
 
 
 def _agreement(reader: Reader, candidate: Candidate, prompts: Sequence[str]) -> int:
