@@ -1,7 +1,6 @@
 """The warning for an agent that its handshake does not reach."""
 
 import pytest
-
 from world import wait_for
 
 IMPATIENT = "from observer.daemon import delivery_check\ndelivery_check.GRACE = delivery_check.LAG = 0"
