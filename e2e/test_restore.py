@@ -58,7 +58,7 @@ def test_three_agents_come_back_each_with_its_own_conversation(desk):
         assert desk.fact("pane_current_path") == str(gift if name == "gift" else desk.project)
         request = agent.turn("Continue.")[0]
         assert [task for task in TASKS.values() if task in request.text] == [TASKS[name]]
-        assert f"Noted by {agent.name}." in request.text, "an earlier reply is only in the conversation"
+        assert f"Noted by {agent.name}." in request.text.splitlines(), "the reply as a message, not as a quotation"
 
     for transcript in desk.home.glob(".claude/projects/*/*.jsonl"):
         transcript.unlink()
@@ -67,4 +67,7 @@ def test_three_agents_come_back_each_with_its_own_conversation(desk):
     desk.pane = done[NAME]["pane"]
     request = agents[NAME].turn("Continue.")[0]
     assert TASKS[NAME] in request.text
-    assert "Noted by claude." not in request.text
+    assert "Noted by claude." not in request.text.splitlines()
+
+    desk.tmbridge("reboot", "gift", "--carry-on")  # types into a Gemini that has only just started
+    desk.until(lambda: "You were restarted." in agents["gift"].api.received("chat")[-1].text, "the pointer")

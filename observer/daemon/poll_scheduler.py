@@ -24,6 +24,8 @@ STUCK_AFTER = 60  # seconds; every tmux call times out long before
 
 @dataclass
 class _Socket:
+    """One tmux socket: its poller, and the state of its polls."""
+
     poller: Poller
     in_flight_since: float | None = None
     polls: int = 0

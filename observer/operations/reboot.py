@@ -173,11 +173,13 @@ class Rebooter:
         _within(timeout, lambda: given() or not keyboard.obstacle())
         if (delivery := _within(HOOK_TIMEOUT if hooked else 0, given)) and not carry_on:
             return delivery
-        lead = lead_after_restart(carry_on)
+        typed = self._reanchor_when_idle(lead_after_restart(carry_on), give_up)
+        return delivery or typed
+
+    def _reanchor_when_idle(self, lead: str, give_up: float) -> Delivery:
         while True:
             try:
-                typed = self.reanchor(lead)
-                return delivery or typed
+                return self.reanchor(lead)
             except Declined as reason:
                 if time.monotonic() > give_up:
                     fix = f"run `tmbridge reanchor {shlex.quote(self.name)}` once it is idle"

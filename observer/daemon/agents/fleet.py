@@ -25,6 +25,7 @@ from observer.daemon.agents.occupancy import START_JITTER, Holder, Verdict, is_s
 from observer.daemon.agents.outages import Outages
 from observer.daemon.agents.succession import may_succeed
 from observer.daemon.agents.watcher import Watcher
+from observer.daemon.agents.working_folder import located
 from observer.daemon.background import RunInBackground
 from observer.delivery.typing.launch_command import fresh_command
 from observer.delivery.typing.relaunch import environment_of_process
@@ -198,7 +199,7 @@ class Fleet:
                 self._release(watcher, now)
             else:  # a new agent's screen is not the old one's last
                 self._unseat(watcher, now, verdict.value, None if agent else sample)
-        if sample.wanted and sample.screen and (newcomer := self._seat(socket, sample, now)):
+        if sample.wanted and sample.screen and (newcomer := self._seat(socket, located(sample), now)):
             newcomer.take_sample(sample, now)
 
     def _judge(self, watcher: Watcher, sample: Sample) -> Verdict:

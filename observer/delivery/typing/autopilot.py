@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from observer.config.schema import AgentSettings
 from observer.state.records import ActKind, AgentState, seconds
+from triggers.episodes import Episode
 
 DAY = 86400
 HOOK_GRACE = 3  # seconds after a compaction in which a hook may still deliver
@@ -26,17 +27,21 @@ def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
         return None
     limit = state.episodes.get("rate_limit")
     if limit and settings.resume:
-        tries = [act.at for act in state.acts if act.kind == "resume" and act.at > limit.at]
-        known = seconds(limit.resets_at) if limit.resets_at else None
-        first = known + RESET_MARGIN if known else limit.at + settings.backoff * UNKNOWN_RESET
-        pause = settings.backoff * (2 ** (len(tries) - 1) if known else UNKNOWN_RESET * 2 ** len(tries))
-        return _when(state, "resume", max(first, tries[-1] + pause if tries else 0), settings, now)
+        return _when(state, "resume", _resume_time(state, limit, settings), settings, now)
     owed = state.compacted_at > max(state.delivered.at if state.delivered else 0, state.seat.started, state.cleared_at)
     if settings.reanchor and owed and not limit:
         tries = [act.at for act in state.acts if act.kind == "reanchor" and act.at > now - DAY]
         after = tries[-1] + settings.backoff * 2 ** (len(tries) - 1) if tries else 0
         return _when(state, "reanchor", max(state.compacted_at + HOOK_GRACE, after), settings, now)
     return None
+
+
+def _resume_time(state: AgentState, limit: Episode, settings: AgentSettings) -> float:
+    tries = [act.at for act in state.acts if act.kind == "resume" and act.at > limit.at]
+    known = seconds(limit.resets_at) if limit.resets_at else None
+    first = known + RESET_MARGIN if known else limit.at + settings.backoff * UNKNOWN_RESET
+    pause = settings.backoff * (2 ** (len(tries) - 1) if known else UNKNOWN_RESET * 2 ** len(tries))
+    return max(first, tries[-1] + pause if tries else 0)
 
 
 def _when(state: AgentState, kind: ActKind, moment: float, settings: AgentSettings, now: float) -> Due | None:
