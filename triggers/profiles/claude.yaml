@@ -19,7 +19,7 @@ launch:
   lists: [--add-dir, --allowedTools, --allowed-tools, --disallowedTools, --disallowed-tools, --betas, --file,
     --mcp-config, --tools]
 layout:
-  input: '^─{3,}.*──\n[❯>!#][ \xa0]?(?P<text>.*(?:\n(?:  .*)?)*?)\n.{0,40}─{10,}\n'
+  input: '^─{3,}.*─\n[❯>!#][ \xa0]?(?P<text>.*(?:\n(?:  .*)?)*?)\n.{0,40}─{10,}\n'
   placeholder: '(?:Try ".*|Once fixed, send a message|Send a message to try again)$'
   dialog: '^[ │]{1,4}❯ \d+\. .*\n(?:(?:[ │╰╌─].*)?\n)*\Z'
   dialog_top: '^╭?─{10,}╮?$(?![\s\S]*^[●❯∷])'

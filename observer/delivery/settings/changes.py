@@ -22,6 +22,8 @@ SIZE_LIMIT = 32 << 20
 
 @dataclass(frozen=True)
 class Change:
+    """One planned edit of a settings file, and what becomes of its backup."""
+
     path: str
     before: str | None  # None: no such file
     after: str | None

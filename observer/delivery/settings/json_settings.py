@@ -16,6 +16,8 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class _Item(NamedTuple):
+    """A member of an object or a list, with its offsets in the text."""
+
     key: str | int
     start: int
     value: int
@@ -120,7 +122,9 @@ def remove(text: str, place: Place) -> str:
 def remove_ours(text: str, place: Place, is_ours: Callable[[Any], bool]) -> str:
     """Takes our entries out of the list or object at `place`, and with them any parents that they leave empty."""
     found = value_at(text, place)
-    entries = list(found.items() if isinstance(found, dict) else enumerate(found) if isinstance(found, list) else ())
+    if not isinstance(found, dict | list):
+        return text
+    entries = found.items() if isinstance(found, dict) else enumerate(found)
     if not (ours := [key for key, value in entries if is_ours(value)]):
         return text
     for key in reversed(ours):

@@ -85,7 +85,9 @@ def _message(
     message: Json, parts: list[tuple[bytes, int, bytes]], at: float, finished: bool, memory: Json
 ) -> Iterator[Item]:
     passed = memory.setdefault("passed", [])
-    for identity, created, data in parts if message.get("summary") is not True else ():
+    if message.get("summary") is True:
+        parts = []
+    for identity, created, data in parts:
         part = reader.decoded(data) or {}
         key = f"{identity.decode()[-8:]} {(part.get('state') or {}).get('status')}"
         streaming = part.get("type") == "text" and not finished and "end" not in part.get("time", {})
@@ -101,7 +103,11 @@ def _message(
             message.get("time", {}).get("completed", at * 1000) / 1000,
         )
         limited = (error.get("data") or {}).get("statusCode") == 429
-        kind: Kind = "rate_limit" if limited else "ceiling" if "Overflow" in str(error.get("name")) else "api_error"
+        kind: Kind = "api_error"
+        if limited:
+            kind = "rate_limit"
+        elif "Overflow" in str(error.get("name")):
+            kind = "ceiling"
         yield seen.Interrupted(at) if error.get("name") == "MessageAbortedError" else Happened(at, kind, text)
 
 

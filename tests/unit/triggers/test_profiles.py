@@ -99,3 +99,8 @@ def test_the_hook_reads_the_same_process_patterns_as_the_daemon():
 )
 def test_a_prompt_or_folder_does_not_make_a_shared_server(program, arguments, expected):
     assert is_server(program, arguments) == expected
+
+
+def test_claudes_input_box_is_found_under_a_rule_that_holds_a_title():
+    box = f"{'─' * 40} Project work ─\n❯ hello\n{'─' * 55}\n"
+    assert built_in("claude").layout.input.search(box)["text"] == "hello"
