@@ -76,7 +76,7 @@ class DeliveryCheck:
             return None
         name = shlex.quote(watcher.store.name)
         fix = f"run `tmbridge reanchor {name}`, and check that {process.program} runs {connector.route}"
-        return f"no handshake has reached it since it {occasion}; {fix}"
+        return f"no handshake is known to have reached it since it {occasion}; {fix}"
 
     def _unanswered_loss(self, watcher: Watcher, process: AgentProcess) -> tuple[str, float]:
         """The latest start or compaction that no delivery followed, and the time after which a prompt brings one."""

@@ -23,7 +23,7 @@ def test_a_start_without_a_delivery_is_a_warning_until_one_is_made(world):
     world.start_agent("cold", world.project("cold"), prefix=f"TMBRIDGE=off {elsewhere(world)}")
     world.start_agent("joined", world.project("joined"), prefix=elsewhere(world), arguments="attach 4f2a")
     world.start_agent("shop", world.project("shop"), prefix=elsewhere(world), arguments="'update the README'")
-    wait_for(lambda: "no handshake has reached it since it started" in warnings(world, "shop"))
+    wait_for(lambda: "no handshake is known to have reached it since it started" in warnings(world, "shop"))
     assert world.agent("cold").warnings == world.agent("joined").warnings == []
     world.run("reanchor", "shop")
     wait_for(lambda: not warnings(world, "shop"))
