@@ -64,7 +64,7 @@ def test_opencode_without_plugins_is_reported_after_its_first_prompt(desk):
     open_watched(desk)
     start(agent, "--pure")
     assert "[tmbridge]" not in agent.turn("Add a CSV export.")[0].text
-    desk.until(lambda: "no handshake is known to have reached it" in desk.tmbridge("status"), "the warning")
+    desk.until(lambda: "no handshake has reached it" in desk.tmbridge("status"), "the warning")
 
 
 @pytest.mark.parametrize("program", [Claude, Codex, Gemini], ids=lambda program: program.name)

@@ -24,6 +24,8 @@ class Episode(msgspec.Struct, frozen=True, omit_defaults=True):
     until: float | None = None
     resets_at: str | None = None
     lasting: bool = False
+    text: str = ""  # the server's or the program's own words
+    login: bool = False  # an `api_error` that only signing in again can end
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,7 @@ class Rule(Strict, frozen=True, kw_only=True):
     used_at_least: int = 0  # for a gauge, whose pattern has a group `used` or `left`
     outcome: Literal["done", "failed"] | None = None  # of a compaction
     lasting: bool = False  # a ceiling that further work does not end
+    login: bool = False  # an `api_error` that only signing in again can end
     resumes_itself: bool = False  # the program says that it will go on unasked
 
 

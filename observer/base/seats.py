@@ -7,7 +7,11 @@ from collections import namedtuple
 from observer.base.lineage import Process, is_server, program_run_by
 
 SEAT_FILE, SEAT_FORMAT = "seat.json", 1
-SeatSummary = namedtuple("SeatSummary", "name program project session socket server pane tmux_session pid running")
+SeatSummary = namedtuple(
+    "SeatSummary",
+    "name program project session socket server pane tmux_session pid running window pane_index",
+    defaults=("", ""),  # the first release stored no position
+)
 
 
 def read_seats(home: str) -> list[SeatSummary]:
@@ -19,7 +23,7 @@ def read_seats(home: str) -> list[SeatSummary]:
             if not entry.is_symlink():
                 with open(os.path.join(entry.path, SEAT_FILE), "rb") as file:
                     stored = json.load(file)
-                seats.append(SeatSummary(*(stored[field] for field in SeatSummary._fields)))
+                seats.append(SeatSummary(**{field: stored[field] for field in SeatSummary._fields if field in stored}))
         except (OSError, ValueError, KeyError, TypeError):
             continue  # never watched, or damaged: the writer makes it again
     return seats

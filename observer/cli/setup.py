@@ -56,5 +56,5 @@ def doctor(config: ConfigFile = None, as_json: Json = False) -> None:
         for check in checks:
             say(f"{check.result:<4}  {check.subject}: {check.detail}", _COLOURS[check.result])
             if check.fix:
-                say(f"      mend: {check.fix}")
+                say(f"      fix: {check.fix}")
     raise typer.Exit(not healthy)

@@ -39,13 +39,15 @@ class AgentSettings(Strict, frozen=True, kw_only=True):
     )
     reanchor: Annotated[bool, about("Type a pointer after a compaction that no hook followed.")] = False
     resume: Annotated[bool, about("Tell it to carry on once a limit has reset.")] = False
+    fallback: Annotated[str | None, about("The program that takes the work over when a limit has stopped it.")] = None
+    fallback_after: Annotated[Seconds, about("Only if the limit's reset is more than these seconds away.")] = 1800
     max_actions: Annotated[int, Meta(ge=1, le=20, description="The most of either that it gets in a day.")] = 6
     backoff: Annotated[float, Meta(gt=0, description="Seconds before a second try. It doubles each time.")] = 60
     reads: Annotated[tuple[Name, ...] | None, about("Replaces the general `reads`.")] = None
 
 
 class Receiver(Strict, frozen=True, kw_only=True):
-    kinds: tuple[Kind, ...] = TRIGGERS
+    kinds: tuple[Literal[Kind, "asked", "finished"], ...] = TRIGGERS
     agents: tuple[Name, ...] = ()
     tmux: bool = False
     command: Command | None = None

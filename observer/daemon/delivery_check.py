@@ -76,7 +76,7 @@ class DeliveryCheck:
             return None
         name = shlex.quote(watcher.store.name)
         fix = f"run `tmbridge reanchor {name}`, and check that {process.program} runs {connector.route}"
-        return f"no handshake is known to have reached it since it {occasion}; {fix}"
+        return f"no handshake has reached it since it {occasion}; {fix}"
 
     def _unanswered_loss(self, watcher: Watcher, process: AgentProcess) -> tuple[str, float]:
         """The latest start or compaction that no delivery followed, and the time after which a prompt brings one."""
@@ -84,10 +84,13 @@ class DeliveryCheck:
         last = state.delivered if state.delivered and state.delivered.pid == process.pid else None
         done_at = detector.tracker.compaction_done_at
         if done_at > max(self._began, process.started):
-            answered = last and last.at >= min(done_at, state.compacted_at) - LAG
+            given_at = max(last.at if last else 0, watcher.saved_copy_given_at)
+            answered = given_at >= min(done_at, state.compacted_at) - LAG
             return ("", 0) if answered else ("compacted", done_at + LAG)
         attached = not set(detector.profile.launch.attach).isdisjoint(process.command)
-        if last or attached or process.started < self._began - 1:  # a process's start is known to the second
+        if (
+            last or watcher.saved_copy_given_at or attached or process.started < self._began - 1
+        ):  # a process's start is known to the second
             return "", 0
         return "started", process.started
 

@@ -68,7 +68,7 @@ class HookHandler:
                 return
             watcher = starting[0] if len(starting) == 1 else None
         if not watcher:
-            self._reply("")
+            self._answer_unknown_caller()
             return
         watcher.follow_folder(time.time())
         if (
@@ -81,6 +81,13 @@ class HookHandler:
         self._loop.when(
             lambda: not (follower and follower.busy), partial(self._check_freshness, watcher), TRANSCRIPT_TIMEOUT
         )
+
+    def _answer_unknown_caller(self) -> None:
+        """A hook that has given up and ended has no ancestors to go by. It may be any agent's in its project."""
+        if self._reply("") is False:
+            for watcher in self._loop.fleet.all():
+                if watcher.seat.project == self._call.project:
+                    watcher.hook_gave_up(time.time())
 
     def _served_by_shared_server(self, watchers: list[Watcher]) -> tuple[list[Watcher], list[Watcher]]:
         """The panes that show the calling session, and those that may yet do so."""
@@ -120,7 +127,9 @@ class HookHandler:
             note_episode(state.capsule(seat.project), Episode("reset", now, "hook"))
         resumed = has_resumed(call, state.capsule(seat.project).session)
         text = store.warm_start(seat.project, now, state, stale=stale, resumed=resumed)
-        if self._reply(answer(call, text, self._as_json)) is not False:
+        if self._reply(answer(call, text, self._as_json)) is False:
+            watcher.hook_gave_up(now)
+        else:
             store.journal.record(delivery_row(Delivery(now, "hook", len(text), seat.pid, call.session[:200])))
 
 

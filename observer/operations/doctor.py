@@ -87,7 +87,7 @@ def _connections(report: Report) -> Iterator[Check]:
         try:
             state = connection(connector)
         except Refused as error:
-            yield Check(program, "fail", str(error).partition(". Mend")[0], f"mend that file, then {fix}")
+            yield Check(program, "fail", str(error).partition(". Fix")[0], f"fix that file, then {fix}")
             continue
         if state == "outdated":
             yield Check(program, "fail", "connected to another installation or state folder", fix)

@@ -166,6 +166,8 @@ class AgentStore:
             tmux_session=seat.tmux_session,
             pid=seat.pid,
             running="exit" not in state.episodes,
+            window=seat.window,
+            pane_index=seat.pane_index,
         )
 
     def checkpoint(self) -> None:

@@ -1,5 +1,8 @@
 """The warning for an agent that its handshake does not reach."""
 
+import signal
+import time
+
 import pytest
 from world import wait_for
 
@@ -23,7 +26,7 @@ def test_a_start_without_a_delivery_is_a_warning_until_one_is_made(world):
     world.start_agent("cold", world.project("cold"), prefix=f"TMBRIDGE=off {elsewhere(world)}")
     world.start_agent("joined", world.project("joined"), prefix=elsewhere(world), arguments="attach 4f2a")
     world.start_agent("shop", world.project("shop"), prefix=elsewhere(world), arguments="'update the README'")
-    wait_for(lambda: "no handshake is known to have reached it since it started" in warnings(world, "shop"))
+    wait_for(lambda: "no handshake has reached it since it started" in warnings(world, "shop"))
     assert world.agent("cold").warnings == world.agent("joined").warnings == []
     world.run("reanchor", "shop")
     wait_for(lambda: not warnings(world, "shop"))
@@ -61,3 +64,16 @@ def test_a_known_obstacle_is_said_at_once(world, program, variable, expected):
     world.watch()
     world.tmux.type(pane, f"GEMINI_CLI_TRUST_WORKSPACE=true {variable} {world.stand_in(program)}")
     wait_for(lambda: expected in warnings(world, "shop"))
+
+
+def test_a_hook_that_gave_up_on_a_slow_daemon_is_no_missed_delivery(world):
+    world.run("connect", "claude", "--yes")
+    pane = world.tmux.session("shop", folder=world.project("shop"))
+    daemon = world.watch(prelude="from observer.daemon import delivery_check\ndelivery_check.GRACE = 1")
+    daemon.send_signal(signal.SIGSTOP)
+    world.tmux.type(pane, str(world.stand_in()))
+    wait_for(lambda: world.kept("given"))
+    daemon.send_signal(signal.SIGCONT)
+    wait_for(lambda: world.agent("shop"))
+    time.sleep(2.5)
+    assert not warnings(world, "shop")

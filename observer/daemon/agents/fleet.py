@@ -365,6 +365,8 @@ def _seat_from(summary: SeatSummary) -> Seat:
         pane=summary.pane,
         tmux_session=summary.tmux_session,
         pid=summary.pid,
+        window=summary.window,
+        pane_index=summary.pane_index,
     )
 
 

@@ -53,6 +53,7 @@ class Watcher:
         self._blind_since: float | None = now
         self._ever_recognised = False
         self._row_held = False
+        self.saved_copy_given_at = 0.0
 
     @property
     def seat(self) -> Seat:
@@ -84,6 +85,10 @@ class Watcher:
         if view.dialog:
             return "waiting"
         return "busy" if view.busy else "idle"
+
+    def hook_gave_up(self, now: float) -> None:
+        """Its hook stopped waiting for us, and so has printed the saved warm start."""
+        self.saved_copy_given_at = now
 
     def reopen_log(self) -> None:
         self.log = CaptureLog(self.store.folder)

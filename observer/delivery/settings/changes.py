@@ -47,7 +47,7 @@ def _edited(path: str, text: str | None, edits: list[Edit]) -> str:
     try:
         return reduce(lambda so_far, edit: edit(so_far), edits, text or "")
     except (ValueError, RecursionError) as error:
-        raise Refused(f"{path} is left alone: {error}. Mend it, and run this again") from None
+        raise Refused(f"{path} is left alone: {error}. Fix it, and run this again") from None
 
 
 def _by_file(settings: list[Setting]) -> list[tuple[str, list[Setting]]]:

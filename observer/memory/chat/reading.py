@@ -106,7 +106,7 @@ def _table_rows(lines: list[str], name: str) -> Iterator[tuple[int, int, Fields]
             if fields.get("event") or _code(fields.get("event_code")):
                 yield number, block, fields
             elif sum(map(bool, row)) > 1:
-                raise Refused(f"{name}:{number + 1}: this row has no event; mend or remove it. Nothing was imported")
+                raise Refused(f"{name}:{number + 1}: this row has no event; fix or remove it. Nothing was imported")
 
 
 def _fences(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
