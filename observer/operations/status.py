@@ -16,7 +16,8 @@ from observer.config.schema import Config
 from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.state_snapshot import operator_actions
-from observer.state.records import AgentState, stamp
+from observer.operations.needs import needs_of, open_question, shown_needs
+from observer.state.records import AgentState, FactKind, stamp
 from observer.store.agents import agent_names, is_dormant
 from observer.text.words import clip, one_line
 from observer.writer.pending_notes import with_pending
@@ -26,7 +27,7 @@ from triggers.profile import Kind
 DAEMON_DOWN = (
     "the daemon is not running, so nothing new is recorded; start it with `tmbridge service start` or `tmbridge watch`"
 )
-NEEDS_RESTART_FOR = 86400
+LONGEST_TASK = 300
 NAMED_IN_LINE = 3
 _URGENCY: tuple[Kind, ...] = ("exit", "waiting", "compaction", "rate_limit", "api_error", "ceiling")
 
@@ -38,6 +39,7 @@ class EpisodeReport(msgspec.Struct):
     since: str
     resets_at: str | None
     until: str | None = None
+    text: str | None = None  # the server's or the program's own words
 
 
 class AgentReport(msgspec.Struct):
@@ -62,6 +64,10 @@ class AgentReport(msgspec.Struct):
     screen_only: str | None = None  # why no transcript is read
     locks: list[str] = msgspec.field(default_factory=list)
     pending_operator_actions: list[str] = msgspec.field(default_factory=list)
+    folder: str | None = None
+    branch: str | None = None
+    task: str | None = None
+    question: str | None = None  # with which its last turn ended
 
 
 class DaemonReport(msgspec.Struct):
@@ -87,6 +93,7 @@ def agent_report(
     doing: str = "unknown",
     used: int | None = None,
     warnings: list[str] | None = None,
+    carries_on: bool = False,
 ) -> AgentReport:
     seat = state.seat
     latest = state.latest()
@@ -95,7 +102,7 @@ def agent_report(
     stopped = episode is not None and episode.kind == "exit"
     warnings = [*(warnings or []), *_set_aside_warnings(folder)]
     actions = operator_actions(state)
-    needs = [*_needs(state, doing, now), *actions]
+    needs = [*needs_of(state, doing, now, carries_on), *actions]
     if warnings:
         needs.append("check")
     project = _project_of(state)
@@ -117,7 +124,16 @@ def agent_report(
         recent=[_shown(each) for each in state.recent],
         locks=held(state, project or "/"),
         pending_operator_actions=list(actions.values()),
+        folder=(seat and seat.folder) or project,
+        branch=_newest(state, project, "branch"),
+        task=_newest(state, project, "task") or _newest(state, project, "step", "asked", "prompt"),
+        question=open_question(state, doing),
     )
+
+
+def _newest(state: AgentState, project: str | None, *kinds: FactKind) -> str | None:
+    facts = state.capsule(project or "").of(*kinds)
+    return clip(one_line(facts[-1].text), LONGEST_TASK) if facts else None
 
 
 def _project_of(state: AgentState) -> str | None:
@@ -135,27 +151,16 @@ def _set_aside_warnings(folder: str) -> list[str]:
 
 
 def _shown(episode: Episode) -> EpisodeReport:
-    return EpisodeReport(
-        episode.kind, stamp(episode.at), episode.resets_at, stamp(episode.until) if episode.until else None
-    )
-
-
-def _needs(state: AgentState, doing: str, now: float) -> list[str]:
-    """What the operator must do, as verbs. An agent that is still working or retrying needs nothing."""
-    if ended := state.episodes.get("exit"):
-        reason = state.capsule(state.seat.project).reason if state.seat else None
-        return ["restart"] if reason and not reason.deliberate and now - ended.at < NEEDS_RESTART_FOR else []
-    if "waiting" in state.episodes or doing == "waiting":
-        return ["answer"]
-    stalled = {"rate_limit": "resume", "api_error": "retry", "ceiling": "compact"}
-    return [verb for kind, verb in stalled.items() if kind in state.episodes and doing == "idle"][:1]
+    until = stamp(episode.until) if episode.until else None
+    return EpisodeReport(episode.kind, stamp(episode.at), episode.resets_at, until, episode.text or None)
 
 
 def status_line(report: Report) -> str:
     """For tmux, which would take a `#` for the start of a format."""
     needy = [agent for agent in report.agents if agent.needs_operator]
     named = [
-        f"{clip(one_line(printable(agent.name)), 16)}:{agent.needs_operator[0]}" for agent in needy[:NAMED_IN_LINE]
+        f"{clip(one_line(printable(agent.name)), 16)}:{shown_needs(agent.needs_operator)[0]}"
+        for agent in needy[:NAMED_IN_LINE]
     ]
     running = sum(agent.state not in ("stopped", "empty") for agent in report.agents)
     more = [f"+{len(needy) - len(named)}"] if len(needy) > len(named) else []

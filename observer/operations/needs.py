@@ -1,0 +1,75 @@
+"""What an agent needs from the operator. Pure."""
+
+from __future__ import annotations
+
+import re
+
+from observer.state.fold import REBOOT_TAKES
+from observer.state.records import AgentState, Fact
+from observer.text.words import clip, one_line
+
+NEEDS_RESTART_FOR = 86400
+LONGEST_QUESTION = 300
+_STALLS = {"rate_limit": "resume", "api_error": "retry", "ceiling": "compact"}
+_SHOWN_AS = {"commit": "bank"}  # JSON keeps `commit`, which a reader takes for git's
+_QUESTION_MARK = re.compile(r"[?？][*_)\"”!]*(?:\s|$)")
+_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\w[.)])\s")
+
+
+def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False) -> list[str]:
+    """What the operator must do, as verbs. `carries_on` says that a limit or an error will be retried without them."""
+    if ended := state.episodes.get("exit"):
+        reason = state.capsule(state.seat.project).reason if state.seat else None
+        unexpected = reason and not reason.deliberate and not is_rebooting(state, now)
+        return ["restart"] if unexpected and now - ended.at < NEEDS_RESTART_FOR else []
+    error = state.episodes.get("api_error")
+    if error and error.login:
+        return ["login"]
+    if "waiting" in state.episodes or doing == "waiting" or open_question(state, doing):
+        return ["answer"]
+    if doing != "idle" or carries_on:
+        return []
+    return [verb for kind, verb in _STALLS.items() if kind in state.episodes][:1]
+
+
+def shown_needs(needs: list[str]) -> list[str]:
+    """The verbs as a person reads them."""
+    return [_SHOWN_AS.get(need, need) for need in needs]
+
+
+def is_rebooting(state: AgentState, now: float) -> bool:
+    return any(act.kind == "reboot" and 0 <= now - act.at < REBOOT_TAKES for act in state.acts)
+
+
+def open_question(state: AgentState, doing: str) -> str | None:
+    """The question that ended the last turn, while it is unanswered. An offer with no question mark is none."""
+    reply = last_reply(state)
+    if not (state.seat and reply) or doing == "busy" or state.episodes.keys() & {"exit", "rate_limit", "api_error"}:
+        return None
+    capsule = state.capsule(state.seat.project)
+    if not capsule.counters.answered:
+        return None
+    endings = [offer.text for offer in capsule.of("offer") if offer.at >= reply.at]
+    question = next(filter(_QUESTION_MARK.search, endings), None) or _question_over_choices(reply.text)
+    return clip(one_line(question), LONGEST_QUESTION) if question else None
+
+
+def last_reply(state: AgentState) -> Fact | None:
+    """The agent's newest message, if it belongs to the latest turn of the present conversation."""
+    if not state.seat:
+        return None
+    capsule = state.capsule(state.seat.project)
+    for reply in capsule.of("reply")[-1:]:
+        if (reply.session, reply.turn) == (state.seat.session, capsule.counters.turn) and reply.at >= state.cleared_at:
+            return reply
+    return None
+
+
+def _question_over_choices(reply: str) -> str | None:
+    """A question that only a list follows, with that list."""
+    lines = [line for line in reply.splitlines() if line.strip()]
+    for place in reversed(range(len(lines))):
+        if not _LIST_ITEM.match(lines[place]):
+            asks = place < len(lines) - 1 and lines[place].rstrip("*_ ").endswith(("?", "？"))
+            return " ".join(lines[place:]) if asks else None
+    return None
