@@ -145,7 +145,10 @@ def prepare(rules: tuple[BlockRule, ...]) -> None:
 def _with_output_attached(blocks: list[Block]) -> list[Block]:
     kept: list[Block] = []
     for block in blocks:
-        if block.role == "output":
+        if block.role == "output" and kept and kept[-1].rule.prints_notices:
+            block.role = "notice"
+            kept.append(block)
+        elif block.role == "output":
             if kept:
                 kept[-1].output += block.text + "\n"
         elif block.role != "chrome":

@@ -10,7 +10,7 @@ from triggers.blocks import Block
 from triggers.episodes import Carry, Change, Episode, Tracker
 from triggers.novelty import SPEECH, News, Seen, compare, squashed
 from triggers.profile import Profile
-from triggers.signals import Signal, region_of, signal_in, standing_warnings
+from triggers.signals import Signal, region_of, signal_in, standing_warnings, unknown_stop
 from triggers.view import WORK, Screen, View, read_view
 
 CARRIED_ROWS = 200  # of a block whose start has scrolled off
@@ -109,6 +109,8 @@ class Detector:
         news = self._news(view, screen)
         look.held = news is None
         live = self._live_signals(view, gone)
+        if (news or view.dialog) and not gone and (stop := unknown_stop(self.profile, view)):
+            live.append(stop)
         tracker.begin(now, live)
         if news and not gone:
             self._count(news, now)

@@ -12,6 +12,8 @@ from triggers.resets import reset_time
 from triggers.signals import Signal
 
 ERRORS: tuple[Kind, ...] = ("rate_limit", "api_error")
+WITH_TEXT: tuple[Kind, ...] = (*ERRORS, "waiting")
+TRANSCRIPT_RULE = "transcript"
 RESET_JITTER = 90  # seconds by which a countdown's target may wander
 
 
@@ -33,7 +35,7 @@ class Change:
     """The opening or the end of an episode, or news about an open one."""
 
     episode: Episode
-    opened: bool = False  # otherwise it ended, or its reset time became known
+    opened: bool = False  # otherwise it ended, or its reset time or its cause became known
 
 
 class Carry(msgspec.Struct, omit_defaults=True):
@@ -101,17 +103,27 @@ class Tracker:
         if kind == "reset":
             self.close("reset")
 
-    def recorded(self, kind: Kind, at: float, text: str) -> list[Change]:
+    def recorded(self, kind: Kind, at: float, text: str, login: bool = False) -> list[Change]:
         """An episode that the program wrote into its transcript."""
         self.begin(at, [])
         if kind == "reset":
-            self.session_over(kind, "transcript")
-        elif not (kind == "api_error" and "rate_limit" in self.open):
-            self.start(kind, "transcript", reset_time(text, at) if kind == "rate_limit" else None, "turns" in text)
+            self.session_over(kind, TRANSCRIPT_RULE)
+        elif self._takes_over(kind, login):
+            resets_at = reset_time(text, at) if kind == "rate_limit" else None
+            self.start(kind, TRANSCRIPT_RULE, resets_at, kind == "ceiling" and "turns" in text, text, login)
         if kind == "compaction":
             self.close("compaction", "ceiling")
             self.carry.compacted, self.context_used = True, None
             self.compaction_done_at = at
+        return self.take_changes()
+
+    def add_recorded_cause(self, kind: Kind, at: float, text: str, login: bool) -> list[Change]:
+        """The transcript may know more of an episode than the screen showed."""
+        episode = self.open.get(kind)
+        if episode and login and not episode.login:
+            self._update(episode, text=text, login=True)
+        elif episode and kind == "rate_limit" and not episode.resets_at:
+            self._update(episode, resets_at=reset_time(text, at))
         return self.take_changes()
 
     def recorded_work(self, at: float) -> list[Change]:
@@ -141,9 +153,18 @@ class Tracker:
         changes, self._changes = self._changes, []
         return changes
 
-    def start(self, kind: Kind, rule: str, resets_at: str | None = None, lasting: bool = False) -> None:
+    def start(
+        self,
+        kind: Kind,
+        rule: str,
+        resets_at: str | None = None,
+        lasting: bool = False,
+        text: str = "",
+        login: bool = False,
+    ) -> None:
         if kind not in self.open:
-            self.open[kind] = Episode(kind, self._now, rule, resets_at=resets_at, lasting=lasting)
+            text = text if kind in WITH_TEXT else ""
+            self.open[kind] = Episode(kind, self._now, rule, None, resets_at, lasting, text, login)
             self._changes.append(Change(self.open[kind], opened=True))
         self.last_seen[kind] = self._now
 
@@ -156,23 +177,40 @@ class Tracker:
     def _showing(self, *kinds: Kind) -> list[Signal]:
         return [signal for signal in self._live if signal.rule.kind in kinds and signal.alarming]
 
+    def _update(self, episode: Episode, **news: object) -> None:
+        updated = msgspec.structs.replace(episode, **news)
+        if updated != episode:
+            self.open[episode.kind] = updated
+            self._changes.append(Change(updated))
+
+    def _takes_over(self, kind: Kind, login: bool) -> bool:
+        """One error is open at a time. A plain one under a limit is the same loop, which does not always name its cause."""
+        if kind == "rate_limit":
+            self.close("api_error")
+        elif login:
+            self.close("rate_limit")
+        return not (kind == "api_error" and "rate_limit" in self.open)
+
     def _raise(self, signal: Signal) -> None:
-        kind = signal.rule.kind
-        if kind == "api_error" and "rate_limit" in self.open:
-            return  # the same loop, which does not always name its cause
+        kind, login = signal.rule.kind, signal.rule.login
         if kind not in self.open and self._now - self.last_seen.get(kind, -self.quiet) < self.quiet:
             self.last_seen[kind] = self._now
             return
+        if not self._takes_over(kind, login):
+            return
         resets_at = None
         if kind == "rate_limit":
-            self.close("api_error")
             resets_at = next(filter(None, (reset_time(text, self._now) for text in signal.region.readings)), None)
         lasting = signal.rule.lasting or (kind == "ceiling" and signal.region.zone == "footer")
-        self.start(kind, signal.rule.id, resets_at, lasting)
-        episode = self.open[kind]
-        if resets_at and _moved(episode.resets_at, resets_at, self._now, signal.region.zone == "notice"):
-            self.open[kind] = msgspec.structs.replace(episode, resets_at=resets_at)
-            self._changes.append(Change(self.open[kind]))
+        self.start(kind, signal.rule.id, resets_at, lasting, signal.text, login)
+        episode, printed = self.open[kind], signal.region.zone == "notice"
+        news: dict[str, object] = {}
+        if resets_at and _moved(episode.resets_at, resets_at, self._now, printed):
+            news["resets_at"] = resets_at
+        # A live row changes with every second of its countdown, so only a printed message replaces the words.
+        if kind in ERRORS and (printed or (login and not episode.login)):
+            news.update(text=signal.text, login=login)
+        self._update(episode, **news)
 
     def _follow_live_rows(self) -> None:
         self._showing_since = {s.rule.id: self._showing_since.get(s.rule.id, self._now) for s in self._live}

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from triggers.profile import Profile, Rule
-from triggers.signals import Signal, region_of, signal_in
+from triggers.signals import Signal, region_of, signal_in, unknown_stop
 from triggers.view import WORK, Screen, View, read_view
+
+BY_PLACE = {"instead_of_reply", "after_reply", "blocking_dialog"}  # rules for these zones match nearly any words
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,15 @@ def explain(profile: Profile, screen: Screen) -> tuple[View, list[Finding]]:
     last_work = max((block.row for block in view.blocks if block.role in WORK), default=-1)
     notices = [region_of(block) for block in view.blocks if block.role == "notice"]
     findings = []
-    for region in notices + view.live:
-        if signal := signal_in(profile, region):
-            counts, why = _verdict(signal, view, last_work)
-            findings.append(Finding(region.row + 1, signal.rule.id, signal.rule.kind, counts, why, region.readings[0]))
+    signals = [signal_in(profile, region) for region in notices + view.live]
+    for signal in filter(None, [*signals, unknown_stop(profile, view)]):
+        counts, why = _verdict(signal, view, last_work)
+        findings.append(Finding(signal.region.row + 1, signal.rule.id, signal.rule.kind, counts, why, signal.text))
+    worded = [rule for rule in profile.rules if not set(rule.zones) <= BY_PLACE]
     explained = [finding.text for finding in findings]
     for number, row in enumerate(screen.rows):
         bare = row.strip(" │┃⎿└∷■✕ℹ•●✦⚠✻")
-        rule = next((r for r in profile.rules if r.match.search(row) or r.match.search(bare)), None)
+        rule = next((r for r in worded if r.match.search(row) or r.match.search(bare)), None)
         if rule and not any(" ".join(bare.split()) in text for text in explained):
             findings.append(Finding(number + 1, rule.id, rule.kind, False, _why_not(rule, view, number, row), bare))
     return view, sorted(findings, key=lambda finding: finding.row)

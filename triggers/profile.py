@@ -31,7 +31,17 @@ Role = Literal[
     "chrome",
     "top",  # only for `after`: nothing is known above this row
 ]
-Zone = Literal["notice", "status", "footer", "dialog", "tail"]
+Zone = Literal[
+    "notice",
+    "status",
+    "footer",
+    "dialog",
+    "tail",
+    # These three hold only what no rule knows as a notice or a dialog.
+    "instead_of_reply",  # the notice that ended a turn in which the model did not have the last word
+    "after_reply",  # the notice that ended a turn, under the model's words
+    "blocking_dialog",  # a dialog that the user did not open
+]
 
 _FOLDER = Path(__file__).parent / "profiles"
 BUILT_IN = tuple(sorted(path.stem for path in _FOLDER.glob("*.yaml")))
@@ -51,6 +61,7 @@ class BlockRule(Strict, frozen=True, kw_only=True):
     after: tuple[Role, ...] = ()
     paragraphs: bool = False  # may go on after a blank row
     wraps: Literal["words", "anywhere", "never"] = "words"
+    prints_notices: bool = False  # its output is the program's own message, as under a slash command
 
 
 class Rule(Strict, frozen=True, kw_only=True):
@@ -83,6 +94,7 @@ class Layout(Strict, frozen=True, kw_only=True):
     input_hides: Literal["never", "when_busy", "unknown"] = "never"
     banner_on_clear: bool = True  # a banner with no conversation under it means that the session was cleared
     placeholder: Pattern | None = None
+    turn_failed: Pattern | None = None  # a placeholder that says that the last turn failed
     dialog: Pattern | None = None
     dialog_top: Pattern | None = None
     busy: Pattern | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -26,7 +27,17 @@ _MOMENT = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])"
-_DURATION = re.compile(rf"\b(?P<cue>{_CUE}|retrying)\s+(?:in|after)\s+~?(?P<parts>(?:{_PART}[\s,]*(?:and )?)+)", re.I)
+_PARTS = rf"~?(?P<parts>(?:{_PART}[\s,]*(?:and )?){{1,4}})"
+_DURATION = re.compile(
+    rf"\b(?P<cue>{_CUE}|retrying|wait|back|available)[\s:-]+(?:(?:in|after|for):?\s+)?(?:about\s+)?{_PARTS}", re.I
+)
+# With no cue, a duration must stand by itself: "5h limit" is the limit's name.
+_BARE_DURATION = re.compile(
+    rf"(?:[·∙•|(:,—–]|\s-)\s*(?:in\s+)?{_PARTS}(?:left|remaining|to go|\)?\.?\s*(?:$|[·∙•|]))", re.I
+)
+_RUNNING = re.compile(r"retrying|interrupt|esc to", re.I)  # a bare duration in such a row is the time spent so far
+_EPOCH = re.compile(rf"""(?:\||{_CUE}(?:[\s_-]?(?:at|time))?["':=\s]+)\s*(\d{{10}})(?:\d{{3}})?\b""", re.I)
+_FURTHEST = 400 * _SECONDS["d"]
 
 
 def reset_time(text: str, now: float, local: tzinfo | None = None) -> str | None:
@@ -37,12 +48,27 @@ def reset_time(text: str, now: float, local: tzinfo | None = None) -> str | None
                 return _moment(match, now, local).isoformat()
             except (ValueError, ZoneInfoNotFoundError, OSError):
                 return None
-    for match in _DURATION.finditer(text):
-        parts = re.findall(_PART, match["parts"].lower())
-        seconds = sum(float(count) * (0.001 if unit == "ms" else _SECONDS[unit[0]]) for count, unit in parts)
-        if seconds < 400 * _SECONDS["d"] and (match["cue"].lower() != "retrying" or seconds >= _LONGEST_BACKOFF):
+    for seconds in _waits(text, now):
+        if -_SECONDS["d"] < seconds < _FURTHEST:
             return datetime.fromtimestamp(round(now + seconds), UTC).astimezone(local).isoformat()
     return None
+
+
+def _waits(text: str, now: float) -> Iterator[float]:
+    """The seconds until the reset, by each reading of the text, the surest first."""
+    for match in _EPOCH.finditer(text):
+        yield int(match[1]) - now
+    for match in _DURATION.finditer(text):
+        if match["cue"].lower() != "retrying" or _seconds(match["parts"]) >= _LONGEST_BACKOFF:
+            yield _seconds(match["parts"])
+    if not _RUNNING.search(text):
+        for match in _BARE_DURATION.finditer(text):
+            yield _seconds(match["parts"])
+
+
+def _seconds(duration: str) -> float:
+    parts = re.findall(_PART, duration.lower())
+    return sum(float(count) * (0.001 if unit == "ms" else _SECONDS[unit[0]]) for count, unit in parts)
 
 
 def _zone(match: re.Match[str], local: tzinfo | None) -> tzinfo | None:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from triggers.blocks import Block
-from triggers.profile import Profile, Rule
-from triggers.view import Region
+from triggers.profile import Profile, Rule, Zone
+from triggers.view import Region, View
+
+_CHOICES = re.compile(r" (?:[❯›] |(?:[●>] )?1\. |Allow once\b|\(Y\)es/)")
+_FRAME = "─╌╭╮╰╯ "
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,14 @@ class Signal:
     def alarming(self) -> bool:
         return self.used is None or self.used >= self.rule.used_at_least
 
+    @property
+    def text(self) -> str:
+        """The program's words. Of a dialog, those above its choices."""
+        words = self.region.readings[0]
+        if self.region.zone in ("dialog", "blocking_dialog"):
+            return _CHOICES.split(words, 1)[0].strip(_FRAME) or words
+        return words
+
 
 def region_of(notice: Block) -> Region:
     return Region("notice", notice.row, notice.readings)
@@ -36,6 +49,47 @@ def signal_in(profile: Profile, region: Region) -> Signal | None:
             if (match := rule.match.search(text)) and not (rule.unless and rule.unless.search(text)):
                 return Signal(rule, region, match[0], _used(match.groupdict()))
     return None
+
+
+def is_dismissed(profile: Profile, text: str) -> bool:
+    """Whether the profile knows a message as a harmless look-alike, such as a request that the user cancelled."""
+    rules = [rule for rule in profile.rules if "notice" in rule.zones]
+    return any(rule.unless and rule.unless.search(text) and rule.match.search(text) for rule in rules)
+
+
+def unknown_stop(profile: Profile, view: View) -> Signal | None:
+    """A dialog or a notice that no rule knows by its words, but whose place shows that it has stopped the turn."""
+    if not view.recognised or view.viewer or view.ended:
+        return None
+    region = _blocking_dialog(profile, view) if view.dialog else _closing_notice(profile, view)
+    return signal_in(profile, region) if region else None
+
+
+def _blocking_dialog(profile: Profile, view: View) -> Region | None:
+    dialog = next(region for region in view.live if region.zone == "dialog")
+    above = next((block.role for block in reversed(view.blocks) if block.role != "notice"), None)
+    if above in ("command", "turn_end") or signal_in(profile, dialog):
+        return None
+    return replace(dialog, zone="blocking_dialog")
+
+
+def _closing_notice(profile: Profile, view: View) -> Region | None:
+    if view.busy:
+        return None
+    marked_end = bool(view.blocks) and view.blocks[-1].role == "turn_end"
+    turn = view.blocks[:-1] if marked_end else view.blocks
+    notices = [region_of(block) for block in takewhile(lambda block: block.role == "notice", reversed(turn))]
+    if not notices or any(signal_in(profile, notice) for notice in notices):
+        return None
+    above = turn[-len(notices) - 1].role if len(turn) > len(notices) else None
+    zone: Zone
+    if view.turn_failed or above in ("user", "tool", "activity") or (above == "command" and marked_end):
+        zone = "instead_of_reply"
+    elif above in ("agent", "prose"):
+        zone = "after_reply"
+    else:
+        return None
+    return None if is_dismissed(profile, notices[0].readings[0]) else replace(notices[0], zone=zone)
 
 
 def _used(groups: dict[str, str | None]) -> int | None:

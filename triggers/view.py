@@ -48,6 +48,7 @@ class View:
     input: str | None = None  # None: no input box is showing
     dialog: bool = False
     busy: bool = False
+    turn_failed: bool = False
     viewer: bool = False
     ended: Literal["quit", "killed"] | None = None
 
@@ -138,8 +139,9 @@ def _read_bottom(layout: Layout, text: str, view: View) -> int:
         return cut
     if box:
         cut = box.start()
-        typed = " ".join((box.groupdict().get("text") or "").replace("┃", " ").split())
+        typed = " ".join((box.groupdict().get("text") or "").replace("┃", " ").replace("│", " ").split())
         view.recognised = True
+        view.turn_failed = _found(layout.turn_failed, typed)
         view.input = "" if layout.placeholder and layout.placeholder.match(typed) else typed
     bottom = text[cut:] if box else text
     if _found(layout.farewell, bottom):
@@ -155,7 +157,7 @@ def _read_bottom(layout: Layout, text: str, view: View) -> int:
 
 
 def _dialog_top(layout: Layout, text: str, choices: int) -> int:
-    if layout.dialog_top is None:
+    if layout.dialog_top is None or layout.dialog_top.match(text, choices):
         return choices
     if top := layout.dialog_top.last(text[:choices]):
         return top.start()

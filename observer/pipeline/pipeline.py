@@ -29,9 +29,10 @@ from observer.state.records import Data, Row, Seat, Source, stamp
 from observer.state.rows import episode_row, facts_row
 from observer.writer.journal import Journal
 from triggers.detector import QUIT_RULE, Detector, Look, Position
-from triggers.episodes import Change
-from triggers.profile import TRIGGERS, Profile
-from triggers.view import Screen
+from triggers.episodes import ERRORS, TRANSCRIPT_RULE, Change
+from triggers.profile import TRIGGERS, Kind, Profile
+from triggers.signals import is_dismissed, signal_in
+from triggers.view import Region, Screen
 
 NEAR_TURN_LIMIT = 0.9
 TURN_LIMIT_RULE = "turn-limit"
@@ -224,15 +225,20 @@ class Pipeline:
             )
 
     def _count_work(self, observations: list[Observation]) -> None:
-        """Where the screen cannot be read, the transcript must say when an episode is over."""
+        """The transcript must say when an episode is over, if the screen cannot be read or never showed it."""
         work = [
             item.at
             for item in observations
             if isinstance(item, AgentSaid | ToolRan | Edited) and item.at >= self.watching_since
         ]
-        if work and not self._screen_is_read:
+        if not work:
+            return
+        tracker = self.detector.tracker
+        if not self._screen_is_read or any(episode.kind in ERRORS for episode in self._pending_episodes):
             self._record_pending_episodes(math.inf)
-            self._record(self.detector.tracker.recorded_work(work[0]), "transcript")
+        unshown = [episode for episode in tracker.open.values() if episode.rule == TRANSCRIPT_RULE]
+        if not self._screen_is_read or any(episode.kind in ERRORS and episode.at <= work[-1] for episode in unshown):
+            self._record(tracker.recorded_work(work[0]), "transcript")
 
     @property
     def _screen_is_read(self) -> bool:
@@ -275,12 +281,32 @@ class Pipeline:
         self._keep_position(seq_before)
 
     def _record_pending_episodes(self, until: float) -> None:
-        """An episode counts once. A screen that is being read shows every error, but can hide a quick compaction."""
         while self._pending_episodes and self._pending_episodes[0].at <= until:
-            episode, tracker = self._pending_episodes.pop(0), self.detector.tracker
-            shown = tracker.seen_since(episode.kind, episode.at - SCREEN_LAG)
-            if not (self.look and shown) and (episode.kind == "compaction" or not self._screen_is_read):
-                self._record(tracker.recorded(episode.kind, episode.at, episode.text), "transcript")
+            self._record(self._changes_from(self._pending_episodes.pop(0)), "transcript")
+
+    def _changes_from(self, happened: Happened) -> list[Change]:
+        """An episode that either source shows counts, and counts once."""
+        tracker, profile = self.detector.tracker, self.detector.profile
+        kind, text, login = happened.kind, " ".join(happened.text.split()), False
+        if kind == "api_error":
+            # The profile tells a limit, an overflow and a lost login apart, by the same words as on the screen.
+            signal = signal_in(profile, Region("notice", 0, (text,)))
+            if signal and signal.rule.kind in (*ERRORS, "ceiling"):
+                kind, login = signal.rule.kind, signal.rule.login
+            elif is_dismissed(profile, text):
+                return []
+        if self.look and tracker.seen_since(kind, happened.at - SCREEN_LAG):
+            return tracker.add_recorded_cause(kind, happened.at, text, login)
+        if self._screen_is_read and kind != "compaction" and self._screen_knows_better(kind, happened.at):
+            return []
+        return tracker.recorded(kind, happened.at, text, login)
+
+    def _screen_knows_better(self, kind: Kind, at: float) -> bool:
+        """The screen shows every clear, and may have shown this error as a limit, or what has ended it since."""
+        tracker = self.detector.tracker
+        if kind == "reset" or (kind == "api_error" and tracker.seen_since("rate_limit", at - SCREEN_LAG)):
+            return True
+        return tracker.compaction_done_at >= at or tracker.seen_since("reset", at) or tracker.seen_since("exit", at)
 
     def _check_limits(self, now: float) -> None:
         tracker, capsule = self.detector.tracker, self.journal.capsule

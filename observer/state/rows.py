@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import re
+
+import msgspec
+
+from observer.base.redact import redact
 from observer.state.records import Act, Capsule, Data, Delivery, Fact, Row, Source, stamp
 from observer.text.words import clip, one_line
 from triggers.detector import QUIT_RULE
-from triggers.episodes import Change
+from triggers.episodes import Change, Episode
 from triggers.profile import Kind
 
 MOST_OPEN_ITEMS = 10
+LONGEST_EPISODE_TEXT = 300
+_RULED_LINE = re.compile("[─╌╭╮╰╯]{3,}")
 _OPENINGS: dict[Kind, str] = {
     "ceiling": "Reached a ceiling",
     "compaction": "Compaction began",
@@ -27,8 +34,15 @@ _LABELS = {
 }  # fmt: skip
 
 
+def _stored_words(episode: Episode) -> str:
+    words = one_line(_RULED_LINE.sub(" ", redact(episode.text)))
+    if episode.kind == "waiting" and len(words) > LONGEST_EPISODE_TEXT:
+        return "…" + words[1 - LONGEST_EPISODE_TEXT :]  # the question stands last, under a command or a diff
+    return clip(words, LONGEST_EPISODE_TEXT)
+
+
 def episode_row(change: Change, source: Source = "screen") -> Row:
-    episode = change.episode
+    episode = msgspec.structs.replace(change.episode, text=_stored_words(change.episode))
     row = Row(timestamp=stamp(episode.until or episode.at), event="", source=source, data=Data(episode=episode))
     name = episode.kind.replace("_", " ").replace("api", "API")
     resets = f"; resets at {episode.resets_at}" if episode.resets_at else ""
@@ -40,7 +54,7 @@ def episode_row(change: Change, source: Source = "screen") -> Row:
             else f"{_OPENINGS[episode.kind]} ({episode.rule}){resets}."
         )
         row.event_code = "ERROR" if episode.kind in ("rate_limit", "api_error") else "STATE_CHANGE"
-        row.needs_operator = "DECISION" if episode.kind == "waiting" else None
+        row.needs_operator = "DECISION" if episode.kind == "waiting" or episode.login else None
     elif episode.until is None:
         row.event = f"The {name} goes on{resets}."
     elif episode.kind == "reset":
@@ -80,7 +94,7 @@ def delivery_row(delivery: Delivery) -> Row:
 def act_row(act: Act, fault: str = "", into: str | None = None) -> Row:
     what = {
         "reanchor": "Automatic re-anchor after a compaction",
-        "resume": "Automatic resume after a limit",
+        "resume": "Automatic resume",
         "reboot": f"Reboot as {into}" if into else "Reboot",
     }[act.kind]
     row = Row(timestamp=stamp(act.at), event=f"{what} failed: {fault}." if fault else f"{what}.", data=Data(act=act))

@@ -6,7 +6,7 @@ other_commands: [accept-program, auth, auto-mode, config, daemon, doctor, gatewa
   --bg, --background, --bg-spare, --bg-pty-host]
 shared_server: '^(?:daemon|--bg-spare|--bg-pty-host)(?: |$)'
 agent_flag: --agent
-signature: 'Claude Code v\d|^─{10,}.*\n❯[ \xa0]?.*\n(?:  .*\n)*─{10,}'
+signature: 'Claude Code v\d|^(?:─.*|.*─)\n❯[ \xa0]?.*\n(?:  .*\n)*─{10,}'
 launch:
   attach: [attach, agents]
   resume: [--resume, '{id}']
@@ -19,21 +19,25 @@ launch:
   lists: [--add-dir, --allowedTools, --allowed-tools, --disallowedTools, --disallowed-tools, --betas, --file,
     --mcp-config, --tools]
 layout:
-  input: '^─{3,}.*─\n[❯>!#][ \xa0]?(?P<text>.*(?:\n(?:  .*)?)*?)\n.{0,40}─{10,}\n'
+  # Either rule may hold a label, such as the session's name. Older versions draw a box with corners.
+  input: '^(?:─.*\n|.*─\n|╭─.*\n│ (?=>))[❯>!#][ \xa0]?(?P<text>.*(?:\n(?:[ │] .*)?)*?)\n(?:.{0,40}─{10,}|╰?─{3,}.*)\n'
   placeholder: '(?:Try ".*|Once fixed, send a message|Send a message to try again)$'
-  dialog: '^[ │]{1,4}❯ \d+\. .*\n(?:(?:[ │╰╌─].*)?\n)*\Z'
-  dialog_top: '^╭?─{10,}╮?$(?![\s\S]*^[●❯∷])'
-  busy: '(?i)esc to interrupt|^(?!.*auto-compact|Context low|⚠)\S[^…]{0,200}…|retrying'
+  turn_failed: '^(?:Once fixed, send a message|Send a message to try again)$'
+  # Numbered choices; or a panel under a rule, with a cursor or a hint at the keys that close it.
+  dialog: '(?:^[ │]{1,4}❯ \d+\. .*\n|(?<=\n\n)╭?─{10,}.*\n(?=(?:(?:[ │╌].*)?\n)*?[ │].*(?:❯ |(?i:\b(?:esc|enter) to (?!interrupt)))))(?:(?:[ │╰╌─].*)?\n)*\Z'
+  dialog_top: '^╭?─{10,}(?:╮| .* ─+)?$(?![\s\S]*^[●❯∷])'
+  busy: '(?i)esc to interrupt|^(?!.*auto-compact|Context low|⚠)\S[^…]{0,200}…|retrying|^Waiting for .{0,40}\b(?:(?:sub)?agent|teammate|task|workflow)s?\b|agents? still running'
   viewer: '(?i)^ *Showing detailed transcript|^ {8,}(?:Jump to bottom|\d+ new messages?)\b'
   farewell: '^Resume this session with:\nclaude '
   killed: '^❯[ \xa0].*Killed.*\n[^─\n]'
 blocks:
   - {role: banner, start: '.{0,14}(?=Claude Code v\d)', more: '(?![❯●∷!─]).'}
   # An input box that an earlier process left behind.
-  - {role: chrome, start: '─{10,}\n(?=[❯>!])', more: '[❯>! ]'}
-  - {role: command, start: '[❯>][ \xa0](?=/[\w:-]+(?:\s|$))|(?=! )', more: '  (?!⎿)'}
+  - {role: chrome, start: '─{3,}.*\n(?=[❯>!])', more: '[❯>! ]'}
+  - {role: command, start: '[❯>][ \xa0](?=/[\w:-]+(?:\s|$))', more: '  (?!⎿)', prints_notices: true}
+  - {role: command, start: '(?=! )', more: '  (?!⎿)'}
   - {role: user, start: '[❯>] ', more: '  (?!⎿)', paragraphs: true}
-  - {role: turn_end, start: '[·✢*✶✻✽] (?=\w+ for \d+[hms])'}
+  - {role: turn_end, start: '[·✢*✶✻✽] (?=\w+ for \d+[hms](?!.*agents? still running))'}
   - {role: status, start: '[·✢*✶✳✻✽] ', more: ' {0,2}(?=[^ ⎿─●❯∷])'}
   - {role: todo, start: '(?:  ⎿[ \xa0]+|  )(?=[✔◼◻☐☒] )|  (?=\d+(?:/\d+)? tasks?\b)', more: ' {2,}(?=\S)(?!.*auto-compact)', wraps: never}
   - {role: status, start: ' {6,}(?=(?:\d+% (?:until|context)|auto-compact|Context (?:low|left)).*\n*\Z)'}
@@ -70,18 +74,38 @@ rules:
   - {id: context-used, kind: ceiling, in: [footer, status], match: '(?P<used>\d+)% context used', used_at_least: 85, lasting: true}
   - {id: limit-menu, kind: rate_limit, in: [dialog], match: '\d\. Stop and wait for limit to reset'}
   - {id: limit-continues, kind: rate_limit, in: [notice], match: '(?i)^(?:Usage limit reached|You.ve hit your).*continu(?:e|ing) automatically', resumes_itself: true}
+  - id: login
+    kind: api_error
+    in: [notice]
+    match: '(?i)\brun /login|^(?:Not (?:logged|signed) in|Invalid API key|API Error:? \(?401\b)|^API Error.*authentication_error|^(?!.*\bMCP\b).{0,50}\b(?:login|sign-in|OAuth token|credentials?|API key) (?:has |have |was |is )?(?:been )?(?:expired|revoked|invalid)|^(?!.*\bMCP\b).*\b(?:log|sign) ?in again'
+    unless: '(?i)expires (?:in|soon)|will expire|limit.{0,20}(?:reached|resets)|hit your'
+    login: true
   - id: usage-limit
     kind: rate_limit
     in: [notice]
-    match: '(?i)^(?:You.ve (?:hit|reached|used up) your .{0,40}limit|You.(?:re|ve run) out of .{0,20}(?:usage|credits)|(?:Your )?[\w -]{0,30}usage (?:has run out|is used up)|[\w -]{0,30}(?:usage|hour|weekly|session|spend|rate|Opus|Sonnet) limit reached|Limit reached|Credit balance (?:is )?too low)'
+    match: '(?i)^(?:(?:You|Your [\w'' ’]{1,30}?)(?:.ve| have| has) (?:hit|reached|used up|exceeded) (?:your|its|their|the) .{0,50}(?:limit|cap|quota|budget|allowance)|(?:You|Your \w+)(?: is| are| has run) out of .{0,20}(?:usage|credits)|You.(?:re|ve run) out of .{0,20}(?:usage|credits)|(?:Your )?[\w -]{0,30}usage (?:has run out|is used up)|[\w''’ -]{0,40}(?:usage|hour|\dh|daily|weekly|monthly|session|spend|spending|rate|team|org|organi[sz]ation|Opus|Sonnet) (?:limit|cap|quota|budget) (?:has been |was |is )?(?:reached|exceeded|hit|exhausted)|Limit (?:reached|hit)|Rate.limited|Credit balance (?:is )?too low)'
     unless: '(?i)limit (?:has|was) (?:been |now )?reset'
   - id: rate-limited
     kind: rate_limit
     in: [notice]
     match: '(?i)^API Error.*(?:\b429\b|rate.?limit|usage limit|spend limit|limiting requests|credit balance)'
   - {id: rate-limit-retry, kind: rate_limit, in: [status], match: '(?i)^(?:API Error \()?(?:Rate limited|429\b|Usage limit reached).*(?:retrying|attempt|continue automatically)'}
-  - {id: api-error, kind: api_error, in: [notice], match: '^(?:API Error|Request timed out|Unable to connect|Invalid API key)', unless: '(?i)request was aborted'}
+  - {id: api-error, kind: api_error, in: [notice], match: '^(?:API Error|Request timed out|Unable to connect)', unless: '(?i)request was aborted'}
   # The first two attempts read the same whatever the cause, so the third gets time to name it.
   - {id: unnamed-retry, kind: api_error, in: [status], match: '^API error . retrying', delay: 4}
   - {id: retry, kind: api_error, in: [status], match: '(?i)[·∙•)] retrying(?: in \d|…).*attempt \d'}
   - {id: permission, kind: waiting, in: [dialog], match: '(?:Do you want to|Would you like to|Do you trust|Allow) [^?]*\?|Enter to select|Yes, I trust'}
+  - {id: dialog, kind: waiting, in: [blocking_dialog], match: '^[^❯?]{1,200}', unless: '^[─╭╮ ]*(?:Rewind|Select model|Search prompts|Background tasks|Settings)\b'}
+  # The delay outlasts the moment between a prompt and its spinner.
+  - id: unknown-notice
+    kind: api_error
+    in: [instead_of_reply]
+    match: '\S'
+    unless: '(?i)^(?:Interrupted|Cancell?ed|User (?:rejected|declined|answered)|No response requested|Referenced file|Read \S+ \(|Loaded |Listed directory|\[Image|Tip:|You.ve used \d+%|Approaching |This session is on|(?:Running|Moved|Sent) (?:in|to) the background|Backgrounded)|limit (?:has )?reset\b'
+    delay: 1
+  - id: failure-notice
+    kind: api_error
+    in: [after_reply]
+    match: '(?i)\b(?:error|failed|unable to|could not|couldn.t|cannot|went wrong|refused|denied|disabled|suspended|unavailable|timed out|connection (?:lost|closed))\b'
+    unless: '(?i)\bhooks?\b|\bMCP\b|updat|plugin|\bIDE\b|^Interrupted|^(?:Background|Agent|Task)\b'
+    delay: 1
