@@ -14,7 +14,7 @@ from world import wait_for
 
 from observer.sources.recordings.cast import Cast
 
-WIDTH, HEIGHT, SPEED = 132, 24, 2
+WIDTH, HEIGHT, SPEED = 160, 24, 2
 # Each agent's recording, and the second at which it is held.
 AGENTS = {
     "api": ("claude-rate-limit-exhausted-inline", 60),

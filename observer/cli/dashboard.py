@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import subprocess
 import time
 from typing import ClassVar
 
@@ -16,13 +17,17 @@ from textual.widgets import DataTable, Footer, Static
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.redact import printable
-from observer.cli.status_table import HEADER, by_urgency, cells, headline, style_of
+from observer.base.tmux import Tmux, TmuxError
+from observer.cli.status_table import by_urgency, headline, stop_in_words, style_of, table
 from observer.operations.status import AgentReport, Report, current_report
+from observer.sources.tmux.clients import attach_command, switch_to
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN
-from observer.text.words import clip, one_line
+from observer.text.words import one_line
 
-WIDE = 120  # columns from which two panels and the strip of the last hour fit
+WIDE = 120  # columns from which two panels fit
+WIDE_FOR_STRIP = 150  # and the strip of the last hour, beside the task
+MARGINS = 4  # the table's padding and scroll bar
 HOUR = 3600
 SLOTS = 30
 MARKS = {
@@ -45,13 +50,15 @@ class Dashboard(App[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(name[0], f"show('{name}')", name) for name in PANELS),
+        Binding("enter", "jump", "go to pane", priority=True),
         Binding("tab", "focus_next", "scroll a panel"),
         Binding("q", "quit", "quit"),
     ]
 
-    def __init__(self, home: str) -> None:
+    def __init__(self, home: str, tmux_program: str) -> None:
         super().__init__()
         self._home = home
+        self._tmux_program = tmux_program
         self._shown = "handshake"
         self._agents: list[AgentReport] = []
 
@@ -71,27 +78,25 @@ class Dashboard(App[None]):
         self.call_from_thread(self._show_report, current_report(self._home, deadline=1))
 
     def _show_report(self, report: Report) -> None:
-        table = self.query_one(DataTable)
+        grid = self.query_one(DataTable)
         selected = self._selected()
-        wide = self.size.width >= WIDE
+        wide = self.size.width >= WIDE_FOR_STRIP
         warnings = [Text(f"\n{printable(warning)}", "red") for warning in report.warnings]
         self.query_one("#headline", Static).update(Text.assemble(headline(report), *warnings))
         self._agents = by_urgency(report)
-        scrolled = table.scroll_y
-        table.clear(columns=True).add_columns(*HEADER)
+        scrolled = grid.scroll_y
+        header, rows = table(self._agents, self.size.width - MARGINS - (SLOTS + 2 if wide else 0))
+        grid.clear(columns=True).add_columns(*header)
         if wide:
-            table.add_column("LAST HOUR")
-        for agent in self._agents:
-            shown = (
-                Text(clip(one_line(printable(cell)), 24), style_of(*pair))
-                for pair in zip(HEADER, cells(agent), strict=True)
-                for cell in pair[1:]
-            )
-            strip = [_strip(agent, time.time())] if wide else []
-            table.add_row(*shown, *strip)
-        table.scroll_y = scrolled
+            grid.add_column("LAST HOUR")
+        for agent, row in zip(self._agents, rows, strict=True):
+            shown = [Text(cell, style_of(column, cell)) for column, cell in zip(header, row, strict=True)]
+            if wide:
+                shown.append(_strip(agent, time.time()))
+            grid.add_row(*shown)
+        grid.scroll_y = scrolled
         names = [agent.name for agent in self._agents]
-        table.move_cursor(row=names.index(selected.name) if selected and selected.name in names else 0, scroll=False)
+        grid.move_cursor(row=names.index(selected.name) if selected and selected.name in names else 0, scroll=False)
         self._show_panels()
 
     def _selected(self) -> AgentReport | None:
@@ -100,6 +105,29 @@ class Dashboard(App[None]):
 
     def on_data_table_row_highlighted(self) -> None:
         self._show_panels()
+
+    def action_jump(self) -> None:
+        agent = self._selected()
+        if not (agent and agent.socket and agent.pane) or agent.state == "stopped":
+            self.notify("No running agent is selected.", severity="warning")
+            return
+        try:
+            self._go_to(Tmux(agent.socket, self._tmux_program), agent.pane)
+        except (TmuxError, OSError) as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+
+    def _go_to(self, tmux: Tmux, pane: str) -> None:
+        """From outside the agent's tmux server it attaches, and comes back on a detach."""
+        own_socket = os.environ.get("TMUX", "").split(",")[0]
+        if own_socket and os.path.realpath(own_socket) == os.path.realpath(tmux.socket):
+            switch_to(tmux, pane)
+            if "TMUX_PANE" not in os.environ:
+                self.exit()  # a popup, which would cover the pane
+            return
+        with self.suspend():
+            done = subprocess.run(attach_command(tmux, pane), env=os.environ | {"TMUX": ""}, stderr=subprocess.PIPE)
+        if done.returncode:
+            raise TmuxError(f"tmux said: {done.stderr.decode(errors='replace').strip()}")
 
     def action_show(self, panel: str) -> None:
         self._shown = panel
@@ -127,7 +155,8 @@ class Dashboard(App[None]):
         if panel == "screen":
             return text
         text.highlight_regex(r"(?m)^#+ .*", "bold cyan")
-        return Text.assemble(*(Text(f"{printable(warning)}\n", "red") for warning in agent.warnings), text)
+        alerts = filter(None, [stop_in_words(agent), *agent.warnings])
+        return Text.assemble(*(Text(f"{printable(alert)}\n", "red") for alert in alerts), text)
 
 
 def _strip(agent: AgentReport, now: float) -> Text:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import shutil
 import sys
 from typing import Annotated
 
@@ -11,8 +12,8 @@ import typer
 from observer.base.errors import Refused
 from observer.base.paths import state_home
 from observer.cli import status_line
-from observer.cli.common import Json, needs_extra, say, say_json, say_table
-from observer.cli.status_table import HEADER, by_urgency, cells, headline, style_of
+from observer.cli.common import Json, config_or_defaults, needs_extra, say, say_json, say_table
+from observer.cli.status_table import by_urgency, headline, stop_in_words, style_of, table
 
 
 def status(
@@ -34,9 +35,12 @@ def status(
         say_json(report)
         return
     say(headline(report))
-    if rows := [cells(agent) for agent in by_urgency(report)]:
-        say_table(HEADER, rows, style_of)
+    if report.agents:
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        say_table(*table(by_urgency(report), width), style_of)
     for agent in report.agents:
+        if words := stop_in_words(agent):
+            say(f"{agent.name}: {words}", "yellow")
         for action in agent.pending_operator_actions:
             say(f"{agent.name}: {action}", "yellow")
         if "restart" in agent.needs_operator:
@@ -55,9 +59,10 @@ def _ways_back(name: str) -> str:
 
 
 def top() -> None:
-    """Watch the fleet live: episodes, and each agent's handshake and screen."""
+    """Watch the fleet live: episodes, and each agent's handshake and screen. Enter jumps to its pane."""
     if not sys.stdout.isatty():
         raise Refused("`top` needs a terminal; use `tmbridge status`")
     with needs_extra("top"):
         from observer.cli.dashboard import Dashboard
-    Dashboard(state_home()).run()
+    config, _ = config_or_defaults()
+    Dashboard(state_home(), config.tmux).run()

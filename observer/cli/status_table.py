@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from observer.base.durations import age
 from observer.base.paths import state_home
+from observer.base.redact import printable
+from observer.text.words import clip, one_line
 
 if TYPE_CHECKING:
     from observer.operations.status import AgentReport, Report
 
-HEADER = ("AGENT", "PROGRAM", "STATE", "CONTEXT", "EPISODE", "HANDSHAKE", "NEEDS")
+HEADER = ("AGENT", "PROGRAM", "STATE", "CONTEXT", "EPISODE", "HANDSHAKE", "NEEDS", "FOLDER", "BRANCH", "TASK")
+_WIDEST = {"FOLDER": 24, "BRANCH": 20, "TASK": 60}
+_LEAST_FOR_TASK = 20
+_GIVEN_UP_FIRST = ("HANDSHAKE", "PROGRAM", "CONTEXT", "EPISODE")
+_GAP = 2
 STYLES = {
     "STATE": {"busy": "green", "waiting": "bold yellow", "stopped": "dim"},
     "EPISODE": "yellow",
@@ -38,7 +45,43 @@ def by_urgency(report: Report) -> list[AgentReport]:
     return sorted(report.agents, key=lambda agent: (not agent.needs_operator, agent.state == "stopped"))
 
 
-def cells(agent: AgentReport) -> tuple[str, ...]:
+def table(agents: list[AgentReport], width: int | None = None) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows. To fit a width, the task is cut and the least telling columns are left out."""
+    rows = [dict(zip(HEADER, map(one_line, map(printable, _cells(agent))), strict=True)) for agent in agents]
+    header = list(HEADER)
+    widest = dict(_WIDEST)
+    if width:
+        widest["AGENT"] = 24
+        taken = {name: _GAP + _width(name, rows, widest.get(name, width)) for name in HEADER if name != "TASK"}
+        empty = [name for name in taken if name != "NEEDS" and all(row[name] == "-" for row in rows)]
+        for name in dict.fromkeys([*empty, *_GIVEN_UP_FIRST]):
+            if width - sum(taken.values()) < _LEAST_FOR_TASK:
+                header.remove(name)
+                del taken[name]
+        widest["TASK"] = max(width - sum(taken.values()), len("TASK"))
+    return header, [[clip(row[name], widest.get(name, len(row[name]))) for name in header] for row in rows]
+
+
+def _width(column: str, rows: list[dict[str, str]], most: int) -> int:
+    return min(max([len(column), *(len(row[column]) for row in rows)]), most)
+
+
+def stop_in_words(agent: AgentReport) -> str | None:
+    """The agent's question, or the words with which it was stopped."""
+    words = agent.question or (agent.episode.text if agent.episode and agent.needs_operator else None)
+    return one_line(printable(words)) if words else None
+
+
+def _short_folder(folder: str) -> str:
+    home = os.path.expanduser("~")
+    if folder == home or folder.startswith(home + "/"):
+        folder = "~" + folder.removeprefix(home)
+    return folder if len(folder) <= _WIDEST["FOLDER"] else f"…/{os.path.basename(folder)}"
+
+
+def _cells(agent: AgentReport) -> tuple[str, ...]:
+    from observer.operations.needs import shown_needs
+
     episode: str = agent.episode.kind if agent.episode else "-"
     if agent.episode and agent.episode.resets_at:
         resets = datetime.fromisoformat(agent.episode.resets_at).astimezone()
@@ -56,7 +99,10 @@ def cells(agent: AgentReport) -> tuple[str, ...]:
         used,
         episode,
         age(agent.handshake_age),
-        ", ".join(agent.needs_operator) or "-",
+        ", ".join(shown_needs(agent.needs_operator)) or "-",
+        _short_folder(agent.folder or "-"),
+        agent.branch or "-",
+        agent.task or "-",
     )
 
 

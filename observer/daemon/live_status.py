@@ -8,6 +8,7 @@ import time
 from observer.base.errors import Refused
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
+from observer.daemon.carrying_on import carries_on
 from observer.operations.status import AgentReport, DaemonReport, Report, agent_report
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
@@ -50,7 +51,8 @@ def _unwatched(fleet: Fleet, name: str, request: Status, now: float) -> AgentRep
 
 def _watched(watcher: Watcher, now: float) -> AgentReport:
     store, follower, used = watcher.store, watcher.follower, watcher.pipeline.detector.context_used
-    agent = agent_report(store.home, store.journal.state, now, watcher.doing, used, list(store.warnings.values()))
+    warnings = list(store.warnings.values())
+    agent = agent_report(store.home, store.journal.state, now, watcher.doing, used, warnings, carries_on(watcher, now))
     if follower:
         agent.transcript = follower.bound.path if follower.bound and not watcher.pipeline.extracts_screen else None
         agent.screen_only = None if agent.transcript else follower.why_not or "its transcript is still empty"

@@ -177,6 +177,7 @@ class Daemon:
         self._standing_files.update(self.fleet.all(), time.time())
         self._delivery_check.update(self.fleet.all(), time.time())
         self._flush()
+        self._notifier.after_poll(time.time())
 
     def _flush(self) -> None:
         if busy := [store for store in self.fleet.writer.stores.values() if store.has_work]:

@@ -1,8 +1,9 @@
-"""Sends the configured notifications when an episode opens."""
+"""Sends the configured notifications when an episode opens or a turn ends."""
 
 from __future__ import annotations
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -12,9 +13,14 @@ import structlog
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
 from observer.daemon.agents.fleet import Fleet
-from observer.delivery.notifications import notify, values_for
+from observer.daemon.turn_ends import TurnEnds
+from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
+from observer.operations.needs import is_rebooting
+from observer.sources.tmux.clients import is_looked_at
+from observer.state.fold import SESSION_ENDS
 from observer.state.records import Row
 from observer.writer.agent_store import AgentStore
+from triggers.episodes import Episode
 
 log = structlog.get_logger()
 AT_ONCE = 8  # calls of one receiver; more wait their turn
@@ -26,22 +32,61 @@ class Notifier:
     def __init__(self, fleet: Fleet, post: Callable[[Callable[[], None]], None]) -> None:
         self._fleet, self._post = fleet, post
         self._turns: dict[Receiver, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(AT_ONCE))
+        self._turn_ends: dict[str, TurnEnds] = {}
+        self._rebooting: dict[AgentStore, Episode] = {}  # exits that are told only if the reboot fails
 
     def episode_opened(self, store: AgentStore, row: Row) -> None:
+        episode, state = row.data.episode, store.journal.state
+        if not episode:
+            return
+        if episode.kind not in SESSION_ENDS or not is_rebooting(state, episode.at):
+            self._send(store, episode_alert(episode, time.time()))
+        elif episode.kind == "exit":
+            self._rebooting[store] = episode
+
+    def after_poll(self, now: float) -> None:
+        self._tell_failed_reboots(now)
+        known, self._turn_ends = self._turn_ends, {}
+        for watcher in self._fleet.all():
+            store = watcher.store
+            turn_ends = self._turn_ends[store.name] = known.get(store.name) or TurnEnds(now)
+            if ended := turn_ends.see(store.journal.state, watcher.doing, now):
+                self._send(store, turn_alert(ended.kind, ended.words))
+
+    def _tell_failed_reboots(self, now: float) -> None:
+        for store, episode in list(self._rebooting.items()):
+            state = store.journal.state
+            if state.episodes.get("exit") != episode:
+                del self._rebooting[store]
+            elif not is_rebooting(state, now):
+                del self._rebooting[store]
+                self._send(store, Alert("exit", "The agent has not come back from its reboot."))
+
+    def _send(self, store: AgentStore, alert: Alert) -> None:
         config, seat = self._fleet.config, store.journal.state.seat
         if not seat:
             return
+        tmux, values = Tmux(seat.socket, config.tmux), values_for(store.home, store.name, seat, alert)
+        unless_at = seat.pane if alert.only_if_unseen else None
         for receiver in config.notify:
-            if row.episode in receiver.kinds and (not receiver.agents or store.name in receiver.agents):
-                send = partial(
-                    notify, receiver, Tmux(seat.socket, config.tmux), values_for(store.home, store.name, seat, row)
-                )
+            if alert.kind in receiver.kinds and (not receiver.agents or store.name in receiver.agents):
+                call = partial(self._notify, receiver, self._turns[receiver], tmux, values, unless_at, store)
                 # Its own thread, so that a slow receiver holds up neither a poll nor our exit.
-                threading.Thread(target=self._notify, args=(self._turns[receiver], send, store), daemon=True).start()
+                threading.Thread(target=call, daemon=True).start()
 
-    def _notify(self, turn: threading.Semaphore, send: Callable[[], str | None], store: AgentStore) -> None:
+    def _notify(
+        self,
+        receiver: Receiver,
+        turn: threading.Semaphore,
+        tmux: Tmux,
+        values: dict[str, str],
+        unless_at: str | None,
+        store: AgentStore,
+    ) -> None:
+        if unless_at and is_looked_at(tmux, unless_at):
+            return
         with turn:
-            fault = send()
+            fault = notify(receiver, tmux, values)
         if fault:
             log.warning("a notification failed", agent=store.name, cause=fault)
         self._post(

@@ -1,27 +1,74 @@
-"""Tells the operator of an episode, by a tmux message or a command of theirs."""
+"""Tells the operator of an episode or the end of a turn, by a tmux message or a command of theirs."""
 
 from __future__ import annotations
 
 import os
+import time
+from dataclasses import dataclass
 
 from observer.base.paths import HANDSHAKE, project_folder
-from observer.base.redact import redact
+from observer.base.redact import printable, redact
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Receiver
 from observer.sources.commands import run_configured
-from observer.state.records import Row, Seat
-from observer.text.words import one_line
+from observer.state.records import Seat, seconds
+from observer.text.words import clip, one_line
+from triggers.detector import QUIT_RULE
+from triggers.episodes import Episode
 
 SHOWN_FOR = 8000  # milliseconds
+LONGEST_MESSAGE = 400
+_HEADLINES = {
+    "compaction": "The context is being compacted",
+    "ceiling": "The context is at or near its limit",
+    "rate_limit": "Rate limited",
+    "api_error": "API error",
+    "waiting": "Waiting for your answer",
+    "reset": "The conversation was cleared",
+    "exit": "The agent has ended",
+    "asked": "Asks",
+    "finished": "Finished",
+}
 
 
-def values_for(home: str, name: str, seat: Seat, row: Row) -> dict[str, str]:
+@dataclass(frozen=True)
+class Alert:
+    """One thing to tell the operator."""
+
+    kind: str
+    message: str
+    resets_at: str | None = None
+    only_if_unseen: bool = False  # not for a pane that somebody is looking at
+
+
+def episode_alert(episode: Episode, now: float) -> Alert:
+    headline = _HEADLINES[episode.kind]
+    if episode.login:
+        headline = "Needs you to log in"
+    elif episode.rule == QUIT_RULE:
+        headline = "The agent was quit"
+    if episode.resets_at:
+        headline += f" until {local_time(seconds(episode.resets_at), now)}"
+    return Alert(episode.kind, f"{headline}: {episode.text}" if episode.text else f"{headline}.", episode.resets_at)
+
+
+def turn_alert(kind: str, words: str) -> Alert:
+    return Alert(kind, f"{_HEADLINES[kind]}: {words}", only_if_unseen=True)
+
+
+def local_time(at: float, now: float) -> str:
+    """With its date, unless that is today's."""
+    moment = time.localtime(at)
+    return time.strftime("%H:%M" if moment[:3] == time.localtime(now)[:3] else "%a %d %b %H:%M", moment)
+
+
+def values_for(home: str, name: str, seat: Seat, alert: Alert) -> dict[str, str]:
     return {
         "TMBRIDGE_HOME": home,
         "TMBRIDGE_AGENT": name,
-        "TMBRIDGE_EPISODE": str(row.episode),
-        "TMBRIDGE_MESSAGE": one_line(redact(f"{name}: {row.event}")),
-        "TMBRIDGE_RESETS_AT": (row.data.episode.resets_at if row.data.episode else None) or "",
+        "TMBRIDGE_EPISODE": alert.kind,
+        "TMBRIDGE_MESSAGE": clip(one_line(printable(redact(f"{name}: {alert.message}"))), LONGEST_MESSAGE),
+        "TMBRIDGE_RESETS_AT": alert.resets_at or "",
         "TMBRIDGE_PROGRAM": seat.program,
         "TMBRIDGE_PROJECT": seat.project,
         "TMBRIDGE_PANE": seat.pane,

@@ -14,6 +14,9 @@ from observer.sources.transcripts.reader import Began, Happened, Item, Json, Par
 from triggers.profile import Kind
 
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+# The transcript does not give the window. These are the sizes of which Claude Code shows its own percentage.
+_WINDOWS = (200_000, 400_000, 1_000_000)
+_SMALL_WINDOW_MODEL = re.compile(r"haiku|claude-(?:[a-z]+-)?[34]\b")
 _INJECTED = re.compile(r"<(system[-_]\w+|ide_\w+|local-command-caveat|[\w-]*hook[\w-]*)\b[^>]*>.*?</\1>", re.DOTALL)
 _NOT_TYPED = re.compile(
     r"<(?!pasted)[a-z]+[-_][\w-]+[ >]|Caveat: The messages below|This session is being continued from"
@@ -47,6 +50,18 @@ def _not_the_users(at: float, text: str) -> list[Item]:
     return [seen.Prompted(at, "hook")] if _FROM_HOOK.match(text) else []
 
 
+def _error_kind(row: Json, text: str) -> Kind:
+    if "too long" in text:
+        return "ceiling"
+    limited = row.get("error") == "rate_limit" or re.search(r"(?i)\b429\b|limit reached|usage limit|hit your", text)
+    return "rate_limit" if limited else "api_error"
+
+
+def _answers(at: float, text: str, details: Json) -> list[Item]:
+    answers = details.get("answers") or dict(re.findall(r'"(.+?)"="(.*?)"(?=, "|\. You can|\.?$)', text, re.DOTALL))
+    return [seen.UserAnswered(at, question, str(answer)) for question, answer in answers.items()]
+
+
 class ClaudeParser(Parser):
     """Turns the rows of a Claude Code transcript into items."""
 
@@ -56,7 +71,7 @@ class ClaudeParser(Parser):
         if "cwd" in row and "began" not in self.memory:
             self.memory["began"] = True
             yield Began(self.at, str(row.get("sessionId", "")), str(row["cwd"]))
-        kind, attachment = row.get("type"), row.get("attachment") or {}
+        kind = row.get("type")
         if kind in ("user", "assistant"):
             self.memory["idle"] = row["message"].get("stop_reason") == "end_turn"
         if row.get("subtype") == "scheduled_task_fire" or row.get("turnOrigin") == "scheduled":
@@ -67,12 +82,19 @@ class ClaudeParser(Parser):
             yield from self._user(row)
         elif kind == "assistant":
             yield from self._assistant(row)
-        elif kind == "queue-operation" and row.get("operation") == "enqueue" and not self.memory.get("idle"):
+        else:
+            yield from self._event(row)
+
+    def _event(self, row: Json) -> Iterator[Item]:
+        """A row that is not a message."""
+        kind, attachment = row.get("type"), row.get("attachment") or {}
+        if kind == "queue-operation" and row.get("operation") == "enqueue" and not self.memory.get("idle"):
             # What is queued in mid-turn may stand nowhere else. Otherwise it comes again, in a row that says whose it is.
             yield from self._typed(row.get("content"), queued=True)
         elif attachment.get("type") == "queued_command" and _is_human(attachment):
             yield from self._typed(attachment.get("prompt"))
         elif row.get("subtype") == "compact_boundary":
+            self.context_used = None
             yield Happened(self.at, "compaction")
         elif kind == "pr-link" and not self.recall("links", row["prUrl"]):
             self.remember("links", row["prUrl"], True, 4)
@@ -139,18 +161,29 @@ class ClaudeParser(Parser):
         message = row["message"]
         text = text_of(message["content"]).strip()
         if row.get("isApiErrorMessage") or (message.get("model") == "<synthetic>" and text.startswith("API Error")):
-            limited = row.get("error") == "rate_limit" or re.search(
-                r"(?i)\b429\b|limit reached|usage limit|hit your", text
-            )
-            kind: Kind = "ceiling" if "too long" in text else "rate_limit" if limited else "api_error"
-            yield Happened(self.at, kind, text)
+            yield Happened(self.at, _error_kind(row, text), text)
             return
+        self._count_context(message)
         calls = [block for block in message["content"] if isinstance(block, dict) and block.get("type") == "tool_use"]
         if text:
             goes_on = bool(calls) or message.get("stop_reason") == "tool_use" or text.endswith(":")
             yield seen.AgentSaid(self.at, text, closes_turn=not goes_on)
         for call in calls:
             yield from self._call(call["id"], call["name"], call.get("input") or {})
+
+    def _count_context(self, message: Json) -> None:
+        usage = message.get("usage") or {}
+        counts = (usage.get(f"{part}input_tokens") for part in ("", "cache_creation_", "cache_read_"))
+        tokens = sum(count for count in counts if isinstance(count, int))
+        if tokens <= 0:
+            return
+        model = str(message.get("model"))
+        least = _WINDOWS[0] if _SMALL_WINDOW_MODEL.search(model) else _WINDOWS[1]
+        # A session that has outgrown a window has a larger one.
+        least = max(least, tokens, self.recall("windows", model) or 0)
+        window = next((size for size in _WINDOWS if size >= least), least)
+        self.remember("windows", model, window, 4)
+        self.context_used = 100 * tokens // window
 
     def _call(self, identity: str, name: str, given: Json) -> Iterator[Item]:
         about = ""
@@ -195,7 +228,12 @@ class ClaudeParser(Parser):
             yield seen.ToolRan(self.at, "", "", None)
         elif name in _EDITS:
             yield seen.Edited(self.at, about)
-        elif name == "TaskCreate":
+        else:
+            yield from self._planning_result(name, about, text, details)
+
+    def _planning_result(self, name: str, about: str, text: str, details: Json) -> Iterator[Item]:
+        """The result of a tool that keeps tasks, plans or questions."""
+        if name == "TaskCreate":
             number = re.search(r"#(\w+)", text)
             count = self.memory["created"] = self.memory.get("created", 0) + 1
             self.remember(
@@ -203,10 +241,7 @@ class ClaudeParser(Parser):
             )
             yield seen.TodoList(self.at, ((about, "open"),), partial=True)
         elif name == "AskUserQuestion":
-            answers = details.get("answers") or dict(
-                re.findall(r'"(.+?)"="(.*?)"(?=, "|\. You can|\.?$)', text, re.DOTALL)
-            )
-            yield from (seen.UserAnswered(self.at, question, str(answer)) for question, answer in answers.items())
+            yield from _answers(self.at, text, details)
         elif name == "ExitPlanMode":
             saved = re.search(r"saved to: (\S+)", text)
             if path := details.get("filePath") or (saved and saved[1]):

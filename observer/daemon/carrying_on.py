@@ -1,0 +1,39 @@
+"""Tells whether an agent that a limit or an error has stopped will go on without the operator."""
+
+from __future__ import annotations
+
+from itertools import takewhile
+
+from observer.daemon.agents.watcher import Watcher
+from observer.delivery.typing.autopilot import due
+from observer.state.records import seconds
+from triggers.episodes import ERRORS
+from triggers.signals import region_of, signal_in
+
+OVERDUE = 120  # seconds after which a resume that was promised, and has not come, is no longer counted on
+LONGEST_LIMIT = 32 * 86400
+
+
+def carries_on(watcher: Watcher, now: float) -> bool:
+    if not watcher.store.journal.state.episodes.keys() & ERRORS:
+        return False
+    return _program_resumes(watcher, now) or _autopilot_resumes(watcher, now)
+
+
+def _program_resumes(watcher: Watcher, now: float) -> bool:
+    look, limit = watcher.pipeline.look, watcher.store.journal.state.episodes.get("rate_limit")
+    if not look or (limit and limit.resets_at and now > seconds(limit.resets_at) + OVERDUE):
+        return False
+    closing = takewhile(lambda block: block.role in ("notice", "turn_end", "chrome"), reversed(look.view.blocks))
+    regions = [*look.view.live, *(region_of(block) for block in closing if block.role == "notice")]
+    signals = (signal_in(watcher.pipeline.detector.profile, region) for region in regions)
+    return any(signal and signal.rule.resumes_itself for signal in signals)
+
+
+def _autopilot_resumes(watcher: Watcher, now: float) -> bool:
+    state = watcher.store.journal.state
+    settings = watcher.pipeline.config.agent(state.name)
+    planned = due(state, settings, now + LONGEST_LIMIT)
+    if not planned or planned.kind == "reanchor" or "capped" in watcher.store.warnings:
+        return False
+    return due(state, settings, now - OVERDUE) is None
