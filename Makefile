@@ -4,7 +4,7 @@ BENCH ?= commands polling history transcript conversation recall
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick soak bench picture e2e lint setup tmux
+.PHONY: demo test quick soak bench picture night e2e lint setup tmux
 
 demo: setup
 	@$(BIN)/tmbridge demo
@@ -24,6 +24,9 @@ bench: setup
 
 picture: setup
 	PYTHONPATH=tests/support $(BIN)/python bench/picture.py
+
+night: setup
+	@PYTHONPATH=tests/support $(BIN)/python bench/night.py
 
 e2e: setup
 	e2e/run

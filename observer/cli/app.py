@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -25,6 +26,7 @@ from observer.cli import (
     reboot,
     recall,
     replay,
+    report,
     restore,
     service,
     setup,
@@ -73,15 +75,16 @@ def _options(
     common.chosen_config[:] = [config_file] if config_file else []
 
 
-for panel, commands in {
-    "Start here": (setup.setup, watch.watch, status.status, kindle.kindle, demo.demo),
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start here": (setup.setup, watch.watch, status.status, report.report, kindle.kindle, demo.demo),
     "Look into it": (status.top, tail.tail, log.log, setup.doctor, explain.explain, replay.replay),
     "Bring an agent back": (reboot.reanchor, reboot.reboot, restore.restore),
     "Correct it": (corrections.forget, corrections.rename, corrections.dismiss),
     "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, charter.charter),
     "Keep what lasts": (bank.manifest, bank.bank, recall.recall, importing.protocol, importing.import_),
     "Set it up": (connect.connect, connect.disconnect, connect.hook, recall.mcp),
-}.items():
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         # A note or a query may begin with a dash.
         settings = {"ignore_unknown_options": command in (notes.note, recall.recall)}

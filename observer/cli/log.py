@@ -1,8 +1,6 @@
 """The command `tmbridge log`."""
 
-import re
 import time
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -11,8 +9,7 @@ import typer
 from observer.base.errors import BadUsage
 from observer.base.paths import agent_folder, state_home
 from observer.cli.common import AgentName, Json, agent_to_read, say, say_json
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+from observer.cli.moments import moment_of
 
 
 def log(
@@ -33,8 +30,8 @@ def log(
     kinds = _known_kinds(kind)
     if importance not in (None, "high", "standard"):
         raise BadUsage("--importance: give high or standard")
-    first = _moment(since, "--since") or 0
-    last = _moment(until, "--until") or float("inf")
+    first = moment_of(since, "--since") if since else 0
+    last = moment_of(until, "--until") if until else float("inf")
     home = state_home()
     name = agent_to_read(name)
     if handshakes:
@@ -74,17 +71,6 @@ def _known_kinds(kind: list[str] | None) -> set[str]:
     if unknown := kinds - set(known):
         raise BadUsage(f"--kind: `{unknown.pop()}` is not one of: {', '.join(known)}")
     return kinds
-
-
-def _moment(text: str | None, flag: str) -> float | None:
-    if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text or ""):
-        return time.time() - float(span[1]) * _UNITS[span[2]]
-    try:
-        return datetime.fromisoformat(text).timestamp() if text else None
-    except ValueError:
-        raise BadUsage(
-            f"{flag}: `{text}` is neither a span such as 90m or 2d, nor a time such as 2026-04-21T09:00"
-        ) from None
 
 
 def _handshakes(folder: Path, first: float, last: float, kinds: set[str], as_json: bool) -> None:
