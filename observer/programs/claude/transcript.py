@@ -161,7 +161,7 @@ class ClaudeParser(Parser):
         message = row["message"]
         text = text_of(message["content"]).strip()
         if row.get("isApiErrorMessage") or (message.get("model") == "<synthetic>" and text.startswith("API Error")):
-            yield Happened(self.at, _error_kind(row, text), text)
+            yield Happened(self.at, _error_kind(row, text), text, row.get("error") == "authentication_failed")
             return
         self._count_context(message)
         calls = [block for block in message["content"] if isinstance(block, dict) and block.get("type") == "tool_use"]

@@ -47,6 +47,7 @@ class Happened:
     at: float
     kind: Kind
     text: str = ""
+    login: bool = False  # the transcript says that the login is lost, whatever the wording
 
 
 Item = Observation | Began | Happened
