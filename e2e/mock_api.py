@@ -6,7 +6,7 @@ import time
 import uuid
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "made-up-key-for-the-loopback-mock"
@@ -27,6 +27,17 @@ class Reply:
 
     text: str = ""
     call: Call | None = None
+    context: int = 20_000  # the tokens that the request is said to hold
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An HTTP error. It answers every chat request for as long as it heads the script."""
+
+    status: int
+    error_type: str
+    message: str
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,6 +92,10 @@ class MockApi(ThreadingHTTPServer):
         """The response: a dict for JSON, or a list of server-sent events."""
         raise NotImplementedError
 
+    def heal(self):
+        """End the failure that heads the script."""
+        assert isinstance(self.script.popleft(), Failure)
+
     def received(self, kind):
         return [request for request in self.requests if request.kind == kind]
 
@@ -88,6 +103,8 @@ class MockApi(ThreadingHTTPServer):
         request = Request(self.kind(path, body), path, body)
         self.requests.append(request)
         if request.kind == "chat":
+            if self.script and isinstance(self.script[0], Failure):
+                return self.script[0]
             reply = self.script.popleft() if self.script else Reply("Ready.")
         elif request.kind == "summary":
             time.sleep(1.5)  # a real summary is never instant
@@ -111,10 +128,16 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         answer = self.server.answer(self.path.partition("?")[0], body)
+        status, headers = 200, {}
+        if isinstance(answer, Failure):
+            status, headers = answer.status, answer.headers
+            answer = {"type": "error", "error": {"type": answer.error_type, "message": answer.message}}
         streamed = isinstance(answer, list)
         payload = ("".join(answer) if streamed else json.dumps(answer)).encode()
         with suppress(ConnectionError):  # the program was killed
-            self.send_response(200)
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
             self.send_header("Content-Length", str(len(payload)))
             self.end_headers()

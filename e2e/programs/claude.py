@@ -31,7 +31,7 @@ class MessagesApi(MockApi):
             blocks.append(
                 (block, {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)})
             )
-        usage = {"input_tokens": 20_000, "output_tokens": 50}
+        usage = {"input_tokens": reply.context, "output_tokens": 50}
         stop = {"stop_reason": "tool_use" if call else "end_turn", "stop_sequence": None}
         message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": request.body.get("model")}
         if not request.body.get("stream"):
@@ -70,6 +70,10 @@ class Claude(Program):
         }
         self.desk.write(".claude.json", onboarded)
         self.desk.write(".claude/settings.json", {"permissions": {"defaultMode": "default"}})
+
+    def use_subscription(self):
+        del self.desk.env["ANTHROPIC_API_KEY"]  # a key would take precedence
+        self.desk.env["CLAUDE_CODE_OAUTH_TOKEN"] = KEY
 
     def idle(self):
         try:

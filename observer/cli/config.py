@@ -39,14 +39,18 @@ def show(config: ConfigFile = None, as_json: Json = False) -> None:
 @app.command()
 def check(config: ConfigFile = None, as_json: Json = False) -> None:
     """Check the config. Exits 2 at the first fault, and names its place."""
+    from observer.base.paths import state_home
     from observer.config.load import config_path
+    from observer.operations.config_warnings import config_warnings
 
-    configured(config)
+    warnings = config_warnings(state_home(), configured(config))
     found = config_path(config_file(config))
     if as_json:
-        say_json({"path": str(found), "exists": found.exists(), "valid": True})
+        say_json({"path": str(found), "exists": found.exists(), "valid": True, "warnings": warnings})
     else:
         say(f"{found}: valid" if found.exists() else f"{found}: not there, so the defaults hold")
+        for warning in warnings:
+            say(f"warning: {warning}", "yellow")
 
 
 @app.command()

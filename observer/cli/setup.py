@@ -4,20 +4,21 @@ import shutil
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import typer
 
 from observer.base.errors import Refused
 from observer.base.paths import state_home
 from observer.cli import service
-from observer.cli.common import ConfigFile, Json, Yes, configured, confirm, say, say_json
+from observer.cli.common import ConfigFile, Json, Yes, config_file, configured, confirm, say, say_json
 from observer.cli.connect import connect
 
 _COLOURS = {"ok": None, "note": None, "warn": "yellow", "fail": "red"}
 
 
 def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None) -> None:
-    """Connect your agent programs, install the service, and check it all."""
+    """Connect your agent programs, install the service, offer the autopilot, and check it all."""
     from observer.programs.registry import connectors
 
     found = [program for program in connectors() if shutil.which(program)]
@@ -34,7 +35,8 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
         service.install(kind, config=config)
 
     steps: dict[str, Callable[[], None]] = {program: partial(connect, program, yes) for program in found}
-    for title, step in (steps | {"service": install}).items():
+    steps |= {"service": install, "autopilot": partial(_offer_autopilot, found, yes, config)}
+    for title, step in steps.items():
         say(f"\n== {title}", "yellow")
         try:
             step()
@@ -42,6 +44,30 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
             say(f"skipped: {error}")
     say("\n== doctor", "yellow")
     doctor(config)
+
+
+def _offer_autopilot(programs: list[str], yes: bool, config: Path | None) -> None:
+    """It types into panes, so only an answer switches it on, and `--yes` does not."""
+    from observer.config.autopilot_offer import add_to_config, autopilot_lines
+    from observer.config.load import config_path
+
+    path = config_path(config_file(config))
+    if any(each.resume or each.reanchor or each.fallback for each in configured(config).agents.values()):
+        say(f"It is set in {path}.")
+        return
+    say("The autopilot tells an agent to carry on after a limit or a server's error, and points it to its handshake")
+    say("after a compaction that no hook followed. It types only at an idle prompt, and answers no menu.")
+    if yes or not typer.confirm("Switch it on for every agent?"):
+        say(f"It stays off. To switch it on, put this in {path}:\n{autopilot_lines(None)}")
+        return
+    fallback = "none"
+    while len(programs) > 1:
+        question = f"If a limit lasts, end the agent and move its work to ({', '.join(programs)} or none)"
+        fallback = typer.prompt(question, default="none")
+        if fallback in (*programs, "none"):
+            break
+    add_to_config(path, autopilot_lines(None if fallback == "none" else fallback))
+    say(f"It is on: see {path}.")
 
 
 def doctor(config: ConfigFile = None, as_json: Json = False) -> None:

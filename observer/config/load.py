@@ -14,8 +14,9 @@ import yaml
 from observer.base.errors import BadUsage
 from observer.base.paths import default_config
 from observer.config import targets
+from observer.config.agent_keys import OF_ONE_AGENT, with_inherited
 from observer.config.cues import cue_names
-from observer.config.schema import Config, MemoryType
+from observer.config.schema import AgentSettings, Config, MemoryType
 from triggers.pattern import Pattern, UserPattern
 from triggers.profile import patterns_in
 
@@ -33,20 +34,27 @@ def load_config(chosen: str | Path | None = None, flags: dict[str, Any] | None =
     """`flags` are the command line's values, which replace the file's. With no file, the defaults hold."""
     path = config_path(chosen)
     flags = flags or {}
-    data, document = _parse(path) if chosen or path.exists() else ({}, None)
-    data = {**_without_blanks(data), **flags}
+    written, document = _parse(path) if chosen or path.exists() else ({}, None)
+    data = {**_without_blanks(written), **flags}
     try:
         config = msgspec.convert(data, Config, strict=False, dec_hook=_pattern)
         fault = next(_faults(config), None)
     except msgspec.ValidationError as error:
         fault = _explained(str(error), data)
     if fault is None:
-        return config
+        return _with_inherited_settings(config, written.get("agents") or {})
     place, message = fault
     if place and place[0] in flags:
         raise BadUsage(f"{_FLAGS.get(str(place[0]), f'--{place[0]}')}: {message}")
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
     raise BadUsage(f"{path}:{_line_of(document, place)}: {key}: {message}")
+
+
+def _with_inherited_settings(config: Config, written: dict[Any, Any]) -> Config:
+    """Works on the entries as written, since only they tell a default from a value that overrides a glob's."""
+    entries = with_inherited({str(key): entry for key, entry in written.items() if entry is not None})
+    agents = msgspec.convert(_without_blanks(entries), dict[str, AgentSettings], strict=False)
+    return msgspec.structs.replace(config, agents=agents)
 
 
 def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node | None]:
@@ -156,13 +164,22 @@ def _line_of(node: yaml.Node | None, place: Place) -> int:
 def _faults(config: Config) -> Iterator[tuple[Place, str]]:
     yield from _unknown_profiles(config)
     yield from _bad_targets(config)
+    yield from _bad_globs(config)
     yield from _bad_cues_and_patterns(config)
+
+
+def _bad_globs(config: Config) -> Iterator[tuple[Place, str]]:
+    for name, agent in config.agents.items():
+        for key in OF_ONE_AGENT:
+            if getattr(agent, key) and ("*" in name or "?" in name):
+                yield ["agents", name, key], "this belongs to one agent; put it under a name, not under a glob"
 
 
 def _unknown_profiles(config: Config) -> Iterator[tuple[Place, str]]:
     profiles: list[tuple[Place, str | None]] = [(["profile"], config.profile)]
     profiles += [(["patterns", name], name) for name in config.patterns]
     profiles += [(["agents", name, "profile"], agent.profile) for name, agent in config.agents.items()]
+    profiles += [(["agents", name, "fallback"], agent.fallback) for name, agent in config.agents.items()]
     for place, name in profiles:
         if name is not None and name not in config.profile_names:
             yield place, f"there is no profile `{name}`; choose one of: {', '.join(config.profile_names)}"

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from observer.config.agent_keys import key_for
 from observer.config.installed import plugin_profiles
 from triggers.pattern import Pattern
 from triggers.profile import BUILT_IN, TRIGGERS, Kind, Profile, Rule, Strict
@@ -24,11 +25,15 @@ def about(description: str) -> Meta:
 
 
 class Ignore(Strict, frozen=True, kw_only=True):
+    """What is never watched."""
+
     sessions: Annotated[tuple[str, ...], about("Names or globs of tmux sessions that are never watched.")] = ()
     folders: Annotated[tuple[str, ...], about("Folders or globs under which no agent is watched.")] = ()
 
 
 class AgentSettings(Strict, frozen=True, kw_only=True):
+    """The settings of one agent, or of all that a glob matches."""
+
     target: Annotated[Name | None, about("The session or pane whose agent gets this name.")] = None
     profile: Annotated[str | None, about("Its profile, where the process and the screen do not tell.")] = None
     handshake: Annotated[Name | None, about("A file of yours that also gets its handshake.")] = None
@@ -38,15 +43,17 @@ class AgentSettings(Strict, frozen=True, kw_only=True):
         None
     )
     reanchor: Annotated[bool, about("Type a pointer after a compaction that no hook followed.")] = False
-    resume: Annotated[bool, about("Tell it to carry on once a limit has reset.")] = False
+    resume: Annotated[bool, about("Tell it to carry on once a limit has reset, or after a 5xx.")] = False
     fallback: Annotated[str | None, about("The program that takes the work over when a limit has stopped it.")] = None
     fallback_after: Annotated[Seconds, about("Only if the limit's reset is more than these seconds away.")] = 1800
-    max_actions: Annotated[int, Meta(ge=1, le=20, description="The most of either that it gets in a day.")] = 6
+    max_actions: Annotated[int, Meta(ge=1, le=20, description="The most acts of each kind that it gets in a day.")] = 6
     backoff: Annotated[float, Meta(gt=0, description="Seconds before a second try. It doubles each time.")] = 60
     reads: Annotated[tuple[Name, ...] | None, about("Replaces the general `reads`.")] = None
 
 
 class Receiver(Strict, frozen=True, kw_only=True):
+    """One entry of `notify`: who is told, and of what."""
+
     kinds: tuple[Literal[Kind, "asked", "finished"], ...] = TRIGGERS
     agents: tuple[Name, ...] = ()
     tmux: bool = False
@@ -59,6 +66,8 @@ class Receiver(Strict, frozen=True, kw_only=True):
 
 
 class Probe(Strict, frozen=True, kw_only=True):
+    """A check of something that the work depends on."""
+
     name: Name
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
     host: str = "localhost"
@@ -76,11 +85,15 @@ class Probe(Strict, frozen=True, kw_only=True):
 
 
 class SecondReader(Strict, frozen=True, kw_only=True):
+    """A command that reads the conversation beside our own extraction."""
+
     command: Annotated[Command | None, about("Gets the recent conversation at a trigger, and answers in JSON.")] = None
     timeout: Annotated[Seconds, about("Seconds after which it is ended.")] = 60
 
 
 class VaultSettings(Strict, frozen=True, kw_only=True):
+    """Who may write shared memory, and when it is reviewed."""
+
     owners: Annotated[dict[MemoryType, Name], about("By type, the one agent that may write shared memory.")] = {}
     aliases: Annotated[dict[Name, Name], about("Other names for namespaces, such as `shop: 'project:~/shop'`.")] = {}
     review_after: Annotated[int, Meta(ge=1, le=36500, description="Days after which a new memory needs a check.")] = 180
@@ -90,11 +103,15 @@ class VaultSettings(Strict, frozen=True, kw_only=True):
 
 
 class RecallSettings(Strict, frozen=True, kw_only=True):
+    """How `recall` searches."""
+
     meaning: Annotated[bool, about("Also search by meaning, if the `fastembed` extra is installed.")] = True
     model_folder: Annotated[Name | None, about("A local copy of the model. None: it is downloaded once.")] = None
 
 
 class Config(Strict, frozen=True, kw_only=True):
+    """The whole config file."""
+
     version: Annotated[Literal[1], about("The format of this file.")] = 1
     targets: Annotated[tuple[Name, ...], about("Session names, globs or panes (`-t`). None: find every agent.")] = ()
     sockets: Annotated[tuple[Name, ...], about("Paths of tmux sockets (`-S`). None: the default server.")] = ()
@@ -129,11 +146,11 @@ class Config(Strict, frozen=True, kw_only=True):
     vault: VaultSettings = field(default_factory=VaultSettings)
     recall: RecallSettings = field(default_factory=RecallSettings)
     second_reader: SecondReader = field(default_factory=SecondReader)
-    agents: dict[Name, AgentSettings] = {}
+    agents: Annotated[dict[Name, AgentSettings], about("Settings by an agent's name, or by a glob such as '*'.")] = {}
 
     @property
     def profile_names(self) -> list[str]:
         return list(dict.fromkeys([*(profile.name for profile in self.profiles), *BUILT_IN, *plugin_profiles()]))
 
     def agent(self, name: str) -> AgentSettings:
-        return self.agents.get(name) or AgentSettings()
+        return self.agents.get(key_for(name, self.agents) or name) or AgentSettings()

@@ -1,4 +1,4 @@
-"""Types into the panes of agents that opted in, after a compaction or a limit."""
+"""Acts for the agents that opted in: it types after a compaction, a limit or a server's fault, or changes program."""
 
 from __future__ import annotations
 
@@ -10,16 +10,20 @@ import structlog
 
 from observer.base.tmux import Tmux
 from observer.daemon.agents.fleet import Fleet
+from observer.daemon.agents.watcher import Watcher
 from observer.daemon.background import RunInBackground
 from observer.delivery.typing import autopilot
 from observer.delivery.typing.keyboard import Declined, Keyboard, pointer
+from observer.operations.reboot import Rebooter
 from observer.state.records import Act, ActKind, Delivery
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore
 
 log = structlog.get_logger()
-RETRY = 5.0  # seconds after typing was declined
-LEADS = {"reanchor": "Your context was compacted.", "resume": "The limit should be over: carry on where you stopped."}
+RETRY = 5.0  # seconds after an act was declined
+AFTER_COMPACTION = "Your context was compacted."
+AFTER_LIMIT = "The limit should be over: carry on where you stopped."
+AFTER_SERVER_FAULT = "The server's error may be over: carry on where you stopped."
 
 
 class AutoTyper:
@@ -36,34 +40,59 @@ class AutoTyper:
             return
         for watcher in self._fleet.all():
             store, name = watcher.store, watcher.store.name
-            due = autopilot.due(store.journal.state, config.agent(name), now)
-            capped = f"it has acted {config.agent(name).max_actions} times in a day, and now waits for you"
+            settings = config.agent(name)
+            due = autopilot.due(store.journal.state, settings, now)
+            capped = f"it has acted {settings.max_actions} times in a day, and now waits for you"
             store.warn("capped", f"automatic {due.kind}: {capped}" if due and due.capped else None)
-            if (
-                due
-                and not due.capped
-                and watcher.doing == "idle"
-                and time.monotonic() >= self._quiet_until.get(name, 0)
-            ):
-                self._quiet_until[name] = float("inf")
-                seat = watcher.seat
-                text = pointer(store.home, name, seat.project, LEADS[due.kind])
-                text = f"{store.warm_start(seat.project, now)}\n{LEADS[due.kind]}" if seat.remote else text
-                keyboard = Keyboard(Tmux(seat.socket, config.tmux), seat, watcher.pipeline.detector.profile)
-                typed = Delivery(now, "typed" if seat.remote else "pointer", len(text), seat.pid)
-                self._in_background(
-                    partial(keyboard.send, store.home, name, text), partial(self._typed, store, due.kind, typed)
-                )
+            if not due or due.capped or time.monotonic() < self._quiet_until.get(name, 0):
+                continue
+            if due.kind == "reboot":
+                self._fall_back(store, settings.fallback or "")
+            elif watcher.doing == "idle":
+                self._type(watcher, due.kind, now)
+
+    def _type(self, watcher: Watcher, kind: ActKind, now: float) -> None:
+        store, seat = watcher.store, watcher.seat
+        lead = AFTER_COMPACTION
+        if kind == "resume":
+            lead = AFTER_LIMIT if "rate_limit" in store.journal.state.episodes else AFTER_SERVER_FAULT
+        text = pointer(store.home, store.name, seat.project, lead)
+        if seat.remote:
+            text = f"{store.warm_start(seat.project, now)}\n{lead}"
+        keyboard = Keyboard(Tmux(seat.socket, self._fleet.config.tmux), seat, watcher.pipeline.detector.profile)
+        typed = Delivery(now, "typed" if seat.remote else "pointer", len(text), seat.pid)
+        self._quiet_until[store.name] = float("inf")
+        self._in_background(
+            partial(keyboard.send, store.home, store.name, text), partial(self._typed, store, kind, typed)
+        )
 
     def _typed(self, store: AgentStore, kind: ActKind, typed: Delivery, result: Future[None]) -> None:
-        self._quiet_until[store.name], fault = time.monotonic() + RETRY, result.exception()
-        if isinstance(fault, Declined):
-            if self._declined.get(store.name) != str(fault):
-                log.info(f"no automatic {kind} yet: {fault}", agent=store.name)
-            self._declined[store.name] = str(fault)
+        fault = result.exception()
+        if self._was_declined(store.name, kind, fault):
             return
-        self._declined.pop(store.name, None)
         store.journal.record(act_row(Act(kind, time.time()), str(fault or "")))
         last = store.journal.state.delivered
         if not fault and not (last and last.at > typed.at):  # our prompt may have set the hook off
             store.journal.record(delivery_row(typed))
+
+    def _fall_back(self, store: AgentStore, program: str) -> None:
+        rebooter = Rebooter(store.home, store.name, self._fleet.config)
+        self._quiet_until[store.name] = float("inf")
+        self._in_background(partial(rebooter.fall_back, program), partial(self._fell_back, store, program))
+
+    def _fell_back(self, store: AgentStore, program: str, result: Future[None]) -> None:
+        """The reboot records itself, so only a failure is left to record."""
+        fault = result.exception()
+        if not self._was_declined(store.name, "fallback", fault) and fault:
+            store.journal.record(act_row(Act("reboot", time.time()), str(fault), program))
+
+    def _was_declined(self, name: str, act: str, fault: BaseException | None) -> bool:
+        """Ends an attempt. The reason for declining is logged when it changes."""
+        self._quiet_until[name] = time.monotonic() + RETRY
+        if not isinstance(fault, Declined):
+            self._declined.pop(name, None)
+            return False
+        if self._declined.get(name) != str(fault):
+            log.info(f"no automatic {act} yet: {fault}", agent=name)
+        self._declined[name] = str(fault)
+        return True

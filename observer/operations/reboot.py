@@ -1,4 +1,4 @@
-"""`reanchor` and `reboot`. They run in the command, which may wait; the writer only records them."""
+"""`reanchor` and `reboot`. They may wait, so they run in the command or in the background; the writer only records them."""
 
 from __future__ import annotations
 
@@ -17,8 +17,9 @@ from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
 from observer.delivery.typing import relaunch
-from observer.delivery.typing.keyboard import Declined, Keyboard, pointer
+from observer.delivery.typing.keyboard import STEADY, Declined, Keyboard, pointer
 from observer.delivery.typing.launch_command import fresh_command
+from observer.delivery.typing.obstacles import obstacle_to_fallback
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.restore_launch import Command, Launcher, resume_of, shell_line, working_folder
 from observer.operations.status import DAEMON_DOWN, current_report
@@ -35,6 +36,7 @@ from observer.writer.writer import submit
 
 T = TypeVar("T")
 HOOK_TIMEOUT = 5.0
+FALLBACK_TIMEOUT = 60.0
 
 
 def lead_after_restart(carry_on: bool) -> str:
@@ -73,6 +75,17 @@ class Rebooter:
         self._keyboard(seat).send(self.home, self.name, text)
         self._submit(Record(agent=self.name, row=delivery_row(typed)))
         return typed
+
+    def fall_back(self, program: str) -> None:
+        """Moves the work to another program, if two looks show that a limit has stopped this one."""
+        for pause in (STEADY, 0):
+            state, seat = self._saved()
+            if "rate_limit" not in state.episodes:
+                raise Declined("the limit is over")
+            if reason := self._keyboard(seat).obstacle(obstacle_to_fallback):
+                raise Declined(reason)
+            time.sleep(pause)
+        self.reboot(program, carry_on=True, force=False, timeout=FALLBACK_TIMEOUT)
 
     def reboot(
         self, program: str | None, carry_on: bool, force: bool, timeout: float, resume: bool = False

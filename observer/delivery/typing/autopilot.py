@@ -1,7 +1,8 @@
-"""Decides when the daemon may type by itself. Pure: the ledger's record of earlier acts is its only memory."""
+"""Decides when the daemon may act by itself. Pure: the ledger's record of earlier acts is its only memory."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from observer.config.schema import AgentSettings
@@ -11,12 +12,21 @@ from triggers.episodes import Episode
 DAY = 86400
 HOOK_GRACE = 3  # seconds after a compaction in which a hook may still deliver
 RESET_MARGIN = 5  # a provider's clock is not ours
+LIMIT_GRACE = 5  # seconds in which a program may still begin to retry
 UNKNOWN_RESET = 15  # times the back-off
+_STATUS = re.compile(r"(?<![\w.,:/-])[45]\d\d(?![\w/-]|[.,:]\d)")
+_SERVER_FAULT = re.compile(
+    r"(?i)overloaded|high demand|internal ?(?:server ?)?error|server[ _-](?:error|side)|service ?unavailable"
+    r"|temporarily unavailable|bad ?gateway|gateway time"
+)
 
 
 @dataclass(frozen=True)
 class Due:
-    """An act whose time has come. `capped` means that the day's limit of such acts is used up."""
+    """An act whose time has come. `capped` means that the day's limit of such acts is used up.
+
+    A fallback is an act of the kind `reboot`.
+    """
 
     kind: ActKind
     capped: bool
@@ -25,25 +35,61 @@ class Due:
 def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
     if "compaction" in state.episodes or "exit" in state.episodes or not state.seat:
         return None
-    limit = state.episodes.get("rate_limit")
-    if limit and settings.resume:
-        return _when(state, "resume", _resume_time(state, limit, settings), settings, now)
+    limit, error = state.episodes.get("rate_limit"), state.episodes.get("api_error")
+    if error and error.login:
+        return None
+    if limit:
+        return _after_limit(state, limit, settings, now)
+    if error and settings.resume and is_server_fault(error.text):
+        tries = _tries(state, "resume", error.at)
+        return _when(state, "resume", max([error.at, *tries]) + settings.backoff * 2 ** len(tries), settings, now)
     owed = state.compacted_at > max(state.delivered.at if state.delivered else 0, state.seat.started, state.cleared_at)
-    if settings.reanchor and owed and not limit:
-        tries = [act.at for act in state.acts if act.kind == "reanchor" and act.at > now - DAY]
-        after = tries[-1] + settings.backoff * 2 ** (len(tries) - 1) if tries else 0
+    if settings.reanchor and owed:
+        after = _next_try(_tries(state, "reanchor", now - DAY), settings)
         return _when(state, "reanchor", max(state.compacted_at + HOOK_GRACE, after), settings, now)
     return None
 
 
+def is_server_fault(text: str) -> bool:
+    """Whether an error is a 5xx: by its status, or where the program shows none, by the usual words for one."""
+    if status := _STATUS.search(text):
+        return status[0].startswith("5")
+    return bool(_SERVER_FAULT.search(text))
+
+
+def _after_limit(state: AgentState, limit: Episode, settings: AgentSettings, now: float) -> Due | None:
+    fallback = _fallback(state, limit, settings, now)
+    resume = _when(state, "resume", _resume_time(state, limit, settings), settings, now) if settings.resume else None
+    if fallback and not fallback.capped:
+        return fallback
+    return resume or fallback
+
+
+def _fallback(state: AgentState, limit: Episode, settings: AgentSettings, now: float) -> Due | None:
+    if not (settings.fallback and state.seat) or state.seat.program == settings.fallback:
+        return None
+    # A limit that names no reset is taken to last as long again as it has so far.
+    remaining = seconds(limit.resets_at) - now if limit.resets_at else now - limit.at
+    tries = _tries(state, "reboot", max(limit.at, now - DAY))
+    if remaining <= settings.fallback_after or now < max(limit.at + LIMIT_GRACE, _next_try(tries, settings)):
+        return None
+    return Due("reboot", len(tries) >= settings.max_actions)
+
+
+def _tries(state: AgentState, kind: ActKind, since: float) -> list[float]:
+    return [act.at for act in state.acts if act.kind == kind and act.at > since]
+
+
+def _next_try(tries: list[float], settings: AgentSettings) -> float:
+    return tries[-1] + settings.backoff * 2.0 ** (len(tries) - 1) if tries else 0
+
+
 def _resume_time(state: AgentState, limit: Episode, settings: AgentSettings) -> float:
-    tries = [act.at for act in state.acts if act.kind == "resume" and act.at > limit.at]
-    known = seconds(limit.resets_at) if limit.resets_at else None
-    first = known + RESET_MARGIN if known else limit.at + settings.backoff * UNKNOWN_RESET
-    pause = settings.backoff * (2 ** (len(tries) - 1) if known else UNKNOWN_RESET * 2 ** len(tries))
-    return max(first, tries[-1] + pause if tries else 0)
+    tries = _tries(state, "resume", limit.at)
+    if limit.resets_at:
+        return max(seconds(limit.resets_at) + RESET_MARGIN, _next_try(tries, settings))
+    return max([limit.at, *tries]) + settings.backoff * UNKNOWN_RESET * 2.0 ** len(tries)
 
 
 def _when(state: AgentState, kind: ActKind, moment: float, settings: AgentSettings, now: float) -> Due | None:
-    lately = sum(act.kind == kind and act.at > now - DAY for act in state.acts)
-    return Due(kind, lately >= settings.max_actions) if now >= moment else None
+    return Due(kind, len(_tries(state, kind, now - DAY)) >= settings.max_actions) if now >= moment else None

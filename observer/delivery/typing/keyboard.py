@@ -47,13 +47,13 @@ class Keyboard:
     seat: Seat
     profile: Profile
 
-    def obstacle(self) -> str | None:
+    def obstacle(self, find: Callable[[Profile, View, list[str]], str | None] = obstacle) -> str | None:
         try:
             view = self._view()
             styled = self.tmux.run("capture-pane", "-p", "-e", "-t", self.seat.pane) if view.input else ""
         except (Declined, TmuxError) as error:
             return str(error)
-        return obstacle(self.profile, view, greyed_texts(styled))
+        return find(self.profile, view, greyed_texts(styled))
 
     def shows_dialog(self) -> bool:
         with suppress(Declined, TmuxError):

@@ -18,6 +18,29 @@ def obstacle(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | 
     """None only at an idle, empty prompt. `greyed` holds the texts that are drawn dim, as a suggestion is."""
     if found := obstacle_to_enter(profile, view):
         return found
+    return _half_typed(view, greyed)
+
+
+def obstacle_to_fallback(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | None:
+    """None only where the program has stopped: at an empty prompt, or at its limit's menu.
+
+    One that merely waits for the reset has stopped too.
+    """
+    live = [signal for region in view.live if (signal := signal_in(profile, region))]
+    errors = [signal for signal in live if signal.rule.kind in ("rate_limit", "api_error")]
+    menus = [signal for signal in errors if signal.region.zone == "dialog"]
+    reasons = (
+        (view.ended, "the agent has ended, and a bare shell has the pane"),
+        (any(each not in menus and not each.rule.resumes_itself for each in errors), "the program is retrying"),
+        (view.dialog and not menus, "a menu other than the limit's is open"),
+        (view.viewer, "the program's view is scrolled back"),
+        (view.busy and not menus, "the agent is busy"),
+        (view.input is None and not menus, "no input box is recognised on the screen"),
+    )
+    return next((reason for holds, reason in reasons if holds), None) or _half_typed(view, greyed)
+
+
+def _half_typed(view: View, greyed: Sequence[str]) -> str | None:
     if view.input and ("".join(view.input.split()) not in greyed or view.input.startswith("[")):
         return "the input box holds half-typed text"
     return None

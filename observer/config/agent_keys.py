@@ -1,0 +1,49 @@
+"""The keys under `agents:`, which are names or globs: which one holds for an agent, and what each inherits."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from observer.config.targets import is_glob
+
+EVERY_AGENT = "*"
+OF_ONE_AGENT = ("target", "handshake")
+
+
+def _narrowness(key: str) -> float:
+    return len(key.replace("*", "")) if is_glob(key) else float("inf")
+
+
+def key_for(name: str, keys: Collection[str]) -> str | None:
+    """The name itself, else the narrowest glob that matches it."""
+    if name in keys:
+        return name
+    return max((key for key in keys if fnmatchcase(name, key)), key=_narrowness, default=None)
+
+
+def with_inherited(entries: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each entry, laid over those of the wider globs that cover its key."""
+    widest_first = sorted(entries, key=_narrowness)
+    merged: dict[str, dict[str, Any]] = {}
+    for key, own in entries.items():
+        inherited: dict[str, Any] = {}
+        for glob in widest_first:
+            if _narrowness(glob) < _narrowness(key) and fnmatchcase(key, glob):
+                inherited.update(entries[glob])
+        merged[key] = {**inherited, **own}
+    return merged
+
+
+def unmatched_warnings(keys: Iterable[str], names: Collection[str]) -> list[str]:
+    """A warning for each key that matches none of these agents."""
+    warnings = []
+    for key in keys:
+        if key == EVERY_AGENT or key in names or any(fnmatchcase(name, key) for name in names):
+            continue
+        close = difflib.get_close_matches(key, names, 1)
+        fix = f"did you mean `{close[0]}`?" if close else "`tmbridge status --all` lists the names"
+        warnings.append(f"`{key}` under `agents:` in config matches no agent; {fix}")
+    return warnings

@@ -1,0 +1,13 @@
+"""What is valid in a config, but has no effect on the agents that exist."""
+
+from __future__ import annotations
+
+from observer.config.agent_keys import unmatched_warnings
+from observer.config.schema import Config
+from observer.store.agents import agent_names, true_name
+
+
+def config_warnings(home: str, config: Config) -> list[str]:
+    """A key with a `target` makes its agent, and one that is an agent's earlier name still belongs to it."""
+    keys = [key for key, settings in config.agents.items() if not settings.target and true_name(home, key) == key]
+    return unmatched_warnings(keys, agent_names(home)) if keys else []
