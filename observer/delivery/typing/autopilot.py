@@ -14,7 +14,7 @@ HOOK_GRACE = 3  # seconds after a compaction in which a hook may still deliver
 RESET_MARGIN = 5  # a provider's clock is not ours
 LIMIT_GRACE = 5  # seconds in which a program may still begin to retry
 UNKNOWN_RESET = 15  # times the back-off
-_STATUS = re.compile(r"(?<![\w.,:/-])[45]\d\d(?![\w/-]|[.,:]\d)")
+_STATUS = re.compile(r"(?<![\w./-])(?<![\w\]][,:])[45]\d\d(?![\w/-]|[.,:]\d)")  # not a port, nor part of a number
 _SERVER_FAULT = re.compile(
     r"(?i)overloaded|high demand|internal ?(?:server ?)?error|server[ _-](?:error|side)|service ?unavailable"
     r"|temporarily unavailable|bad ?gateway|gateway time"
