@@ -13,7 +13,8 @@ layout:
   input: '^─{10,}\n(?:[^─\n].*\n){0,30}?(?:[a-z-]+(?: multi)?)?>(?P<text>(?: .*)?(?:\n(?:[a-z-]+(?: multi)?)?>.*)*)\n\Z'
   input_hides: when_busy
   banner_on_clear: false
-  dialog: '^(?:.{30,}\n)?.*\(Y\)es/\(N\)o(?:.*\n)?.*\[(?:Yes|No)\]: ?\w{0,3}\n\Z'
+  # The terminal wraps a question at any character.
+  dialog: '^(?:.{30,}\n)?.*\(\n?Y\n?\)[^\[]{6,80}\[[YesNo\n]{2,4}\]\n?: ?\w{0,3}\n\Z'
   farewell: '^(?:[a-z-]+)?> /(?:exit|quit)\n+.*[$#%] ?.*\n\Z'
   killed: 'Killed\n.*[$#%] ?\n\Z'
 blocks:
@@ -28,8 +29,8 @@ blocks:
   - {role: output, start: '', after: [command, output], paragraphs: true, wraps: never}
   - {role: notice, start: '[ █░]*(?=litellm\.\w+(?:Error|Timeout))', more: '(?![ █░]*(?:litellm\.|Waiting for|Retrying in|─))', after: [user, notice, turn_end, tool, status], wraps: anywhere}
   - {role: notice, start: '(?=Retrying in [\d.]+ seconds)', after: [notice]}
-  - {role: notice, start: '(?=Your estimated chat context of .*(?:\n.*){0,2}\nTo reduce the chat context:)', until: 'Try to proceed', after: [user, notice, turn_end]}
-  - {role: notice, start: '(?=Model \S+ has hit a token limit!)', until: 'Open URL|─{10,}', after: [user, notice, turn_end]}
+  - {role: notice, start: '(?=Your estimated chat context of\s.*(?:\n.*){0,4}\nTo reduce the chat context:)', until: 'Try to proceed', after: [user, notice, turn_end]}
+  - {role: notice, start: '(?=Model\s\S+\s+has\s+hit\s+a\s+token\s+limit!)', until: 'Open URL|─{10,}', after: [user, notice, turn_end]}
   - {role: notice, start: '(?=Starting to summarize chat history)', after: [turn_end, tool, banner]}
   - {role: turn_end, start: '(?=Tokens: [\d.]+k? sent)', more: '(?=Cost:|\S*\$|(?:message|session)\b)'}
   - {role: tool, start: '(?=Applied edit to |Commit [0-9a-f]{7} )', wraps: never}
@@ -44,7 +45,8 @@ rules:
   - {id: cleared, kind: reset, in: [notice], match: '^All (?:files dropped and )?chat history cleared'}
   - {id: summarising, kind: compaction, in: [notice], match: '^Starting to summarize chat history', outcome: done}
   - {id: context-warning, kind: ceiling, in: [notice], match: '^Your estimated chat context of'}
-  - {id: overflow, kind: ceiling, in: [notice], match: '^Model .*has hit a token limit.*exhausted context window|^litellm\.ContextWindowExceededError'}
+  # With no output at all, the API has refused the input, however low aider's own count is.
+  - {id: overflow, kind: ceiling, in: [notice], match: '^Model .*has hit a token limit.*(?:exhausted context window|Output tokens: ~0 )|^litellm\.ContextWindowExceededError'}
   - {id: rate-limited, kind: rate_limit, in: [notice], match: '^litellm\.(?:RateLimit|BudgetExceeded)Error'}
   - {id: api-error, kind: api_error, in: [notice], match: '^litellm\.\w+(?:Error|Timeout)'}
-  - {id: question, kind: waiting, in: [dialog], match: '[^.?]*\? ?\(Y\)es'}
+  - {id: question, kind: waiting, in: [dialog], match: '[^.?]*\? ?\( ?Y|\( ?Y ?\)'}

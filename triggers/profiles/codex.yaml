@@ -5,7 +5,7 @@ shared_server: '^app-server(?: |$)'
 other_commands: [app-server, apply, archive, completion, debug, delete, doctor, exec-server, features, help, login, logout,
   mcp, mcp-server, migrate-nfs-db, migrate-rollouts, plugin, queue, remote-control, sandbox, unarchive, update,
   -h, --help, -V, --version]
-signature: '>_ OpenAI Codex \(v\d|^─{10,}\n›.*\n(?:  .*\n)*─{10,}'
+signature: '>_ OpenAI Codex \(v\d|^─{10,}.*\n›.*\n(?:  .*\n)*─{10,}|^› .*\n\n  (?:gpt-\S+ .*· |.*\d% context left)'
 launch:
   attach: [agents]
   resume: [resume, '{id}']
@@ -15,9 +15,11 @@ launch:
     --strict-config, --cloud, --worktree]
   lists: [-i, --image]
 layout:
-  input: '^(?:─{10,}\n[›!] ?(?P<text>.*(?:\n(?:  .*)?)*?)\n.{0,40}─{10,}\n|› (?!\d\. ).*\n\n(?=  .*(?:context left|for shortcuts).*\n\Z))'
-  placeholder: 'Ask Codex to do anything$|Ask a follow-up'
-  dialog: '^› \d+\. .*\n(?:(?:  .*)?\n)*?  .*(?:[Ee]nter|esc) .*\n(?:  .*\n)*\Z'
+  # Between two rules, or in older versions bare, above a footer.
+  input: '^(?:(?P<ruled>─{10,}.*\n)[›!]|›) ?(?P<text>.*(?:\n(?:  .*)?)*?)\n(?(ruled).{0,40}─{10,}.*\n|\n(?=  .*(?:context left|for shortcuts|Context \d+%|⏎ send|to queue|\S · \S|gpt-\d).*\n(?:  .*\n){0,2}\Z))'
+  placeholder: 'Ask a follow-up|(?:Ask Codex to do anything|Explain this codebase|Summarize recent commits|Implement \{feature\}|(?:Find and fix a bug in|Write tests for|Improve documentation in) @filename|Run /review on my current changes|Use /skills to list available skills)$'
+  # Numbered choices with a hint or with nothing under them, or a field with a hint.
+  dialog: '^› (?:\d+\. .*\n(?:(?:  .*)?\n)*?  (?:.*(?:[Ee]nter|[Ee]sc)\b.*\n(?:  .*\n)*|\d+\. .*\n(?: {4}.*\n)*)|.*\n(?:(?:  .*)?\n)*?  .*[Ee]nter to (?:submit|confirm|continue|select).*\n(?:  .*\n)*)\Z'
   dialog_top: '(?<=\n\n\n)  \S.*\n(?=(?:(?:  .*)?\n)*\Z)(?![\s\S]*Would you like to)|^  (?:Would you like to|Hooks need review)'
   busy: 'esc to int|\((?:\d+[hms] ?)+•'
   viewer: '^/ T R A N S C R I P T|^ {8,}.{0,4}(?:Back to bottom|New activity)\b'
@@ -26,7 +28,7 @@ layout:
   pinned: '› '
 blocks:
   - {role: banner, start: '[│ ] (?=>_ OpenAI Codex \(v)', more: '[│ ]'}
-  - {role: chrome, start: '─{10,}\n(?=›)', more: '[› ]'}
+  - {role: chrome, start: '─{10,}.*\n(?=›)', more: '[› ]'}
   - {role: command, start: '› (?=/\w)|• (?=You ran )', more: '  '}
   - {role: user, start: '› ', more: '  (?![ ▸⌕]{3})', paragraphs: true}
   - {role: status, start: '[•◦] (?=.*\((?:\d+[hms] ?)+(?:•|…)|(?:Reconnecting\.\.\.|Server is busy, rec|Compacting context).*…$)', more: '  '}

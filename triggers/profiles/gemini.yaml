@@ -4,7 +4,7 @@ process: '(?:^|/)(?:gemini(?:\.js)?|\.gemini-(?:un)?wrapped_*)$|/gemini-cli/(?:d
 other_commands: [extension, extensions, gemma, hook, hooks, mcp, models, skill, skills, --acp, --experimental-acp,
   --delete-session, -l, --list-extensions, --list-models, --list-sessions, -h, --help, -v, --version]
 variables: [GEMINI_CLI_TRUST_WORKSPACE, GEMINI_CLI_TRUSTED_FOLDERS_PATH, GEMINI_RESTRICTED_MODE, GEMINI_SANDBOX]
-signature: 'Gemini CLI v\d|^▄{10,}\n [>*!] .*\n(?:   .*\n)*▀{10,}'
+signature: 'Gemini CLI v\d|^▄{10,}\n [>*!] .*\n(?:   .*\n)*▀{10,}|^│ [>*!] +Type your message'
 launch:
   resume: [--resume, '{id}']
   drop: [-r, --resume, --session-id, --session-file, -p, --prompt, -i, --prompt-interactive, -w, --worktree]
@@ -14,10 +14,11 @@ launch:
     --include-directories]
 layout:
   trim: '(?<! ) +(?:[█▄▀] )?│(?: +[█▄▀])?$|(?<! ) +[█▄▀]$|(?<=[▄▀])█$'
-  input: '^(?:─{10,}\n(?:(?:[^─▄✦ℹ✕\n].*)?\n){0,14}▄{10,}\n|╭─{10,}╮\n│)[ ](?:[>*!]|\(r:\))(?P<text>.*(?:\n(?:[ │].*)?)*?)\n.{0,40}(?:▀{10,}|─{10,}╯)\n(?![\s\S]*^[✦▄])'
+  input: '^(?:─{10,}.*\n(?:(?:[^─▄✦ℹ✕\n].*)?\n){0,14}▄{10,}.*\n|▄{10,}.*\n(?= [>*!] +Type your m)|╭─{10,}.*╮\n│)[ ](?:[>*!]|\(r:\))(?P<text>.*(?:\n(?:[ │].*)?)*?)\n.{0,40}(?:▀{10,}.*|─{10,}.*╯)\n(?![\s\S]*^[✦▄])'
   placeholder: 'Type your message'
-  dialog: '^│ +● \d+\. .*\n(?:(?:[│╰ ].*)?\n)*\Z'
-  dialog_top: '^╭─{10,}╮$'
+  # Older versions do not number the choices, and keep the spinner and the footer under the frame.
+  dialog: '^│ +(?:● \S|.*(?:Waiting for auth|Enter to (?:submit|select|confirm))).*\n(?:(?:[│╰ ⠁-⣿~/].*)?\n)*\Z'
+  dialog_top: '^╭─{10,}.*╮$'
   busy: 'esc to canc|Compressing chat|Retrying in'
   farewell: '^│ +To resume this session|^│ +Agent powering down'
   killed: '^ [>*!] .*Killed.*\n[^▀\n]'

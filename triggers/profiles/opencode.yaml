@@ -14,11 +14,12 @@ launch:
   switches: [-c, --continue, --fork, --print-logs, --pure, --mdns, --auto, --mini, --no-replay]
   lists: [--cors]
 layout:
-  overlay: '(?<=.{8})┃(?P<text>  [^┃]{20,})┃$'
+  # A toast covers nearly all of a narrow pane, and stands left of the sidebar in a wide one.
+  overlay: '(?<=.{4})┃(?P<text>  [^┃]{20,})┃(?:  [^┃]{1,42})?$'
   sidebar: {when: '^.{76,}(?:• OpenCode \d| LSP$|  \$[\d.]+ spent$)', columns: 42}
   input: '^ +┃\n(?P<text>(?: +┃.*\n|\S.*\n){1,12}?) +┃  \S.*\n.{0,80}╹?▀{10,}.*\n'
   placeholder: 'Ask anything'
-  dialog: '^  ┃\n  ┃ +(?:△ Permission required.*\n(?:  ┃.*\n)*|.*\n(?:  ┃.*\n)*?  ┃.*enter (?:submit|confirm).*esc dismiss.*\n(?:  ┃.*\n)*)\Z'
+  dialog: '^  ┃\n  ┃ +(?:△ \w.*\n|.*\n(?:  ┃.*\n)*?  ┃.*(?:enter (?:submit|confirm|toggle)|esc (?:dismiss|cancel)).*\n)(?:  ┃.*\n)*\Z'
   busy: 'esc (?:again to )?interrupt|[■⬝]{3}|\[retrying'
   farewell: '^ +Continue +opencode -s ses_'
   killed: '^ +┃ .*Killed.*\n[^ \n]'
@@ -34,6 +35,8 @@ blocks:
   - {role: tool, start: '(?<=\n\n)  ┃\n(?=  ┃  [$←#%⚙] )', more: '  ┃ {0,2}', wraps: never}
   - {role: user, start: '(?<=\n\n)  ┃\n(?=  ┃  \S)', more: '  ┃(?! +QUEUED$) {0,2}', after: [top, turn_end, banner]}
   - {role: notice, start: '(?<=\n\n)  ┃\n(?=(?:  ┃.*\n)+\n {5}▣  [^·\n]+ · [^·\n]+\n)', more: '  ┃ {0,2}', after: [user, agent, tool, activity, todo, notice]}
+  # An error loses the row under it when the next prompt comes.
+  - {role: turn_end, start: '(?<=\n\n)  ┃\n(?=(?:  ┃.*\n)+\n  ┃\n  ┃  (?![$←#%⚙] )\S)', more: '  ┃', after: [user, agent, tool, activity, todo]}
   - {role: chrome, start: '  ┃', more: '  ┃'}
   - {role: tool, start: ' {5}(?=[→←✱%◇◈⚙~] )', wraps: never}
   - {role: activity, start: ' {5}(?=\$ .*\n\n {5}▣)'}
@@ -48,7 +51,7 @@ rules:
   - id: overflow
     kind: ceiling
     in: [notice, status]
-    match: '(?i)too large to compact|maximum context length|prompt is too long|exceeds the context window|context.length.exceeded'
+    match: '(?i)too large to compact|maximum context length|prompt is too long|exceeds the context window|context.length.exceeded|input (?:is too long|token count.*exceeds)|maximum prompt length|exceeds the (?:available context|limit of \d)|reduce the length of the messages'
   # The status row overlaps itself in a narrow pane, so any character may stand between its words.
   - {id: rate-limit-retry, kind: rate_limit, in: [footer], match: '(?i)(?:rate.?limit|too.?many.?req|\b429\b|quota|usage.?(?:limit|exceeded)|too.hot|resource.{0,12}exhausted)', unless: '^[/~]|\A(?![\s\S]*(?:\[retry|click to|attempt|#\d))'}
   - {id: retry, kind: api_error, in: [footer], match: '\[retrying'}

@@ -25,18 +25,23 @@ _EDIT_BLOCK = re.compile(
 _FILE_NAME = re.compile(r"^[\w./-]+\.\w+\n(?=```)", re.MULTILINE)
 _CONFIRMATION = re.compile(r"\(Y\)es/\(N\)o.*\]: \w*$")  # some versions write their own question as the user's
 _NOTICES: tuple[tuple[Kind, str], ...] = (
-    ("rate_limit", r"litellm\.RateLimitError"),
-    ("ceiling", r"Your estimated chat context|Input tokens:.*exhausted context|litellm\.ContextWindow"),
-    ("api_error", r"litellm\.\w+Error"),
+    ("rate_limit", r"litellm\.(?:RateLimit|BudgetExceeded)Error"),
+    (
+        "ceiling",
+        r"Your estimated chat context|Input tokens:.*exhausted context|Output tokens: ~0 |litellm\.ContextWindow",
+    ),
+    ("api_error", r"litellm\.\w*(?:Error|Timeout)"),
     ("reset", r"All (?:files dropped and )?chat history cleared"),
 )
 
 
-def _speaker(line: str) -> str:
+def _speaker(line: str, previous: str, memory: Json) -> str:
     if _STARTED.match(line):
         return "start"
     if line.rstrip() == "####" or line.startswith("#### "):
-        return "user"
+        # The model writes headings too, but aider ends each of the user's lines with two spaces.
+        is_heading = previous == "model" and not line.endswith("  ") and memory.get("pads")
+        return "model" if is_heading else "user"
     return "aider" if line.rstrip() == ">" or line.startswith("> ") else "model"
 
 
@@ -58,9 +63,7 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             if not (finished or at_rest):
                 break
             line = raw.decode("utf-8-sig", "replace").rstrip("\r\n")
-            now_speaking = _speaker(line)
-            if speaker == "model" and now_speaking == "user" and not line.endswith("  ") and cursor.memory.get("pads"):
-                now_speaking = "model"  # the model's own heading: aider ends each of the user's lines with two spaces
+            now_speaking = _speaker(line, speaker, cursor.memory)
             if lines and (now_speaking != speaker or speaker in ("aider", "start")):
                 finish()
                 lines, size = [], 0
@@ -68,15 +71,21 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
                 if batch.more:
                     break
             speaker, size, end = now_speaking, size + len(line), file.tell()
-            lines += [line] if size <= LONGEST_MESSAGE or not lines else []
+            if size <= LONGEST_MESSAGE or not lines:
+                lines.append(line)
         if at_rest and lines:
             finish()
-        if cursor.offset and "began" not in cursor.memory and not batch.items and start == 0 and not batch.more:
-            raise reader.Unreadable("it holds no aider session")
+        if start == 0:
+            _require_session(batch)
         cursor.mark = reader.mark_at(file, cursor.offset)
         if at_rest and not batch.more:
             cursor.memory["caught_up"] = True
     return batch
+
+
+def _require_session(first: Batch) -> None:
+    if first.cursor.offset and "began" not in first.cursor.memory and not first.items and not first.more:
+        raise reader.Unreadable("it holds no aider session")
 
 
 def _message(speaker: str, lines: list[str], cursor: Cursor) -> Iterator[Item]:
@@ -96,7 +105,8 @@ def _message(speaker: str, lines: list[str], cursor: Cursor) -> Iterator[Item]:
         yield from _notice(lines[0][2:].strip(), cursor.at, memory)
     elif not memory.get("command", True) and not (memory.get("continues") and lines[0].strip()):
         text = _FILE_NAME.sub("", _EDIT_BLOCK.sub("", "\n".join(lines) + "\n")).strip()
-        yield from [seen.AgentSaid(cursor.at, text, closes_turn=True)] if text else []
+        if text:
+            yield seen.AgentSaid(cursor.at, text, closes_turn=True)
     memory["continues"] = speaker == "aider"
 
 

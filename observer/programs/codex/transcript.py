@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -21,15 +22,27 @@ _RUNNING = re.compile(r"Process running with session ID (\d+)")
 _INJECTED = re.compile(
     r"\s*(?:<[a-z]+[_ ][\w ]+>|<skill>|# AGENTS\.md instructions|Warning: |Another language model started)"
 )
-_AUTOMATIC = re.compile(r"\s*<(?:(?P<hook>hook_prompt)|(?P<agent>subagent_notification)|heartbeat)\b")
+_AUTOMATIC = re.compile(r"\s*<(hook_prompt|subagent_notification|heartbeat)\b")
 _ROLLOUT = re.compile(r"/rollout-[\dT-]{19}-([\w-]+)\.jsonl$")
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
+_PLAN_STEP = re.compile(r"""step["']?: ?("(?:[^"\\]|\\.)*"|'[^']*'), ?["']?status["']?: ?["'](\w+)""")
+_LIMITED = re.compile(r"(?i)(?:usage|rate|credit|spend(?:ing)?).(?:limit|cap)|out of credits|quota|\b429\b")
 
 
 def _command(value: object) -> str:
     if isinstance(value, list):
         return str(value[2]) if len(value) == 3 and value[1] in ("-c", "-lc") else shlex.join(map(str, value))
     return str(value or "")
+
+
+def _unquoted(literal: str) -> str:
+    return str(json.loads(literal)) if literal[0] == '"' else literal[1:-1]
+
+
+def _patched_paths(given: Json, source: str) -> list[str]:
+    patch = text_of(given.get("command") or given.get("cmd") or given.get("input") or source)
+    folder = str(given.get("workdir") or "")
+    return [redact(os.path.join(folder, path).strip()) for path in _PATCHED.findall(patch)[:30]]
 
 
 class CodexParser(Parser):
@@ -56,16 +69,10 @@ class CodexParser(Parser):
             yield from self._output(payload["call_id"], payload.get("output"))
 
     def _event(self, kind: str, event: Json) -> Iterator[Item]:
-        item = event.get("item") or {}
         if kind in ("user_message", "agent_message"):
             yield from self._message(kind.split("_")[0], event["message"], event.get("phase"), kind)
-        elif kind == "item_completed" and item["type"] in ("UserMessage", "AgentMessage"):
-            yield from self._message(item["type"][:4].lower(), text_of(item["content"]), item.get("phase"), kind)
-        elif kind == "item_completed" and item["type"] == "CommandExecution" and item.get("source") != "user_shell":
-            output = reader.ends_of(item.get("aggregated_output") or "")
-            yield seen.ToolRan(self.at, _command(item["command"]), output, item.get("exit_code") != 0)
-        elif kind == "item_completed" and item["type"] == "FileChange" and item.get("status") == "completed":
-            yield from (seen.Edited(self.at, path) for path in item["changes"])
+        elif kind == "item_completed":
+            yield from self._completed(event["item"])
         elif kind == "exec_command_end" and (job := str(event.get("process_id"))) in self.memory.get("jobs", {}):
             yield from self._job_ended(job, event.get("aggregated_output") or "", event.get("exit_code") != 0)
         elif kind == "turn_aborted":
@@ -76,11 +83,29 @@ class CodexParser(Parser):
             del times[kept:]
         elif kind == "token_count" and event["info"] and (window := event["info"].get("model_context_window")):
             self.context_used = min(100, 100 * event["info"]["last_token_usage"]["total_tokens"] // window)
-        elif error := event if kind == "error" else event.get("error") if kind == "task_complete" else None:
-            cause = f"{error.get('codex_error_info')} {error['message']}"
-            limited = re.search(r"(?i)usage.limit|rate.limit|quota|\b429\b", cause)
-            episode: Kind = "ceiling" if "context_window" in cause else "rate_limit" if limited else "api_error"
-            yield Happened(self.at, episode, error["message"])
+        elif kind == "error":
+            yield self._failure(event)
+        elif kind == "task_complete" and event.get("error"):
+            yield self._failure(event["error"])
+
+    def _completed(self, item: Json) -> Iterator[Item]:
+        kind = item["type"]
+        if kind in ("UserMessage", "AgentMessage"):
+            yield from self._message(kind[:4].lower(), text_of(item["content"]), item.get("phase"), "item_completed")
+        elif kind == "CommandExecution" and item.get("source") != "user_shell":
+            output = reader.ends_of(item.get("aggregated_output") or "")
+            yield seen.ToolRan(self.at, _command(item["command"]), output, item.get("exit_code") != 0)
+        elif kind == "FileChange" and item.get("status") == "completed":
+            yield from (seen.Edited(self.at, path) for path in item["changes"])
+
+    def _failure(self, error: Json) -> Happened:
+        cause = f"{error.get('codex_error_info')} {error['message']}"
+        kind: Kind = "api_error"
+        if "context_window" in cause:
+            kind = "ceiling"
+        elif _LIMITED.search(cause):
+            kind = "rate_limit"
+        return Happened(self.at, kind, error["message"])
 
     def _message(self, role: str, text: str, phase: str | None, carrier: str = "") -> Iterator[Item]:
         speaker = "user" if role == "user" else "agent"
@@ -91,36 +116,38 @@ class CodexParser(Parser):
         elif speaker == "agent":
             yield seen.AgentSaid(self.at, text, closes_turn=phase != "commentary")
         elif automatic := _AUTOMATIC.match(text):
-            yield seen.Prompted(self.at, "hook" if automatic["hook"] else "agent" if automatic["agent"] else "schedule")
+            yield self._automatic_prompt(automatic[1])
         elif not _INJECTED.match(text) and not self.memory.get("subagent"):
             self.memory["prompts"] = [*self.memory.get("prompts", []), self.at][-12:]
             yield seen.UserSaid(self.at, text.rpartition("## My request for Codex:")[2].strip())
+
+    def _automatic_prompt(self, tag: str) -> seen.Prompted:
+        if tag == "heartbeat":
+            return seen.Prompted(self.at, "schedule")
+        return seen.Prompted(self.at, "hook" if tag == "hook_prompt" else "agent")
 
     def _call(self, call: Json) -> Iterator[Item]:
         name, source = call.get("name", "local_shell"), call.get("input") or call.get("arguments") or ""
         given = call.get("action") or reader.decoded(source.encode(errors="replace")) or {}
         if name == "exec":  # JavaScript, whose commands and patches come as items of their own
-            if (start := source.find("tools.update_plan(")) >= 0:
-                steps = re.findall(
-                    r"""step["']?: ?("(?:[^"\\]|\\.)*"|'[^']*'), ?["']?status["']?: ?["'](\w+)""", source[start:]
-                )
-                plan = [{"step": json.loads(s) if s[0] == '"' else s[1:-1], "status": status} for s, status in steps]
-                yield reader.todos(self.at, plan, "step")
-            if command := re.search(r'exec_command\(\{"?cmd"?: ?("(?:[^"\\]|\\.)*")', source):
-                yield seen.ToolStarted(self.at, json.loads(command[1]))
+            yield from self._script(source)
         elif name == "update_plan":
             yield reader.todos(self.at, given["plan"], "step")
         elif name == "apply_patch" or (name in _SHELLS and "*** Begin Patch" in source):
-            patch = text_of(given.get("command") or given.get("cmd") or given.get("input") or source)
-            folder = str(given.get("workdir") or "")
-            paths = [path if path[0] == "/" or not folder else f"{folder}/{path}" for path in _PATCHED.findall(patch)]
-            self.remember("calls", call["call_id"][-12:], ["patch", [redact(path.strip()) for path in paths[:30]]])
+            self.remember("calls", call["call_id"][-12:], ["patch", _patched_paths(given, source)])
         elif name in _SHELLS:
             text = reader.kept_command(_command(given.get("cmd") or given.get("command")))
             self.remember("calls", call["call_id"][-12:], ["run", text])
             yield seen.ToolStarted(self.at, text)
         elif name == "write_stdin":
             self.remember("calls", call["call_id"][-12:], ["poll", str(given["session_id"])])
+
+    def _script(self, source: str) -> Iterator[Item]:
+        if (start := source.find("tools.update_plan(")) >= 0:
+            plan = [{"step": _unquoted(step), "status": status} for step, status in _PLAN_STEP.findall(source[start:])]
+            yield reader.todos(self.at, plan, "step")
+        if command := re.search(r'exec_command\(\{"?cmd"?: ?("(?:[^"\\]|\\.)*")', source):
+            yield seen.ToolStarted(self.at, json.loads(command[1]))
 
     def _output(self, identity: str, content: object) -> Iterator[Item]:
         sort, about = self.recall("calls", identity[-12:], forget=True) or ("", "")
