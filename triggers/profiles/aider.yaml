@@ -10,7 +10,7 @@ launch:
   switches: [--restore-chat-history]
   words: paths
 layout:
-  input: '^─{10,}\n(?:[^─\n].*\n){0,30}?(?:[a-z-]+(?: multi)?)?>(?P<text>(?: .*)?(?:\n(?:[a-z-]+(?: multi)?)?>.*)*)\n\Z'
+  input: '^─{10,}(?: .+ ─+)?\n(?:[^─\n].*\n){0,30}?(?:[a-z-]+(?: multi)?)?>(?P<text>(?: .*)?(?:\n(?:[a-z-]+(?: multi)?)?>.*)*)\n\Z'
   input_hides: when_busy
   banner_on_clear: false
   # The terminal wraps a question at any character.
@@ -20,14 +20,14 @@ layout:
 blocks:
   - {role: banner, start: '(?=Aider v\d)', until: '─{10,}'}
   # The rule and the list of files that stand before each prompt.
-  - {role: chrome, start: '─{10,}$', until: '(?:[a-z-]+(?: multi)?)?>(?: |$)|Aider v\d'}
+  - {role: chrome, start: '─{10,}(?: .+ ─+)?$', until: '(?:[a-z-]+(?: multi)?)?>(?: |$)|Aider v\d'}
   - {role: command, start: '(?:[a-z-]+(?: multi)?)?> (?=/(?!ask |code |architect )|!)', more: '(?:[a-z-]+(?: multi)?)?> ?', wraps: anywhere}
   - {role: user, start: '(?:[a-z-]+(?: multi)?)?> (?<![^\n]\n\n> )(?:/(?:ask|code|architect) )?', more: '(?:[a-z-]+(?: multi)?)?> ?', wraps: anywhere}
   - {role: status, start: '[ █░]+(?=Waiting for |Updating repo map|Generating commit)'}
   - {role: notice, start: '(?=All (?:files dropped and )?chat history cleared)', after: [command]}
   - {role: notice, start: '(?=.*(?:\n.*)?\(Y\)es/\(N\)o.*(?:\n.*)?\[(?:Yes|No)\]:)(?=.*\(Y\)|.{40,}\n.{0,30}\[(?:Yes|No)\]:)', more: '(?=.{0,40}\[(?:Yes|No)\]:)'}
   - {role: output, start: '', after: [command, output], paragraphs: true, wraps: never}
-  - {role: notice, start: '[ █░]*(?=litellm\.\w+(?:Error|Timeout))', more: '(?![ █░]*(?:litellm\.|Waiting for|Retrying in|─))', after: [user, notice, turn_end, tool, status], wraps: anywhere}
+  - {role: notice, start: '[ █░]*(?=litellm\.\w*(?:Error|Timeout)|Empty response received from LLM)', more: '(?![ █░]*(?:litellm\.|Waiting for|Retrying in|─))', after: [user, notice, turn_end, tool, status], wraps: anywhere}
   - {role: notice, start: '(?=Retrying in [\d.]+ seconds)', after: [notice]}
   - {role: notice, start: '(?=Your estimated chat context of\s.*(?:\n.*){0,4}\nTo reduce the chat context:)', until: 'Try to proceed', after: [user, notice, turn_end]}
   - {role: notice, start: '(?=Model\s\S+\s+has\s+hit\s+a\s+token\s+limit!)', until: 'Open URL|─{10,}', after: [user, notice, turn_end]}
@@ -47,6 +47,7 @@ rules:
   - {id: context-warning, kind: ceiling, in: [notice], match: '^Your estimated chat context of'}
   # With no output at all, the API has refused the input, however low aider's own count is.
   - {id: overflow, kind: ceiling, in: [notice], match: '^Model .*has hit a token limit.*(?:exhausted context window|Output tokens: ~0 )|^litellm\.ContextWindowExceededError'}
-  - {id: rate-limited, kind: rate_limit, in: [notice], match: '^litellm\.(?:RateLimit|BudgetExceeded)Error'}
-  - {id: api-error, kind: api_error, in: [notice], match: '^litellm\.\w+(?:Error|Timeout)'}
+  - {id: rate-limited, kind: rate_limit, in: [notice], match: '^litellm\.(?:RateLimit|BudgetExceeded)Error|^litellm\..*(?i:(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits)'}
+  - {id: login, kind: api_error, in: [notice], match: '^litellm\.(?:AuthenticationError|.*(?:\b401\b|API key not valid|(?i:token.{0,20}expired)))', login: true}
+  - {id: api-error, kind: api_error, in: [notice], match: '^litellm\.\w*(?:Error|Timeout)|^Empty response received'}
   - {id: question, kind: waiting, in: [dialog], match: '[^.?]*\? ?\( ?Y|\( ?Y ?\)'}

@@ -36,7 +36,9 @@ blocks:
   # A model can say these two words too, and a resume draws them again, but neither has the duration.
   - {role: notice, start: '• (?=Context compacted · <?\d)'}
   - {role: chrome, start: '• Context compacted$|(?:▸|─| ) Worked for <?\d|  (?:└ )?Tip: |• Hook \w+\n  └', more: '  └'}
-  - {role: notice, start: '[■⚠] ', more: '(?![•◦›■⚠▸✔─]| {3})'}
+  - {role: chrome, start: '⚠ (?=Heads up, you have less than)', more: '(?![•◦›■⚠ⓘ▸✔─]| {3})'}
+  # A warning keeps its mark, which tells it from an error.
+  - {role: notice, start: '[■ⓘ] |(?=⚠ )', more: '(?![•◦›■⚠ⓘ▸✔─]| {3})'}
   - {role: notice, start: '✔ (?=You approved)', more: '  '}
   - {role: todo, start: '• (?=Updated Plan\b)', more: '  └ | {4}', wraps: never}
   - {role: tool, start: '• (?=(?:Added|Edited|Deleted) .+ \(\+\d+ -\d+\)$)', more: ' {4}(?![▸⌕] )|  └', wraps: never}
@@ -51,7 +53,7 @@ actions:
   todo_partial: '^[+…] ?\+?\d+ |\A.*\Z'
 rules:
   - {id: compacting, kind: compaction, in: [status], match: '^Compacting context'}
-  - {id: compacted, kind: compaction, in: [notice], match: '^(?:Context compacted|Heads up: Long (?:threads|conversations))', outcome: done}
+  - {id: compacted, kind: compaction, in: [notice], match: '^(?:Context compacted|(?:⚠ )?Heads up: Long (?:threads|conversations))', outcome: done}
   - {id: compaction-failed, kind: compaction, in: [notice], match: '^Error running (?:remote )?compact task', outcome: failed}
   - {id: overflow, kind: ceiling, in: [notice], match: 'ran out of room in the model|input exceeds the context window'}
   - {id: turn-warning, kind: ceiling, in: [notice], match: 'Session at \d+ turns\W+approaching limit', lasting: true}
@@ -59,8 +61,26 @@ rules:
   - id: usage-limit
     kind: rate_limit
     in: [notice]
-    match: '(?i)^(?:You.ve (?:hit|reached) your .{0,30}limit|Quota exceeded|rate limit (?:exceeded|reached)|Usage limit reached|You(?:.re|r workspace is) out of credits|(?:exceeded retry limit|unexpected status|stream (?:error|disconnected)).*(?:\b429\b|rate limit))'
+    match: '(?i)^(?:⚠ )?(?:You(?:.ve| have)? (?:hit|reached|exceeded) (?:your|the) .{0,40}(?:limit|cap|quota)|Quota exceeded|rate.limit(?:ed| exceeded| reached)|Usage limit reached)|^(?!⚠).*(?:\b429\b|rate.limit|quota|(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits|(?:organi[sz]ation|workspace|team|project)\b.{0,40}\b(?:limit|budget))'
   - {id: rate-limit-retry, kind: rate_limit, in: [status], match: '(?i)^(?:Server is busy, rec|Reconnecting\.\.\.).*└.*(?:\b429\b|rate limit)'}
   - {id: retry, kind: api_error, in: [status], match: '^(?:Server is busy, reconnecting|Reconnecting\.\.\.) (?:\d|waiting)'}
+  - id: login
+    kind: api_error
+    in: [notice]
+    match: '(?i)codex login|\b401\b|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed|required)|(?:sign|log)(?:ging|ing)?.?in again|re-?authenticat|not (?:logged|signed) in|(?:logged|signed) out|please (?:sign|log).?in|invalid_grant|(?:token|session|credentials?|login|key)\b.{0,30}(?:expired|revoked|invalid|not valid|not be refreshed)|(?:invalid|incorrect|missing|expired|refresh).{0,16}(?:api.?key|credentials|(?:access|auth|refresh) token)'
+    unless: '^⚠|\bMCP\b'
+    login: true
   - {id: api-error, kind: api_error, in: [notice], match: '(?i)^(?:exceeded retry limit|unexpected status|stream (?:error|disconnected)|Selected model is at capacity|We.re currently experiencing|Connection failed|\{"error)'}
   - {id: permission, kind: waiting, in: [dialog], match: '(?:Would you like to|Do you (?:want|trust)|Allow) [^?]*\?|Hooks need review|Question \d+/\d+'}
+  - id: stopped
+    kind: api_error
+    in: [instead_of_reply, after_reply]
+    match: '\S'
+    unless: '^(?:⚠|You approved)|(?i:interrupted|cancell?ed|\baborted)|^\W?/\w|is disabled while|^(?:Usage: /|Unrecognized command|Failed to (?:paste|copy|open|save))'
+    delay: 1
+  # Codex does not echo a slash command, so the menus that the user opens are told by their titles.
+  - id: dialog
+    kind: waiting
+    in: [blocking_dialog]
+    match: '^[^›?]{1,200}|^›'
+    unless: '(?:^|\. )(?:Select (?:Model|Reasoning|Approval|Personality|Syntax|a review|a base branch|a commit)|Update Model Permissions|Configure |Skills |Experimental features|Resume a previous)'

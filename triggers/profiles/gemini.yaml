@@ -52,8 +52,28 @@ rules:
   - {id: gauge, kind: ceiling, in: [footer], match: '(?P<used>\d+)% (?:context )?used|(?P<left>\d+)% context left', used_at_least: 85}
   - {id: cooling-down, kind: rate_limit, in: [status], match: 'Rate limit reached\. Cool|Cooling down\.\.\.'}
   - {id: quota-dialog, kind: rate_limit, in: [dialog], match: '^\W*(?:Usage limit reached|You have (?:reached|exhausted) your)'}
-  - {id: quota-error, kind: rate_limit, in: [notice], match: '(?i)^\[API Error.*(?:\b429\b|RESOURCE_EXHAUSTED|quota|rate.?limit|been exhausted|exhausted your)'}
+  - {id: quota-error, kind: rate_limit, in: [notice], match: '(?i)^\[API Error.*(?:\b429\b|RESOURCE_EXHAUSTED|quota|rate.?limit|been exhausted|exhausted your|(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits)'}
   - {id: high-demand, kind: api_error, in: [dialog], match: '^\W*We are currently experiencing high demand'}
   - {id: slow-retry, kind: api_error, in: [status], match: 'taking a bit longer, we.re|still on it\.|Trying to reach \S+ \(Att|\(Attempt \d+/\d+\)'}
+  - id: login
+    kind: api_error
+    in: [notice]
+    match: '(?i)failed to (?:sign in|login)|\b401\b|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed|required)|(?:sign|log)(?:ging|ing)?.?in again|re-?authenticat|not (?:logged|signed) in|(?:logged|signed) out|please (?:sign|log).?in|invalid_grant|(?:token|session|credentials?|login|key)\b.{0,30}(?:expired|revoked|invalid|not valid|not be refreshed)|(?:invalid|incorrect|missing|expired|refresh).{0,16}(?:api.?key|credentials|(?:access|auth|refresh) token)'
+    unless: '\bMCP\b|\bIDE\b|(?i:successfully)'
+    login: true
   - {id: api-error, kind: api_error, in: [notice], match: '^\[API Error'}
   - {id: permission, kind: waiting, in: [dialog], match: '(?:Allow execution|Apply this change|Do you (?:want|trust))[^?]*\?|1\. (?:Yes, )?[Aa]llow once|Answer Questions'}
+  - {id: login-dialog, kind: api_error, in: [blocking_dialog], match: 'How would you like to authenticate|Waiting for auth|Enter Gemini API Key', login: true}
+  - {id: dialog, kind: waiting, in: [blocking_dialog], match: '\w[^●?]{0,200}'}
+  - id: stopped
+    kind: api_error
+    in: [instead_of_reply]
+    match: '\S'
+    unless: '(?i)cancell?ed|update (?:available|successful)|switched to|^Loaded '
+    delay: 1
+  - id: cut-short
+    kind: api_error
+    in: [after_reply]
+    match: '(?i)^(?:Response|Agent execution) (?:stopped|truncated|blocked)|potential loop|\berror\b|request (?:failed|has been halted)'
+    unless: '(?i)\b(?:MCP|IDE|hook\(s\)|update|extension)'
+    delay: 1

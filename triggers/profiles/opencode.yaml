@@ -56,6 +56,13 @@ rules:
   - {id: rate-limit-retry, kind: rate_limit, in: [footer], match: '(?i)(?:rate.?limit|too.?many.?req|\b429\b|quota|usage.?(?:limit|exceeded)|too.hot|resource.{0,12}exhausted)', unless: '^[/~]|\A(?![\s\S]*(?:\[retry|click to|attempt|#\d))'}
   - {id: retry, kind: api_error, in: [footer], match: '\[retrying'}
   - {id: gauge, kind: ceiling, in: [footer], match: '[\d.]+[KM]? ?\((?P<used>\d+)%\)', used_at_least: 90}
-  - {id: rate-limited, kind: rate_limit, in: [notice], match: '(?i)rate.?limit|too many requests|\b429\b|quota|usage (?:limit|exceeded)|too hot'}
-  - {id: api-error, kind: api_error, in: [notice], match: '(?i)overloaded|unavailable|server error|bad gateway|timed? ?out|\b5\d\d\b|unable to connect|API key'}
+  - {id: rate-limited, kind: rate_limit, in: [notice], match: '(?i)rate.?limit|too many requests|\b429\b|quota|usage exceeded|too hot|(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits'}
+  - id: login
+    kind: api_error
+    in: [notice]
+    match: '(?i)auth login|token refresh failed|API key|\b401\b|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed|required)|(?:sign|log)(?:ging|ing)?.?in again|re-?authenticat|not (?:logged|signed) in|(?:logged|signed) out|please (?:sign|log).?in|invalid_grant|(?:token|session|credentials?|login|key)\b.{0,30}(?:expired|revoked|invalid|not valid|not be refreshed)|(?:invalid|incorrect|missing|expired|refresh).{0,16}(?:api.?key|credentials|(?:access|auth|refresh) token)'
+    login: true
+  - {id: api-error, kind: api_error, in: [notice], match: '(?i)overloaded|unavailable|server error|bad gateway|timed? ?out|\b5\d\d\b|unable to connect'}
   - {id: permission, kind: waiting, in: [dialog], match: 'Permission required|esc dismiss'}
+  - {id: dialog, kind: waiting, in: [blocking_dialog], match: '\w[^?]{0,40}'}
+  - {id: stopped, kind: api_error, in: [instead_of_reply, after_reply], match: '\S', unless: '(?i)\baborted|interrupted', delay: 1}
