@@ -49,7 +49,7 @@ def drop_note(
 ) -> str:
     """Returns what to tell its author. `filing` is given for a proposal, and says where it is meant to go."""
     kind = kind.lower()
-    if fault := fault_in(kind, text, why, rejected, KINDS if filing is None else PROPOSALS):
+    if fault := fault_in(kind, text, why, rejected, KINDS if filing is None else (*PROPOSALS, "rule")):
         raise BadUsage(fault)
     here = os.path.realpath(os.getcwd())
     folder = agent_folder(home, name)

@@ -28,6 +28,7 @@ from observer.cli import (
     replay,
     report,
     restore,
+    rule,
     service,
     setup,
     status,
@@ -89,6 +90,7 @@ for panel, commands in _PANELS.items():
         # A note or a query may begin with a dash.
         settings = {"ignore_unknown_options": command in (notes.note, recall.recall)}
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel, context_settings=settings)(command)
+app.add_typer(rule.app, name="rule", rich_help_panel="Say it on purpose")
 app.add_typer(vault.app, name="vault", rich_help_panel="Keep what lasts")
 app.add_typer(config.app, name="config", rich_help_panel="Set it up")
 app.add_typer(service.app, name="service", rich_help_panel="Set it up")

@@ -6,18 +6,20 @@ from typing import Annotated
 
 import typer
 
+from observer.base.agent_commands import AGENT_COMMANDS
 from observer.base.catalogue import process_patterns
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import with_tilde
 from observer.cli.common import Json, Yes, confirm, say, say_json
 
+_PERMITTED = ", ".join(f"`{command}`" for command in AGENT_COMMANDS)
 Program = Annotated[str, typer.Argument(help=f"One of: {', '.join(process_patterns())}.", show_default=False)]
 
 
 def connect(
     program: Program,
     yes: Yes = False,
-    permission: Annotated[bool, typer.Option(help="Let it run `note`, `claim` and `release` without asking.")] = True,
+    permission: Annotated[bool, typer.Option(help=f"Let it run {_PERMITTED} without asking.")] = True,
     mcp: Annotated[bool, typer.Option("--mcp", help="Also register the MCP server.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -39,7 +41,7 @@ def connect(
             say(change.shown())
     if changes and not quiet and changes != connecting.to_connect(connector, False, mcp):
         say(
-            "This also lets it run `tmbridge note`, `claim` and `release` without asking.\n"
+            f"This also lets it run `tmbridge` with {_PERMITTED} without asking.\n"
             f"`tmbridge connect {program} --no-permission` leaves that out."
         )
     if changes:
@@ -87,11 +89,17 @@ def disconnect(
         say(f"{program} is disconnected; ours is gone from {paths}" if changes else f"{program} was not connected")
 
 
-def hook(home: Annotated[str | None, typer.Option(help="The state folder.")] = None, as_json: Json = False) -> None:
+def hook(
+    home: Annotated[str | None, typer.Option(help="The state folder.")] = None,
+    as_json: Json = False,
+    rules: Annotated[bool, typer.Option("--rules", help="Only the rules that are new to it.")] = False,
+) -> None:
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
     from observer.delivery.hook.entry import main
 
     arguments = ["--home", home] if home else []
     if as_json:
         arguments.append("--json")
+    if rules:
+        arguments.append("--rules")
     main(arguments)

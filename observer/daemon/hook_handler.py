@@ -1,4 +1,4 @@
-"""Answers an agent's hook: polls, works out who is calling, and hands over the warm start."""
+"""Answers an agent's hook: polls, works out who is calling, and hands over the warm start or new rules."""
 
 from __future__ import annotations
 
@@ -20,9 +20,10 @@ from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, program_above, read_call
 from observer.memory.freshness import staleness
+from observer.memory.rules import rule_news, rules_shown
 from observer.sources.transcripts.reader import Candidate
 from observer.state.fold import note_episode
-from observer.state.records import AgentState, Delivery
+from observer.state.records import AgentState, Data, Delivery, Row, stamp
 from observer.state.rows import delivery_row
 from observer.writer.requests import Hook
 from triggers.episodes import Episode
@@ -52,6 +53,7 @@ class HookHandler:
         self._loop, self._reply, self._began = loop, reply, time.monotonic()
         self._call = read_call(request.payload, os.fsdecode(request.folder))
         self._lineage, self._as_json = ancestors(request.pid), request.as_json
+        self._only_rules = request.only_rules
 
     def begin(self) -> None:
         self._loop.after_poll(self._identify, frozenset(each.pid for each in self._lineage))
@@ -63,12 +65,15 @@ class HookHandler:
         watcher = watchers[found.name] if found else None
         if not watcher and is_shared_server(nearest_run(self._lineage)):
             starting, here = self._served_by_shared_server(list(watchers.values()))
-            if here and not starting and time.monotonic() - self._began < SCREEN_TIMEOUT:
+            if here and not (starting or self._only_rules) and time.monotonic() - self._began < SCREEN_TIMEOUT:
                 self._loop.when(lambda: False, self.begin, SCREEN_RETRY)
                 return
             watcher = starting[0] if len(starting) == 1 else None
         if not watcher:
             self._answer_unknown_caller()
+            return
+        if self._only_rules:
+            self._deliver_rule_news(watcher)
             return
         watcher.follow_folder(time.time())
         if (
@@ -84,7 +89,7 @@ class HookHandler:
 
     def _answer_unknown_caller(self) -> None:
         """A hook that has given up and ended has no ancestors to go by. It may be any agent's in its project."""
-        if self._reply("") is False:
+        if self._reply("") is False and not self._only_rules:
             for watcher in self._loop.fleet.all():
                 if watcher.seat.project == self._call.project:
                     watcher.hook_gave_up(time.time())
@@ -105,7 +110,7 @@ class HookHandler:
     def _check_freshness(self, watcher: Watcher) -> None:
         call, store, fleet = self._call, watcher.store, self._loop.fleet
         if call.recurring and not (call.pointed or _has_lost_context(store.journal.state, call)):
-            self._reply("")
+            self._deliver_rule_news(watcher)
             return
         with suppress(Refused, OSError):  # they stay in `pending/`
             fleet.writer.apply_notes([store.name], time.time(), may_be_unfinished=True)
@@ -130,7 +135,17 @@ class HookHandler:
         if self._reply(answer(call, text, self._as_json)) is False:
             watcher.hook_gave_up(now)
         else:
-            store.journal.record(delivery_row(Delivery(now, "hook", len(text), seat.pid, call.session[:200])))
+            row = delivery_row(Delivery(now, "hook", len(text), seat.pid, call.session[:200]))
+            row.data.rules_given = rules_shown(store.rules(seat.project), text)
+            store.journal.record(row)
+
+    def _deliver_rule_news(self, watcher: Watcher) -> None:
+        store = watcher.store
+        lasting = store.lasting_cache.lasting(store.name, watcher.seat.project)
+        text, given = rule_news(lasting.vault, lasting.rules, store.journal.state.rules_given)
+        if self._reply(answer(self._call, text, self._as_json)) is not False and text:
+            event = "Told it of a change to its standing rules."
+            store.journal.record(Row(timestamp=stamp(time.time()), event=event, data=Data(rules_given=given)))
 
 
 def _awaits_delivery(state: AgentState) -> bool:

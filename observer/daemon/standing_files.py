@@ -30,10 +30,11 @@ class StandingFiles:
         for path, sharing in readers.items():
             store, seat = sharing[0].store, sharing[0].seat
             state = store.journal.state
-            made_for = store.name, seat.pid, standing_file.occasion(state.capsule(seat.project)), len(sharing)
+            occasion = standing_file.occasion(state.capsule(seat.project), store.rules(seat.project))
+            made_for = store.name, seat.pid, occasion, len(sharing)
             if self._standing.get(path) != made_for:
                 try:
-                    self._write_standing(path, sharing[0], made_for[2], len(sharing) > 1, now)
+                    self._write_standing(path, sharing[0], occasion, len(sharing) > 1, now)
                     self._standing[path] = made_for
                 except OSError as error:
                     store.warn("standing", f"cannot write {path}: {error.strerror}")

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from observer.base.files import append, read_if_there, write_atomic
 from observer.base.marker import MARKER
 from observer.base.paths import digest
 from observer.base.project import common_git_folder, repository_of
-from observer.state.records import Capsule
+from observer.state.records import Capsule, Fact
 
 NOBODYS = f"{MARKER} There is no handshake for this session.\n"
 
 
-def occasion(capsule: Capsule) -> str:
+def occasion(capsule: Capsule, vault_rules: Sequence[Fact] = ()) -> str:
     """Each rewrite costs the program its prompt cache, so only these call for one."""
     reason = capsule.reason and (capsule.reason.kind, capsule.reason.at)
-    return digest(repr((reason, sorted(fact.id for fact in [*capsule.of("task", "rule"), *capsule.notes("task")]))))
+    facts = sorted(fact.id for fact in [*capsule.of("task", "rule"), *capsule.notes("task", "rule")])
+    return digest(repr((reason, facts + [rule.text for rule in vault_rules])))
 
 
 def keep(folder: str, name: str, text: str) -> None:

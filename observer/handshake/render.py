@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+
+from msgspec import structs
 
 from observer.base.paths import with_tilde
 from observer.handshake.budget import Budget, Item, choose, under_headings
@@ -14,7 +17,7 @@ from observer.handshake.quoting import WRAPPED, safe, wrapped
 from observer.handshake.sections import items_of
 from observer.handshake.situation import second_line
 from observer.state.notes import with_notes
-from observer.state.records import Capsule
+from observer.state.records import Capsule, Fact, fact_id
 from observer.text.words import clip
 
 RULES_SHARE = 1 / 3
@@ -24,9 +27,15 @@ LONGEST_NOTICE = 150
 
 
 def render_handshake(
-    name: str, capsule: Capsule, now: float, budget: Budget | None = None, with_conversation: bool = True
+    name: str,
+    capsule: Capsule,
+    now: float,
+    budget: Budget | None = None,
+    with_conversation: bool = True,
+    rules: Sequence[Fact] = (),
 ) -> str:
-    capsule, whole = with_notes(capsule), budget or Budget.of()
+    """`rules` are those of the vault that cover this agent."""
+    capsule, whole = _with_rules(with_notes(capsule), rules), budget or Budget.of()
     head = [_title(name, capsule, now), second_line(capsule, now)]
     room = whole.after([*head, " " * LONGEST_NOTICE])
     items = [_wrapped(item, whole.width) for item in items_of(capsule, now)]
@@ -49,6 +58,25 @@ def render_handshake(
     if +cut:
         lines.append(_cut_notice(name, +cut))
     return "\n".join(head + lines) + "\n"
+
+
+def render_rules(rules: Sequence[Fact], budget: Budget) -> list[str]:
+    """The standing rules alone, for an agent that has no handshake yet."""
+    items = [_wrapped(item, budget.width) for item in items_of(_with_rules(Capsule(""), rules), 0)]
+    return under_headings(choose(items, budget, budget.part(RULES_SHARE)))
+
+
+def _with_rules(capsule: Capsule, rules: Sequence[Fact]) -> Capsule:
+    """Each takes the place of the same words, observed or noted."""
+    if not rules:
+        return capsule
+    added = {fact_id("rule", rule.text): structs.replace(rule, session=capsule.session) for rule in rules}
+    others = {
+        key: fact
+        for key, fact in capsule.facts.items()
+        if fact.kind != "rule" or fact_id("rule", fact.text) not in added
+    }
+    return structs.replace(capsule, facts=others | added)
 
 
 def _title(name: str, capsule: Capsule, now: float) -> str:

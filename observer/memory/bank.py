@@ -229,6 +229,8 @@ class Bank:
         capsule = self.state.capsule(project)
         if offer.verdict == "drop" and fact.id in capsule.facts:
             changes[project].retire.append(fact.id)
+        elif offer.verdict == "accept" and offer.kind == "rule" and offer.item.filing.get("namespace"):
+            changes[project].retire.append(fact.id)  # the vault gives it to those whom it covers
         elif offer.verdict == "accept" and offer.kind == "rule" and is_proposal(fact):
             changes[project].add.append(replace(fact, text=offer.text, speaker="user"))
         elif offer.verdict == "accept" and offer.text != fact.text and fact.id in capsule.facts:

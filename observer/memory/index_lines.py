@@ -1,10 +1,12 @@
-"""The vault's index as a warm start shows it. When it outgrows its room, the most relevant lines stay."""
+"""The vault's index as a warm start shows it. When it outgrows its room, the newest and the most relevant stay."""
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from observer.memory.vault.memory import Memory
+from observer.memory.rules import rules_shown
+from observer.memory.vault.memory import TYPES, Memory
 from observer.memory.vault.reading import Contents
 from observer.state.records import AgentState
 from observer.text.matching import stems
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 _TITLE = "# Memory index (claims about the past; `tmbridge recall QUERY` finds each in full)"
 COUNT_ROOM = len(_TITLE) + 50
+NEWEST_KEPT = 2  # of each type, however little they bear on the work
 _WEIGHTS = {"user": 1.5, "feedback": 1.2}  # how to work bears on any task
 
 
@@ -29,6 +32,12 @@ def _is_agents_own(memory: Memory) -> bool:
     return shared and all(memory.get(key).startswith("agent") for key in ("author", "approved_by"))
 
 
+def _newest_of_each_type(memories: list[Memory]) -> list[Memory]:
+    """Of memories that come oldest first. The types take turns, so that none crowds out another."""
+    by_type = [[each for each in reversed(memories) if each.type == sort][:NEWEST_KEPT] for sort in TYPES]
+    return [memory for turn in zip_longest(*by_type) for memory in turn if memory]
+
+
 def index_section(state: AgentState, project: str, lasting: LastingMemory, now: float, room: int, shown: str) -> str:
     """`shown` is the rest of the warm start, whose lines are not repeated."""
     vault = lasting.vault
@@ -38,15 +47,19 @@ def index_section(state: AgentState, project: str, lasting: LastingMemory, now: 
     )
     texts = {memory.path: vault.summary(memory) for memory in lasting.memories if memory.path not in state.closed}
     told = {each.path for each in lasting.own if each.path in texts and f"- {texts[each.path]} (" in shown}
+    told |= rules_shown(lasting.rules, shown).keys()
     memories = [each for each in lasting.memories if each.path in texts and each.path not in told]
 
     def relevance(memory: Memory) -> tuple[float, float]:
         near = 0 if memory.namespace == "global" else 0.3
         return len(topic & stems(texts[memory.path])) + _WEIGHTS.get(memory.type, 0) + near, memory.at
 
+    newest = _newest_of_each_type(memories)
+    others = [each for each in memories if each not in newest]
     ranked: list[Memory | str] = [
+        *newest,
         *lasting.loose[:20],
-        *sorted(memories, key=relevance, reverse=True),
+        *sorted(others, key=relevance, reverse=True),
         *lasting.loose[20:],
     ]
     lines = []

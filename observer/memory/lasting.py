@@ -6,15 +6,18 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from observer.base.errors import Refused
 from observer.base.redact import redact
 from observer.config.schema import Config
 from observer.memory.charter import read_charter
 from observer.memory.namespaces import Scope
+from observer.memory.rules import is_rule, rule_fact
 from observer.memory.vault.index import INDEX, loose_lines
 from observer.memory.vault.memory import Memory, namespace_at
 from observer.memory.vault.reading import Contents, VaultReader, vault_folder
+from observer.state.records import Fact
 
 PROJECT_FILES = ("status.md", "backlog.md", "lessons.md")
 _PLACES = ("", "docs/", "tasks/")
@@ -31,6 +34,10 @@ class LastingMemory:
     charter: str = ""
     project_files: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def rules(self) -> list[Fact]:
+        return [rule_fact(self.vault, memory) for memory in self.memories if is_rule(memory)]
 
     @property
     def backlog(self) -> dict[str, str]:

@@ -40,7 +40,7 @@ def operator_actions(state: AgentState) -> dict[str, str]:
     if is_dead_holder(state):
         files = clip(", ".join(held(state, next(iter(state.claims.values())).project)), 120)
         actions["release"] = (
-            f"RELEASE: a dead holder still has {files}; `tmbridge release --force --agent {name}` frees it"
+            f"RELEASE: a dead holder still has {files}; a person frees it with `tmbridge release --force --agent {name}`"
         )
     return actions
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
+from observer.base.agent_commands import names_other_command
 from observer.base.marker import MARKER
 from observer.base.paths import with_tilde
 from observer.config.schema import HANDSHAKE_SIZE
 from observer.handshake.budget import CONVERSATION, Budget
-from observer.handshake.render import render_handshake
+from observer.handshake.render import render_handshake, render_rules
 from observer.memory.index_lines import COUNT_ROOM, index_section
 from observer.memory.lasting import LastingMemory
 from observer.memory.own_state import own_state
@@ -47,13 +48,15 @@ def warm_start(
     """
     capsule = state.capsule(project)
     lasting = lasting or LastingMemory()
-    told = [f"Warning: {clip(one_line(warning), 400)}" for warning in (*warnings, *lasting.warnings)]
+    told = [_warning_line(warning) for warning in (*warnings, *lasting.warnings)]
     head = "\n".join([_PREFACE, *_as_many_as_fit(told, WARNINGS_ROOM)])
     files = f"This project's own files: {', '.join(lasting.project_files)}." if lasting.project_files else ""
     if not (capsule.facts or capsule.reason):
-        handshake = clip(one_line(f"`{state.name}` has no handshake for {with_tilde(project)}."), 400)
+        none_yet = clip(one_line(f"`{state.name}` has no handshake for {with_tilde(project)}."), 400)
+        rules = render_rules(lasting.rules, Budget.of(handshake_size, LEAST_FOR_HANDSHAKE * 2))
+        handshake = "\n".join([none_yet, *rules])
     elif resumed or not handshake:
-        handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size), not resumed)
+        handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size), not resumed, lasting.rules)
     snapshot = render_snapshot(snapshot_of(state, project, now), SNAPSHOT_ROOM, handshake)
     parts = {"head": head, "state": "", "index": "", "charter": "", "files": files, "handshake": ""}
     parts |= {"decisions": "", "left": left_work, "snapshot": snapshot, "hint": _how_to_note(state.name)}
@@ -67,10 +70,18 @@ def warm_start(
     parts["state"] = own_state(state, lasting, now, project, room(STATE_ROOM, reserved))
     parts["decisions"] = _decisions(capsule, handshake, room(DECISIONS_ROOM, reserved))
     if utf8_size(handshake) > room():
-        handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size, room()), not resumed)
+        handshake = render_handshake(
+            state.name, capsule, now, Budget.of(handshake_size, room()), not resumed, lasting.rules
+        )
     parts["handshake"] = handshake
-    parts["index"] = index_section(state, project, lasting, now, room() + COUNT_ROOM, parts["state"])
+    parts["index"] = index_section(state, project, lasting, now, room() + COUNT_ROOM, parts["state"] + handshake)
     return "\n".join(part.rstrip("\n") for part in parts.values() if part) + "\n"
+
+
+def _warning_line(warning: str) -> str:
+    """A command that is not permitted would stop the agent at a prompt."""
+    line = f"Warning: {clip(one_line(warning), 400)}"
+    return f"{line} (that command is for a person to run)" if names_other_command(line) else line
 
 
 def _least_for(handshake: str) -> int:

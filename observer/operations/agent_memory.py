@@ -85,7 +85,9 @@ class AgentMemory:
         warnings = [*staleness(capsule, self.config.boards), *health]
         size = self.config.handshake_size
         handshake = (
-            render_handshake(self.name, capsule, now, Budget.of(size)) if capsule.facts or capsule.reason else None
+            render_handshake(self.name, capsule, now, Budget.of(size), rules=lasting.rules)
+            if capsule.facts or capsule.reason
+            else None
         )
         left = left_work(self.home, state, project)
         text = warm_start(

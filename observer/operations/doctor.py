@@ -14,7 +14,7 @@ import msgspec
 from observer.base.errors import Refused
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
-from observer.delivery.settings.changes import connection
+from observer.delivery.settings.changes import connection, has_permission, lacking
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
 from observer.service import choice, systemd
@@ -86,6 +86,7 @@ def _connections(report: Report) -> Iterator[Check]:
         fix = f"`tmbridge connect {program}`"
         try:
             state = connection(connector)
+            lacks = lacking(connector) if state == "connected" else []
         except Refused as error:
             yield Check(program, "fail", str(error).partition(". Fix")[0], f"fix that file, then {fix}")
             continue
@@ -93,6 +94,10 @@ def _connections(report: Report) -> Iterator[Check]:
             yield Check(program, "fail", "connected to another installation or state folder", fix)
         elif state == "connected":
             yield Check(program, "ok", f"connected by {connector.route}")
+            if lacks:
+                declined = " --no-permission" if connector.permission() and not has_permission(connector) else ""
+                renew = f"`tmbridge connect {program}{declined}`"
+                yield Check(program, "warn", f"an older `connect` lacks {', and '.join(lacks)}", renew)
             if connector.caveat:
                 yield Check(program, "note", connector.caveat)
         elif running or shutil.which(program):

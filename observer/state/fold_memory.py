@@ -27,6 +27,9 @@ def fold_memory(state: AgentState, row: Row, at: float) -> None:
         state.manifest_at = at
     if data.banked:
         _fold_bank(state, data.banked)
+    if data.rules_given is not None:
+        state.rules_given = data.rules_given
+    state.unbanked.pop(data.dropped_rule, None)
     state.imported += data.imported
 
 

@@ -222,6 +222,8 @@ class Data(Struct, omit_defaults=True):
     transcript: Cursor | None = None
     tombstone: Tombstone | None = None
     delivery: Delivery | None = None
+    rules_given: dict[str, str] | None = None  # the vault's rules that it now has: by path, a checksum of the words
+    dropped_rule: str = ""  # the id of one that no longer waits for the bank
     act: Act | None = None
     note: Noted | None = None
     claimed: list[Claim] = []
@@ -311,6 +313,7 @@ class AgentState(Struct):
     tombstones: list[Tombstone] = []
     requests: list[str] = []
     delivered: Delivery | None = None
+    rules_given: dict[str, str] = {}
     compacted_at: float = 0
     cleared_at: float = 0
     acts: list[Act] = []

@@ -34,7 +34,7 @@ from observer.memory.own_state import own_state
 from observer.memory.warm_start import warm_start
 from observer.state.fold import SESSION_ENDS
 from observer.state.fold_memory import awaits_bank, has_manifest
-from observer.state.records import AgentState, Capsule, Data, Row, seconds, stamp
+from observer.state.records import AgentState, Capsule, Data, Fact, Row, seconds, stamp
 from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
 from observer.store.history import keep_copy
 from observer.store.ledger import Ledger, Place
@@ -151,6 +151,10 @@ class AgentStore:
         left = left_work(self.home, state, project)
         return warm_start(state, project, now, [*stale, *warnings], handshake, lasting, size, resumed, left)
 
+    def rules(self, project: str) -> list[Fact]:
+        """The vault's rules for this agent, as last read."""
+        return self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE).rules
+
     def seat_summary(self) -> SeatSummary | None:
         state = self.journal.state
         if not (seat := state.seat):
@@ -244,7 +248,8 @@ class AgentStore:
         state = self.journal.state
         capsule, folder, text = state.capsule(project), project_folder(self.home, self.name, project), ""
         if capsule.facts or capsule.reason or capsule.counters.turn or state.tombstones:
-            text = render_handshake(self.name, capsule, now, Budget.of(self.lasting_cache.config.handshake_size))
+            budget = Budget.of(self.lasting_cache.config.handshake_size)
+            text = render_handshake(self.name, capsule, now, budget, rules=self.rules(project))
             self._write(os.path.join(folder, HANDSHAKE), text)
             if capsule is latest:
                 self._write(os.path.join(self.folder, HANDSHAKE), text)

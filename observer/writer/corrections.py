@@ -1,4 +1,4 @@
-"""`forget` and `rename`, as the writer carries them out."""
+"""`forget`, `rule drop` and `rename`, as the writer carries them out."""
 
 from __future__ import annotations
 
@@ -52,6 +52,16 @@ def forget(store: AgentStore, text: str, purged: bool, request: str, now: float)
         if (after := shown_handshake(before, now, [stone])) != before:
             write_atomic(copy, after)
     return gone
+
+
+def drop_rules(store: AgentStore, facts: list[tuple[str, str]], request: str, now: float) -> None:
+    """`facts` gives the project and the id of each."""
+    for project, fact in facts:
+        data = Data(retire=[fact], dropped_rule=fact, request=request)
+        event = "A person dropped a rule."
+        store.journal.record(
+            Row(timestamp=stamp(now), event=event, project=project, source="note", author="person", data=data)
+        )
 
 
 def purge(store: AgentStore, text: str) -> None:

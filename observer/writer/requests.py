@@ -30,6 +30,13 @@ class Forget(Message, tag="forget"):
     purge: bool = False
 
 
+class RulesChanged(Message, tag="rules_changed"):
+    """Has every agent's files written again with the vault's rules, and retires the rules that were dropped."""
+
+    agent: str | None = None
+    dropped: dict[str, list[tuple[str, str]]] = {}  # by agent: the project and the id of each fact
+
+
 class Rename(Message, tag="rename"):
     """Gives an agent another name."""
 
@@ -93,6 +100,7 @@ class Hook(Message, tag="hook"):
     payload: bytes
     folder: bytes
     as_json: bool = False
+    only_rules: bool = False
 
 
 class Status(Message, tag="status"):
@@ -103,5 +111,5 @@ class Status(Message, tag="status"):
     line: bool = False
 
 
-Request = Flush | Forget | Rename | Dismiss | Record | ApplyNotes | TakeClaims | Release | Import
+Request = Flush | Forget | RulesChanged | Rename | Dismiss | Record | ApplyNotes | TakeClaims | Release | Import
 decode = msgspec.json.Decoder(Request | Hook | Status).decode

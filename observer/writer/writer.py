@@ -37,6 +37,7 @@ from observer.writer.requests import (
     Release,
     Rename,
     Request,
+    RulesChanged,
     TakeClaims,
 )
 
@@ -98,6 +99,8 @@ class Writer:
                 return {}
             case Forget():
                 return self._forget(request, now)
+            case RulesChanged():
+                return self._rules_changed(request, now)
             case Rename():
                 return self._rename(request, now)
             case Dismiss():
@@ -133,6 +136,17 @@ class Writer:
             )
         store.save(now)
         return {"name": store.name}
+
+    def _rules_changed(self, request: RulesChanged, now: float) -> Answer:
+        self.lasting_cache.forget()
+        self.apply_notes(list(request.dropped), now)
+        for name in agent_names(self.home):
+            store = self.store(name)
+            if request.id not in store.journal.state.requests:
+                corrections.drop_rules(store, request.dropped.get(name, []), request.id, now)
+            store.refresh()
+            store.save(now)
+        return {}
 
     def _forget(self, request: Forget, now: float) -> Answer:
         # A secret may have reached other agents' files too.

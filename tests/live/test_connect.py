@@ -148,8 +148,8 @@ def test_the_agent_still_starts_once_we_are_uninstalled(world):
     ("program", "file", "text", "permitted"),
     [
         ("claude", ".claude.json", '{"mcpServers": {"x": {}}}', '"Bash(tmbridge note:*)"'),
-        ("gemini", ".gemini/settings.json", "{}", '"tmbridge release"]'),
-        ("codex", ".codex/config.toml", 'model = "x" # mine', '["tmbridge", ["note", "claim", "release"]]'),
+        ("gemini", ".gemini/settings.json", "{}", '"tmbridge release", "tmbridge recall"'),
+        ("codex", ".codex/config.toml", 'model = "x" # mine', '["tmbridge", ["note", "claim", "release", "recall",'),
         ("opencode", ".config/opencode/opencode.json", '{"model": "x"}', ""),
     ],
 )

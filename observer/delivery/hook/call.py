@@ -1,7 +1,6 @@
 """What an agent program tells its hook, and the form in which it takes the answer. Standard library only."""
 
 import json
-import os
 import re
 from collections import namedtuple
 
@@ -57,11 +56,3 @@ def caller_of(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> S
 def program_above(lineage: list[Process]) -> str | None:
     program = program_run_by(run[0].command) if (run := nearest_run(lineage)) else None
     return program[0] if program else None
-
-
-def is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return pid > 0

@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> None:
     try:
         if os.environ.get("TMBRIDGE", "").lower() != "off":
             home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
-            output = _output(home, _payload(), "--json" in arguments)
+            output = _output(home, _payload(), "--json" in arguments, "--rules" in arguments)
             while output:
                 output = output[os.write(1, output) :]
     except Exception as error:  # whatever is wrong with us, the agent must start
@@ -34,13 +34,17 @@ def _payload() -> bytes:
     return payload
 
 
-def _output(home: str, payload: bytes, as_json: bool) -> bytes:
+def _output(home: str, payload: bytes, as_json: bool, only_rules: bool) -> bytes:
     coded, folder = (b2a_base64(part, newline=False).decode() for part in (payload, os.getcwdb()))
     fields = f'"pid":{os.getpid()},"payload":"{coded}","folder":"{folder}","as_json":{str(as_json).lower()}'
+    if only_rules:
+        fields += ',"only_rules":true'
     request = f'{{"v":1,"op":"hook",{fields}}}'
     try:
         return ask_for_text(home, request, DEADLINE)
     except (NoDaemon, NoAnswer) as error:
+        if only_rules:
+            return b""  # only the daemon knows which are new
         from observer.delivery.hook.from_disk import from_disk
 
         return from_disk(home, payload, as_json, hung=isinstance(error, NoAnswer)).encode(errors="replace")

@@ -6,13 +6,13 @@ import time
 
 from observer.base.durations import age
 from observer.base.files import read_if_there, write_atomic
-from observer.base.lineage import Process, ancestors
+from observer.base.lineage import Process, ancestors, process, program_run_by
 from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats
 from observer.base.tmux import Tmux, TmuxError
-from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, is_alive, read_call
+from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, read_call
 
-TMUX_TIMEOUT = 0.5
+TMUX_TIMEOUT = 2
 _CONVERSATION = re.compile(r"(?m)^## Conversation\n(?:(?!#).*\n)*")
 
 
@@ -37,7 +37,7 @@ def _inherited(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> 
     run = nearest_run(lineage)
     if not run or is_shared_server(run) or nearest_run(lineage[lineage.index(run[-1]) + 1 :]):
         return None
-    stopped = [seat for seat in seats if seat.project == call.project and not is_alive(seat.pid)]
+    stopped = [seat for seat in seats if seat.project == call.project and not _is_running(seat, run)]
     for socket in {seat.socket for seat in stopped}:
         if place := _pane_above(socket, lineage):
             server, pane, session = place
@@ -47,6 +47,15 @@ def _inherited(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> 
             here = here or [seat for seat in stopped if seat.tmux_session == session]
             return here[0] if len(here) == 1 else None
     return None
+
+
+def _is_running(seat: SeatSummary, callers_run: list[Process]) -> bool:
+    """After a restart of the machine its pid may be another process's, even the caller's."""
+    found = process(seat.pid) if seat.pid > 0 else None
+    if not found or any(each.pid == seat.pid for each in callers_run):
+        return False
+    program = program_run_by(found.command)
+    return bool(program and program[0] == seat.program)
 
 
 def _pane_above(socket: str, lineage: list[Process]) -> list[str] | None:

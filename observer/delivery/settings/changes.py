@@ -103,6 +103,26 @@ def connection(connector: Connector) -> Literal["connected", "outdated", "absent
     return "absent" if _edited(setting.path, text, [setting.remove]) == text else "outdated"
 
 
+def has_permission(connector: Connector) -> bool:
+    """Any of ours, be it an older and shorter list."""
+    return any(_would_change(setting, setting.remove) for setting in connector.permission())
+
+
+def lacking(connector: Connector) -> list[str]:
+    """What today's `connect` would add to an older one. A permission that was declined is not missed."""
+    found = []
+    if any(_would_change(setting, setting.add) for setting in connector.settings()[1:]):
+        found.append("the hook that gives a running agent new rules")
+    if has_permission(connector) and any(_would_change(setting, setting.add) for setting in connector.permission()):
+        found.append("permission for commands that the warm start names, so the agent may stop at a prompt")
+    return found
+
+
+def _would_change(setting: Setting, edit: Edit) -> bool:
+    text = _read(setting.path) or ""
+    return _edited(setting.path, text, [edit]) != text
+
+
 def apply(change: Change) -> None:
     if _read(change.path) != change.before:
         raise Refused(f"{change.path} changed meanwhile, and is left alone; run this again")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from observer.sources.processes import AgentProcess
 
 Edit = Callable[[str], str]
-ALLOWED = ("note", "claim", "release")
+RULES_OPTION = "--rules"  # of the hook that tells only of new rules
 SERVER = "tmbridge"
 
 
@@ -41,7 +41,7 @@ class Connector:
     caveat: str = ""
     standing_file: str = ""  # in the agent's folder, for a program that has no hooks and re-reads a file
     at_start: bool = False  # its hook runs when it starts, and not only with the first prompt
-    permission: Callable[[], Sequence[Setting]] = tuple  # to run `ALLOWED` without asking
+    permission: Callable[[], Sequence[Setting]] = tuple  # to run `AGENT_COMMANDS` without asking
     mcp: Callable[[], Sequence[Setting]] = tuple
     obstacle: Callable[[AgentProcess], str | None] | None = None  # why the route is closed to a process; then the fix
 
@@ -90,9 +90,10 @@ def server_in(path: str, key: str, server: dict[str, object]) -> Setting:
     return Setting(path, add, remove)
 
 
-def is_our_hook(entry: Any) -> bool:
+def _is_our_hook(only_rules: bool, entry: Any) -> bool:
     """By its command, since programs strip fields that they do not know."""
-    return isinstance(entry, dict) and " -m observer hook" in str(entry.get("command"))
+    command = str(entry.get("command")) if isinstance(entry, dict) else ""
+    return " -m observer hook" in command and (f" {RULES_OPTION} " in command) == only_rules
 
 
 def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) -> Setting:
@@ -103,10 +104,11 @@ def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) 
         "command": f"{shlex.join([*command_words('hook'), *options])} 2>/dev/null || true",
         **fields,
     }
-    return Setting(path, partial(_with_hooks, events, entry), _without_hooks)
+    only_rules = RULES_OPTION in options
+    return Setting(path, partial(_with_hooks, events, entry, only_rules), partial(_without_hooks, only_rules))
 
 
-def _our_hooks(text: str) -> list[tuple[str, int, Any]]:
+def _our_hooks(text: str, only_rules: bool) -> list[tuple[str, int, Any]]:
     events = json_settings.parse(text).get("hooks")
     if not isinstance(events, dict):
         return []
@@ -116,20 +118,22 @@ def _our_hooks(text: str) -> list[tuple[str, int, Any]]:
             continue
         for index, group in enumerate(groups):
             if isinstance(group, dict):
-                found += [(event, index, entry) for entry in group.get("hooks") or () if is_our_hook(entry)]
+                found += [
+                    (event, index, entry) for entry in group.get("hooks") or () if _is_our_hook(only_rules, entry)
+                ]
     return found
 
 
-def _with_hooks(events: Sequence[str], entry: dict[str, object], text: str) -> str:
-    present = sorted((event, found["command"]) for event, _, found in _our_hooks(text))
+def _with_hooks(events: Sequence[str], entry: dict[str, object], only_rules: bool, text: str) -> str:
+    present = sorted((event, found["command"]) for event, _, found in _our_hooks(text, only_rules))
     if present != sorted((event, entry["command"]) for event in events):
-        text = _without_hooks(text)
+        text = _without_hooks(only_rules, text)
         for event in events:
             text = json_settings.add(text, ["hooks", event], {"hooks": [entry]})
     return text
 
 
-def _without_hooks(text: str) -> str:
-    for event, index, _ in reversed(_our_hooks(text)):
-        text = json_settings.remove_ours(text, ["hooks", event, index, "hooks"], is_our_hook)
+def _without_hooks(only_rules: bool, text: str) -> str:
+    for event, index, _ in reversed(_our_hooks(text, only_rules)):
+        text = json_settings.remove_ours(text, ["hooks", event, index, "hooks"], partial(_is_our_hook, only_rules))
     return text

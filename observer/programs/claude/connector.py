@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 
+from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.paths import WARM_START, state_home
 from observer.delivery.settings.connector import (
-    ALLOWED,
+    RULES_OPTION,
     SERVER,
     Connector,
     Setting,
@@ -22,11 +24,16 @@ def _file() -> str:
 
 
 def _settings() -> list[Setting]:
-    return [hooks_in(_file(), ["SessionStart"], timeout=10)]
+    return [
+        hooks_in(_file(), ["SessionStart"], timeout=10),
+        hooks_in(_file(), ["UserPromptSubmit"], RULES_OPTION, timeout=10),
+    ]
 
 
 def _permission() -> list[Setting]:
-    return [entries_in(_file(), ["permissions", "allow"], [f"Bash(tmbridge {command}:*)" for command in ALLOWED])]
+    """A typed pointer names the saved warm start, which lies outside the project."""
+    commands = [f"Bash(tmbridge {command}:*)" for command in AGENT_COMMANDS]
+    return [entries_in(_file(), ["permissions", "allow"], [*commands, f"Read(/{state_home()}/**/{WARM_START})"])]
 
 
 def _mcp() -> list[Setting]:

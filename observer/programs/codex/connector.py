@@ -7,8 +7,9 @@ import os
 import re
 import tomllib
 
+from observer.base.agent_commands import AGENT_COMMANDS
 from observer.delivery.settings.connector import (
-    ALLOWED,
+    RULES_OPTION,
     SERVER,
     Connector,
     Setting,
@@ -27,12 +28,15 @@ def _file(*names: str) -> str:
 
 def _settings() -> list[Setting]:
     # It would take plain text that starts with our marker's `[` for broken JSON.
-    return [hooks_in(_file("hooks.json"), ["SessionStart"], "--json", timeout=10)]
+    return [
+        hooks_in(_file("hooks.json"), ["SessionStart"], "--json", timeout=10),
+        hooks_in(_file("hooks.json"), ["UserPromptSubmit"], "--json", RULES_OPTION, timeout=10),
+    ]
 
 
 def _permission() -> list[Setting]:
     """An allowed command also runs outside the sandbox, in which the state folder is read-only."""
-    rule = f'prefix_rule(pattern = ["tmbridge", {json.dumps(ALLOWED)}], decision = "allow")\n'
+    rule = f'prefix_rule(pattern = ["tmbridge", {json.dumps(AGENT_COMMANDS)}], decision = "allow")\n'
     return [own_file(_file("rules", "tmbridge.rules"), "#", "codex", rule)]
 
 

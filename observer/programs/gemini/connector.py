@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 
+from observer.base.agent_commands import AGENT_COMMANDS
 from observer.delivery.settings.connector import (
-    ALLOWED,
     Connector,
     Setting,
     command_words,
@@ -27,7 +27,7 @@ def _settings() -> list[Setting]:
 
 
 def _permission() -> list[Setting]:
-    prefixes = json.dumps([f"tmbridge {command}" for command in ALLOWED])
+    prefixes = json.dumps([f"tmbridge {command}" for command in AGENT_COMMANDS])
     rule = f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {prefixes}\ndecision = "allow"\npriority = 100\n'
     return [own_file(_file("policies", "tmbridge.toml"), "#", "gemini", rule)]
 

@@ -6,9 +6,17 @@ import json
 import os
 
 from observer.base.paths import xdg
-from observer.delivery.settings.connector import Connector, Setting, command_words, config_folder, own_file, server_in
+from observer.delivery.settings.connector import (
+    RULES_OPTION,
+    Connector,
+    Setting,
+    command_words,
+    config_folder,
+    own_file,
+    server_in,
+)
 
-_PLUGIN = """\
+_RUN_HOOK = """\
 import { execFile } from "node:child_process"
 
 const [program, ...words] = COMMAND
@@ -19,6 +27,8 @@ const runHook = (payload) =>
     child.stdin?.on("error", () => {}).end(JSON.stringify(payload))
   }).catch(() => "")
 
+"""
+_PLUGIN = """\
 export const MemoryBridge = async ({ client, directory }) => {
   const warmStarts = new Map()
   const warmStart = async (id) => {
@@ -38,6 +48,27 @@ export const MemoryBridge = async ({ client, directory }) => {
   }
 }
 """
+# A session's first request, and its first after a compaction, get every rule with the warm start.
+_RULES_PLUGIN = """\
+export const MemoryBridgeRules = async ({ client, directory }) => {
+  const news = new Map()
+  return {
+    event: async ({ event }) => {
+      if (event.type === "session.compacted") news.delete(event.properties.sessionID)
+    },
+    "chat.message": async ({ sessionID: id }) => {
+      if (!news.has(id)) return
+      const session = await client.session.get({ path: { id } }).catch(() => null)
+      if (!session?.data?.parentID) news.get(id)?.push(await runHook({ session_id: id, cwd: directory }))
+    },
+    "experimental.chat.system.transform": async ({ sessionID }, output) => {
+      if (!sessionID || output.system[0]?.startsWith("You are a title generator")) return
+      if (!news.has(sessionID)) news.set(sessionID, [])
+      output.system.push(...news.get(sessionID).filter(Boolean))
+    },
+  }
+}
+"""
 
 
 def _file(*names: str) -> str:
@@ -45,9 +76,13 @@ def _file(*names: str) -> str:
     return os.path.join(folder, *names)
 
 
+def _plugin(name: str, code: str, *options: str) -> Setting:
+    run_hook = _RUN_HOOK.replace("COMMAND", json.dumps([*command_words("hook"), *options]))
+    return own_file(_file("plugins", name), "//", "opencode", run_hook + code)
+
+
 def _settings() -> list[Setting]:
-    plugin = _PLUGIN.replace("COMMAND", json.dumps(command_words("hook")))
-    return [own_file(_file("plugins", "tmbridge.js"), "//", "opencode", plugin)]
+    return [_plugin("tmbridge.js", _PLUGIN), _plugin("tmbridge-rules.js", _RULES_PLUGIN, RULES_OPTION)]
 
 
 def _mcp() -> list[Setting]:
