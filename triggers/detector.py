@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from triggers.blocks import Block
-from triggers.episodes import Carry, Change, Episode, Tracker
+from triggers.episodes import ERRORS, Carry, Change, Episode, Tracker
 from triggers.novelty import SPEECH, News, Seen, compare, squashed
 from triggers.profile import Profile
 from triggers.signals import Signal, region_of, signal_in, standing_warnings, unknown_stop
@@ -108,9 +108,7 @@ class Detector:
         gone = "exit" in tracker.open
         news = self._news(view, screen)
         look.held = news is None
-        live = self._live_signals(view, gone)
-        if (news or view.dialog) and not gone and (stop := unknown_stop(self.profile, view)):
-            live.append(stop)
+        live = self._live_signals(view, gone, look.held)
         tracker.begin(now, live)
         if news and not gone:
             self._count(news, now)
@@ -123,9 +121,12 @@ class Detector:
         look.unsettled |= any(signal.rule.delay for signal in live) or "compaction" in tracker.open or self._bare_banner
         return look
 
-    def _live_signals(self, view: View, gone: bool) -> list[Signal]:
+    def _live_signals(self, view: View, gone: bool, held: bool) -> list[Signal]:
         regions = [region for region in view.live if region.zone == "tail" or not (view.ended or gone)]
-        return [signal for region in regions if (signal := signal_in(self.profile, region))]
+        signals = [signal_in(self.profile, region) for region in regions]
+        if not gone and (view.dialog or not held):
+            signals.append(unknown_stop(self.profile, view))
+        return [signal for signal in signals if signal]
 
     def _news(self, view: View, screen: Screen) -> News | None:
         """What is new in the conversation, or None while it is hidden or scrolled back."""
@@ -186,9 +187,11 @@ class Detector:
         if not any(block.role == "banner" for block in fresh[1:history]):
             for warning in standing:
                 tracker.notice(warning)
+        prompted = any(block.role in ("user", "command", "prompt") for block in fresh)
+        failed_again = not prompted and any(signal and signal.rule.kind in ERRORS for signal in signals.values())
         for block in fresh[history:]:
             if block.role in WORK:
-                tracker.worked(spoke=block.role in ("agent", "prose"))
+                tracker.worked(spoke=block.role in ("agent", "prose"), failed_again=failed_again)
             elif block.role in ("user", "command", "prompt"):
                 tracker.prompted()
             elif signal := signals.get(id(block)):

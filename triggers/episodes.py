@@ -75,11 +75,11 @@ class Tracker:
         if self.quiet:
             self.last_seen.clear()
 
-    def worked(self, spoke: bool = True) -> None:
-        """Only new work proves recovery. A tool's row may merely have been redrawn under a retry that goes on."""
+    def worked(self, spoke: bool = True, failed_again: bool = False) -> None:
+        """Only new work proves recovery. A tool's row may merely have been redrawn as a retry goes on or gives up."""
         if not self._compactions:
             self.carry.compacted = False
-        if spoke or not self._showing(*ERRORS):
+        if spoke or not (failed_again or self._showing(*ERRORS)):
             self.close(*ERRORS)
         if spoke or not self._showing("waiting"):
             self.close("waiting")

@@ -287,8 +287,8 @@ class Pipeline:
     def _changes_from(self, happened: Happened) -> list[Change]:
         """An episode that either source shows counts, and counts once."""
         tracker, profile = self.detector.tracker, self.detector.profile
-        kind, text, login = happened.kind, " ".join(happened.text.split()), False
-        if kind == "api_error":
+        kind, text, login = happened.kind, " ".join(happened.text.split()), happened.login
+        if kind == "api_error" and not login:
             # The profile tells a limit, an overflow and a lost login apart, by the same words as on the screen.
             signal = signal_in(profile, Region("notice", 0, (text,)))
             if signal and signal.rule.kind in (*ERRORS, "ceiling"):

@@ -6,7 +6,7 @@ other_commands: [accept-program, auth, auto-mode, config, daemon, doctor, gatewa
   --bg, --background, --bg-spare, --bg-pty-host]
 shared_server: '^(?:daemon|--bg-spare|--bg-pty-host)(?: |$)'
 agent_flag: --agent
-signature: 'Claude Code v\d|^(?:─.*|.*─)\n❯[ \xa0]?.*\n(?:  .*\n)*─{10,}'
+signature: 'Claude Code v\d|^(?:─.*|.*─)\n❯[ \xa0]?.*\n(?:  .*\n)*─{10,}|^╭─+╮\n│ > .*\n╰─+╯\n  \? for shortcuts'
 launch:
   attach: [attach, agents]
   resume: [--resume, '{id}']
@@ -78,12 +78,12 @@ rules:
     kind: api_error
     in: [notice]
     match: '(?i)\brun /login|^(?:Not (?:logged|signed) in|Invalid API key|API Error:? \(?401\b)|^API Error.*authentication_error|^(?!.*\bMCP\b).{0,50}\b(?:login|sign-in|OAuth token|credentials?|API key) (?:has |have |was |is )?(?:been )?(?:expired|revoked|invalid)|^(?!.*\bMCP\b).*\b(?:log|sign) ?in again'
-    unless: '(?i)expires (?:in|soon)|will expire|limit.{0,20}(?:reached|resets)|hit your'
+    unless: '(?i)expires (?:in|soon)|will expire|limit.{0,20}(?:reached|resets)|(?:hit|reached) your'
     login: true
   - id: usage-limit
     kind: rate_limit
     in: [notice]
-    match: '(?i)^(?:(?:You|Your [\w'' ’]{1,30}?)(?:.ve| have| has) (?:hit|reached|used up|exceeded) (?:your|its|their|the) .{0,50}(?:limit|cap|quota|budget|allowance)|(?:You|Your \w+)(?: is| are| has run) out of .{0,20}(?:usage|credits)|You.(?:re|ve run) out of .{0,20}(?:usage|credits)|(?:Your )?[\w -]{0,30}usage (?:has run out|is used up)|[\w''’ -]{0,40}(?:usage|hour|\dh|daily|weekly|monthly|session|spend|spending|rate|team|org|organi[sz]ation|Opus|Sonnet) (?:limit|cap|quota|budget) (?:has been |was |is )?(?:reached|exceeded|hit|exhausted)|Limit (?:reached|hit)|Rate.limited|Credit balance (?:is )?too low)'
+    match: '(?i)^(?:(?:You|Your [\w'' ’]{1,30}?)(?:.ve| have| has) (?:hit|reached|used up|exceeded) (?:your|its|their|the) .{0,50}(?:limit|cap|quota|budget|allowance)|(?:You|Your \w+)(?: is| are| has run) out of .{0,20}(?:usage|credits)|You.(?:re|ve run) out of .{0,20}(?:usage|credits)|(?:Your )?[\w -]{0,30}usage (?:has run out|is used up)|[\w''’ -]{0,40}(?:usage|hour|\dh|daily|weekly|monthly|session|spend|spending|rate|team|org|organi[sz]ation|Opus|Sonnet) (?:limit|cap|quota|budget) (?:has been |was |is )?(?:reached|exceeded|hit|exhausted)|Limit (?:reached|hit)|(?:[\w-]+ ){0,2}limit(?: [·∙•-]|:) (?:resets? )?(?:in )?\d+ ?[dhm](?:ours?|rs?|in\w*|ays?)?\b|Rate.limited|Credit balance (?:is )?too low)'
     unless: '(?i)limit (?:has|was) (?:been |now )?reset'
   - id: rate-limited
     kind: rate_limit
