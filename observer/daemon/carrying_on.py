@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import takewhile
 
 from observer.daemon.agents.watcher import Watcher
-from observer.delivery.typing.autopilot import due
+from observer.delivery.typing.autopilot import LIMIT_GRACE, due
 from observer.state.records import seconds
 from triggers.episodes import ERRORS
 from triggers.signals import region_of, signal_in
@@ -33,7 +33,8 @@ def _program_resumes(watcher: Watcher, now: float) -> bool:
 def _autopilot_resumes(watcher: Watcher, now: float) -> bool:
     state = watcher.store.journal.state
     settings = watcher.pipeline.config.agent(state.name)
-    planned = due(state, settings, now + LONGEST_LIMIT)
+    # A fallback is due soon or never; a resume may be days away.
+    planned = due(state, settings, now + LIMIT_GRACE) or due(state, settings, now + LONGEST_LIMIT)
     if not planned or planned.kind == "reanchor" or "capped" in watcher.store.warnings:
         return False
     return due(state, settings, now - OVERDUE) is None

@@ -9,6 +9,7 @@ from observer.base.errors import Refused
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.carrying_on import carries_on
+from observer.operations.config_warnings import config_warnings
 from observer.operations.status import AgentReport, DaemonReport, Report, agent_report
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
@@ -19,6 +20,8 @@ def live_status(fleet: Fleet, problems: list[str], request: Status) -> Report:
     watchers = {watcher.store.name: watcher for watcher in fleet.all() if not _is_dismissed(watcher)}
     report = Report(DaemonReport(True, os.getpid()), [*problems, *fleet.problems.values()], [])
     names = [request.agent] if request.agent else {*watchers, *agent_names(home)} - fleet.problems.keys()
+    if names and not (request.agent or request.line):
+        report.warnings.extend(config_warnings(home, fleet.config))
     for name in sorted(names):
         try:
             agent = _watched(watchers[name], now) if name in watchers else _unwatched(fleet, name, request, now)

@@ -106,15 +106,15 @@ def agent_report(
     if warnings:
         needs.append("check")
     project = _project_of(state)
-    return AgentReport(
+    report = AgentReport(
         name=state.name,
-        program=seat.program if seat else None,
+        program=None,
         state="stopped" if stopped else doing,
         project=project,
-        pane=seat.pane if seat else None,
-        socket=seat.socket if seat else None,
-        pid=seat.pid if seat and seat.pid and not stopped else None,
-        remote=bool(seat and seat.remote),
+        pane=None,
+        socket=None,
+        pid=None,
+        remote=False,
         context_used=used,
         episode=_shown(episode) if episode and not stopped else None,
         handshake=os.path.join(folder, "HANDSHAKE.md") if latest else None,
@@ -124,11 +124,17 @@ def agent_report(
         recent=[_shown(each) for each in state.recent],
         locks=held(state, project or "/"),
         pending_operator_actions=list(actions.values()),
-        folder=(seat and seat.folder) or project,
+        folder=project,
         branch=_newest(state, project, "branch"),
         task=_newest(state, project, "task") or _newest(state, project, "step", "asked", "prompt"),
         question=open_question(state, doing),
     )
+    if seat:
+        report.program, report.remote = seat.program, seat.remote
+        report.pane, report.socket = seat.pane, seat.socket
+        report.pid = seat.pid if seat.pid and not stopped else None
+        report.folder = seat.folder or project
+    return report
 
 
 def _newest(state: AgentState, project: str | None, *kinds: FactKind) -> str | None:
