@@ -8,6 +8,7 @@ from functools import partial
 
 import structlog
 
+from observer.base.marker import MARKER
 from observer.base.tmux import Tmux
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
@@ -56,23 +57,27 @@ class AutoTyper:
         lead = AFTER_COMPACTION
         if kind == "resume":
             lead = AFTER_LIMIT if "rate_limit" in store.journal.state.episodes else AFTER_SERVER_FAULT
-        text = pointer(store.home, store.name, seat.project, lead)
-        if seat.remote:
-            text = f"{store.warm_start(seat.project, now)}\n{lead}"
+        typed = None
+        # An agent that has its context is sent to no file: reading one may stop it at a permission prompt.
+        text = f"{MARKER} {lead}"
+        if autopilot.is_owed_handshake(store.journal.state):
+            text = pointer(store.home, store.name, seat.project, lead)
+            if seat.remote:
+                text = f"{store.warm_start(seat.project, now)}\n{lead}"
+            typed = Delivery(now, "typed" if seat.remote else "pointer", len(text), seat.pid)
         keyboard = Keyboard(Tmux(seat.socket, self._fleet.config.tmux), seat, watcher.pipeline.detector.profile)
-        typed = Delivery(now, "typed" if seat.remote else "pointer", len(text), seat.pid)
         self._quiet_until[store.name] = float("inf")
         self._in_background(
             partial(keyboard.send, store.home, store.name, text), partial(self._typed, store, kind, typed)
         )
 
-    def _typed(self, store: AgentStore, kind: ActKind, typed: Delivery, result: Future[None]) -> None:
+    def _typed(self, store: AgentStore, kind: ActKind, typed: Delivery | None, result: Future[None]) -> None:
         fault = result.exception()
         if self._was_declined(store.name, kind, fault):
             return
         store.journal.record(act_row(Act(kind, time.time()), str(fault or "")))
         last = store.journal.state.delivered
-        if not fault and not (last and last.at > typed.at):  # our prompt may have set the hook off
+        if typed and not fault and not (last and last.at > typed.at):  # our prompt may have set the hook off
             store.journal.record(delivery_row(typed))
 
     def _fall_back(self, store: AgentStore, program: str) -> None:

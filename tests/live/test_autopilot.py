@@ -35,6 +35,7 @@ def acts_in_a_day(state, settings):
         ("unexpected status 503 Service Unavailable", True),
         ('{"error":{"code":500,"message":"try later"}}', True),
         ("litellm.InternalServerError: the upstream failed", True),
+        ("stream disconnected before completion: An error occurred while processing your request.", True),
         ("API Error: 400 at most 500 images", False),
         ("cannot reach 127.0.0.1:503", False),
         ("This request was refused by policy", False),

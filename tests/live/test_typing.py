@@ -179,7 +179,7 @@ def test_only_an_agent_that_opted_in_is_typed_to_unasked_and_only_up_to_its_cap(
     world.say(panes[0], "try once more => notice: API Error: 429")
     wait_for(lambda: "now waits for you" in str(world.agent("shop").warnings))
     assert [row["data"]["act"]["kind"] for row in world.rows("shop") if "act" in row["data"]] == ["reanchor", "resume"]
-    assert len(ours(world)) == 2
+    assert ["Your handshake is in" in line for line in ours(world)] == [True, False]
     assert "tmbridge" not in world.tmux.screen(panes[1])
 
 

@@ -17,11 +17,9 @@ def choose_name(
     stopped = {name: last for name, last in seats.items() if name not in running}
     if given:
         return next(name for name in map(true_name, _numbered(given)) if name not in running)
-    same_pane = [name for name, last in stopped.items() if _place(last) == _place(seat)]
+    if last_here := _last_in_pane(seat, stopped):
+        return last_here
     numbered = seat.tmux_session.isdecimal()
-    for name in same_pane:
-        if stopped[name].project == seat.project or not numbered:
-            return name
     neighbours = [name for name, last in stopped.items() if last.project == seat.project and _same_session(last, seat)]
     if heir := _singled_out(seat, {name: stopped[name] for name in neighbours}):
         return heir
@@ -29,6 +27,14 @@ def choose_name(
     if not neighbours and not numbered and true_name(base) not in running:
         return true_name(base)  # it may have worked elsewhere, but a capsule is kept for each project
     return next(name for name in map(true_name, _numbered(base)) if name not in seats and name not in running)
+
+
+def _last_in_pane(seat: Seat, stopped: Mapping[str, Seat]) -> str | None:
+    """In a numbered session an agent is named for its project, so there the project must be the same too."""
+    for name, last in stopped.items():
+        if _place(last) == _place(seat) and (last.project == seat.project or not seat.tmux_session.isdecimal()):
+            return name
+    return None
 
 
 def _singled_out(seat: Seat, candidates: dict[str, Seat]) -> str | None:

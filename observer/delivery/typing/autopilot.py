@@ -17,7 +17,7 @@ UNKNOWN_RESET = 15  # times the back-off
 _STATUS = re.compile(r"(?<![\w./-])(?<![\w\]][,:])[45]\d\d(?![\w/-]|[.,:]\d)")  # not a port, nor part of a number
 _SERVER_FAULT = re.compile(
     r"(?i)overloaded|high demand|internal ?(?:server ?)?error|server[ _-](?:error|side)|service ?unavailable"
-    r"|temporarily unavailable|bad ?gateway|gateway time"
+    r"|temporarily unavailable|bad ?gateway|gateway time|error (?:occurred )?while processing"
 )
 
 
@@ -43,11 +43,17 @@ def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
     if error and settings.resume and is_server_fault(error.text):
         tries = _tries(state, "resume", error.at)
         return _when(state, "resume", max([error.at, *tries]) + settings.backoff * 2 ** len(tries), settings, now)
-    owed = state.compacted_at > max(state.delivered.at if state.delivered else 0, state.seat.started, state.cleared_at)
-    if settings.reanchor and owed:
+    if settings.reanchor and is_owed_handshake(state):
         after = _next_try(_tries(state, "reanchor", now - DAY), settings)
         return _when(state, "reanchor", max(state.compacted_at + HOOK_GRACE, after), settings, now)
     return None
+
+
+def is_owed_handshake(state: AgentState) -> bool:
+    """Whether this session was compacted, and has had no delivery since."""
+    delivered = state.delivered.at if state.delivered else 0
+    started = state.seat.started if state.seat else 0
+    return state.compacted_at > max(delivered, started, state.cleared_at)
 
 
 def is_server_fault(text: str) -> bool:
