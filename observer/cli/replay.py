@@ -29,7 +29,7 @@ def replay(
     except TmuxError as error:
         raise Refused(str(error)) from None
     if as_json:
-        keys = ("kind", "at", "until", "resets_at", "rule")
+        keys = ("kind", "at", "until", "resets_at", "rule", "text", "login")
         episodes = [{key: getattr(episode, key) for key in keys} for episode in result.episodes]
         say_json({"episodes": episodes, "handshake": result.handshake})
         return

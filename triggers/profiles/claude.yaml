@@ -42,7 +42,7 @@ blocks:
   - {role: todo, start: '(?:  ⎿[ \xa0]+|  )(?=[✔◼◻☐☒] )|  (?=\d+(?:/\d+)? tasks?\b)', more: ' {2,}(?=\S)(?!.*auto-compact)', wraps: never}
   - {role: status, start: ' {6,}(?=(?:\d+% (?:until|context)|auto-compact|Context (?:low|left)).*\n*\Z)'}
   - {role: status, start: '  ⎿[ \xa0]+(?=API Error.*(?:\n {4,}.*)*?Retrying in )', more: ' {4,}', after: [user, agent, output, activity, status]}
-  - {role: chrome, start: '  ⎿', more: ' {4,}', after: [status]}
+  - {role: chrome, start: '  ⎿', more: ' {4,}+(?!\d+% (?:until|context)|auto-compact next|Context (?:low|left))', after: [status]}
   - {role: output, start: '  ⎿[ \xa0]++(?!Error during compaction|Compacted\b)', more: ' {4,5}', after: [tool], wraps: never}
   - {role: output, start: '(?<=\n)  ⎿[ \xa0]++(?!Error during compaction|Compacted\b|Context limit reached · /compact or /clear to continue.*\n(?: {5}\S.*\n)?\n*\Z)', more: ' {4,5}', after: [command, top], wraps: never}
   - {role: notice, start: '  ⎿[ \xa0]+', more: ' {4,}'}
