@@ -88,20 +88,20 @@ class Ledger:
             with self.open(segment) as file:
                 offset = file.seek(start.offset if segment == start.segment else 0)
                 reading.end = Place(segment, offset)
-                reading.torn = b""
                 batch: list[Row] = []
+                unfinished: list[bytes] = []
                 for line in file:
                     row = self._parse(line, Place(segment, offset), reading) if line.endswith(b"\n") else None
                     offset += len(line)
                     if row:
                         batch.append(row)
                     if not line.endswith(b"\n") or (row and row.data.more):
-                        reading.torn += line
+                        unfinished.append(line)
                     else:
                         reading.end = Place(segment, offset)
-                        reading.torn = b""
                         yield from batch
-                        batch = []
+                        batch, unfinished = [], []
+                reading.torn = b"".join(unfinished)
 
     def _parse(self, line: bytes, place: Place, reading: Reading) -> Row | None:
         if (version := _VERSION.match(line)) and int(version[1]) > FORMAT:
