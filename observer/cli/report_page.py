@@ -56,7 +56,7 @@ def page(report: FleetReport, width: int) -> list[Line]:
         lines.append(Line(""))
     for agent in report.agents:
         lines.append(Line(_cut(f"{names[agent.name]}: {_plain(_standing(agent, now))}", width), "cyan"))
-        for label, text in _details(agent):
+        for label, text in _details(agent, now):
             if text:
                 lines.append(Line(_cut(f"  {label:<6} {_plain(text)}", width), label=label))
     return lines
@@ -107,7 +107,7 @@ def _reason(agent: Account, now: float) -> str:
 
 
 def _reset(resets_at: str, now: float) -> str:
-    return f"the limit {'ends' if seconds(resets_at) > now else 'ended'} at {_clock(resets_at, now)}"
+    return f"the limit {'resets' if seconds(resets_at) > now else 'was reset'} at {_clock(resets_at, now)}"
 
 
 def _standing(agent: Account, now: float) -> str:
@@ -138,17 +138,17 @@ def _doing(agent: Account, now: float) -> str:
     return f"{'idle since' if agent.state == 'idle' else 'last active at'} {_clock(agent.last_active, now)}"
 
 
-def _details(agent: Account) -> Iterator[tuple[str, str]]:
+def _details(agent: Account, now: float) -> Iterator[tuple[str, str]]:
     """Each with its label. An empty one is not shown."""
     period = agent.period
     task = agent.task or (period.asked[-1].text if period.asked else "")
     yield "asked", f"({len(period.asked)} requests) {task}" if len(period.asked) > 1 else task
     yield "done", _results(period)
-    if not (period.commits or period.finished or agent.question):
+    if not (period.commits or period.finished or agent.needs_operator):
         yield "said", agent.last_words or ""
-    yield "stops", " · ".join(filter(None, [_losses(period), _our_part(period)]))
+    yield "stops", " · ".join(filter(None, [_losses(period), _our_part(period, now)]))
     if agent.needs_operator[:1] != ["check"]:
-        yield "check", "; ".join(agent.warnings)
+        yield "warn", "; ".join(agent.warnings)
 
 
 def _results(period: Period) -> str:
@@ -171,9 +171,12 @@ def _losses(period: Period) -> str:
     return ", ".join(parts)
 
 
-def _our_part(period: Period) -> str:
-    counts = Counter((action.kind, action.failed) for action in period.actions)
-    parts = [counted(count, f"failed {noun}" if failed else noun) for (noun, failed), count in counts.items()]
+def _our_part(period: Period, now: float) -> str:
+    """A reboot is told in its own words, which name the program that took over."""
+    reboots = [action for action in period.actions if action.kind == "reboot" and not action.failed]
+    counts = Counter((action.kind, action.failed) for action in period.actions if action not in reboots)
+    parts = [f"{action.text.rstrip('.').lower()} at {_clock(action.at, now)}" for action in reboots]
+    parts += [counted(count, f"failed {noun}" if failed else noun) for (noun, failed), count in counts.items()]
     return f"tmbridge: {', '.join(parts)}" if parts else ""
 
 
