@@ -6,9 +6,8 @@ from world import wait_for
 def test_the_report_follows_a_watched_agent_to_its_end(world):
     pane = world.tmux.play("api", "claude-rate-limit-exhausted-inline", folder=world.project("api"))
     world.watch("-tapi")
-    wait_for(lambda: (agent := world.agent("api")) and "resume" in agent.needs_operator)
-    world.flush()
-    assert "Needs you\n  api  resume: " in world.run("report")
+    wait_for(lambda: "You will regain access" in world.tmux.screen(pane))
+    wait_for(lambda: "Needs you\n  api  resume: " in world.run("report"))
     world.tmux.session("other")
     world.tmux("kill-pane", "-t", pane)
     wait_for(lambda: "api: ended at" in world.run("report"))

@@ -111,7 +111,9 @@ def test_a_failed_act_is_not_told_as_done(world):
     talk.journal.record(delivery_row(Delivery(talk.now + 2, "hook", 900)))
     talk.journal.record(act_row(Act("reboot", talk.now + 3), into="codex"))
     save(world, talk)
-    assert re.search(r"tmbridge: reboot as codex at \d\d:\d\d, 1 failed resume, 1 resume, 1 handshake", world.run("report"))
+    assert re.search(
+        r"tmbridge: reboot as codex at \d\d:\d\d, 1 failed resume, 1 resume, 1 handshake", world.run("report")
+    )
 
 
 def test_forgotten_text_is_left_out(world):
