@@ -19,8 +19,8 @@ layout:
   input: '^(?:(?P<ruled>─{10,}.*\n)[›!]|›) ?(?P<text>.*(?:\n(?:  .*)?)*?)\n(?(ruled).{0,40}─{10,}.*\n|\n(?=  .*(?:context left|for shortcuts|Context \d+%|⏎ send|to queue|\S · \S|gpt-\d).*\n(?:  .*\n){0,2}\Z))'
   placeholder: 'Ask a follow-up|(?:Ask Codex to do anything|Explain this codebase|Summarize recent commits|Implement \{feature\}|(?:Find and fix a bug in|Write tests for|Improve documentation in) @filename|Run /review on my current changes|Use /skills to list available skills)$'
   # Numbered choices with a hint or with nothing under them, or a field with a hint.
-  dialog: '^› (?:\d+\. .*\n(?:(?:  .*)?\n)*?  (?:.*(?:[Ee]nter|[Ee]sc)\b.*\n(?:  .*\n)*|\d+\. .*\n(?: {4}.*\n)*)|.*\n(?:(?:  .*)?\n)*?  .*[Ee]nter to (?:submit|confirm|continue|select).*\n(?:  .*\n)*)\Z'
-  dialog_top: '(?<=\n\n\n)  \S.*\n(?=(?:(?:  .*)?\n)*\Z)(?![\s\S]*Would you like to)|^  (?:Would you like to|Hooks need review)'
+  dialog: '^› (?:\d+\. .*\n(?:(?:  .*|↓)?\n)*?  (?:.*(?:[Ee]nter|[Ee]sc)\b.*\n(?:  .*\n)*|\d+\. .*\n(?: {4}.*\n)*)|.*\n(?:(?:  .*)?\n)*?  .*[Ee]nter to (?:submit|confirm|continue|select).*\n(?:  .*\n)*)\Z'
+  dialog_top: '(?<=\n\n\n)  (?!\d+\. )\S.*\n(?=(?:(?:  .*|↑)?\n)*\Z)(?![\s\S]*Would you like to)|^  (?:Would you like to|Hooks need review)'
   busy: 'esc to int|\((?:\d+[hms] ?)+•'
   viewer: '^/ T R A N S C R I P T|^ {8,}.{0,4}(?:Back to bottom|New activity)\b'
   farewell: '^(?:Disconnected\. |To (?:reconnect|continue this session), run|Token usage: total=)(?![\s\S]*>_ OpenAI Codex)'

@@ -135,3 +135,13 @@ def test_a_small_change_of_chrome_changes_no_reading(name, change):
         and reading(profile, sample.screen) != reading(profile, replace(sample.screen, rows=change(sample.screen.rows)))
     ]
     assert misread == []
+
+
+def test_a_retry_that_ends_in_a_refused_key_needs_a_login():
+    refused = codex("unexpected status 401 Unauthorized: Incorrect API key provided", 80)
+    retrying = [*refused[:2], "• Reconnecting... 2/5 (3s • esc to interrupt)", *refused[3:]]
+    detector = Detector(built_in("codex"))
+    detector.look(Screen(retrying, 80), 0.0)
+    assert not detector.tracker.open["api_error"].login
+    detector.look(Screen(refused, 80), 2.0)
+    assert detector.tracker.open["api_error"].login
