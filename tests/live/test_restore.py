@@ -40,6 +40,7 @@ def test_a_fleet_comes_back_once_under_its_names_in_its_folders(world):
     world.tmux.type(third, f"cd '{gift}'")
     ids = [start(world, first, "work", "FLAVOUR=mint SHOP_TOKEN=hunter2"), start(world, second, "work-2")]
     lost = start(world, third, "gift")
+    world.flush()
     daemon.kill()
     world.tmux.kill()
     next(world.root.glob(f".claude/projects/*/{lost}.jsonl")).unlink()

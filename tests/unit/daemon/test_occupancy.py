@@ -21,7 +21,7 @@ CLAUDE, CODEX, GENERIC = map(built_in, ("claude", "codex", "generic"))
 PANE = Pane(
     id="%1",
     activity=0,
-    server="s",
+    server="1-1",
     pid=10,
     width=80,
     height=24,
@@ -33,7 +33,9 @@ PANE = Pane(
     window_name="w",
 )
 PROCESS = AgentProcess(pid=11, started=100.0, program="claude", folder="/shop", command=("claude",))
-SEAT = Seat(program="claude", project="/shop", session="one", socket="t", server="s", pane="%1", pid=11, started=100.0)
+SEAT = Seat(
+    program="claude", project="/shop", session="one", socket="t", server="1-1", pane="%1", pid=11, started=100.0
+)
 
 
 def sample(pane=PANE, wanted=True, **occupant):
@@ -107,6 +109,6 @@ def test_a_launch_command_with_a_secret_is_not_stored(tmp_path, flags, kept):
     home, command = str(tmp_path / "state"), ("claude", *flags)
     fleet = Fleet(Writer(home, Config()), lambda work, then: None)
     seen = replace(sample(agent=replace(PROCESS, command=command)), folder=str(tmp_path))
-    fleet.take("t", Poll("s", frozenset({"%1"}), [seen]), 200.0)
+    fleet.take("t", Poll("1-1", frozenset({"%1"}), [seen]), 200.0)
     fleet.writer.store("work").save(200.0)
     assert load_agent(home, "work").state.seat.command == (command if kept else ())
