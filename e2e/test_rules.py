@@ -23,6 +23,7 @@ def test_a_new_rule_reaches_a_running_agent_once(desk, program):
     add = shlex.join([sys.executable, "-m", "observer", "rule", "add", RULE, "--global"])
     desk.tmux("new-session", "-d", "-s", "operator", f"{add}; sleep 600")  # a person has a terminal
     desk.until(lambda: "added" in desk.tmux("capture-pane", "-p", "-t", "=operator:"), "the rule", steady=1.5)
+    desk.tmux("kill-session", "-t", "=operator")
     assert agent.turn("Add the totals.", Reply("They are added."))[0].text.count(RULE) == 1
     assert agent.turn("Add a footer.", Reply("It is added."))[0].text.count(RULE) == 1
 

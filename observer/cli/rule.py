@@ -45,7 +45,9 @@ def add(
     elif rule.agent:
         say(f"proposed, and not in force until a person accepts it at `tmbridge bank {shlex.quote(rule.agent)}`")
     elif is_new:
-        say(f"added {rule.id} ({rule.namespace}): {rule.text}\nA running agent gets it with its next prompt.")
+        say(
+            f"added {rule.id} ({rule.namespace}): {rule.text}\nA watched, connected agent gets it with its next prompt."
+        )
     else:
         say(f"already there: {rule.id} ({rule.namespace}): {rule.text}")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -62,6 +63,8 @@ class Rules:
     def add(self, words: str, namespace: str | None, agent: str | None, why: str = "") -> tuple[Rule, bool]:
         """`words` is a text, or the id of a rule to promote. Also returns whether anything is new."""
         known = next((rule for rule in self.listed() if rule.id == words), None)
+        if not known and re.fullmatch(rf"(?=.*\d)[0-9a-f]{{{ID_LENGTH}}}", words):
+            raise Refused(f"no rule has the id `{words}`; `tmbridge rule list` shows them")
         text = known.text if known else one_line(words)
         if fault := fault_in("rule", text, why, ""):
             raise BadUsage(fault)

@@ -70,8 +70,11 @@ def shown_row(row: Row, stones: Sequence[Tombstone]) -> Row:
     data = msgspec.structs.replace(
         row.data, add=[fact for fact in row.data.add if fact not in gone], transcript=None, restored=None
     )
+    if data.episode and is_forgotten(data.episode.text, data.episode.at, stones):
+        data.episode = msgspec.structs.replace(data.episode, text=FORGOTTEN)
     items = [item for item in row.open_items if not item.endswith("…") and not is_forgotten(item, at, stones)]
-    return msgspec.structs.replace(row, data=data, open_items=items, event=FORGOTTEN if gone else row.event)
+    event = FORGOTTEN if gone or data.episode != row.data.episode else row.event
+    return msgspec.structs.replace(row, data=data, open_items=items, event=event)
 
 
 def shown_handshake(text: str, written_at: float, stones: Sequence[Tombstone]) -> str:

@@ -117,3 +117,17 @@ def test_with_no_daemon_a_pid_that_was_used_again_is_not_taken_for_the_agent(wor
     seat.write_text(json.dumps(json.loads(seat.read_text()) | {"pid": int(other)}))
     world.start_agent("shop", world.root / "shop")
     assert OBSERVED in world.kept("given")[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        (["12ab34"], 1, "no rule has the id"),
+        (["word " * 200], 2, "at most 600"),
+        ([RULE, "--global", "--agent", "shop"], 2, "not both"),
+        ([RULE], 1, "only a person"),
+    ],
+)
+def test_a_rule_that_cannot_be_added_is_refused_with_the_cause(world, arguments, code, cause):
+    assert cause in world.run("rule", "add", *arguments, code=code)
+    assert not world.memories()
