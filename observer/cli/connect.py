@@ -30,10 +30,8 @@ def connect(
     from observer.programs.registry import connector_for
 
     connector = connector_for(program)
-    if mcp and not connector.mcp():
-        raise BadUsage(f"{program} cannot use an MCP server; leave out --mcp")
-    if mcp and not find_spec("mcp"):
-        raise Refused("--mcp needs the `mcp` extra; in a clone, run `pipx install --force '.[mcp]'`")
+    if mcp:
+        _require_mcp(program, bool(connector.mcp()))
     changes = connecting.to_connect(connector, permission, mcp)
     quiet = as_json and yes
     if not quiet:
@@ -61,6 +59,13 @@ def connect(
             say(f"the old file is kept as {with_tilde(change.path)}{connecting.BACKUP}")
     later = " This holds from its next start." if changes else " Nothing was changed."
     say(f"{program} is connected, by {connector.route}.{later} {connector.caveat}".rstrip())
+
+
+def _require_mcp(program: str, supported: bool) -> None:
+    if not supported:
+        raise BadUsage(f"{program} cannot use an MCP server; leave out --mcp")
+    if not find_spec("mcp"):
+        raise Refused("--mcp needs the `mcp` extra; in a clone, run `pipx install --force '.[mcp]'`")
 
 
 def disconnect(
