@@ -29,7 +29,7 @@ night: setup
 	@PYTHONPATH=tests/support $(BIN)/python bench/night.py
 
 e2e: setup
-	e2e/run
+	LATEST=$(LATEST) e2e/run
 
 lint: setup
 	$(BIN)/ruff check .
