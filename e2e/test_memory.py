@@ -9,7 +9,7 @@ from mock_api import Reply
 from programs import PROGRAMS, Claude
 
 with_tools = pytest.mark.parametrize(
-    "program", [each for each in PROGRAMS if each.name != "aider"], ids=lambda each: each.name
+    "program", [each for each in PROGRAMS if each.has_tools], ids=lambda each: each.name
 )
 NOTE = 'tmbridge note decision "Quote every field" --why "names hold commas"'
 

@@ -27,6 +27,7 @@ class AiderApi(ChatApi):
 
 class Aider(Program):
     name = "aider"
+    has_tools = False
     api_class = AiderApi
     compact_command = "/chat-mode udiff"
 

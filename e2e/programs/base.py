@@ -5,6 +5,7 @@ class Program:
     name: str  # its command, and its name in tmbridge
     api_class: type
     compact_command = "/compact"
+    has_tools = True  # whether its model can run commands and use our MCP server unasked
     keeps_prompts = False  # whether its own compaction carries the user's messages over
 
     def __init__(self, desk):
