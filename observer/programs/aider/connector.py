@@ -9,30 +9,20 @@ from typing import Any
 import yaml
 
 from observer.delivery.settings.connector import Connector, Setting
+from observer.delivery.settings.yaml_settings import parse
 from observer.programs.aider import options
 from observer.sources.processes import AgentProcess
 
 FILE = ".aider.tmbridge.md"
 
 
-def _parse(text: str) -> dict[str, Any]:
-    try:
-        data = yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise ValueError(f"line {mark.line + 1 if mark else 1} is not valid YAML") from None
-    if not isinstance(data, dict | None):
-        raise ValueError("it is not a list of `key: value` lines")
-    return data or {}
-
-
 def _reads(text: str) -> list[Any]:
-    found = _parse(text).get("read") or []
+    found = parse(text).get("read") or []
     return found if isinstance(found, list) else [found]
 
 
 def _checked(before: str, after: str, reads: list[Any]) -> str:
-    if _reads(after) != reads or _parse(after) | {"read": None} != _parse(before) | {"read": None}:
+    if _reads(after) != reads or parse(after) | {"read": None} != parse(before) | {"read": None}:
         raise ValueError(f"its `read:` is written in a way that cannot be edited safely; add or remove {FILE} yourself")
     return after
 
@@ -41,7 +31,7 @@ def _with_file(text: str) -> str:
     if FILE in (reads := _reads(text)):
         return text
     newline, root = "\r\n" if "\r\n" in text else "\n", yaml.compose(text)
-    found = [value for key, value in (root.value if root and _parse(text) else ()) if key.value == "read"]
+    found = [value for key, value in (root.value if root and parse(text) else ()) if key.value == "read"]
     if not found:
         gap = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
         return _checked(text, f"{text}{gap}read: [{FILE}]{newline}", [FILE])

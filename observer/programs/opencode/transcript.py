@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -13,7 +12,8 @@ import msgspec
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, file_fingerprint
+from observer.sources.transcripts.database import database_fingerprint, is_database, read_only
+from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
 from observer.state.records import Cursor
 from triggers.profile import Kind
 
@@ -24,21 +24,11 @@ _MESSAGES = """
 """
 
 
-@contextmanager
-def _database(path: str) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True, timeout=1)) as database:
-            database.text_factory = bytes
-            yield database
-    except sqlite3.Error as error:
-        raise reader.Unreadable(str(error)) from None
-
-
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
     """The position stays before a message that is still being written, and notes which of its parts were passed on."""
     cursor = msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
     memory, batch = cursor.memory, Batch([], cursor)
-    with _database(cursor.path) as database:
+    with read_only(cursor.path) as database:
         # A replay is given no session, and takes those of the project that was worked on last.
         latest = "s.directory = (select directory from session order by time_updated desc limit 1)"
         place = {
@@ -158,7 +148,7 @@ def _sessions(process: AgentProcess, condition: str, *values: object) -> list[Ca
     found, fault = [], None
     for path in map(str, _databases(process)):
         try:
-            with _database(path) as database:
+            with read_only(path) as database:
                 rows = database.execute(f"select id, time_created from session where {condition}", values)
                 found += [Candidate(path, session.decode(), created / 1000) for session, created in rows]
         except reader.Unreadable as error:
@@ -188,11 +178,4 @@ def _written_at(path: str) -> float:
     return max(file.stat().st_mtime for file in (Path(path), Path(f"{path}-wal")) if file.exists())
 
 
-def _fingerprint(path: str) -> tuple[object, ...]:
-    """SQLite writes to its log first, and leaves the database as it is."""
-    return file_fingerprint(path, f"{path}-wal")
-
-
-READER = Reader(
-    "opencode", lambda head: head.startswith(b"SQLite format 3"), _read, _exact, _candidates, fingerprint=_fingerprint
-)
+READER = Reader("opencode", is_database, _read, _exact, _candidates, fingerprint=database_fingerprint)

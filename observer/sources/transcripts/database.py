@@ -1,0 +1,30 @@
+"""What the readers of SQLite transcripts share."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from observer.sources.transcripts.reader import Unreadable, file_fingerprint
+
+
+@contextmanager
+def read_only(path: str) -> Iterator[sqlite3.Connection]:
+    """A connection that gives text as bytes, since a program may store bad UTF-8."""
+    try:
+        with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True, timeout=1)) as database:
+            database.text_factory = bytes
+            yield database
+    except sqlite3.Error as error:
+        raise Unreadable(str(error)) from None
+
+
+def is_database(head: bytes) -> bool:
+    return head.startswith(b"SQLite format 3")
+
+
+def database_fingerprint(path: str) -> tuple[object, ...]:
+    """SQLite writes to its log first, and leaves the database as it is."""
+    return file_fingerprint(path, f"{path}-wal")
