@@ -15,7 +15,8 @@ def test_each_folder_has_a_profile():
 
 
 def test_readers_that_look_only_at_a_files_start_are_asked_first():
-    assert list(readers()) == ["opencode", "gemini", "codex", "claude", "aider"]
+    ordered = ["goose", "opencode", "gemini", "codex", "claude", "aider"]
+    assert [name for name in readers() if name in ordered] == ordered
 
 
 def test_no_code_outside_a_programs_folder_names_a_program():

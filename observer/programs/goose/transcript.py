@@ -1,0 +1,159 @@
+"""goose: one SQLite database for all projects. A compaction writes all of a session's rows again, under new ids."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from observer.extraction import observations as seen
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts import reader
+from observer.sources.transcripts.database import database_fingerprint, is_database, read_only
+from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
+from observer.state.records import Cursor
+
+ROWS_A_BATCH = 100
+_OWN_SESSION = "s.session_type = 'user'"  # not a subagent's or a schedule's
+# A replay is given no session, and takes those of the project that was worked on last.
+_LATEST_PROJECT = f"""{_OWN_SESSION} and s.working_dir =
+    (select working_dir from sessions s where {_OWN_SESSION} order by updated_at desc limit 1)"""
+_MESSAGES = """
+    select m.id, m.role, m.content_json, m.metadata_json, m.created_timestamp, s.id, s.working_dir
+    from messages m join sessions s on s.id = m.session_id where {} and m.id > :after order by m.id limit :most
+"""
+_SLASH_COMMAND = re.compile(r"/[a-z-]+(?:\s|$)")
+_ERRORS = ("Ran into this error", "Network error: ", "Authentication error: ")
+_CHECKBOX = re.compile(r"^\s*[-*] \[([ xX])\] (.+)", re.MULTILINE)
+
+
+class GooseParser(reader.Parser):
+    """Turns one message, with its metadata, into items."""
+
+    def row(self, row: Json) -> Iterator[Item]:
+        parts = row["content"]
+        text = reader.text_of([part for part in parts if part.get("type") == "text"])
+        if not row.get("userVisible", True):
+            if row["role"] == "assistant" and text.startswith("Your context was compacted"):
+                yield Happened(self.at, "compaction")
+            return
+        if text.strip() and row["role"] == "user":
+            yield from self._prompt(text, row)
+        elif text.strip():
+            yield from self._reply(text, row)
+        for part in parts:
+            if part.get("type") == "toolRequest":
+                yield from self._request(part)
+            elif part.get("type") == "toolResponse":
+                yield from self._response(part)
+
+    def _prompt(self, text: str, row: Json) -> Iterator[Item]:
+        self.memory["command"] = bool(_SLASH_COMMAND.match(text)) and not row.get("agentVisible", True)
+        if not self.memory["command"]:
+            yield seen.UserSaid(self.at, text)
+
+    def _reply(self, text: str, row: Json) -> Iterator[Item]:
+        from_model = "inference" in row
+        if not from_model and text.startswith(_ERRORS):
+            yield Happened(self.at, "api_error", text)
+        elif from_model or not self.memory.get("command"):
+            calls = any(part.get("type") == "toolRequest" for part in row["content"])
+            yield seen.AgentSaid(self.at, text, closes_turn=not calls)
+
+    def _request(self, part: Json) -> Iterator[Item]:
+        call = part["toolCall"].get("value") or {}
+        name, given = call.get("name", "").rpartition("__")[2], call.get("arguments") or {}
+        if name == "shell":
+            self.remember("calls", part["id"], {"command": reader.kept_command(given["command"])})
+            yield seen.ToolStarted(self.at, given["command"])
+        elif name in ("edit", "write") or (name == "text_editor" and given["command"] != "view"):
+            self.remember("calls", part["id"], {"path": given["path"]})
+        elif name == "todo_write":
+            boxes = _CHECKBOX.findall(given["content"])
+            yield seen.TodoList(self.at, tuple((text, "open" if mark == " " else "done") for mark, text in boxes))
+
+    def _response(self, part: Json) -> Iterator[Item]:
+        call = self.recall("calls", part["id"], forget=True) or {}
+        result = part["toolResult"]
+        value = result.get("value") or {}
+        exit_code = (value.get("structuredContent") or {}).get("exit_code")
+        failed = result.get("status") != "success" or bool(value.get("isError") or exit_code)
+        if "command" in call:
+            yield seen.ToolRan(self.at, call["command"], reader.ends_of(reader.text_of(value.get("content"))), failed)
+        elif "path" in call and not failed:
+            yield seen.Edited(self.at, call["path"])
+
+
+def _read(cursor: Cursor, at_rest: bool) -> Batch:
+    """The position is a row's id. Rows that were written again are known by their time, or else by their checksum."""
+    cursor = msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
+    memory, batch = cursor.memory, Batch([], cursor)
+    parser = GooseParser(memory, cursor.at)
+    with read_only(cursor.path) as database:
+        database.execute("begin")  # so that no compaction comes between the two queries
+        if cursor.offset and not _has_row(database, cursor.offset):
+            memory["rewritten"] = int(cursor.at)
+        query = _MESSAGES.format("s.id = :session" if cursor.session else _LATEST_PROJECT)
+        place = {"session": cursor.session, "after": cursor.offset, "most": ROWS_A_BATCH}
+        rows = database.execute(query, place).fetchall()
+    for identity, role, content, metadata, created, session, folder in rows:
+        cursor.offset = identity
+        key = reader.checksum(f"{created} {role!r} {content!r}")
+        known_until = memory.get("rewritten", 0)
+        if not isinstance(created, int) or created < known_until:
+            continue
+        if created == known_until and parser.recall("passed", key):
+            continue
+        parser.remember("passed", key, True)
+        parser.at = max(created, parser.at)
+        if memory.get("session") != session.decode():
+            memory["session"] = session.decode()
+            batch.items.append(Began(parser.at, session.decode(), folder.decode(errors="replace")))
+        message = (reader.decoded(metadata or b"{}") or {}) | (reader.decoded(b'{"content":%b}' % content) or {})
+        batch.items += reader.parsed(parser, message | {"role": role.decode()})
+    cursor.at, batch.more = parser.at, len(rows) == ROWS_A_BATCH
+    return batch
+
+
+def _has_row(database: sqlite3.Connection, identity: int) -> bool:
+    return bool(database.execute("select 1 from messages where id = ?", [identity]).fetchone())
+
+
+def _database_of(process: AgentProcess) -> Path:
+    if root := dict(process.environment).get("GOOSE_PATH_ROOT"):
+        return Path(root, "data/sessions/sessions.db")
+    return reader.home_of(process, "XDG_DATA_HOME", ".local/share") / "goose/sessions/sessions.db"
+
+
+def _sessions(process: AgentProcess, condition: str, *values: object) -> list[Candidate]:
+    path = _database_of(process)
+    if not path.is_file():
+        return []
+    query = f"select id, cast(strftime('%s', created_at) as integer) from sessions s where {condition}"
+    with read_only(str(path)) as database:
+        rows = database.execute(query, values).fetchall()
+    return [Candidate(str(path), session.decode(), created or 0) for session, created in rows]
+
+
+def _candidates(process: AgentProcess) -> list[Candidate]:
+    # A fork's original shows the same prompts, and may still be in use.
+    column = "created_at" if "--fork" in process.command else "updated_at"
+    condition = f"{_OWN_SESSION} and working_dir = ? and cast(strftime('%s', {column}) as integer) >= ?"
+    return _sessions(process, condition, process.folder, process.started - 2)
+
+
+def _exact(process: AgentProcess) -> Candidate | None:
+    session = process.argument("--session-id", "--id")
+    if not session or "--fork" in process.command:
+        return None
+    return next(iter(_sessions(process, "id = ?", session)), None)
+
+
+def _recognises(head: bytes) -> bool:
+    return is_database(head) and b"content_json" in head and b"working_dir" in head
+
+
+READER = Reader("goose", _recognises, _read, _exact, _candidates, fingerprint=database_fingerprint)
