@@ -1,0 +1,112 @@
+"""Pi: `sessions/--<folder>--/<time>_<session>.jsonl`, whose rows form a tree by `id` and `parentId`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from observer.base.files import read_if_there
+from observer.extraction import observations as seen
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts import reader
+from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Parser, Reader, text_of
+
+_HEADER = re.compile(rb'\A[^\n]{0,3}\{"type": ?"session",[^\n]*"cwd"')
+_ATTACHED = re.compile(r'<(skill|file) name="[^\n]*?>.*?</\1>', re.DOTALL)
+_LOST_LOGIN = re.compile(
+    r"(?i)^401\b|\(401\)|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed)|invalid_grant|(?<!\S)'?/login\b"
+    r"|(?:no|invalid|incorrect|missing).(?:x-)?api.?key|api key not valid|token (?:has |is |was )?(?:expired|revoked)"
+)
+
+
+class PiParser(Parser):
+    """Reads the rows in the order in which they were written, and reports a step back in the tree as a rewind."""
+
+    def row(self, row: Json) -> Iterator[Item]:
+        kind = row.get("type")
+        if since := self.recall("prompts", row.get("parentId"), forget=True):
+            yield seen.Rewound(self.at, since)
+        if kind == "session":
+            yield Began(self.at, str(row["id"]), str(row.get("cwd", "")))
+        elif kind == "compaction":
+            yield Happened(self.at, "compaction")
+        elif kind == "message":
+            yield from self._message(row["message"], row.get("parentId"))
+
+    def _message(self, message: Json, parent: str | None) -> Iterator[Item]:
+        role, text = message["role"], text_of(message.get("content")).strip()
+        if role == "user" and (typed := _ATTACHED.sub("", text).strip()):
+            if parent:  # a second child of this row takes the prompt back
+                self.remember("prompts", parent, self.at)
+            yield seen.UserSaid(self.at, typed)
+        elif role == "assistant":
+            yield from self._reply(message, text)
+        elif role == "toolResult":
+            yield self._result(message, text)
+        elif role == "bashExecution" and not (message.get("excludeFromContext") or message.get("cancelled")):
+            yield seen.ToolRan(self.at, message["command"], reader.ends_of(message["output"]), bool(message.get("exitCode")))
+
+    def _reply(self, message: Json, text: str) -> Iterator[Item]:
+        stop = message.get("stopReason")
+        if stop == "error":
+            error = str(message.get("errorMessage") or "Unknown error")
+            yield Happened(self.at, "api_error", error, login=bool(_LOST_LOGIN.search(error)))
+            return
+        calls = [part for part in message["content"] if isinstance(part, dict) and part.get("type") == "toolCall"]
+        if text:
+            yield seen.AgentSaid(self.at, text, closes_turn=stop == "stop" and not calls)
+        if stop == "aborted":
+            yield seen.Interrupted(self.at)
+            return
+        for call in calls:
+            given = call.get("arguments") or {}
+            if call["name"] == "bash":
+                self.remember("calls", call["id"], reader.kept_command(given.get("command")))
+                yield seen.ToolStarted(self.at, str(given.get("command", "")))
+            elif call["name"] in ("edit", "write"):
+                self.remember("calls", call["id"], reader.kept_command(given.get("path")))
+
+    def _result(self, message: Json, output: str) -> Item:
+        subject, failed = self.recall("calls", message["toolCallId"], forget=True), bool(message.get("isError"))
+        if subject and message["toolName"] == "bash":
+            return seen.ToolRan(self.at, subject, reader.ends_of(output), failed)
+        if subject and not failed:
+            return seen.Edited(self.at, subject)
+        return seen.ToolRan(self.at, "")
+
+
+def _session_folder(process: AgentProcess) -> Path:
+    """Pi overwrites its own command line, so only its environment and its settings can name another folder."""
+    environment = dict(process.environment)
+
+    def resolved(path: str) -> Path:
+        return Path(process.folder, re.sub(r"^~(?=/|$)", lambda _: environment.get("HOME") or os.path.expanduser("~"), path))
+
+    home = resolved(environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
+    chosen = environment.get("PI_CODING_AGENT_SESSION_DIR")
+    for folder in (resolved(".pi"), home):
+        settings = reader.decoded(read_if_there(folder / "settings.json") or b"") or {}
+        chosen = chosen or settings.get("sessionDir")
+    if chosen:
+        return resolved(str(chosen))
+    name = re.sub(r"[/\\:]", "-", process.folder.removeprefix("/"))
+    return home / "sessions" / f"--{name}--"
+
+
+def _candidates(process: AgentProcess) -> Iterator[Candidate]:
+    for path in reader.changed_since(_session_folder(process).glob("*.jsonl"), process.started):
+        for header in reader.first_rows(path):
+            if header.get("type") == "session" and header.get("cwd") == process.folder:
+                yield Candidate(str(path), str(header.get("id", "")), reader.moment(header.get("timestamp"), 0))
+
+
+READER = Reader(
+    "pi",
+    recognises=lambda head: _HEADER.match(head[:5000]) is not None,
+    read=partial(reader.read_rows, PiParser),
+    exact=lambda process: None,
+    candidates=_candidates,
+)

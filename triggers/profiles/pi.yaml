@@ -1,0 +1,57 @@
+# Pi. Only colour marks the speaker, so no row is the user's, and an error counts only above a rule that bears it out.
+# The rule over the input box is where Pi alone can write. Errors that it does not retry come from the transcript.
+name: pi
+process: '(?:^|/)pi$|/pi-coding-agent/dist/(?:bundle/)?cli\.js$'
+other_commands: [auth, config, install, list, mcp, remove, uninstall, update, --export, --list-models, -h, --help, -v,
+  --version]
+signature: '─{10}\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b'
+launch:
+  resume: [--session, '{id}']
+  drop: [-c, --continue, -r, --resume, --session, --session-id, --fork]
+  switches: [-c, --continue, -r, --resume, -p, --print, --no-session, -nt, --no-tools, -nbt, --no-builtin-tools, -ne,
+    --no-extensions, --no-mcp, -ns, --no-skills, -np, --no-prompt-templates, --no-themes, -nc, --no-context-files,
+    --verbose, -a, --approve, -na, --no-approve, --offline]
+layout:
+  # The box starts under its upper rule, which is read as a status row. A menu may stand between it and the footer.
+  input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S)'
+  dialog: '^─{10,}\n(?:(?!──).*\n){1,40}? .*enter (?:select|submit) .*cancel.*\n+─{10,}\n(?:(?!──).*\n){0,8}\Z'
+  busy: '^[⠀-⣿] '
+  viewer: '↓ Jump to latest message'
+  farewell: '^To resume this session:\s+pi .*\n(?:.*\n){0,3}\Z'
+  killed: '\A.*Killed.*\n[^─\n].*─{5}$'
+  banner_on_clear: false
+# Prompts and tool calls are padded with a blank row, so two blank rows mean that the speaker has changed.
+blocks:
+  - {role: status, start: '── (?=[⠀-⣿] )'}
+  - {role: chrome, start: '──'}
+  - {role: banner, start: ' (?=▀▀█ +v\d|pi v\d)', more: ' ', paragraphs: true, after: [top]}
+  - {role: notice, start: ' (?=✓ New session started\n+──)', after: [top, banner]}
+  - {role: status, start: '(?<=\n\n) (?=Error: .*\n(?: .*\n)*\n+── . (?:Retrying \(|Context overflow detected))', more: ' '}
+  - {role: status, start: '(?<=\n\n) (?=Context overflow recovery failed.*\n(?: .*\n)*\n+─{10})', more: ' '}
+  - {role: tool, start: '(?<=\n\n\n) (?=\$ \S)', until: ' (?:Took|Elapsed) \d|──', wraps: never}
+  - {role: tool, start: '(?<=\n\n\n) (?=(?:read|write|edit|ls) \S+$|(?:grep|find) .* in \S+)', more: ' ', paragraphs: true, wraps: never}
+  - {role: chrome, start: ' (?:(?:Took|Elapsed) \d|\[[A-Za-z]+\]$|Compacted from [\d,]+ tokens|Warning: |Steering: |Follow-up: |↳ )', more: ' '}
+  - {role: prompt, start: '(?<=\n\n\n) (?=\S)', more: ' ', paragraphs: true, after: [prose, turn_end, banner, notice]}
+  # An error is no work, so it must not end an episode.
+  - {role: turn_end, start: '(?<=\n\n) (?=Error: |Operation aborted|If this looks like a pi bug|[\w -]{0,30}(?:recovery|ompaction) (?:failed|cancelled))', more: ' '}
+  # Code that a tool shows has double blank rows too.
+  - {role: prose, start: '(?<=\n\n\n) (?!(?:async )?def |class |if __name__|[@#\s]|\w+ = )', more: ' ', paragraphs: true}
+  - {role: prose, start: '(?<=\n\n) (?=[A-Z][a-z]* )', more: ' ', paragraphs: true, after: [top, turn_end]}
+actions:
+  edit: '\A(?:write|edit) (?P<path>\S+)'
+  run: '\A\$ (?P<command>.+)'
+  failed: '^ ?(?:Command exited with code [1-9]|Could not find (?:the exact text|edits))'
+rules:
+  - {id: compacting, kind: compaction, in: [status], match: '^[⠀-⣿] (?:Context overflow detected|Auto-compacting|Compacting context)'}
+  - {id: new-session, kind: reset, in: [notice], match: '^✓ New session started'}
+  - id: overflow
+    kind: ceiling
+    match: '(?i)^Context overflow recovery failed|(?:prompt|input) (?:is )?too long|prompt exceeds max|request_too_large|(?:maximum|model.s|than the) context length|context.(?:length|window).exceed|exceeds the (?:context window|available context|limit of \d)|input token count.*exceeds|maximum (?:prompt|allowed input) length|reduce the length of the messages|exceeded model token limit|configured context size|range of input length|too many tokens|token limit exceeded|^(?:Error: )?413\b'
+    unless: '(?i)^[⠀-⣿]|rate.?limit|too many requests|throttling|^(?:Error: )?429\b'
+  - id: rate-limited
+    kind: rate_limit
+    match: '(?i)rate.?limit|too many requests|\b429\b|^(?:Error: )?402\b|quota|throttl|resource.?exhausted|usage.?limit|out of (?:budget|credits|extra usage)|(?:available|credit) balance|insufficient.(?:credits|balance|funds)|spend(?:ing)? (?:cap|limit)'
+    unless: '^[⠀-⣿]'
+  - {id: retried, kind: api_error, in: [status], match: '^Error: '}
+  - {id: gauge, kind: ceiling, in: [footer], match: '(?<![\d.])(?P<used>\d+)\.\d%/[\d.]+[kM](?! \(auto)', used_at_least: 90}
+  - {id: dialog, kind: waiting, in: [dialog], match: '\w[^?]{0,40}'}
