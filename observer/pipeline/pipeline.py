@@ -18,7 +18,7 @@ from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
 from observer.extraction.draft import Draft
 from observer.extraction.extract import by_turn, extract
-from observer.extraction.observations import AgentSaid, Edited, Observation, TodoList, ToolRan, UserSaid
+from observer.extraction.observations import ScreenShowed, AgentSaid, Edited, Observation, TodoList, ToolRan, UserSaid
 from observer.pipeline.moving import move_rows
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import prompt_key
@@ -254,6 +254,10 @@ class Pipeline:
                     self.prompts_shown + 1,
                     self.prompts_not_in_transcript + 1,
                 )
+            elif isinstance(observation, ScreenShowed) and observation.looks_typed:
+                # It is no order, but it can tell this pane's transcript from the others.
+                self.prompt_keys.append(prompt_key(observation.text))
+                self.prompts_shown += 1
             if isinstance(observation, UserSaid | AgentSaid):
                 self._last_words = observation if isinstance(observation, AgentSaid) else None
         todos = todo_list(look.view.todo, actions, now) if look.view.todo and not look.held else None

@@ -25,7 +25,7 @@ blocks:
   - {role: status, start: '── (?=[⠀-⣿] )'}
   - {role: chrome, start: '──'}
   - {role: banner, start: ' (?=▀▀█ +v\d|pi v\d)', more: ' ', paragraphs: true, after: [top]}
-  - {role: notice, start: ' (?=✓ New session started\n+──)', after: [top, banner]}
+  - {role: notice, start: '(?<=\n\n) (?=✓ New session started\n\n)', after: [top, banner]}
   - {role: status, start: '(?<=\n\n) (?=Error: .*\n(?: .*\n)*\n+── . (?:Retrying \(|Context overflow detected))', more: ' '}
   - {role: status, start: '(?<=\n\n) (?=Context overflow recovery failed.*\n(?: .*\n)*\n+─{10})', more: ' '}
   - {role: tool, start: '(?<=\n\n\n) (?=\$ \S)', until: ' (?:Took|Elapsed) \d|──', wraps: never}
