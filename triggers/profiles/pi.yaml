@@ -31,6 +31,7 @@ blocks:
   - {role: tool, start: '(?<=\n\n\n) (?=\$ \S)', until: ' (?:Took|Elapsed) \d|──', wraps: never}
   - {role: tool, start: '(?<=\n\n\n) (?=(?:read|write|edit|ls) \S+$|(?:grep|find) .* in \S+)', more: ' ', paragraphs: true, wraps: never}
   - {role: chrome, start: ' (?:(?:Took|Elapsed) \d|\[[A-Za-z]+\]$|Compacted from [\d,]+ tokens|Warning: |Steering: |Follow-up: |↳ )', more: ' '}
+  - {role: chrome, start: ' (?:Reloaded keybindings|Resumed session$|Session compacted \d|Switched to \S+(?: \(thinking.*)?$|Model: \S+$|Thinking level: |Logged in to |Saved API key for |Tool output: )', more: ' '}
   - {role: prompt, start: '(?<=\n\n\n) (?=\S)', more: ' ', paragraphs: true, after: [prose, turn_end, banner, notice]}
   # An error is no work, so it must not end an episode.
   - {role: turn_end, start: '(?<=\n\n) (?=Error: |Operation aborted|If this looks like a pi bug|[\w -]{0,30}(?:recovery|ompaction) (?:failed|cancelled))', more: ' '}
@@ -53,5 +54,6 @@ rules:
     match: '(?i)rate.?limit|too many requests|\b429\b|^(?:Error: )?402\b|quota|throttl|resource.?exhausted|usage.?limit|out of (?:budget|credits|extra usage)|(?:available|credit) balance|insufficient.(?:credits|balance|funds)|spend(?:ing)? (?:cap|limit)'
     unless: '^[⠀-⣿]'
   - {id: retried, kind: api_error, in: [status], match: '^Error: '}
-  - {id: gauge, kind: ceiling, in: [footer], match: '(?<![\d.])(?P<used>\d+)\.\d%/[\d.]+[kM](?! \(auto)', used_at_least: 90}
+  # With `(auto)` Pi compacts by itself near the top, so that reading is left out.
+  - {id: gauge, kind: ceiling, in: [footer], match: '(?<![\d.])(?P<used>[1-8]?\d|\d+(?!\S+ \(auto))\.\d%/[\d.]+[kM]', used_at_least: 90}
   - {id: dialog, kind: waiting, in: [dialog], match: '\w[^?]{0,40}'}
