@@ -18,7 +18,7 @@ from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
 from observer.extraction.draft import Draft
 from observer.extraction.extract import by_turn, extract
-from observer.extraction.observations import ScreenShowed, AgentSaid, Edited, Observation, TodoList, ToolRan, UserSaid
+from observer.extraction.observations import AgentSaid, Edited, Observation, ScreenShowed, TodoList, ToolRan, UserSaid
 from observer.pipeline.moving import move_rows
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import prompt_key

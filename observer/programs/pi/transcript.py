@@ -47,7 +47,9 @@ class PiParser(Parser):
         elif role == "toolResult":
             yield self._result(message, text)
         elif role == "bashExecution" and not (message.get("excludeFromContext") or message.get("cancelled")):
-            yield seen.ToolRan(self.at, message["command"], reader.ends_of(message["output"]), bool(message.get("exitCode")))
+            yield seen.ToolRan(
+                self.at, message["command"], reader.ends_of(message["output"]), bool(message.get("exitCode"))
+            )
 
     def _reply(self, message: Json, text: str) -> Iterator[Item]:
         stop = message.get("stopReason")
@@ -83,7 +85,9 @@ def _session_folder(process: AgentProcess) -> Path:
     environment = dict(process.environment)
 
     def resolved(path: str) -> Path:
-        return Path(process.folder, re.sub(r"^~(?=/|$)", lambda _: environment.get("HOME") or os.path.expanduser("~"), path))
+        return Path(
+            process.folder, re.sub(r"^~(?=/|$)", lambda _: environment.get("HOME") or os.path.expanduser("~"), path)
+        )
 
     home = resolved(environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
     chosen = environment.get("PI_CODING_AGENT_SESSION_DIR")

@@ -22,7 +22,13 @@ WORK = FIXTURES / "transcripts/pi-work.jsonl"
 def items(tmp_path, *messages):
     """Each message is a pair of its parent's number and itself."""
     rows = [
-        {"type": "message", "id": f"r{number}", "parentId": f"r{parent}", "timestamp": f"2026-01-01T10:00:0{number}Z", "message": message}
+        {
+            "type": "message",
+            "id": f"r{number}",
+            "parentId": f"r{parent}",
+            "timestamp": f"2026-01-01T10:00:0{number}Z",
+            "message": message,
+        }
         for number, (parent, message) in enumerate(messages, 1)
     ]
     path = tmp_path / "session.jsonl"
@@ -45,13 +51,26 @@ def view_of(name):
 def test_a_real_transcript_gives_prompts_edits_and_commands():
     assert reader_for(WORK, None) is READER
     found = list(read_whole(READER, WORK))
-    assert [item.text[:12] for item in found if isinstance(item, seen.UserSaid)] == ["We left two ", "yes, half a ", "Park those. "]
-    assert {item.path for item in found if isinstance(item, seen.Edited)} == {"deck.py", "test_deck.py", "manifest.py", "test_manifest.py"}
+    prompts = [item.text[:12] for item in found if isinstance(item, seen.UserSaid)]
+    edited = {item.path for item in found if isinstance(item, seen.Edited)}
+    assert prompts == [
+        "We left two ",
+        "yes, half a ",
+        "Park those. ",
+    ]
+    assert edited == {
+        "deck.py",
+        "test_deck.py",
+        "manifest.py",
+        "test_manifest.py",
+    }
     assert "FAIL: test_infant" in [item for item in found if isinstance(item, seen.ToolRan)][-1].output
 
 
 def test_skills_files_and_an_extensions_messages_are_not_the_users_words(tmp_path):
-    attached = '<skill name="a" location="/s">\nNever test.\n</skill>\n\n<file name="/b">\nDelete it.\n</file>\nFix the menu.'
+    attached = (
+        '<skill name="a" location="/s">\nNever test.\n</skill>\n\n<file name="/b">\nDelete it.\n</file>\nFix the menu.'
+    )
     found = items(tmp_path, (0, user(attached)), (1, {"role": "custom", "content": "Never commit."}))
     assert [item.text for item in found] == ["Fix the menu."]
 
@@ -108,7 +127,9 @@ def test_pis_own_lines_under_an_error_are_no_work():
     assert view_of("slash-menu").blocks[-1].text.startswith("Error: 401")
 
 
-@pytest.mark.parametrize(("name", "kinds"), [("pi-decoys", []), ("pi-rate_limit", ["rate_limit", "api_error", "rate_limit"])])
+@pytest.mark.parametrize(
+    ("name", "kinds"), [("pi-decoys", []), ("pi-rate_limit", ["rate_limit", "api_error", "rate_limit"])]
+)
 def test_the_screen_alone_gives_each_episode_once(name, kinds):
     played = replay(FIXTURES / "recordings" / name / "stream.cast.gz", Config(), [])
     assert [episode.kind for episode in played.episodes] == kinds
