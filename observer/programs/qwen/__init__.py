@@ -1,0 +1,8 @@
+"""Qwen Code: its transcript reader and its connector."""
+
+from observer.programs.program import Program
+from observer.programs.qwen.connector import CONNECTOR
+from observer.programs.qwen.transcript import READER
+
+# Its rows have the keys by which Claude Code's are known, so it is asked earlier.
+PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("QWEN_HOME", "QWEN_RUNTIME_DIR"), sniff_order=40)

@@ -1,0 +1,45 @@
+"""Finds a Qwen Code process's transcript, through the `<session>.runtime.json` that stands beside it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from observer.base import lineage
+from observer.base.files import read_if_there
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts import reader
+from observer.sources.transcripts.reader import Candidate
+
+_SUFFIX = ".runtime.json"
+_LAUNCHERS = 2  # it starts itself again twice, and the record names the innermost process
+
+
+def exact(process: AgentProcess) -> Candidate | None:
+    chats = _chats(process)
+    # The record outlives a kill, and a pid is used again. After a clear the newest one counts.
+    records = reader.changed_since(chats.glob(f"*{_SUFFIX}"), process.started)
+    for path in sorted(records, key=lambda path: path.stat().st_mtime, reverse=True):
+        pid = (reader.decoded(read_if_there(path) or b"") or {}).get("pid")
+        if isinstance(pid, int) and _is_run_by(process, pid):
+            session = path.name.removesuffix(_SUFFIX)
+            return Candidate(str(chats / f"{session}.jsonl"), session)
+    return None
+
+
+def candidates(process: AgentProcess) -> Iterator[Candidate]:
+    for path in reader.changed_since(_chats(process).glob("*.jsonl"), process.started):
+        # Different folders can share that name, so the one inside the file decides.
+        for row in reader.first_rows(path):
+            if row.get("cwd") == process.folder:
+                yield Candidate(str(path), path.stem, reader.moment(row.get("timestamp"), 0))
+
+
+def _is_run_by(process: AgentProcess, pid: int) -> bool:
+    return pid == process.pid or any(above.pid == process.pid for above in lineage.ancestors(pid)[:_LAUNCHERS])
+
+
+def _chats(process: AgentProcess) -> Path:
+    home = dict(process.environment).get("QWEN_RUNTIME_DIR") or reader.home_of(process, "QWEN_HOME", ".qwen")
+    return Path(process.folder, home, "projects", re.sub(r"[^A-Za-z0-9]", "-", process.folder), "chats")
