@@ -40,20 +40,16 @@ class StandingFiles:
                     store.warn("standing", f"cannot write {path}: {error.strerror}")
 
     def _write_standing(self, path: str, watcher: Watcher, occasion: str, shared: bool, now: float) -> None:
-        store, seat = watcher.store, watcher.seat
+        store, seat, connector = watcher.store, watcher.seat, _connector_of(watcher)
         with suppress(Refused):
-            if (
-                not os.path.exists(path)
-                and (connector := _connector_of(watcher))
-                and connection(connector) != "connected"
-            ):
+            if not os.path.exists(path) and connector and connection(connector) != "connected":
                 return
         store.warn("standing", f"several agents read {path}, so it holds nobody's handshake" if shared else None)
         last = store.journal.state.delivered
         if path not in self._standing and last and (last.pid, last.session) == (seat.pid, occasion) and not shared:
             return  # the daemon was restarted, and nothing else happened
         text = standing_file.NOBODYS if shared else store.warm_start(seat.project, now)
-        standing_file.keep(*os.path.split(path), text)
+        standing_file.keep(*os.path.split(path), connector.escape(text) if connector else text)
         if not shared:
             store.journal.record(delivery_row(Delivery(now, "file", len(text), seat.pid, occasion)))
 

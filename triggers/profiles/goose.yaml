@@ -18,7 +18,7 @@ layout:
   input: '^(?:(?<=\d[kM)]\n)|(?=> Enter to send))>(?P<text>(?: .*)?(?:\n(?![◐◓◑◒◆◇]  |  [✓⏳━╌]|Chat context cleared).+)*)\n\Z'
   input_hides: when_busy
   banner_on_clear: false
-  placeholder: 'Enter to send|Press Ctrl\+C again'
+  placeholder: 'Enter to send|Press Ctrl\+C again|Interrupted, what should goose'
   dialog: '^◆  .*\n(?:[^│\n].*\n){0,3}(?:│.*\n)+└.*\n\Z'
   busy: 'Ctrl\+C to interrupt|goose is compacting'
   farewell: '^ *● session closed · .*\n+.*[$#%] ?.*\n\Z'
@@ -54,7 +54,7 @@ blocks:
   # Only the first line of an argument is indented, and a file's text may hold blank rows.
   - role: tool
     start: '  ▸ (?=(?:edit|write)$)'
-    until: '(?<=\d lines\)\n)|  [⏱━╌─]|[◐◓◑◒·] |Killed$|(?:error: )?Ran into this error|warning: Please'
+    until: '(?<=\d lines\)\n)|(?<=\n\n)    (?:No match found|Found \d+ matches|Failed to )|  [⏱━╌─]|[◐◓◑◒·] |Killed$|(?:error: )?Ran into this error|warning: Please'
     wraps: never
   - {role: tool, start: '  ▸ ', more: '(?![◐◓◑◒]  )', wraps: never}
   - {role: output, start: '    ', more: '    ', after: [tool, output], paragraphs: true, wraps: never}
@@ -78,7 +78,7 @@ rules:
     match: '^Please (?:check your account|add credits)|^Ran into this error.*(?i:rate limit exceeded|credits exhausted|\b429\b|quota|(?:spend(?:ing)?|usage|billing|budget) (?:hard )?(?:cap|limit)|credit balance)'
   - {id: login, kind: api_error, in: [notice], match: '^(?:Ran into this error: )?Authentication (?:error|failed)', login: true}
   - {id: api-error, kind: api_error, in: [notice], match: '^(?:Ran into this error:|Network error|The provider refused|The model returned an empty|The error above was|Response reached the model)'}
-  - {id: turn-limit, kind: waiting, in: [notice], match: '^I.ve reached the maximum number of actions'}
+  - {id: turn-limit, kind: waiting, in: [instead_of_reply, after_reply], match: '^I.ve reached the maximum number of actions'}
   - {id: permission, kind: waiting, in: [dialog], match: 'Goose would like to call[^?]*\?|Do you allow this tool call\?'}
   - {id: dialog, kind: waiting, in: [blocking_dialog], match: '\w[^?]{0,80}'}
-  - {id: stopped, kind: api_error, in: [instead_of_reply], match: '\S', unless: '(?i)cancell?ed|interrupt|^Exceeded auto-compact', delay: 1}
+  - {id: stopped, kind: api_error, in: [instead_of_reply], match: '\S', unless: '(?i)cancell?ed|interrupt|^Exceeded auto-compact|^I.ve reached', delay: 1}

@@ -44,6 +44,7 @@ class Connector:
     permission: Callable[[], Sequence[Setting]] = tuple  # to run `AGENT_COMMANDS` without asking
     mcp: Callable[[], Sequence[Setting]] = tuple
     obstacle: Callable[[AgentProcess], str | None] | None = None  # why the route is closed to a process; then the fix
+    escape: Callable[[str], str] = str  # keeps the standing file's text from being read as the program's own markup
 
 
 def config_folder(variable: str, default: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from observer.base.paths import xdg
 from observer.delivery.settings.connector import SERVER, Connector, Setting, command_words
@@ -71,13 +72,19 @@ def _obstacle(process: AgentProcess) -> str | None:
     return f"{NAMES} in its environment replaces the list that gives it its handshake; name {FILE} there too, and restart it"
 
 
+def _without_imports(text: str) -> str:
+    """In a context file, a word `@path` is replaced by that file's text."""
+    return re.sub(r"(?<!\S)@(?=\S)", r"\\@", text)
+
+
 # It gets no permission: by default it asks for none, and its other modes can allow only the whole shell.
 CONNECTOR = Connector(
     "goose",
     lambda: [Setting(_config(), _with_file, _without_file)],
     f"a context file, {FILE}, kept out of git in the folder where it runs",
-    f"goose reads {FILE} with each prompt, so a turn that compacts halfway goes on with the copy that it began with.",
+    f"goose reads {FILE} with each prompt, so a turn that compacts halfway may go on with the copy that it began with.",
     standing_file=FILE,
     mcp=lambda: [Setting(_config(), _with_server, _without_server)],
     obstacle=_obstacle,
+    escape=_without_imports,
 )

@@ -129,3 +129,7 @@ def test_a_config_that_cannot_be_edited_is_refused(text):
 def test_a_list_in_the_environment_is_an_obstacle():
     assert FILE in CONNECTOR.obstacle(SimpleNamespace(environment=(("CONTEXT_FILE_NAMES", '["A.md"]'),)))
     assert CONNECTOR.obstacle(SimpleNamespace(environment=())) is None
+
+
+def test_a_path_in_the_handshake_is_no_import():
+    assert CONNECTOR.escape("@a.py, see @b/c.md @ me@example.com") == r"\@a.py, see \@b/c.md @ me@example.com"
