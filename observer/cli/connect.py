@@ -98,6 +98,7 @@ def hook(
     home: Annotated[str | None, typer.Option(help="The state folder.")] = None,
     as_json: Json = False,
     rules: Annotated[bool, typer.Option("--rules", help="Only the rules that are new to it.")] = False,
+    flat: Annotated[bool, typer.Option("--flat", help="Answer with JSON that holds only `additionalContext`.")] = False,
 ) -> None:
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
     from observer.delivery.hook.entry import main
@@ -107,4 +108,6 @@ def hook(
         arguments.append("--json")
     if rules:
         arguments.append("--rules")
+    if flat:
+        arguments.append("--flat")
     main(arguments)

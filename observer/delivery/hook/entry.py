@@ -17,11 +17,20 @@ def main(arguments: list[str]) -> None:
     try:
         if os.environ.get("TMBRIDGE", "").lower() != "off":
             home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
-            output = _output(home, _payload(), "--json" in arguments, "--rules" in arguments)
+            flat = "--flat" in arguments
+            output = _output(home, _payload(), flat or "--json" in arguments, "--rules" in arguments)
+            if flat and output:
+                output = _flattened(output)
             while output:
                 output = output[os.write(1, output) :]
     except Exception as error:  # whatever is wrong with us, the agent must start
         os.write(2, f"tmbridge hook: {error!r}\n".encode())
+
+
+def _flattened(output: bytes) -> bytes:
+    import json
+
+    return json.dumps({"additionalContext": json.loads(output)["hookSpecificOutput"]["additionalContext"]}).encode()
 
 
 def _payload() -> bytes:
