@@ -1,0 +1,7 @@
+"""GitHub Copilot CLI: its transcript reader and its connector."""
+
+from observer.programs.copilot.connector import CONNECTOR
+from observer.programs.copilot.transcript import READER
+from observer.programs.program import Program
+
+PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("COPILOT_HOME",), sniff_order=15)

@@ -1,0 +1,72 @@
+"""GitHub Copilot CLI. No hook follows a compaction, which drops SessionStart's text, so we use two that recur."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from observer.base.launcher import python_module
+from observer.delivery.settings import json_settings
+from observer.delivery.settings.connector import Connector, Setting, command_words, config_folder, hooks_in, server_in
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts.reader import home_of
+
+_PERMIT = "observer.programs.copilot.permit"
+_PERMISSION_HOOKS = ["hooks", "permissionRequest"]
+
+
+def _file(*names: str) -> str:
+    return os.path.join(config_folder("COPILOT_HOME", "~/.copilot"), *names)
+
+
+def _settings() -> list[Setting]:
+    # An event that is named in PascalCase gets its payload in the shape that our hook reads.
+    return [hooks_in(_file("settings.json"), ["UserPromptSubmit", "PostToolUse"], "--flat", timeout=10)]
+
+
+def _without_permission(text: str) -> str:
+    return json_settings.remove_ours(text, _PERMISSION_HOOKS, lambda entry: _PERMIT in str(entry))
+
+
+def _with_permission(text: str) -> str:
+    command = shlex.join(python_module(_PERMIT))
+    entry = {"type": "command", "bash": f"{command} 2>/dev/null || true", "timeoutSec": 10}
+    present = json_settings.value_at(text, _PERMISSION_HOOKS)
+    if isinstance(present, list) and entry in present:
+        return text
+    return json_settings.add(_without_permission(text), _PERMISSION_HOOKS, entry)
+
+
+def _mcp() -> list[Setting]:
+    program, *arguments = command_words("mcp")
+    server: dict[str, object] = {"type": "local", "command": program, "args": arguments, "tools": ["*"]}
+    return [server_in(_file("mcp-config.json"), "mcpServers", server)]
+
+
+def _obstacle(process: AgentProcess) -> str | None:
+    """The first of its settings files that speaks of `disableAllHooks` decides."""
+    project = Path(process.folder, ".github", "copilot")
+    user = home_of(process, "COPILOT_HOME", ".copilot")
+    for path in (project / "settings.local.json", project / "settings.json", user / "settings.json"):
+        disabled = None
+        with suppress(OSError, ValueError):
+            if path.is_file():
+                disabled = json_settings.value_at(path.read_text(encoding="utf-8"), ["disableAllHooks"])
+        if disabled is False:
+            return None
+        if disabled is True:
+            return f"its hooks are turned off, so no hook gives it its handshake; take `disableAllHooks` out of {path}"
+    return None
+
+
+CONNECTOR = Connector(
+    "copilot",
+    _settings,
+    "UserPromptSubmit and PostToolUse hooks",
+    "Copilot CLI cannot be reached right after a compaction: the handshake comes with the next tool result or prompt.",
+    permission=lambda: [Setting(_file("settings.json"), _with_permission, _without_permission)],
+    mcp=_mcp,
+    obstacle=_obstacle,
+)

@@ -1,0 +1,28 @@
+"""The hook that answers Copilot CLI's question of permission for our own commands. It has no allow list for all folders."""
+
+import json
+import re
+import sys
+
+from observer.base.agent_commands import AGENT_COMMANDS
+
+# One simple command, in which the shell has nothing to expand, redirect or chain.
+_OUR_COMMAND = re.compile(
+    rf"""tmbridge (?:{"|".join(AGENT_COMMANDS)})(?: (?:[\w ./:=@,+-]|'[^']*'|"[^"$`\\!]*")*)?""", re.ASCII
+)
+_ORDINARY_ARGUMENTS = {"command", "description", "initial_wait", "mode", "shellId"}
+
+
+def is_ours(payload: bytes) -> bool:
+    """Anything else, such as a request to leave the sandbox, is left to the user."""
+    try:
+        request = json.loads(payload)
+        given = request["toolInput"]
+        ordinary = request["toolName"] == "bash" and set(given) <= _ORDINARY_ARGUMENTS
+        return bool(ordinary and _OUR_COMMAND.fullmatch(given["command"]))
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return False
+
+
+if __name__ == "__main__" and is_ours(sys.stdin.buffer.read()):
+    sys.stdout.write(json.dumps({"behavior": "allow"}))

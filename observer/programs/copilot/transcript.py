@@ -1,0 +1,170 @@
+"""GitHub Copilot CLI: `session-state/<session>/events.jsonl`, beside which a lock file names the process that uses it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from observer.extraction import observations as seen
+from observer.programs.copilot import todos
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts import reader
+from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Parser, Reader
+from triggers.profile import Kind
+
+EVENTS = "events.jsonl"
+_ERROR_KINDS: dict[str, Kind] = {"rate_limit": "rate_limit", "quota": "rate_limit", "context_limit": "ceiling"}
+_OVERFLOW = re.compile(r"(?i)context (?:length|window)|prompt (?:is too long|token count)|max_prompt_tokens_exceeded")
+_SHELL_TRAILER = re.compile(r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z")
+_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
+_REMINDER = re.compile(r"<(reminder|system_reminder|system_notification)>.*?</\1>", re.DOTALL)
+
+
+class CopilotParser(Parser):
+    """Reads the session's events. It remembers the calls that are under way, recent prompts and the todo list."""
+
+    def row(self, row: Json) -> Iterator[Item]:
+        kind, data = row["type"], row["data"]
+        if row.get("agentId") or data.get("parentToolCallId"):
+            # Of a subagent's work, only the files that it changed are the session's.
+            yield from (seen.Edited(self.at, edit["path"]) for edit in data.get("fileEdits") or ())
+        elif kind == "user.message":
+            yield from self._user(str(row.get("id")), data)
+        elif kind == "assistant.message" and (text := reader.text_of(data.get("content")).strip()):
+            yield seen.AgentSaid(self.at, text, closes_turn=not data.get("toolRequests"))
+        elif kind == "tool.execution_start":
+            yield from self._tool_started(data)
+        elif kind == "tool.execution_complete":
+            yield from self._tool_ended(data)
+        elif kind == "abort":
+            yield seen.Interrupted(self.at)
+        else:
+            yield from self._session_event(kind, data)
+
+    def _session_event(self, kind: str, data: Json) -> Iterator[Item]:
+        if kind == "session.start":
+            yield Began(self.at, str(data["sessionId"]), str((data.get("context") or {}).get("cwd") or ""))
+        elif kind == "session.compaction_complete" and data.get("success"):
+            yield Happened(self.at, "compaction")
+        elif kind == "session.error":
+            yield self._error(data)
+        elif kind == "session.task_complete" and data.get("summary"):
+            yield seen.AgentSaid(self.at, reader.text_of(data["summary"]), closes_turn=True)
+        elif kind == "session.snapshot_rewind" and (since := self.recall("prompts", data["upToEventId"])):
+            yield seen.Rewound(self.at, since)
+        elif kind == "session.usage_record":
+            usage = data["usage"]
+            if usage.get("interactionType") == "conversation-agent" and usage.get("maxPromptTokens"):
+                self.context_used = min(100, int(100 * usage["inputTokens"] / usage["maxPromptTokens"]))
+
+    def _error(self, data: Json) -> Happened:
+        text, category, status = str(data["message"]), str(data.get("errorType")), data.get("statusCode")
+        if category == "authentication" or status == 401:
+            return Happened(self.at, "api_error", text, login=True)
+        if status in (402, 429):
+            return Happened(self.at, "rate_limit", text)
+        by_wording: Kind = "ceiling" if _OVERFLOW.search(text) else "api_error"
+        return Happened(self.at, _ERROR_KINDS.get(category, by_wording), text)
+
+    def _user(self, identity: str, data: Json) -> Iterator[Item]:
+        """Skills, schedules, other agents and its own autopilot also send messages, and name themselves in `source`."""
+        source, text = data.get("source") or "user", _REMINDER.sub("", data["content"]).strip()
+        if source.startswith("agent-"):
+            yield seen.Prompted(self.at, "agent")
+        elif source.startswith("schedule"):
+            yield seen.Prompted(self.at, "schedule")
+        elif text and source == "user" and not data.get("isAutopilotContinuation"):
+            self.remember("prompts", identity, self.at, 12)
+            yield seen.UserSaid(self.at, text)
+
+    def _tool_started(self, data: Json) -> Iterator[Item]:
+        """A call's end does not repeat its arguments, so what is needed of them is kept until then."""
+        name, given = data["toolName"], data.get("arguments") or {}
+        call: Json = {}
+        if name == "bash":
+            call["command"] = reader.kept_command(given["command"])
+            yield seen.ToolStarted(self.at, given["command"])
+        elif name in ("create", "edit", "str_replace_editor") and given.get("command") != "view":
+            call["paths"] = [given["path"]]
+        elif name == "apply_patch":
+            call["paths"] = _PATCHED_FILE.findall(given if isinstance(given, str) else given.get("input", ""))
+        elif name == "ask_user":
+            call["question"] = reader.kept_command(given.get("question") or given.get("message"))
+        elif name == "sql" and "todos" in given["query"].lower() and given.get("database", "session") == "session":
+            # Calls that run together build on each other, so the list changes at a call's start.
+            before = self.memory.get("todos", [])
+            self.memory["todos"] = todos.after_query(before, given["query"])
+            call["todos_changed"] = self.memory["todos"] != before
+        self.remember("calls", data["toolCallId"], call)
+
+    def _tool_ended(self, data: Json) -> Iterator[Item]:
+        call = self.recall("calls", data["toolCallId"], forget=True)
+        if data.get("isUserRequested"):
+            return
+        call = call or {}
+        output = str((data.get("result") or {}).get("content") or (data.get("error") or {}).get("message") or "")
+        paths = call.get("paths") or [edit["path"] for edit in data.get("fileEdits") or ()]
+        if not data.get("success") and not data.get("shellExecution"):
+            yield seen.ToolRan(self.at, "", "", None)  # refused or broken, so nothing ran
+        elif "command" in call:
+            yield self._command_ended(call["command"], output, data.get("shellExecution") or {})
+        elif paths:
+            yield from (seen.Edited(self.at, path) for path in paths)
+        elif call.get("todos_changed"):
+            yield seen.TodoList(
+                self.at, tuple((title, todos.state_of(state)) for _, title, state in self.memory["todos"])
+            )
+        elif "question" in call and (answer := re.match(r"(?s)User (?:selected|responded): (.+)", output)):
+            yield seen.UserAnswered(self.at, call["question"], answer[1])
+        else:
+            yield seen.ToolRan(self.at, "", "", None)
+
+    def _command_ended(self, command: str, output: str, execution: Json) -> seen.ToolRan:
+        """Older versions give the exit code only at the end of the output."""
+        trailer = _SHELL_TRAILER.search(output)
+        code = int(trailer[1]) if trailer else execution.get("exitCode")
+        failed = None if code is None else code != 0
+        return seen.ToolRan(self.at, command, reader.ends_of(_SHELL_TRAILER.sub("", output)), failed)
+
+
+def _sessions(process: AgentProcess) -> Path:
+    return reader.home_of(process, "COPILOT_HOME", ".copilot") / "session-state"
+
+
+def _locked_by(process: AgentProcess) -> list[Path]:
+    """The folders of the sessions that it has open. npm's launcher runs the program itself as a child."""
+    pids = [process.pid]
+    with suppress(psutil.Error):
+        pids += [child.pid for child in psutil.Process(process.pid).children()]
+    locks = [lock for pid in pids for lock in _sessions(process).glob(f"*/inuse.{pid}.lock")]
+    return [lock.parent for lock in reader.changed_since(locks, process.started)]
+
+
+def _exact(process: AgentProcess) -> Candidate | None:
+    """With several sessions open, the pane's prompts must tell which one it shows."""
+    folders = _locked_by(process)
+    if len(folders) == 1 and (folders[0] / EVENTS).exists():
+        return Candidate(str(folders[0] / EVENTS), folders[0].name)
+    return None
+
+
+def _candidates(process: AgentProcess) -> Iterator[Candidate]:
+    locked = _locked_by(process)
+    paths = [folder / EVENTS for folder in locked or _sessions(process).glob("*")]
+    for path in reader.changed_since(filter(Path.exists, paths), process.started):
+        for row in reader.first_rows(path):
+            for item in reader.parsed(CopilotParser({}, 0), row):
+                if isinstance(item, Began) and (locked or item.folder == process.folder):
+                    yield Candidate(str(path), item.session, item.at)
+
+
+def _recognises(head: bytes) -> bool:
+    return b'"session.start"' in head[:200] and b'"copilotVersion"' in head[:600]
+
+
+READER = Reader("copilot", _recognises, partial(reader.read_rows, CopilotParser), _exact, _candidates)
