@@ -1,9 +1,8 @@
 # goose. The model's prose and the program's errors both start unmarked in column one, so an error is known by its whole form.
 name: goose
 process: '(?:^|/)(?:goose|\.goose-(?:un)?wrapped_*)$'
-other_commands: [acp, completion, configure, doctor, gateway, gw, help, info, lm, local-models, mcp, plugin, recipe, review,
-  sched, schedule, serve, skills, term, update, -h, --help, -V, --version]
-# A tool for database migrations has the same name. It always takes words that this one does not.
+other_commands: [-h, --help]
+# Only `session`, `run` and the bare command start an agent. This also leaves out the migration tool of the same name.
 not_agent: '(?:session|s) (?:list|remove|export|import|diagnostics|help)(?: |$)|(?!(?:session|s|run)(?: |$))\S'
 variables: [GOOSE_PATH_ROOT, CONTEXT_FILE_NAMES]
 signature: '^ +__\( O\)>  ●|^  [━╌]{20} \d+% \S+/\S+$'
