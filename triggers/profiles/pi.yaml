@@ -37,7 +37,8 @@ blocks:
   - {role: turn_end, start: '(?<=\n\n) (?=Error: |Operation aborted|If this looks like a pi bug|[\w -]{0,30}(?:recovery|ompaction) (?:failed|cancelled))', more: ' '}
   # Code that a tool shows has double blank rows too.
   - {role: prose, start: '(?<=\n\n\n) (?!(?:async )?def |class |if __name__|[@#\s]|\w+ = )', more: ' ', paragraphs: true}
-  - {role: prose, start: '(?<=\n\n) (?=[A-Z][a-z]* )', more: ' ', paragraphs: true, after: [top, turn_end]}
+  - {role: prose, start: '(?<=\n\n) (?=[A-Z][a-z]* )', more: ' ', paragraphs: true, after: [top]}
+  - {role: prose, start: '(?<=\n\n) (?=\S)', more: ' ', paragraphs: true, after: [turn_end]}
 actions:
   edit: '\A(?:write|edit) (?P<path>\S+)'
   run: '\A\$ (?P<command>.+)'

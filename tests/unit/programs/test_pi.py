@@ -133,3 +133,7 @@ def test_pis_own_lines_under_an_error_are_no_work():
 def test_the_screen_alone_gives_each_episode_once(name, kinds):
     played = replay(FIXTURES / "recordings" / name / "stream.cast.gz", Config(), [])
     assert [episode.kind for episode in played.episodes] == kinds
+
+
+def test_any_words_under_an_error_are_work():
+    assert [block.role for block in view_of("recovered").blocks] == ["turn_end", "prose"]
