@@ -4,7 +4,7 @@ name: pi
 process: '(?:^|/)pi$|/pi-coding-agent/dist/(?:bundle/)?cli\.js$'
 other_commands: [auth, config, install, list, mcp, remove, uninstall, update, --export, --list-models, -h, --help, -v,
   --version]
-signature: '─{10}\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b'
+signature: '──\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b'
 launch:
   resume: [--session, '{id}']
   drop: [-c, --continue, -r, --resume, --session, --session-id, --fork]
@@ -13,7 +13,7 @@ launch:
     --verbose, -a, --approve, -na, --no-approve, --offline]
 layout:
   # The box starts under its upper rule, which is read as a status row. A menu may stand between it and the footer.
-  input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S)'
+  input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}.*\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S)'
   dialog: '^─{10,}\n(?:(?!──).*\n){1,40}? .*enter (?:select|submit) .*cancel.*\n+─{10,}\n(?:(?!──).*\n){0,8}\Z'
   busy: '^[⠀-⣿] '
   viewer: '↓ Jump to latest message'
