@@ -14,7 +14,7 @@ launch:
 layout:
   # The box starts under its upper rule, which is read as a status row. A menu may stand between it and the footer.
   input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}.*\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S)'
-  dialog: '^─{10,}\n(?:(?!──).*\n){1,40}? .*enter (?:select|submit) .*cancel.*\n+─{10,}\n(?:(?!──).*\n){0,8}\Z'
+  dialog: '^─{10}.*\n(?:(?!──).*\n){1,40}? .*enter (?:select|submit) .*cancel.*\n+─{10}.*\n(?:(?!──).*\n){0,8}\Z'
   busy: '^[⠀-⣿] '
   viewer: '↓ Jump to latest message'
   farewell: '^To resume this session:\s+pi .*\n(?:.*\n){0,3}\Z'
