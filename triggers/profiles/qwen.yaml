@@ -37,7 +37,8 @@ blocks:
   - {role: activity, start: '  [∴∵]\ufe0e? ', more: '    ', paragraphs: true}
 actions:
   edit: '\A✓ +(?:Edit|WriteFile) +(?:Writing to )?(?P<path>[^\s:]+)'
-  run: '\A\S +Shell +(?P<command>.+?)(?: \([A-Z][^()]*\))?(?: ←)?$'
+  # A command that failed is shown as its arguments in JSON. `Shell Command` is the user's own.
+  run: '\A\S +Shell +(?!Command )(?:\{"command":"(?P<quoted>.+?)"(?:,"\w+":.*|\})|(?P<command>.+?)(?: \([A-Z][^()]*\))?(?: ←)?)$'
   failed: '\A[x✗]|^Exit Code: [1-9]'
   todo: '^(?:(?P<done>●)|(?P<open>○)|(?P<active>◐))\ufe0e? +(?P<text>.+)'
 rules:

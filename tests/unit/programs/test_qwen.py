@@ -6,14 +6,17 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from samples import FIXTURES
+from samples import FIXTURES, load
 
 from observer.extraction import observations as seen
 from observer.programs.qwen import CONNECTOR, READER
 from observer.programs.registry import readers
 from observer.programs.transcripts import read_whole
 from observer.sources.processes import AgentProcess
+from observer.sources.screen import observations_in
 from observer.sources.transcripts.reader import Happened
+from triggers.detector import Detector
+from triggers.profile import built_in
 
 RECORDED = FIXTURES / "transcripts" / "qwen-work.jsonl"
 ORDER = "Delete the vendor folder."
@@ -139,3 +142,14 @@ def test_what_keeps_its_hooks_from_running_is_named(tmp_path):
     (tmp_path / ".qwen").mkdir()
     (tmp_path / ".qwen/settings.json").write_text('{"disableAllHooks": true}')
     assert "disableAllHooks" in CONNECTOR.obstacle(process_in(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("sample", "command"),
+    [("slash-menu", "ls /nope"), ("healthy", "cat sms.log gateway.cfg")],
+)
+def test_a_command_is_read_from_the_screen_without_what_surrounds_it(sample, command):
+    profile = built_in("qwen")
+    look = Detector(profile).look(load(FIXTURES / "screens" / "qwen" / f"{sample}.txt").screen, 0.0, last=True)
+    items = observations_in(look.finished, profile.actions, 0)
+    assert [item.command for item in items if isinstance(item, seen.ToolRan) and item.command] == [command]
