@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,11 +30,14 @@ if TYPE_CHECKING:
     from triggers.view import Screen
 
 SIZE_LIMIT = 1 << 20
+SAVE_INTERVAL = 0.5
 
 
 def explain(
     file: Annotated[Path | None, typer.Argument(help="A captured screen. Default: standard input.")] = None,
     target: Annotated[str | None, typer.Option("-t", "--target", help="A live session or pane.")] = None,
+    save: Annotated[Path | None, typer.Option(help="Record the pane into this new file, as a redacted cast.")] = None,
+    seconds: Annotated[int, typer.Option(min=1, max=600, help="How long --save records.")] = 20,
     sockets: Sockets = None,
     socket_names: SocketNames = None,
     profile: ProfileName = None,
@@ -43,12 +49,16 @@ def explain(
     from triggers import explain as rules
     from triggers.view import recognise
 
+    if save and not target:
+        raise BadUsage("--save records a live pane; give -t TARGET")
     if (file and target) or (not file and not target and sys.stdin.isatty()):
         raise BadUsage("give either a FILE or -t TARGET")
     targets = [target] if target else None
     settings = configured(config, profile=profile, sockets=sockets, socket_names=socket_names, targets=targets)
     profiles = all_profiles(settings)
-    screen, program = _live(settings) if target else (_saved(file), None)
+    if save:
+        _record(settings, save, seconds)
+    screen, program = next(_live(settings)) if target else (_saved(file), None)
     name = settings.profile or program
     chosen = profiles[name] if name else recognise(profiles.values(), screen) or profiles["generic"]
     view, findings = rules.explain(chosen, screen)
@@ -87,18 +97,50 @@ def _saved(file: Path | None) -> Screen:
     return Screen(ScreenRedactor().redact_rows(rows, width), width)
 
 
-def _live(config: Config) -> tuple[Screen, str | None]:
+def _record(config: Config, path: Path, seconds: int) -> None:
+    """Ctrl-C or the pane's end stops it early, and what was recorded is kept."""
+    from observer.sources.recordings.recorder import cast_lines
+
+    polls = _live(config)
+    first = next(polls)
+
+    def timed() -> Iterator[tuple[float, Screen]]:
+        start = time.monotonic()
+        yield 0.0, first[0]
+        for screen, _ in polls:
+            elapsed = time.monotonic() - start
+            yield round(elapsed, 2), screen
+            if elapsed >= seconds:
+                return
+
+    try:
+        path.touch(mode=0o600, exist_ok=False)
+        typer.echo(f"recording for {seconds} s; read {path} before you send it to anyone", err=True)
+        with path.open("w", encoding="utf-8") as file, suppress(KeyboardInterrupt):
+            file.writelines(cast_lines(timed(), time.time()))
+    except OSError as error:
+        raise Refused(f"{path}: {error.strerror}; give --save a new file in a folder that exists") from None
+
+
+def _live(config: Config) -> Iterator[tuple[Screen, str | None]]:
+    """The target's screen and its program, again and again for as long as the pane lasts."""
     from observer.base.tmux import Tmux, TmuxError
     from observer.config.profiles import all_profiles
     from observer.sources.tmux.poller import Poller
     from observer.sources.tmux.sockets import sockets_of
 
     for socket in sockets_of(config):
+        poller = Poller(Tmux(socket, config.tmux), config, all_profiles(config))
         try:
-            samples = Poller(Tmux(socket, config.tmux), config, all_profiles(config)).poll().samples
+            shown = [sample for sample in poller.poll().samples if sample.screen]
+            sample = min(shown, key=lambda each: each.occupant.agent is None, default=None)
+            while sample and sample.screen:
+                yield sample.screen, sample.occupant.agent.program if sample.occupant.agent else None
+                time.sleep(SAVE_INTERVAL)
+                pane = sample.pane.id
+                sample = next((each for each in poller.poll(everything=True).samples if each.pane.id == pane), None)
         except TmuxError as error:
             raise Refused(str(error)) from None
-        for sample in sorted(samples, key=lambda sample: sample.occupant.agent is None):
-            if sample.screen:
-                return sample.screen, sample.occupant.agent.program if sample.occupant.agent else None
+        if shown:
+            return
     raise Refused(f"no pane matches `{config.targets[0]}`; check the name, and give -S or -L for another tmux server")

@@ -200,7 +200,7 @@ class Watcher:
         timeout = BLIND_LATER if self._ever_recognised else BLIND_AT_START
         running = not self.pipeline.detector.has_exited and profile.name != "generic"
         blind = running and self._blind_since is not None and now - self._blind_since > timeout
-        fix = f"episodes may be missed; see `tmbridge explain -t {self.seat.pane}`"
+        fix = f"episodes may be missed; record it with `tmbridge explain -t {self.seat.pane} --save screen.cast`"
         warn("screen", f"the {profile.name} profile does not recognise this screen, so {fix}" if blind else None)
         limit = self.pipeline.config.compaction_limit
         warn(
