@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from triggers.blocks import Block
+from triggers.changes import Changes
 from triggers.episodes import ERRORS, Carry, Change, Episode, Tracker
 from triggers.novelty import SPEECH, News, Seen, compare, squashed
 from triggers.profile import Profile
@@ -60,6 +61,7 @@ class Detector:
         self.tracker = Tracker({episode.kind: episode for episode in ongoing}, position.carry, profile.quiet)
         self.sees_process = sees_process  # then the screen is not asked whether the program has ended
         self._seen = position.seen
+        self._changes = Changes(self._seen)
         self._above: list[str] = []
         self._body: list[str] = []
         self._first_look = True
@@ -106,6 +108,8 @@ class Detector:
         if self.has_exited and _shows_running_program(view):
             look.changes += self.started(now)
         gone = "exit" in tracker.open
+        if not self.profile.knows_layout:
+            return self._follow_changes(look, now, last)
         news = self._news(view, screen)
         look.held = news is None
         live = self._live_signals(view, gone, look.held)
@@ -119,6 +123,20 @@ class Detector:
             tracker.session_over("exit", QUIT_RULE if view.ended == "quit" else "killed")
             look.changes += tracker.take_changes()
         look.unsettled |= any(signal.rule.delay for signal in live) or "compaction" in tracker.open or self._bare_banner
+        return look
+
+    def _follow_changes(self, look: Look, now: float, last: bool) -> Look:
+        """The rest of a look at a program whose layout is unknown. No screen is held back as a menu or a viewer."""
+        view = look.view
+        live = self._live_signals(view, self.has_exited, held=False)
+        self.tracker.begin(now, live)
+        if not self.has_exited:
+            self._changes.follow(self.profile, view, self.tracker, now, self._first_look)
+            look.finished = [Finished(block, closes_turn=False) for block in self._changes.finished(view, last)]
+            self._first_look = self._first_look and not view.blocks
+        look.changes += self.tracker.finish()
+        delayed = any(signal.rule.delay for signal in live)
+        look.unsettled = self._changes.unsettled or delayed or "compaction" in self.tracker.open
         return look
 
     def _live_signals(self, view: View, gone: bool, held: bool) -> list[Signal]:
@@ -157,7 +175,10 @@ class Detector:
     def _rows_to_carry(self, view: View) -> int:
         """From the start of the last block that began above the screen; the rows before it have been read."""
         starts = [block.row for block in view.blocks if block.row < 0]
-        if self.profile.layout.input_hides == "when_busy":
+        if not self.profile.knows_layout:
+            # A paragraph's role follows from those above it, back to the last speech.
+            starts = [b.row for b in view.blocks if b.row < 0 and b.role in SPEECH][-2:-1]
+        elif self.profile.layout.input_hides == "when_busy":
             # Such a program marks nothing: a row's speaker follows from the last prompt.
             starts = [b.row for b in view.blocks if b.row < 0 and b.role in ("user", "command", "turn_end")] or starts
         return max(starts[-1] - 1, -CARRIED_ROWS) if starts else -CARRIED_ROWS

@@ -118,6 +118,21 @@ class Actions(Strict, frozen=True, kw_only=True):
     todo_partial: Pattern | None = None
 
 
+class Wording(Strict, frozen=True, kw_only=True):
+    """How paragraphs are told apart where the layout is unknown. Most see a paragraph's marker, a space and its text."""
+
+    prompt: Pattern
+    command: Pattern  # a shell command that the user typed
+    status: Pattern
+    hint: Pattern  # advice on using the program; sees the text alone
+    error: Pattern  # how an error message starts; sees the text alone
+    notice: Pattern  # how any other message of the program starts
+    talk: Pattern  # found in either of those, it shows that somebody is speaking after all
+    tool: Pattern
+    item: Pattern  # of a list in a reply
+    checklist: Pattern  # an item that is worth quoting even from a tool's output
+
+
 class Launch(Strict, frozen=True, kw_only=True):
     """How to read the program's command line. A flag that is not listed takes one value."""
 
@@ -145,8 +160,13 @@ class Profile(Strict, frozen=True, kw_only=True):
     quiet: float = 0  # seconds after an episode in which more of its kind is the same incident
     layout: Layout = msgspec.field(default_factory=Layout)
     blocks: tuple[BlockRule, ...] = ()
+    wording: Wording | None = None  # stands in for `blocks` where there are none
     actions: Actions = msgspec.field(default_factory=Actions)
     rules: tuple[Rule, ...] = ()
+
+    @property
+    def knows_layout(self) -> bool:
+        return bool(self.blocks) or self.wording is None
 
 
 @cache

@@ -9,8 +9,10 @@ from itertools import takewhile
 from typing import Literal
 
 from triggers.blocks import Block, cells, split_blocks
+from triggers.paragraphs import paragraphs_in, without_sidebar
 from triggers.pattern import Pattern
 from triggers.profile import Layout, Profile, Zone
+from triggers.roles import blocks_of
 
 WORK = frozenset({"agent", "tool", "activity", "prose"})
 DIALOG_ROWS = 8  # how far a dialog reaches above its choices when its frame is off the screen
@@ -58,6 +60,10 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
     layout = profile.layout
     view = View()
     rows, width = _main_column(layout, screen, view)
+    if not profile.knows_layout:
+        rows, width, sidebar = without_sidebar(rows, width)
+        if sidebar:
+            view.live.append(_one_line("footer", 0, sidebar))
     text = "\n".join(rows).rstrip("\n") + "\n"
     cut = _read_bottom(layout, text, view)
     view.body = rows[: text.count("\n", 0, cut)]
@@ -68,7 +74,10 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
         blocks = split_blocks(view.body[:1], profile.blocks, width)
         above = []
         skip = 1
-    blocks += split_blocks(above + view.body[skip:], profile.blocks, width, skip - len(above))
+    if profile.wording and not profile.knows_layout:
+        blocks = blocks_of(paragraphs_in(above + view.body, width, -len(above)), profile.wording, width)
+    else:
+        blocks += split_blocks(above + view.body[skip:], profile.blocks, width, skip - len(above))
     _sort_blocks(blocks, view)
     spoken = [" ".join(region.readings) for region in view.live if region.zone in ("status", "footer")]
     view.busy = _found(layout.busy, "\n".join(spoken))

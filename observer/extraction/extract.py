@@ -112,9 +112,8 @@ def _screen_showed(draft: Draft, shown: observations.ScreenShowed) -> None:
     classifier = draft.classifier
     for paragraph in map(one_line, redact(shown.text).split("\n\n")):
         words = paragraph.split()
-        wordy = sum(word.strip(".,;:?!()'’\"").replace("'", "").isalpha() for word in words) >= 0.65 * len(words)
-        is_sentence = shown.looks_typed or paragraph.endswith((".", "?", "!", "。")) or len(words) >= 12
-        if not (wordy and is_sentence and len(classifier.subject(paragraph)) >= 2):
+        wordy = sum(word.strip(".,;:?!()'’\"").replace("'", "").isalpha() for word in words) >= 0.5 * len(words)
+        if not (wordy and len(classifier.subject(paragraph)) >= 2):
             continue
         draft.retire(fact for fact in draft.of("screen") if classifier.share(fact.text, paragraph) == 1)
         parts = [part for sentence in sentences(paragraph) for part in pieces(sentence, prompts.LONGEST_PIECE)]

@@ -1,0 +1,98 @@
+"""Gives the paragraphs of an unknown program their roles, by their wording and by what they stand under."""
+
+from __future__ import annotations
+
+from triggers.blocks import Block
+from triggers.paragraphs import Paragraph
+from triggers.pattern import Pattern
+from triggers.profile import BlockRule, Role, Wording
+
+NESTED = 2  # columns by which a program indents what belongs to the paragraph above
+RIGHT_ALIGNED = 24
+
+
+def blocks_of(paragraphs: list[Paragraph], wording: Wording, width: int) -> list[Block]:
+    """What stands inside a reply or a tool's output is never the program's own message, whatever it says."""
+    blocks: list[Block] = []
+    head: Paragraph | None = None
+    head_role: Role = "top"
+    previous: Paragraph | None = None
+    quoting = False
+    roles = [_by_wording(paragraph, wording) for paragraph in paragraphs]
+    reply_markers = {each.marker for each, role in zip(paragraphs, roles, strict=True) if role == "prose"} - {""}
+    for paragraph, role in zip(paragraphs, roles, strict=True):
+        if role == "notice" and paragraph.marker in reply_markers and paragraph.text.replace(" ", "").isalpha():
+            role = "prose"  # bare words under the marker of replies may be a reply
+        quoting = quoting and role not in ("prompt", "command") and not (role == "prose" and paragraph.apart)
+        if head and _belongs_to(head, head_role, paragraph, role, first=previous is head):
+            if head_role in ("notice", "status"):
+                blocks[-1].parts.append((paragraph.text, paragraph.text))
+                previous = paragraph
+                continue
+            role = _inside(head_role, paragraph, role, wording)
+        elif quoting and role in ("notice", "status") and not paragraph.indent < (previous or paragraph).column:
+            role = "output"
+        else:
+            head, head_role = paragraph, role
+        quoting = quoting or (role == "prose" and paragraph.text.endswith(":"))
+        previous = paragraph
+        blocks.append(Block(_RULES[role], paragraph.row, width, [(paragraph.text, paragraph.text)]))
+    return [block for block in blocks if block.role != "chrome"]
+
+
+_ROLES: tuple[Role, ...] = ("chrome", "command", "prompt", "status", "notice", "activity", "prose", "output")
+_RULES = {role: BlockRule(role=role, start=Pattern(""), wraps="never") for role in _ROLES}
+
+
+def _by_wording(paragraph: Paragraph, wording: Wording) -> Role:
+    marked = f"{paragraph.marker} {paragraph.text}".lstrip()
+    if wording.command.match(marked):
+        return "command"
+    if wording.prompt.match(marked):
+        return "prompt"
+    if paragraph.indent >= RIGHT_ALIGNED or wording.status.match(marked):
+        return "status"
+    if wording.hint.match(paragraph.text):
+        return "chrome"
+    announces = wording.error.match(paragraph.text) or wording.notice.match(marked)
+    if announces and not wording.talk.search(paragraph.text):
+        return "notice"
+    if wording.tool.match(marked):
+        return "activity"
+    return "prose" if _is_prose(paragraph.text) or wording.item.match(marked) else "output"
+
+
+def _is_prose(text: str) -> bool:
+    words = text.split()
+    plain = sum(word.strip(".,;:?!()'’\"`*").replace("'", "").replace("-", "").isalpha() for word in words)
+    is_sentence = text.rstrip("\"')`*").endswith((".", "?", "!", ":", "。")) or plain >= 6
+    return is_sentence and plain >= 0.55 * len(words) and "   " not in text
+
+
+def _belongs_to(head: Paragraph, head_role: Role, paragraph: Paragraph, role: Role, first: bool) -> bool:
+    """`first` says that nothing stands between the two."""
+    nested = head.indent + NESTED <= paragraph.indent < RIGHT_ALIGNED
+    adjoining = not paragraph.apart and paragraph.indent >= head.indent and (nested or not paragraph.marker)
+    if role in ("prompt", "command") and not nested:
+        return False
+    if head_role == "prose":
+        return nested and bool(head.marker) and paragraph.framed == head.framed
+    if head_role == "status":
+        return adjoining and nested
+    if head_role == "notice":
+        return (adjoining or not (paragraph.apart or paragraph.marker)) and role != "activity"
+    if head_role in ("activity", "output") and head.marker and nested and role != "prose":
+        return True
+    if head_role in ("activity", "command"):
+        same_frame = head.framed and paragraph.framed and not paragraph.apart
+        output_after_a_gap = first and not paragraph.marker and role != "prose" and paragraph.framed == head.framed
+        return adjoining or same_frame or output_after_a_gap
+    return head_role == "output" and adjoining and role != "prose"
+
+
+def _inside(head_role: Role, paragraph: Paragraph, role: Role, wording: Wording) -> Role:
+    if wording.checklist.match(f"{paragraph.marker} {paragraph.text}".lstrip()):
+        return "prose"
+    if role == "activity" or (role == "prose" and head_role == "prose"):
+        return role
+    return "output"
