@@ -62,10 +62,17 @@ class Changes:
         self._mark_typed(view)
         blocks = view.blocks
         new = [block for block in blocks if block.role != "notice" and squashed(block.text) not in self._shown]
-        last_work = max((block.row for block in new if block.role in WORK), default=None)
-        signals = {block.row: signal_in(profile, region_of(block)) for block in blocks if block.role == "notice"}
-        errors = [row for row, signal in signals.items() if signal and signal.rule.kind != "compaction"]
         self._resolve_doubts(view, new, tracker)
+        self._report(profile, blocks, new, tracker, now, first_look)
+        for block in blocks:
+            self._shown.add(squashed(block.text))
+        self.unsettled = bool(self._doubts)
+
+    def _report(
+        self, profile: Profile, blocks: list[Block], new: list[Block], tracker: Tracker, now: float, first_look: bool
+    ) -> None:
+        work = [block.row for block in new if block.role in WORK]
+        signals = _signals_by_row(profile, blocks)
         new_rows = {block.row for block in [*new, *self._new_notices(blocks)]}
         just_compacted = "compaction" not in tracker.open and tracker.seen_since("compaction", now - SUMMARY_TIME)
         for index, block in enumerate(blocks):
@@ -75,15 +82,12 @@ class Changes:
             if block.role in ("prompt", "command"):
                 tracker.prompted()
                 just_compacted = False
-            elif block.role in WORK and not _stands_above(block, errors, new_rows):
+            elif block.role in WORK and not _stands_above(block, signals, new_rows):
                 tracker.worked(spoke=block.role == "prose")
             elif signal and not (just_compacted and signal.rule.kind == "compaction"):
-                worked_on = last_work is not None and last_work > block.row
+                worked_on = max(work, default=block.row) > block.row
                 if signal.rule.lasting or not (first_look and worked_on):
                     self._weigh(signal, block, blocks[index + 1 :], worked_on, tracker)
-        for block in blocks:
-            self._shown.add(squashed(block.text))
-        self.unsettled = bool(self._doubts)
 
     def finished(self, view: View, last: bool) -> list[Block]:
         """The paragraphs to quote: those that have stayed for a poll, or that have something new under them."""
@@ -145,11 +149,17 @@ class Changes:
                 tracker.notice(doubt.signal)
 
 
+def _signals_by_row(profile: Profile, blocks: list[Block]) -> dict[int, Signal]:
+    notices = [block for block in blocks if block.role == "notice"]
+    return {block.row: signal for block in notices if (signal := signal_in(profile, region_of(block)))}
+
+
 def _key(notice: Block) -> str:
     """Without its figures, since a countdown is redrawn in place."""
     return _FIGURES.sub("", notice.parts[0][1])[:KEY_LENGTH]
 
 
-def _stands_above(block: Block, errors: list[int], new_rows: set[int]) -> bool:
+def _stands_above(block: Block, signals: dict[int, Signal], new_rows: set[int]) -> bool:
     """Whether an older error stands under a block, which is then a redrawn row and no proof of recovery."""
+    errors = [row for row, signal in signals.items() if signal.rule.kind != "compaction"]
     return any(row > block.row and row not in new_rows for row in errors)

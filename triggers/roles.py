@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from triggers.blocks import Block
 from triggers.paragraphs import Paragraph
 from triggers.pattern import Pattern
@@ -18,11 +20,7 @@ def blocks_of(paragraphs: list[Paragraph], wording: Wording, width: int) -> list
     head_role: Role = "top"
     previous: Paragraph | None = None
     quoting = False
-    roles = [_by_wording(paragraph, wording) for paragraph in paragraphs]
-    reply_markers = {each.marker for each, role in zip(paragraphs, roles, strict=True) if role == "prose"} - {""}
-    for paragraph, role in zip(paragraphs, roles, strict=True):
-        if role == "notice" and paragraph.marker in reply_markers and paragraph.text.replace(" ", "").isalpha():
-            role = "prose"  # bare words under the marker of replies may be a reply
+    for paragraph, role in _with_roles(paragraphs, wording):
         quoting = quoting and role not in ("prompt", "command") and not (role == "prose" and paragraph.apart)
         if head and _belongs_to(head, head_role, paragraph, role, first=previous is head):
             if head_role in ("notice", "status"):
@@ -42,6 +40,16 @@ def blocks_of(paragraphs: list[Paragraph], wording: Wording, width: int) -> list
 
 _ROLES: tuple[Role, ...] = ("chrome", "command", "prompt", "status", "notice", "activity", "prose", "output")
 _RULES = {role: BlockRule(role=role, start=Pattern(""), wraps="never") for role in _ROLES}
+
+
+def _with_roles(paragraphs: list[Paragraph], wording: Wording) -> Iterator[tuple[Paragraph, Role]]:
+    """Bare words after the marker that replies have may be a reply, however much they sound like a notice."""
+    worded = [(paragraph, _by_wording(paragraph, wording)) for paragraph in paragraphs]
+    reply_markers = {paragraph.marker for paragraph, role in worded if role == "prose"} - {""}
+    for paragraph, role in worded:
+        if role == "notice" and paragraph.marker in reply_markers and paragraph.text.replace(" ", "").isalpha():
+            role = "prose"
+        yield paragraph, role
 
 
 def _by_wording(paragraph: Paragraph, wording: Wording) -> Role:
@@ -81,13 +89,18 @@ def _belongs_to(head: Paragraph, head_role: Role, paragraph: Paragraph, role: Ro
         return adjoining and nested
     if head_role == "notice":
         return (adjoining or not (paragraph.apart or paragraph.marker)) and role != "activity"
-    if head_role in ("activity", "output") and head.marker and nested and role != "prose":
+    if head_role not in ("activity", "command", "output"):
+        return False
+    if role != "prose" and (adjoining or (nested and head.marker)):
         return True
-    if head_role in ("activity", "command"):
-        same_frame = head.framed and paragraph.framed and not paragraph.apart
-        output_after_a_gap = first and not paragraph.marker and role != "prose" and paragraph.framed == head.framed
-        return adjoining or same_frame or output_after_a_gap
-    return head_role == "output" and adjoining and role != "prose"
+    return head_role != "output" and (adjoining or _is_output_further_down(head, paragraph, role, first))
+
+
+def _is_output_further_down(call: Paragraph, paragraph: Paragraph, role: Role, first: bool) -> bool:
+    """It stands in the call's frame, or is the first thing under the call and has no marker of its own."""
+    if paragraph.framed != call.framed:
+        return False
+    return (call.framed and not paragraph.apart) or (first and not paragraph.marker and role != "prose")
 
 
 def _inside(head_role: Role, paragraph: Paragraph, role: Role, wording: Wording) -> Role:

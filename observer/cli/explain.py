@@ -49,10 +49,7 @@ def explain(
     from triggers import explain as rules
     from triggers.view import recognise
 
-    if save and not target:
-        raise BadUsage("--save records a live pane; give -t TARGET")
-    if (file and target) or (not file and not target and sys.stdin.isatty()):
-        raise BadUsage("give either a FILE or -t TARGET")
+    _check_source(file, target, save)
     targets = [target] if target else None
     settings = configured(config, profile=profile, sockets=sockets, socket_names=socket_names, targets=targets)
     profiles = all_profiles(settings)
@@ -78,6 +75,13 @@ def explain(
         say_table(("ROW", "COUNTS", "KIND", "RULE", "WHY", "TEXT"), rows)
     else:
         say("no rule matches, and nothing looks like one")
+
+
+def _check_source(file: Path | None, target: str | None, save: Path | None) -> None:
+    if save and not target:
+        raise BadUsage("--save records a live pane; give -t TARGET")
+    if (file and target) or (not file and not target and sys.stdin.isatty()):
+        raise BadUsage("give either a FILE or -t TARGET")
 
 
 def _saved(file: Path | None) -> Screen:

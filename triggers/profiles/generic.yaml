@@ -10,7 +10,7 @@ layout:
 wording:
   prompt: '(?:[a-z-]*>|[❯›]) (?!\d\. )|(?:You|User): '
   command: '(?:(?:[a-z-]*>|[❯›]) (?:!|/(?:run|shell|bash|sh|test|git)\b)|! (?![A-Z]))'
-  status: '[⠁-⣿◐◓◑◒◴◵◶◷]|[^"“]{0,140}(?i:(?:esc(?:ape)?|ctrl.c) (?:to )?(?:cancel|interrupt|stop))|[^\w\s]+ [^"“]{0,60}(?:…|\.\.\.) ?(?:\(?\d+s.*)?$|[^\w\s]+ [^"“]{0,60} · (?i:retrying)'
+  status: '(?:\W+ )?\d+% [\d.]+k?/\d+k$|[⠁-⣿◐◓◑◒◴◵◶◷]|[^"“]{0,140}(?i:(?:esc(?:ape)?|ctrl.c) (?:to )?(?:cancel|interrupt|stop))|[^\w\s]+ [^"“]{0,60}(?:…|\.\.\.) ?(?:\(?\d+s.*)?$|[^\w\s]+ [^"“]{0,60} · (?i:retrying)'
   hint: '(?i)tip\b|press |type (?:a|your|/)|please (?:re)?try|try again|https?://\S+$|.{0,60}\b(?:ctrl|shift|alt)[+-]\w+ (?:to|for) (?!see|expand|view)'
   error: '\[?(?:[\w.]+ ){0,3}[\w.]*(?:[Ee]rror|Exception|[Ff]ailed)(?: \(?\d{3}\)?| (?:during|after|while|with|from) [\w ]{1,30})?\]?(?::| ·| -) |ERROR\b|(?:HTTP )?[45]\d\d:? (?:[A-Z{]|status)'
   notice: '(?i)[✕✖✗✘×❌■⚠ℹ∷🚫!]|(?:\W+ )?\[?(?:(?:rate|usage|session|token|turn|context(?: window| length)?) limit(?:ed\b|(?: has been| was)? (?:reached|exceeded|hit))|too many requests|quota (?:exceeded|exhausted)|you(?:.ve| have)? (?:hit|reached|exceeded) (?:your|the)|retrying\b|reconnecting\b|(?:auto-? ?)?(?:compact|compress|condens|summari[sz])(?:ing|ed)\b(?: (?:the|your|old\w*|\d\S*|conversation|context|chat|history|session|messages|tokens|from|to|in)){0,7} ?(?:[^\w\s].{0,90})?$|(?:auto-? ?)?(?:compaction|compression|summari[sz]ation)(?: \w+ed| complete| in progress)?(?: successfully| in \d\S*)?(?:$| ?[^\w\s])|(?:(?:chat|conversation|context|session|history) ){1,2}(?:was |has been |successfully |automatically )*(?:compacted|compressed|condensed|summari[sz]ed)|(?:performing|starting|running|exceeded) (?:auto-?)?compact|(?:(?:this|the|your) )?(?:[^\s:]+ ){0,3}(?:maximum context|context (?:window|length) (?:is (?:almost |nearly )?full|exceeded)|prompt is too long|has hit a token limit|context of [\d,]+ tokens exceeds)|(?:reached|exceeded) (?:the )?max)'
@@ -44,7 +44,7 @@ rules:
   - {id: rate-limit-retry, kind: rate_limit, in: [status, footer], match: '(?i)^(?=.*(?:retrying|reconnecting|attempt \d)).*(?:\b429\b|rate.?limit|too.many.req|quota|cooling down)'}
   - {id: limit-dialog, kind: rate_limit, in: [dialog], match: '(?i)usage limit reached|wait for limit to reset'}
   - {id: context-left, kind: ceiling, in: [footer, status], match: '(?i)(?:(?<=context )|(?<=context low \()|(?<=auto-compact: )|(?=\d+% (?:context left|until auto-compact)))(?P<left>\d+)%(?= (?:context )?left| remaining| until|$)', used_at_least: 90}
-  - {id: context-used, kind: ceiling, in: [footer], match: '(?i)(?<![\d.])(?P<used>\d+)(?:\.\d+)?%(?: (?:context )?used|\)|/\d+k| of \d+k)', used_at_least: 88}
+  - {id: context-used, kind: ceiling, in: [footer, status], match: '(?i)(?<![\d.])(?P<used>\d+)(?:\.\d+)?%(?: (?:context )?used|\)|/\d+k|(?: of | [\d.]+k/)\d+k)', used_at_least: 88}
   - {id: api-error, kind: api_error, in: [notice], match: '(?i)API Error|overloaded|service.?unavailable|internal.?server|at capacity|stream disconnected|(?:error|status|HTTP)\W{1,3}5\d\d\b'}
   - {id: retry, kind: api_error, in: [status, footer], match: '(?i)retrying(?: in \d|…| attempt| \(\d)|reconnecting\W+\d', delay: 4}
   - {id: question, kind: waiting, in: [dialog], match: '[^.?]{0,60}\?|Allow'}
