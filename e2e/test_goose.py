@@ -13,12 +13,11 @@ def connected(desk):
     agent = Goose(desk)
     desk.tmbridge("connect", "goose", "--yes")
     desk.open()
-    desk.say("goose session")
-    agent.wait_started()
+    agent.start()
     return agent
 
 
-def test_it_is_restored_with_its_conversation_and_rebooted_without(desk):
+def test_a_bare_goose_is_restored_with_its_conversation_and_rebooted_without(desk):
     agent = connected(desk)
     give_rule_and_task(agent)
     agent.turn("Say more.", Reply("Noted by goose."))

@@ -142,6 +142,7 @@ class Launch(Strict, frozen=True, kw_only=True):
     switches: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
     words: Literal["prompt", "paths"] = "prompt"  # what stands without a flag
+    subcommand: str | None = None  # the one that starts a session; it is put first, since the flags are its own
 
 
 class Profile(Strict, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ launch:
   drop: [-r, --resume, --session-id, --id, -n, --name, --path, --fork, --edit, --history, -t, --text, -i, --instructions,
     --recipe, --params, --sub-recipe, -s, --interactive, -q, --quiet, --no-session, --output-format]
   switches: [-r, --resume, --fork, --edit, --history, --debug, --no-profile, -s, --interactive, -q, --quiet, --no-session]
-  words: paths
+  subcommand: session
 layout:
   # The input stands under the gauge. Once it is sent, a blank row, a spinner or a question follows it.
   input: '^(?:(?<=\d[kM)]\n)|(?=> Enter to send))>(?P<text>(?: .*)?(?:\n(?![◐◓◑◒◆◇]  |  [✓⏳━╌]|Chat context cleared).+)*)\n\Z'

@@ -16,6 +16,8 @@ def fresh_command(command: Sequence[str], profile: Profile) -> list[str]:
     named = (place for place in program_places(words) if profile.process and profile.process.search(words[place]))
     start = next(named, 0) + 1
     kept = words[:start]
+    if launch.subcommand:
+        kept.append(launch.subcommand)
     for flag, word in flagged_words(words[start:], launch):
         if flag not in launch.drop and (flag or launch.words == "paths"):
             kept.append(word)
