@@ -79,8 +79,8 @@ def _is_prose(text: str) -> bool:
 
 def _belongs_to(head: Paragraph, head_role: Role, paragraph: Paragraph, role: Role, first: bool) -> bool:
     """`first` says that nothing stands between the two."""
-    nested = head.indent + NESTED <= paragraph.indent < RIGHT_ALIGNED
-    adjoining = not paragraph.apart and paragraph.indent >= head.indent and (nested or not paragraph.marker)
+    nested = _is_nested(head, paragraph)
+    adjoining = _adjoins(head, paragraph)
     if role in ("prompt", "command") and not nested:
         return False
     if head_role == "prose":
@@ -89,18 +89,27 @@ def _belongs_to(head: Paragraph, head_role: Role, paragraph: Paragraph, role: Ro
         return adjoining and nested
     if head_role == "notice":
         return (adjoining or not (paragraph.apart or paragraph.marker)) and role != "activity"
-    if head_role not in ("activity", "command", "output"):
-        return False
-    if role != "prose" and (adjoining or (nested and head.marker)):
-        return True
-    return head_role != "output" and (adjoining or _is_output_further_down(head, paragraph, role, first))
+    if head_role == "output":
+        return role != "prose" and (adjoining or (nested and bool(head.marker)))
+    return head_role in ("activity", "command") and (adjoining or _is_output_further_down(head, paragraph, role, first))
 
 
 def _is_output_further_down(call: Paragraph, paragraph: Paragraph, role: Role, first: bool) -> bool:
-    """It stands in the call's frame, or is the first thing under the call and has no marker of its own."""
+    """It is nested under the call, stands in its frame, or is the first thing under it and has no marker of its own."""
+    if role != "prose" and call.marker and _is_nested(call, paragraph):
+        return True
     if paragraph.framed != call.framed:
         return False
     return (call.framed and not paragraph.apart) or (first and not paragraph.marker and role != "prose")
+
+
+def _adjoins(head: Paragraph, paragraph: Paragraph) -> bool:
+    subordinate = _is_nested(head, paragraph) or not paragraph.marker
+    return not paragraph.apart and paragraph.indent >= head.indent and subordinate
+
+
+def _is_nested(head: Paragraph, paragraph: Paragraph) -> bool:
+    return head.indent + NESTED <= paragraph.indent < RIGHT_ALIGNED
 
 
 def _inside(head_role: Role, paragraph: Paragraph, role: Role, wording: Wording) -> Role:
