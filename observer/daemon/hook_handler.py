@@ -125,7 +125,7 @@ class HookHandler:
         stale = (
             checked[0].result()
             if checked and not checked[0].exception()
-            else ["freshness was not checked; read `git log`"]
+            else ["freshness was not checked, so there may be newer commits"]
         )
         if call.source == "clear" and state.cleared_at <= (state.delivered.at if state.delivered else 0):
             state = copy.deepcopy(state)  # the screen will show it, and then it is recorded

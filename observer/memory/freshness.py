@@ -46,7 +46,7 @@ def _commits(capsule: Capsule) -> list[str]:
     if unknown:
         newest = clip(unknown[0], 70)
         warnings.append(
-            f'stale: {_count(len(unknown))} happened that this record does not know of (newest: "{newest}"); read `git log`'
+            f'stale: {_count(len(unknown))} happened that this record does not know of (newest: "{newest}")'
         )
     return warnings + _since_last_note(capsule, len(since))
 

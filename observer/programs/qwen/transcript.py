@@ -19,7 +19,7 @@ _SHELL_OUTPUT = re.compile(r"(?ms)^Output: (.*)^Error: ")
 _FAILED_EXIT = re.compile(r"(?m)^Exit Code: [1-9]")
 _OVERFLOW = re.compile(r"(?i)context.(?:length|window)|(?:prompt|input) is too long|range of input length")
 _COMPRESSED = 1
-RETRY_PATIENCE = 30  # seconds of hidden retries after which they count as an episode
+RETRY_DELAY = 30  # seconds of hidden retries after which they count as an episode
 
 
 class QwenParser(Parser):
@@ -115,7 +115,7 @@ class QwenParser(Parser):
         status, message = event.get("status_code") or 0, str(event.get("error_message"))
         text = f"[API Error: {message}]"
         if status == 429 or status >= 500:
-            if self.at - self.memory.setdefault("failing_since", self.at) >= RETRY_PATIENCE:
+            if self.at - self.memory.setdefault("failing_since", self.at) >= RETRY_DELAY:
                 yield Happened(self.at, "rate_limit" if status == 429 else "api_error", text)
         elif _OVERFLOW.search(message):
             # It answers the first overflow by compacting, and stops only at the second.
