@@ -5,7 +5,7 @@ process: '(?:^|/)(?:copilot|@github/copilot/(?:npm-loader|index)\.js|\.copilot-w
 other_commands: [app, completion, config, help, init, instruction, login, lsp, mcp, memories, plugin, sandbox, sessions,
   skill, update, version, workflow, --acp, --headless, --server, -h, --help, -v, --version,
   deploy, docs, env, job, pipeline, run, secret, storage, svc, task]
-signature: '^  ╰─╯╰─╯  Copilot v\d|^─{10,}\n (?:← open sidebar · |.*\besc esc (?:interrupt|edit prompt)|.* · /help show help)|^ .?Current.?  +Sessions  +Issues'
+signature: '^  ╰─╯╰─╯  Copilot v\d|^─{10}.*─\n (?:← open sidebar · |.*\besc esc (?:interrupt|edit prompt)|.* · /help show help)|^ .?Current.?  +Sessions  +Issues'
 launch:
   resume: [--resume, '{id}']
   drop: [-r, --resume, --continue, --session-id, --connect, -i, --interactive, -p, --prompt, --fleet, --attachment, -n, --name,
@@ -18,9 +18,9 @@ launch:
   lists: [--allow-tool, --deny-tool, --available-tools, --excluded-tools, --secret-env-vars, --allow-url, --deny-url]
 layout:
   # The folder's row, then the box between two rules. A kill leaves the shell's prompt on the lower one.
-  input: '^(?: [~/].*\n)?─{10,}\n[❯!] ?(?P<text>.*(?:\n  .*)*)\n.{0,60}─{10,}\n'
+  input: '^(?: [~/].*\n)?─{10}.*─\n[❯!] ?(?P<text>.*(?:\n  .*)*)\n.{0,60}─{10,}\n'
   dialog: '^│ +(?:❯ .*|.*(?i:enter|esc) (?:to )?(?:select|confirm|submit|cancel|accept).*)\n(?:│.*\n)*╰─+╯\n(?:.*\n){0,2}\Z|^ (?:↑/↓|.*ctrl\+d decline) .*\besc .*\n(?:.*\n){0,2}\Z'
-  dialog_top: '^╭─+╮$|^─{10,}$'
+  dialog_top: '^╭─+╮$|^─{10}.*─$'
   busy: '\besc (?:to )?(?:interrupt|edit prompt|cancel|stop)|^Compacting conversation history \('
   # A panel that the user opened, such as that of /model. Its chosen row looks like a prompt.
   viewer: '^ ↑/↓ to navigate · .*\besc to (?:cancel|close|go back).*\n?.*\n?\Z'
