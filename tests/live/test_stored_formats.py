@@ -10,10 +10,14 @@ from observer.store.agents import load_agent
 pytestmark = pytest.mark.usefixtures("in_process")
 
 
+def unpack(archive, world):
+    world.home.mkdir()
+    subprocess.run(["tar", "-xzf", archive, "--no-same-owner", "-C", world.home], check=True)
+
+
 @pytest.fixture(params=sorted(FIXTURES.glob("stored/*.tar.gz")), ids=lambda path: path.name)
 def stored(request, world):
-    world.home.mkdir()
-    subprocess.run(["tar", "-xzf", request.param, "--no-same-owner", "-C", world.home], check=True)
+    unpack(request.param, world)
     return world
 
 
@@ -47,3 +51,9 @@ def test_the_vault_is_read_and_takes_what_was_left_unbanked(stored):
     for text in ("Read the sample file first", "Try a faster CSV library"):
         hits = stored.json("recall", text, "--by", "words", "--agent", "store")["hits"]
         assert ("vault", text) in [(hit["source"], hit["text"]) for hit in hits]
+
+
+def test_the_conversation_is_kept_from_the_second_format_on(world):
+    unpack(FIXTURES / "stored/v2.tar.gz", world)
+    conversation = world.json("kindle", "store")["text"].partition("## Conversation")[2]
+    assert 'User: "go on"' in conversation
