@@ -12,9 +12,12 @@ from urllib.parse import unquote
 import msgspec
 
 from observer.base.redact import printable, redact
+from observer.memory.vault.conflicts import CONFLICT
+from observer.memory.vault.git_state import obstacle
 from observer.memory.vault.index import INDEX, is_reworded, read_line
 from observer.memory.vault.memory import REQUIRED, TYPES, Memory, moment
 from observer.memory.vault.reading import Contents
+from observer.sources.git import GitError
 
 _FIX = "`tmbridge vault check --fix` mends the index"
 
@@ -28,7 +31,11 @@ class Finding(msgspec.Struct):
 
 
 def findings(folder: str, contents: Contents, now: float) -> list[Finding]:
-    found = [Finding(path, "unreadable", cause) for path, cause in contents.unreadable.items()]
+    found = [
+        Finding(path, "conflict" if cause == CONFLICT else "unreadable", cause)
+        for path, cause in contents.unreadable.items()
+    ]
+    found += _in_repository(folder)
     found += _in_indexes(folder, contents)
     names = {
         name for memory in contents.memories.values() for name in (memory.name, posixpath.basename(memory.path)[:-3])
@@ -42,6 +49,14 @@ def findings(folder: str, contents: Contents, now: float) -> list[Finding]:
         if path not in contents.standing and (doubts := memory.doubts(now)):
             found.append(Finding(path, "stale", f"needs a check: {'; '.join(doubts)}"))
     return sorted(found, key=lambda finding: finding.path)
+
+
+def _in_repository(folder: str) -> Iterator[Finding]:
+    try:
+        if os.path.exists(f"{folder}/.git") and (cause := obstacle(folder)):
+            yield Finding(".git", "git state", cause)
+    except GitError as error:
+        yield Finding(".git", "git state", str(error))
 
 
 def _in_indexes(folder: str, contents: Contents) -> Iterator[Finding]:

@@ -105,9 +105,9 @@ def namespace_at(path: str) -> str:
 def moment(text: str) -> float | None:
     try:
         found = datetime.fromisoformat(text)
-    except ValueError:
+        return found.replace(tzinfo=found.tzinfo or UTC).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
         return None
-    return found.replace(tzinfo=found.tzinfo or UTC).timestamp()
 
 
 def paths_in(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from observer.base.errors import Refused
 from observer.base.files import fingerprint, read_text
 from observer.base.redact import redact
 from observer.memory.vault import index
+from observer.memory.vault.conflicts import CONFLICT, has_conflict
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import Memory, parse, wording
 
@@ -83,16 +84,22 @@ class VaultReader:
         for path, mark in files.items():
             try:
                 if path.upper() == (index_folder(path) + INDEX).upper():
-                    contents.indexes[index_folder(path)] = read_text(f"{self.folder}/{path}", INDEX_LIMIT)
+                    contents.indexes[index_folder(path)] = self._text(path, INDEX_LIMIT)
                 elif mark and mark == self._seen.get(path) and path in self._contents.memories:
                     contents.memories[path] = self._contents.memories[path]
                 elif mark:
-                    contents.memories[path] = parse(path, read_text(f"{self.folder}/{path}", SIZE_LIMIT), mark[2] / 1e9)
+                    contents.memories[path] = parse(path, self._text(path, SIZE_LIMIT), mark[2] / 1e9)
             except (Refused, ValueError) as error:
                 contents.unreadable[path] = str(error).removeprefix(f"{self.folder}/{path}: ")
         self._seen = files
         self._contents = contents
         return contents
+
+    def _text(self, path: str, limit: int) -> str:
+        text = read_text(f"{self.folder}/{path}", limit)
+        if has_conflict(text):
+            raise ValueError(CONFLICT)
+        return text
 
 
 def _markdown_files(root: str, inside: str = "") -> Iterator[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from observer.base.errors import Refused
 from observer.base.files import append, make_folder, read_if_there, write_atomic
+from observer.memory.vault.git_state import obstacle
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.reading import vault_folder
 from observer.sources.git import GitError, git
@@ -49,8 +50,8 @@ class Repository:
                 stale.unlink()
         if not own.exists() or after_kill:
             self._git("init", "-q", "--initial-branch=main", "--template=")
-        if any((own / name).exists() for name in ("MERGE_HEAD", "rebase-merge", "rebase-apply")):
-            raise Refused(f"a merge or rebase is under way in {self.folder}; finish or abort it there")
+        if cause := obstacle(str(self.folder)):
+            raise Refused(cause)
         version = (read_if_there(self.folder / VERSION_FILE) or b"").strip()
         if version.isdigit() and int(version) > FORMAT:
             raise Refused(f"{self.folder} was written by a newer release; upgrade tmbridge")

@@ -12,6 +12,7 @@ from observer.base.errors import Refused
 from observer.base.files import read_text, write_atomic
 from observer.memory.vault import front_matter, index
 from observer.memory.vault.composing import identity
+from observer.memory.vault.conflicts import CONFLICT, with_markers_indented
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import GLOBAL, Memory, folder_of, slug, wording
 from observer.memory.vault.reading import SIZE_LIMIT, VaultReader, index_folder
@@ -29,6 +30,9 @@ class VaultWriter:
 
     def take_in_edits(self) -> None:
         """Under a commit of their own. A file with a secret in it stays out of the history."""
+        for path, cause in self.read().unreadable.items():
+            if cause == CONFLICT:
+                raise Refused(f"{self._repository.folder / path}: {cause}")
         self._rebuild_indexes()
         contents = self.read()
         held_back = {*contents.unreadable, *(path for path, memory in contents.memories.items() if memory.has_secret)}
@@ -70,7 +74,7 @@ class VaultWriter:
             memory = replace(memory, path=path)
         ours = {"id": identity(memory), "wording": wording(memory.description), "v": "1"}
         fields = memory.fields | ours | {"namespace": "" if memory.namespace == GLOBAL else memory.namespace}
-        write_atomic(self._repository.folder / path, front_matter.join(fields, memory.body))
+        write_atomic(self._repository.folder / path, with_markers_indented(front_matter.join(fields, memory.body)))
         return path
 
     def _rebuild_indexes(self) -> list[str]:
