@@ -38,6 +38,7 @@ class Draft:
     ) -> None:
         self._tombstones = tombstones
         self._base = capsule
+        self._over_cap: dict[str, float] = {}
         self._working = replace(capsule, facts=dict(capsule.facts))
         self.counters = copy.copy(capsule.counters)
         self.classifier, self.source, self.session = classifier, source, session
@@ -84,7 +85,9 @@ class Draft:
         same = self.of(fact.kind)
         if len(same) > CAPS.get(fact.kind, DEFAULT_CAP):
             protected = RECENT_MESSAGES if fact.kind in ("prompt", "reply") else 1
-            del facts[min(same[:-protected], key=self._staying_power).id]
+            weakest = facts.pop(min(same[:-protected], key=self._staying_power).id)
+            if weakest.kind == "rule":
+                self._over_cap[weakest.id] = weakest.at
 
     def amend(self, fact: Fact) -> None:
         self._working.facts[fact.id] = fact
@@ -111,6 +114,7 @@ class Draft:
         data = Data(
             add=[fact for identity, fact in after.items() if before.get(identity) != fact],
             retire=[identity for identity in before if identity not in after],
+            over_cap=self._over_cap,
             counters=self.counters if self.counters != self._base.counters else None,
         )
         return data if data.add or data.retire or data.counters else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from functools import lru_cache
 
 from observer.base.redact import printable
@@ -10,6 +12,7 @@ from observer.text.words import clip, one_line
 
 MARKS: dict[Speaker, str] = {"user": "User", "agent": "Agent", "screen": "Screen", "observer": "Agent"}
 WRAPPED = "  … "  # starts a line that continues the one above
+_PLAIN_NAME = re.compile(r"[\w./~@+$()\[\] -]+")
 
 
 @lru_cache(maxsize=1024)
@@ -22,6 +25,11 @@ def quotation(fact: Fact, remark: str = "") -> str:
     words = f'{MARKS[fact.speaker]}: "{safe(fact.text)}"'
     remarks = "; ".join(filter(None, (remark, fact.detail)))
     return f"{words} ({clip(safe(remarks), 200)})" if remarks else words
+
+
+def file_name(path: str) -> str:
+    """In quotes if it has marks by which it could pass for a speaker, a heading or several names."""
+    return path if _PLAIN_NAME.fullmatch(path) else json.dumps(path, ensure_ascii=False)
 
 
 def wrapped(line: str, width: int) -> list[str]:

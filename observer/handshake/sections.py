@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from observer.base.paths import with_tilde
 from observer.handshake.budget import NEVER, RULES, Item
 from observer.handshake.current_task import current_task
-from observer.handshake.quoting import quotation, safe
+from observer.handshake.quoting import file_name, quotation, safe
 from observer.handshake.situation import PROMPTERS, current_reason
-from observer.state.records import REQUESTS, Capsule, Fact, day
+from observer.state.records import REQUESTS, RULE_LIFE, Capsule, Fact, day
 from observer.state.tags import UNCOMMITTED
 from observer.text.abridging import restored, within
 from observer.text.words import clip, counted
@@ -21,7 +21,7 @@ from triggers.profile import Kind
 
 MOST_DONE, MOST_DECISIONS, MOST_FILES = 8, 6, 8
 LONGEST_STOP, LONGEST_PLAIN = 260, 238
-RULE_LIFE, LAPSE_NOTICE = 30 * 86400, 7 * 86400
+LAPSE_NOTICE = 7 * 86400
 SPIRAL_AT = 3
 _EPISODES: dict[Kind, str] = {
     "compaction": "compaction",
@@ -141,6 +141,8 @@ def _rules(capsule: Capsule, now: float) -> Iterator[Item]:
         if left < LAPSE_NOTICE:
             remarks.append(f"unless repeated, lapses {day(fact.at + RULE_LIFE)}")
         yield _quoted(RULES, fact, 0.5 + age / 1000, "; ".join(remarks))
+    if over_cap := sum(now - said < RULE_LIFE for said in capsule.over_cap.values()):
+        yield _plain(RULES, "", NEVER, over_cap)
 
 
 def _lapsed_rules(capsule: Capsule, now: float) -> Iterator[Item]:
@@ -170,7 +172,7 @@ def _files(capsule: Capsule) -> Iterator[Item]:
     for (state, project), group in groupby(shown, lambda fact: (fact.tag, fact.detail)):
         remark = ", ".join(filter(None, ("edited", state, project and f"in {clip(with_tilde(project), 110)}")))
         paths = [with_tilde(fact.text.removeprefix(f"{project}/") if project else fact.text) for fact in group]
-        for line in _in_lines(paths, LONGEST_PLAIN - len(remark) - 3):
+        for line in _in_lines([*map(file_name, paths)], LONGEST_PLAIN - len(remark) - 3):
             yield _plain("Files", f"{', '.join(line)} ({remark})", rank, len(line))
             rank += 2
     if facts[MOST_FILES:]:
@@ -196,6 +198,8 @@ def _context(capsule: Capsule) -> Iterator[Item]:
             yield _plain(
                 "Context", f"`{fact.text}` failed {fact.count} times in a row: {fact.detail}".rstrip(": "), 4.5
             )
+        elif fact.speaker == "observer" and not fact.tag and fact.v > 1:
+            yield _plain("Context", fact.text, 1)
     for fact in capsule.of("condition"):
         yield _plain("Context", fact.text, 4.5)
     for fact in capsule.of("reply")[-1:]:

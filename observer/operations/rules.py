@@ -13,7 +13,6 @@ import msgspec
 from observer.base.errors import BadUsage, Refused
 from observer.base.notes import drop_note, fault_in
 from observer.base.project import project_of
-from observer.handshake.sections import RULE_LIFE
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.namespaces import Scope, project_namespace, resolved
 from observer.memory.rules import LONGEST_RULE, is_rule, rule_text
@@ -21,7 +20,7 @@ from observer.memory.vault.composing import compose
 from observer.memory.vault.view import VaultView
 from observer.memory.vault.writing import writing
 from observer.state.fold_memory import is_proposal
-from observer.state.records import AgentState, Fact, day, fact_id
+from observer.state.records import RULE_LIFE, AgentState, Fact, day, fact_id
 from observer.store.agents import agent_names, agents_with_notes
 from observer.text.words import clip, one_line
 from observer.writer.pending_notes import with_pending

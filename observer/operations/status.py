@@ -18,7 +18,7 @@ from observer.memory.lasting import LastingMemoryCache
 from observer.memory.state_snapshot import operator_actions
 from observer.operations.needs import needs_of, open_question, shown_needs
 from observer.state.records import AgentState, FactKind, stamp
-from observer.store.agents import agent_names, is_dormant
+from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.text.words import clip, one_line
 from observer.writer.pending_notes import with_pending
 from triggers.episodes import Episode
@@ -100,7 +100,7 @@ def agent_report(
     folder = agent_folder(home, state.name)
     episode = next((state.episodes[kind] for kind in _URGENCY if kind in state.episodes), None)
     stopped = episode is not None and episode.kind == "exit"
-    warnings = [*(warnings or []), *_set_aside_warnings(folder)]
+    warnings = [*(warnings or []), *state.losses, *_set_aside_warnings(folder)]
     actions = operator_actions(state)
     needs = [*needs_of(state, doing, now, carries_on), *actions]
     if warnings:
@@ -205,7 +205,7 @@ def warnings_for(home: str, name: str) -> list[str]:
     try:
         report = msgspec.convert(client.ask(home, {"op": "status", "agent": name}, 1), Report)
     except client.NoDaemon:
-        return [DAEMON_DOWN]
+        return [DAEMON_DOWN, *load_agent(home, name).state.losses]
     except Refused as error:
         return [str(error)]
     return [*report.warnings, *(warning for agent in report.agents if agent.name == name for warning in agent.warnings)]

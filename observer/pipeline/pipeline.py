@@ -21,7 +21,8 @@ from observer.extraction.extract import by_turn, extract
 from observer.extraction.observations import AgentSaid, Edited, Observation, ScreenShowed, TodoList, ToolRan, UserSaid
 from observer.pipeline.moving import move_rows
 from observer.sources.screen import observations_in, todo_list
-from observer.sources.transcripts.binding import prompt_key
+from observer.sources.transcripts.binding import OWN_START, prompt_key
+from observer.sources.transcripts.dating import is_ahead, redated
 from observer.sources.transcripts.reader import Batch, Began, Happened, Item
 from observer.state.fold import SESSION_ENDS
 from observer.state.forgetting import is_forgotten
@@ -159,11 +160,26 @@ class Pipeline:
     def take_batch(self, batch: Batch, now: float) -> None:
         """Takes in a piece of the transcript. Its position goes into the same append as its rows."""
         before, cursor = self.journal.state.seq, batch.cursor
-        self.take([item for item in batch.items if item.at > cursor.known_until], now)
+        items = [item for item in batch.items if not self._is_forgotten_for_good(item, now)]
+        # While catching up, what is read next may be older than now.
+        latest = max((item.at for item in items if not is_ahead(item.at, now)), default=now)
+        items = list(redated(items, now, latest + 0.1 if batch.more else now))
+        if is_ahead(cursor.at, now):
+            cursor.at = items[-1].at if items else now
+        floor, seat = cursor.known_until, self.journal.state.seat
+        if batch.shared and seat:
+            floor = max(floor, seat.started - OWN_START)
+        self.take([item for item in items if item.at > floor], now)
         if batch.context_used is not None:
             self.detector.tracker.set_context_used(batch.context_used)
         if self.journal.state.seq > before:
             self.journal.attach_cursor(cursor)
+
+    def _is_forgotten_for_good(self, item: Item, now: float) -> bool:
+        """A date in the future is no proof that forgotten words were said again."""
+        if not (isinstance(item, UserSaid | AgentSaid) and is_ahead(item.at, now)):
+            return False
+        return is_forgotten(item.text, 0, [stone for stone in self.journal.state.tombstones if stone.length])
 
     def take(self, items: list[Item], now: float) -> None:
         if self._extracts_screen and (said := [item for item in items if isinstance(item, UserSaid | AgentSaid)]):

@@ -21,6 +21,7 @@ from observer.pipeline.pipeline import Pipeline
 from observer.programs.transcripts import read_whole, reader_for
 from observer.sources.recordings.cast import Cast
 from observer.sources.recordings.playback import screens
+from observer.sources.transcripts.dating import redated
 from observer.sources.transcripts.reader import BATCH_ITEMS, Began, Happened, Item, Reader
 from observer.state.records import AgentState, Seat
 from observer.writer.journal import Journal
@@ -102,7 +103,7 @@ def _in_order(readers: Sequence[Reader], paths: Sequence[Path], with_episodes: b
     opened = [
         (next(items, None), items, reader)
         for reader, path in zip(readers, paths, strict=True)
-        if (items := read_whole(reader, path))
+        if (items := redated(read_whole(reader, path), time.time()))
     ]
     latest = -math.inf
     for first, items, reader in sorted(opened, key=lambda each: each[0].at if each[0] else 0):

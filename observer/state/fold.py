@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from observer.state.fold_memory import fold_memory
-from observer.state.records import Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
+from observer.state.records import RULE_LIFE, Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
 from triggers.profile import TRIGGERS
@@ -43,6 +43,7 @@ def fold(state: AgentState, row: Row) -> None:
     capsule = state.capsules.setdefault(row.project, Capsule(row.project))
     capsule.seq = row.seq
     _fold_facts(capsule, row, at)
+    _fold_over_cap(capsule, row, at)
     _fold_counters(capsule, row, at)
     _follow_head(capsule, row, at)
     if row.data.episode:
@@ -76,6 +77,16 @@ def _fold_facts(capsule: Capsule, row: Row, at: float) -> None:
         capsule.facts[fact.id] = fact
     if row.data.retire or any(fact.kind not in ("branch", "condition") for fact in row.data.add):
         capsule.updated = max(capsule.updated, at)
+
+
+def _fold_over_cap(capsule: Capsule, row: Row, at: float) -> None:
+    if row.data.tombstone and not row.data.tombstone.length:
+        capsule.over_cap = {}
+    elif capsule.over_cap or row.data.over_cap:
+        rules = capsule.over_cap | row.data.over_cap
+        capsule.over_cap = {
+            key: said for key, said in rules.items() if key not in capsule.facts and at - said < RULE_LIFE
+        }
 
 
 def _fold_counters(capsule: Capsule, row: Row, at: float) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
@@ -19,8 +19,10 @@ from triggers.episodes import Episode
 from triggers.profile import Kind
 
 FORMAT = 2  # of the ledger and the snapshot
+RULE_LIFE = 30 * 86400
 _AT = attrgetter("at")
 
+Time = Annotated[float, msgspec.Meta(ge=-6e10, le=2.5e11)]  # seconds since 1970, as far as a date can show them
 EventCode = Literal["BOOT", "STATE_CHANGE", "LOCK_SET", "LOCK_RELEASE", "DECISION", "ERROR", "HEARTBEAT", "COMMIT"]
 Source = Literal["screen", "transcript", "git", "note"]
 ActKind = Literal["reanchor", "resume", "reboot"]
@@ -62,7 +64,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     id: str
     kind: FactKind
     text: str
-    at: float  # when it was said, which may be long before it was read
+    at: Time  # when it was said, which may be long before it was read
     speaker: Speaker
     source: Source
     session: str = ""
@@ -112,7 +114,7 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     pane: str = ""
     tmux_session: str = ""
     pid: int = 0
-    started: float = 0
+    started: Time = 0
     remote: bool = False
     folder: str = ""
     command: tuple[str, ...] = ()  # redacted, and without its launch prompt and resume flags
@@ -130,8 +132,8 @@ class Cursor(Struct, omit_defaults=True):
     session: str = ""
     offset: int = 0
     mark: int = 0  # a checksum of the file's start and of the bytes before the offset
-    at: float = 0
-    known_until: float = 0  # rows up to this time were taken in from an earlier copy
+    at: Time = 0
+    known_until: Time = 0  # rows up to this time were taken in from an earlier copy
     memory: dict[str, Any] = {}
 
 
@@ -140,14 +142,14 @@ class Tombstone(Struct, frozen=True):
 
     length: int
     checksum: int
-    at: float
+    at: Time
     purged: bool = False
 
 
 class Delivery(Struct, frozen=True, omit_defaults=True):
     """A warm start, or a pointer to one, that reached an agent."""
 
-    at: float
+    at: Time
     route: Literal["hook", "file", "pointer", "typed"]
     size: int
     pid: int = 0
@@ -158,7 +160,7 @@ class Act(Struct, frozen=True):
     """Something that we did to an agent: a reboot, or typing that nobody asked for just then."""
 
     kind: ActKind
-    at: float
+    at: Time
 
 
 class Noted(Struct, frozen=True, omit_defaults=True):
@@ -191,14 +193,14 @@ class Claim(Struct, frozen=True, omit_defaults=True):
 
     path: str
     project: str
-    at: float
+    at: Time
     pid: int = 0  # of the agent program that asked
 
 
 class Fingerprints(Struct, frozen=True, omit_defaults=True):
     """The content of a project's protected files. A file that could not be read has an empty digest."""
 
-    at: float
+    at: Time
     globs: tuple[str, ...] = ()
     digests: dict[str, str] = {}
 
@@ -215,6 +217,7 @@ class Data(Struct, omit_defaults=True):
 
     add: list[Fact] = []
     retire: list[str] = []
+    over_cap: dict[str, Time] = {}  # rules that made room for newer ones: by id, when each was said
     counters: Counters | None = None
     episode: Episode | None = None
     seat: Seat | None = None
@@ -263,10 +266,10 @@ class Reason(Struct, frozen=True, omit_defaults=True):
     """The latest loss of context, or threat of one."""
 
     kind: Kind
-    at: float
+    at: Time
     turn: int
     session_turn: int
-    until: float | None = None
+    until: Time | None = None
     deliberate: bool = False  # a clear or a clean quit
     rebooted: bool = False
     after: Kind | None = None  # a trigger in the same turn, before the session ended
@@ -277,7 +280,7 @@ class Capsule(Struct, omit_defaults=True):
 
     project: str
     seq: int = 0
-    updated: float = 0
+    updated: Time = 0
     session: str = ""
     facts: dict[str, Fact] = {}
     counters: Counters = msgspec.field(default_factory=Counters)
@@ -286,7 +289,8 @@ class Capsule(Struct, omit_defaults=True):
     clears: list[float] = []  # when the user cleared the conversation, the latest few
     known_head: str = ""  # the project's commit when the work was last described
     noted_head: str = ""  # and when the last note was written
-    noted_at: float = 0
+    noted_at: Time = 0
+    over_cap: dict[str, Time] = {}  # rules that still hold, and that only the ledger has room for
 
     def of(self, *kinds: FactKind) -> list[Fact]:
         """Oldest first."""
@@ -304,7 +308,7 @@ class AgentState(Struct):
     name: str
     v: int = FORMAT
     seq: int = 0
-    updated: float = 0
+    updated: Time = 0
     seat: Seat | None = None
     capsules: dict[str, Capsule] = {}
     episodes: dict[Kind, Episode] = {}  # the open ones
@@ -314,23 +318,25 @@ class AgentState(Struct):
     requests: list[str] = []
     delivered: Delivery | None = None
     rules_given: dict[str, str] = {}
-    compacted_at: float = 0
-    cleared_at: float = 0
+    compacted_at: Time = 0
+    cleared_at: Time = 0
     acts: list[Act] = []
     recent: list[Episode] = []
-    written_at: float = 0  # of the latest row, a heartbeat included
+    written_at: Time = 0  # of the latest row, a heartbeat included
     folded: list[str] = []  # the latest files from `pending/`
     unbanked: dict[str, Unbanked] = {}
     reviewed: list[str] = []  # observed facts that a bank has dealt with
     closed: list[str] = []  # banked backlog items that are done, until a bank prunes them
     status_changed: bool = False  # an item was opened or a file claimed since the last bank
-    manifest_at: float = 0
+    manifest_at: Time = 0
     claims: dict[str, Claim] = {}  # by path
     fingerprints: dict[str, Fingerprints] = {}  # by project, from its first claim
     left: dict[str, tuple[float, str]] = {}  # when, and with what digest, it last released a protected file
     imported: list[str] = []
     dismissed: bool = False
     went_down: bool = False
+    losses: list[str] = []  # what the ledger was found to lack, until a row reports it
+    reported_losses: list[str] = []
 
     def capsule(self, project: str) -> Capsule:
         return self.capsules.get(project) or Capsule(project)
@@ -346,6 +352,14 @@ def stamp(at: float) -> str:
 
 def seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
+
+
+def check_times(episode: Episode) -> None:
+    """Raises `ValueError` or `OverflowError` if damage has left it a time that cannot be shown."""
+    stamp(episode.at)
+    stamp(episode.until or 0)
+    if episode.resets_at:
+        stamp(seconds(episode.resets_at))
 
 
 def stamp_in_seconds(at: float) -> str:

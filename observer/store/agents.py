@@ -11,10 +11,10 @@ import msgspec
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
 from observer.base.names import agent_folders, name_in, suggestion
-from observer.base.paths import CARD, CLAIMS, MANIFEST, agent_folder
+from observer.base.paths import CARD, CLAIMS, HANDSHAKE, MANIFEST, agent_folder
 from observer.state.fold import fold
-from observer.state.records import FORMAT, AgentState
-from observer.store.ledger import Ledger, Place, Reading
+from observer.state.records import FORMAT, AgentState, check_times
+from observer.store.ledger import DAMAGE, Ledger, Place, Reading
 from observer.store.pending import has_pending
 
 CHECKPOINT = "snapshot.json"
@@ -45,6 +45,9 @@ class Loaded:
     reading: Reading = field(default_factory=Reading)
     checkpoint_at: Place = field(default_factory=Place)
     damaged_checkpoint: bytes | None = None
+    missing_rows: int = 0
+    from_snapshot_alone: int = 0  # the number of the snapshot's last row, if the ledger cannot give as much
+    last_handshake: bytes = b""  # where nothing else is left
 
 
 def agent_names(home: str) -> list[str]:
@@ -79,26 +82,67 @@ def is_dormant(home: str, name: str, now: float) -> bool:
 
 
 def load_agent(home: str, name: str) -> Loaded:
+    """The best state that is left. What the ledger lacks is named in the state's `losses`."""
     folder = agent_folder(home, name)
     ledger = Ledger(folder)
-    loaded = Loaded(AgentState(name))
-    if (content := read_if_there(os.path.join(folder, CHECKPOINT))) is not None:
-        try:
-            checkpoint = msgspec.json.decode(content, type=Checkpoint)
-            if checkpoint.v <= FORMAT and _reaches(ledger, checkpoint.end):
-                loaded.state = checkpoint.state
-                loaded.checkpoint_at = checkpoint.end
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            loaded.damaged_checkpoint = content
+    had_rows = os.path.exists(os.path.join(folder, HANDSHAKE))  # asked first, since a writer may be making both
+    checkpoint, damaged = _read_checkpoint(folder)
+    loaded = _best_state(ledger, name, checkpoint)
+    state, losses = loaded.state, []
+    if loaded.missing_rows > len(loaded.reading.damaged):
+        losses.append(f"{loaded.missing_rows} row(s) are missing from the ledger, and what they held may be lost")
+    if loaded.from_snapshot_alone:
+        losses.append(f"the ledger lacks rows up to number {loaded.from_snapshot_alone}, so its snapshot was used")
+    if segments := ledger.lost_segments():
+        losses.append(
+            f"{len(segments)} ledger segment(s) are missing or empty, such as {ledger.path(segments[-1]).name}"
+        )
+    if had_rows and not (state.seq or loaded.reading.damaged):
+        losses.append("the ledger is missing or empty, and there is no snapshot")
+        loaded.last_handshake = read_if_there(os.path.join(folder, HANDSHAKE)) or b""
+    state.losses = [loss for loss in dict.fromkeys(state.losses + losses) if loss not in state.reported_losses]
+    state.name, state.v = name, FORMAT
+    loaded.damaged_checkpoint = damaged
+    return loaded
+
+
+def _read_checkpoint(folder: str) -> tuple[Checkpoint | None, bytes | None]:
+    """The checkpoint, or else its content if that is damaged."""
+    if (content := read_if_there(os.path.join(folder, CHECKPOINT))) is None:
+        return None, None
+    try:
+        checkpoint = msgspec.json.decode(content, type=Checkpoint)
+        for episode in (*checkpoint.state.episodes.values(), *checkpoint.state.recent):
+            check_times(episode)
+    except DAMAGE:
+        return None, content
+    return (checkpoint if checkpoint.v <= FORMAT else None), None
+
+
+def _best_state(ledger: Ledger, name: str, checkpoint: Checkpoint | None) -> Loaded:
+    if checkpoint and _reaches(ledger, checkpoint.end):
+        return _with_rows(Loaded(checkpoint.state, checkpoint_at=checkpoint.end), ledger)
+    alone = _with_rows(Loaded(AgentState(name)), ledger)
+    if not checkpoint or (alone.state.seq >= checkpoint.state.seq and not alone.missing_rows):
+        return alone
+    return _with_rows(Loaded(checkpoint.state, from_snapshot_alone=checkpoint.state.seq), ledger)
+
+
+def _with_rows(loaded: Loaded, ledger: Ledger) -> Loaded:
+    """Folds in the rows that the state does not have yet, and counts the gaps in their numbers."""
     for row in ledger.rows(loaded.checkpoint_at, loaded.reading):
+        if loaded.from_snapshot_alone and row.seq <= loaded.from_snapshot_alone:
+            continue
+        if row.data.restored:
+            loaded.missing_rows = 0
+        else:
+            loaded.missing_rows += max(row.seq - loaded.state.seq - 1, 0)
         fold(loaded.state, row)
-    loaded.state.name = name
-    loaded.state.v = FORMAT
     return loaded
 
 
 def _reaches(ledger: Ledger, end: Place) -> bool:
-    """A checkpoint is of use only if a row of the ledger still ends where it says."""
+    """A checkpoint fits the ledger only if a row still ends where it says."""
     try:
         with ledger.open(end.segment) as file:
             file.seek(max(end.offset - 1, 0))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from datetime import datetime
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from observer.base.files import write_atomic
-from observer.state.records import Row
+from observer.state.records import Row, seconds
 
 HISTORY = "history"
 KEPT_COPIES = 50
@@ -26,12 +26,13 @@ class Copy(NamedTuple):
 
 def dated_copies(agent_folder: Path) -> list[Copy]:
     """Oldest first."""
-    named = ((_NAME.fullmatch(path.name), path) for path in agent_folder.glob(f"{HISTORY}/*.md"))
-    return sorted(
-        Copy(datetime.fromisoformat("{}T{}:{}:{}Z".format(*found.groups())).timestamp(), int(found[5]), found[6], path)
-        for found, path in named
-        if found
-    )
+    copies = []
+    for path in agent_folder.glob(f"{HISTORY}/*.md"):
+        if found := _NAME.fullmatch(path.name):
+            with suppress(ValueError):  # no such date, so not a name that we gave
+                at = seconds("{}T{}:{}:{}Z".format(*found.groups()))
+                copies.append(Copy(at, int(found[5]), found[6], path))
+    return sorted(copies)
 
 
 def keep_copy(agent_folder: Path, row: Row, text: str) -> None:

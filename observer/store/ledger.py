@@ -17,9 +17,11 @@ import msgspec
 
 from observer.base.errors import Refused
 from observer.base.files import open_private, sync_folder, write_all, write_atomic
-from observer.state.records import FORMAT, Row
+from observer.state.records import FORMAT, Row, check_times, seconds
 
 SEGMENT_SIZE = 4 << 20
+MOST_SEGMENTS = 10_000  # that are looked for, whatever number a stray file has
+DAMAGE = (msgspec.DecodeError, ValueError, OverflowError)  # what reading a damaged record raises
 _SEGMENT = re.compile(r"(\d{6,})\.jsonl(?:\.gz)?")
 _VERSION = re.compile(rb'\{"v":(\d+),')
 _decode = msgspec.json.Decoder(Row).decode
@@ -56,6 +58,18 @@ class Ledger:
 
     def archived(self, segment: int) -> bool:
         return os.path.exists(f"{self.path(segment)}.gz")
+
+    def holds(self, end: Place) -> bool:
+        """Whether the segment is still there, and has not been cut short of this place."""
+        try:
+            return self.path(end.segment).stat().st_size >= end.offset
+        except FileNotFoundError:
+            return self.archived(end.segment) and os.path.getsize(f"{self.path(end.segment)}.gz") > 0
+
+    def lost_segments(self) -> list[int]:
+        """Those before the last that are missing or empty."""
+        last = max(self.segments(), default=0)
+        return [number for number in range(1, min(last, MOST_SEGMENTS)) if not self.holds(Place(number, 1))]
 
     def archive_before(self, current: int) -> None:
         for segment in self.segments():
@@ -107,11 +121,15 @@ class Ledger:
         if (version := _VERSION.match(line)) and int(version[1]) > FORMAT:
             raise Refused(f"{self.path(place.segment)} was written by a newer release; upgrade tmbridge")
         try:
-            return _decode(line)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+            row = _decode(line)
+            seconds(row.timestamp)
+            if row.data.episode:
+                check_times(row.data.episode)
+        except DAMAGE:
             if line.strip():
                 reading.damaged.append((place, line))
             return None
+        return row
 
     def rewrite(self, segment: int, content: bytes) -> None:
         """Only for a purge."""

@@ -6,13 +6,14 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from datetime import datetime
+from typing import IO
 
 from observer.base.project import project_of
 from observer.extraction import observations as seen
 from observer.programs.aider import options
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.dating import is_ahead
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
 from observer.state.records import Cursor
 from triggers.profile import Kind
@@ -45,11 +46,28 @@ def _speaker(line: str, previous: str, memory: Json) -> str:
     return "aider" if line.rstrip() == ">" or line.startswith("> ") else "model"
 
 
+def _skip_other_sessions(file: IO[bytes], cursor: Cursor) -> None:
+    """aider appends its heading as it starts, so all above the last heading is another's, and may have come by git."""
+    began, offset = None, cursor.offset
+    for raw, _ in reader.whole_lines(file):
+        if heading := _STARTED.match(raw[:80].decode("utf-8-sig", "replace")):
+            began, cursor.offset = reader.moment(heading[1], 0), offset
+        offset = file.tell()
+    if began is not None:
+        cursor.memory.pop("caught_up", None)
+        if is_ahead(began, time.time()):  # nothing under it is known to be ours, until more is appended
+            cursor.offset, cursor.at = offset, time.time()
+            cursor.memory["began"] = True
+    file.seek(cursor.offset)
+
+
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
     """A message ends only where the next begins, so the position stays before the last one until the file rests."""
     with open(cursor.path, "rb") as file:
         cursor = reader.resumed(file, cursor)
-        batch, start, end = Batch([], cursor), cursor.offset, cursor.offset
+        if cursor.known_until:  # a process is being followed; a replay reads every session
+            _skip_other_sessions(file, cursor)
+        batch, start, end = Batch([], cursor, shared=True), cursor.offset, cursor.offset
         live = cursor.memory.get("caught_up") and time.time() - os.fstat(file.fileno()).st_mtime < 60
         speaker, lines, size = "", list[str](), 0
 
@@ -91,7 +109,7 @@ def _require_session(first: Batch) -> None:
 def _message(speaker: str, lines: list[str], cursor: Cursor) -> Iterator[Item]:
     memory = cursor.memory
     if speaker == "start":
-        cursor.at = datetime.fromisoformat(lines[0].removeprefix("# aider chat started at ")[:19]).timestamp()
+        cursor.at = reader.moment(lines[0].removeprefix("# aider chat started at ")[:19], 0)
         memory.update(began=True, command=False)
         yield Began(cursor.at, f"aider-{cursor.at:.0f}")
     elif speaker == "user":

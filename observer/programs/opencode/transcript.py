@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.database import database_fingerprint, is_database, read_only
+from observer.sources.transcripts.dating import is_ahead
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
 from observer.state.records import Cursor
 from triggers.profile import Kind
@@ -22,6 +24,12 @@ _MESSAGES = """
     select m.id, m.time_created, m.data, s.id, s.directory, s.revert from message m join session s on s.id = m.session_id
     where s.parent_id is null and {} and (m.time_created, m.id) > (:time, :id) order by m.time_created, m.id limit :most
 """
+
+
+def _stands_alone_in_future(at: float, cursor: Cursor) -> bool:
+    """The position is a time. Moved to such a message, it would pass over all that is written from now on."""
+    now = time.time()
+    return bool(cursor.offset) and is_ahead(at, now) and not is_ahead(cursor.offset / 1000, now)
 
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
@@ -51,11 +59,16 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
                 b'"role":"assistant"' in later[2].replace(b" ", b"") for later in messages[index + 1 :]
             )
             undone = (reader.decoded(revert or b"") or {}).get("messageID", "~") <= identity.decode()
-            batch.items += [] if undone else _message(message, parts, at, finished, memory)
+            if not undone and identity.decode() not in memory.get("ahead", []):
+                batch.items += _message(message, parts, at, finished, memory)
             cursor.at = max(cursor.at, at)
             if not finished:
                 break
-            cursor.offset, memory["after"], memory["passed"] = created, identity.decode(), []
+            memory["passed"] = []
+            if _stands_alone_in_future(at, cursor):
+                memory["ahead"] = sorted({*memory.get("ahead", []), identity.decode()})[-MESSAGES_A_BATCH:]
+                continue
+            cursor.offset, memory["after"] = created, identity.decode()
             batch.more = index + 1 == MESSAGES_A_BATCH
         batch.items += _undoing(database, cursor)
     return batch

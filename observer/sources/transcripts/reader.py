@@ -61,6 +61,7 @@ class Batch:
     cursor: Cursor
     more: bool = False
     context_used: int | None = None
+    shared: bool = False  # others write to this file too, so what is older than the process is not its own
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Parser:
 def moment(value: object, default: float) -> float:
     try:
         return datetime.fromisoformat(value).timestamp() if isinstance(value, str) else default
-    except ValueError:
+    except (ValueError, OverflowError):
         return default
 
 
