@@ -11,3 +11,8 @@ class BadUsage(Refused):
     """An error in a command's arguments or in the config: exit code 2."""
 
     exit_code = 2
+
+
+def cause_of(error: BaseException) -> str:
+    """An error in words. One that nobody foresaw is named by its type too."""
+    return str(error) if isinstance(error, Refused | OSError) else f"{type(error).__name__}: {error}"

@@ -6,6 +6,7 @@ import time
 
 from observer.base.caller import Caller
 from observer.base.client import nudge
+from observer.base.encoding import storable
 from observer.base.errors import BadUsage
 from observer.base.files import write_atomic
 from observer.base.paths import CARD, PENDING, agent_folder
@@ -51,7 +52,7 @@ def drop_note(
     kind = kind.lower()
     if fault := fault_in(kind, text, why, rejected, KINDS if filing is None else (*PROPOSALS, "rule")):
         raise BadUsage(fault)
-    here = os.path.realpath(os.getcwd())
+    here = storable(os.path.realpath(os.getcwd()))
     folder = agent_folder(home, name)
     project = (caller.project if name == caller.name and filing is None else "") or repository_of(here) or ""
     note = {

@@ -2,21 +2,23 @@
 
 import os
 
+from observer.base.encoding import on_disk, storable
+
 NO_COMMIT = "none"  # the head of a repository before its first commit
 
 
 def repository_of(folder: str) -> str | None:
-    path = os.path.realpath(folder)
+    path = os.path.realpath(on_disk(folder))
     while not os.path.exists(os.path.join(path, ".git")):
         parent = os.path.dirname(path)
         if parent == path:
             return None
         path = parent
-    return path
+    return storable(path)
 
 
 def project_of(folder: str) -> str:
-    return repository_of(folder) or os.path.realpath(folder)
+    return repository_of(folder) or storable(os.path.realpath(folder))
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -31,6 +33,7 @@ def _text(path: str) -> str:
 
 
 def own_git_folder(repository: str) -> str:
+    repository = on_disk(repository)
     folder = os.path.join(repository, ".git")
     return os.path.realpath(os.path.join(repository, _text(folder).removeprefix("gitdir:").strip() or folder))
 
@@ -47,7 +50,7 @@ def main_worktree(project: str) -> str:
     common = common_git_folder(project)
     if not common or common == own_git_folder(project):
         return project
-    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    return storable(os.path.dirname(common) if os.path.basename(common) == ".git" else common)
 
 
 def head_of(repository: str) -> str:

@@ -36,21 +36,21 @@ class AutoTyper:
         self._declined: dict[str, str] = {}
 
     def act(self, now: float) -> None:
-        config = self._fleet.config
-        if not config.agents:
+        if self._fleet.config.agents:
+            self._fleet.for_each("acting for it", lambda watcher: self._act_for(watcher, now))
+
+    def _act_for(self, watcher: Watcher, now: float) -> None:
+        store, name = watcher.store, watcher.store.name
+        settings = self._fleet.config.agent(name)
+        due = autopilot.due(store.journal.state, settings, now)
+        capped = f"it has acted {settings.max_actions} times in a day, and now waits for you"
+        store.warn("capped", f"automatic {due.kind}: {capped}" if due and due.capped else None)
+        if not due or due.capped or time.monotonic() < self._quiet_until.get(name, 0):
             return
-        for watcher in self._fleet.all():
-            store, name = watcher.store, watcher.store.name
-            settings = config.agent(name)
-            due = autopilot.due(store.journal.state, settings, now)
-            capped = f"it has acted {settings.max_actions} times in a day, and now waits for you"
-            store.warn("capped", f"automatic {due.kind}: {capped}" if due and due.capped else None)
-            if not due or due.capped or time.monotonic() < self._quiet_until.get(name, 0):
-                continue
-            if due.kind == "reboot":
-                self._fall_back(store, settings.fallback or "")
-            elif watcher.doing == "idle":
-                self._type(watcher, due.kind, now)
+        if due.kind == "reboot":
+            self._fall_back(store, settings.fallback or "")
+        elif watcher.doing == "idle":
+            self._type(watcher, due.kind, now)
 
     def _type(self, watcher: Watcher, kind: ActKind, now: float) -> None:
         store, seat = watcher.store, watcher.seat
@@ -61,6 +61,7 @@ class AutoTyper:
         # An agent that has its context is sent to no file: reading one may stop it at a permission prompt.
         text = f"{MARKER} {lead}"
         if autopilot.is_owed_handshake(store.journal.state):
+            store.refresh()  # the saved warm start may lag
             text = pointer(store.home, store.name, seat.project, lead)
             if seat.remote:
                 text = f"{store.warm_start(seat.project, now)}\n{lead}"

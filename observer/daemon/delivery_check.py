@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from observer.base.errors import Refused
 from observer.daemon.agents.watcher import Watcher
+from observer.daemon.faults import Faults
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
 from observer.programs.registry import connectors
@@ -31,7 +32,8 @@ class _Progress:
 class DeliveryCheck:
     """Keeps each agent's `delivery` warning current: a known obstacle, or else a delivery that is overdue."""
 
-    def __init__(self, now: float) -> None:
+    def __init__(self, now: float, faults: Faults) -> None:
+        self._faults = faults
         self._began = now  # a delivery made without a daemon leaves no record
         self._progress: dict[tuple[int, float], _Progress] = {}
         self._warned: list[Watcher] = []
@@ -46,7 +48,10 @@ class DeliveryCheck:
             if (process := watcher.sample.occupant.agent) and (connector := connectors().get(process.program)):
                 identity = process.pid, process.started
                 progress = self._progress[identity] = known.get(identity) or _Progress()
-                warning = self._warning(watcher, process, connector, progress, now)
+                try:
+                    warning = self._warning(watcher, process, connector, progress, now)
+                except Exception as error:
+                    self._faults.add("checking its deliveries", watcher.store.name, error)
             watcher.store.warn("delivery", warning)
             if warning:
                 self._warned.append(watcher)

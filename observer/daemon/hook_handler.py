@@ -131,7 +131,8 @@ class HookHandler:
             state = copy.deepcopy(state)  # the screen will show it, and then it is recorded
             note_episode(state.capsule(seat.project), Episode("reset", now, "hook"))
         resumed = has_resumed(call, state.capsule(seat.project).session)
-        text = store.warm_start(seat.project, now, state, stale=stale, resumed=resumed)
+        faults = self._loop.fleet.faults.warnings().get(store.name, [])
+        text = store.warm_start(seat.project, now, state, stale=[*stale, *faults], resumed=resumed)
         if self._reply(answer(call, text, self._as_json)) is False:
             watcher.hook_gave_up(now)
         else:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from observer.base.errors import Refused
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.carrying_on import carries_on
+from observer.daemon.faults import NO_AGENT, describe
 from observer.operations.config_warnings import config_warnings
 from observer.operations.status import AgentReport, DaemonReport, Report, agent_report
 from observer.store.agents import agent_names, is_dormant, load_agent
@@ -18,21 +18,32 @@ from observer.writer.requests import Status
 def live_status(fleet: Fleet, problems: list[str], request: Status) -> Report:
     home, now = fleet.writer.home, time.time()
     watchers = {watcher.store.name: watcher for watcher in fleet.all() if not _is_dismissed(watcher)}
-    report = Report(DaemonReport(True, os.getpid()), [*problems, *fleet.problems.values()], [])
-    names = [request.agent] if request.agent else {*watchers, *agent_names(home)} - fleet.problems.keys()
+    faults = fleet.faults.warnings()
+    report = Report(DaemonReport(True, os.getpid()), [*problems, *faults.pop(NO_AGENT, [])], [])
+    names = [request.agent] if request.agent else {*watchers, *agent_names(home)}
     if names and not (request.agent or request.line):
         report.warnings.extend(config_warnings(home, fleet.config))
     for name in sorted(names):
         try:
             agent = _watched(watchers[name], now) if name in watchers else _unwatched(fleet, name, request, now)
-        except (Refused, OSError) as error:
-            report.warnings.append(f"{name}: {error}")
+        except Exception as error:
+            fleet.faults.log_once("reading its state", name, error)
+            report.warnings.append(f"{name}: {describe(error)}")
             continue
         if agent:
+            _add_warnings(agent, faults.pop(name, []))
             report.agents.append(agent)
         else:
             report.dormant += 1
+    if not request.agent:
+        report.warnings += [f"{owner}: {warning}" for owner, warnings in faults.items() for warning in warnings]
     return report
+
+
+def _add_warnings(agent: AgentReport, warnings: list[str]) -> None:
+    agent.warnings += warnings
+    if warnings and "check" not in agent.needs_operator:
+        agent.needs_operator.append("check")
 
 
 def _is_dismissed(watcher: Watcher) -> bool:

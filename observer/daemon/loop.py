@@ -16,12 +16,14 @@ from typing import Any, TypeVar
 import msgspec
 import structlog
 
-from observer.base.errors import BadUsage, Refused
+from observer.base.encoding import storable
+from observer.base.errors import BadUsage, Refused, cause_of
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.config_source import ConfigSource
 from observer.daemon.delivery_check import DeliveryCheck
+from observer.daemon.faults import NO_AGENT, describe
 from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping
 from observer.daemon.live_status import live_status
@@ -33,6 +35,7 @@ from observer.daemon.standing_files import StandingFiles
 from observer.daemon.step_queue import StepQueue
 from observer.operations.status import status_line
 from observer.service.restore_on_start import start_restore
+from observer.state.records import Row
 from observer.store.locks import DAEMON, WRITER, Lock
 from observer.writer import requests
 from observer.writer.agent_store import AgentStore
@@ -70,7 +73,7 @@ class Daemon:
         )
         self._notifier = Notifier(self.fleet, self._steps_due.put)
         self._standing_files = StandingFiles()
-        self._delivery_check = DeliveryCheck(time.time())
+        self._delivery_check = DeliveryCheck(time.time(), self.fleet.faults)
         self._auto_typer = AutoTyper(self.fleet, self.in_background)
         self._housekeeping = Housekeeping(self.fleet)
         self._waits: list[tuple[float, Callable[[], bool], Callable[[], None]]] = []
@@ -135,18 +138,21 @@ class Daemon:
     def _end_waits(self) -> None:
         waits, self._waits = self._waits, []
         for until, condition, then in waits:
-            if condition() or time.monotonic() >= until:
-                self._guarded(then)
-            else:
-                self._waits.append((until, condition, then))
+            self._guarded(partial(self._end_wait, until, condition, then))
+
+    def _end_wait(self, until: float, condition: Callable[[], bool], then: Callable[[], None]) -> None:
+        if condition() or time.monotonic() >= until:
+            then()
+        else:
+            self._waits.append((until, condition, then))
 
     def _guarded(self, step: Callable[[], None]) -> None:
         try:
             step()
         except (BadUsage, _Displaced):
             raise
-        except Exception:  # one source's fault must not stop the others
-            log.exception("a step failed")
+        except Exception as error:  # one source's fault must not stop the others
+            self.fleet.faults.add("a step of the daemon", NO_AGENT, error)
 
     def _tick(self) -> None:
         self._poll_scheduler.tick()
@@ -173,41 +179,60 @@ class Daemon:
             self._due = time.monotonic()
 
     def _after_each_poll(self) -> None:
+        guard = self.fleet.faults.guard
         self._auto_typer.act(time.time())
-        self._standing_files.update(self.fleet.all(), time.time())
+        self._update_standing_files(time.time())
         self._delivery_check.update(self.fleet.all(), time.time())
-        self._flush()
-        self._notifier.after_poll(time.time())
+        with guard("saving"):
+            self._flush()
+        with guard("notifying"):
+            self._notifier.after_poll(time.time())
+
+    def _update_standing_files(self, now: float) -> None:
+        with self.fleet.faults.guard("writing the standing files"):
+            self._standing_files.update(self.fleet.all(), now)
 
     def _flush(self) -> None:
         if busy := [store for store in self.fleet.writer.stores.values() if store.has_work]:
             self._restore_locks_and_socket()
             now, watchers = time.time(), {watcher.store.name: watcher for watcher in self.fleet.all()}
-            self._standing_files.update(list(watchers.values()), now)
+            self._update_standing_files(now)
             for store in busy:
-                self._flush_one(store, watchers.get(store.name), now)
+                self._save(store, now)
+                for row in store.take_saved():
+                    with self.fleet.faults.guard("announcing an event", store.name):
+                        self._announce(row, store, watchers.get(store.name), now)
 
-    def _flush_one(self, store: AgentStore, watcher: Watcher | None, now: float) -> None:
+    def _save(self, store: AgentStore, now: float) -> None:
         failing = "write" in store.warnings
-        if store.has_work and not store.flush(now) and not failing:
-            log.error(store.warnings["write"], agent=store.name)
-        for row in store.take_saved():
-            data = row.data
-            if (
-                data.episode
-                or data.act
-                or data.delivery
-                or data.manifest
-                or row.event_code in ("BOOT", "ERROR", "COMMIT")
-            ):
-                log.info(row.event, agent=store.name)
-                if watcher:
-                    watcher.mark(row.event, now)
-            if row.episode:
-                self._notifier.episode_opened(store, row)
+        try:
+            if store.has_work and not store.flush(now) and not failing:
+                log.error(store.warnings["write"], agent=store.name)
+        except Exception as error:
+            store.warnings["write"] = f"saving failed ({describe(error)}); it is retried at each poll"
+            self.fleet.faults.log_once("saving", store.name, error)
+
+    def _announce(self, row: Row, store: AgentStore, watcher: Watcher | None, now: float) -> None:
+        if row.episode:
+            self._notifier.episode_opened(store, row)
+        data = row.data
+        if data.episode or data.act or data.delivery or data.manifest or row.event_code in ("BOOT", "ERROR", "COMMIT"):
+            log.info(row.event, agent=store.name)
+            if watcher:
+                watcher.mark(row.event, now)
 
     def _deliver(self, request: Any, reply: Reply) -> None:
-        self._steps_due.put(partial(self._handle, request, reply))
+        self._steps_due.put(partial(self._answering, partial(self._handle, request, reply), reply))
+
+    def _answering(self, step: Callable[[], None], reply: Reply) -> None:
+        """A request that fails is answered with its cause."""
+        try:
+            step()
+        except Exception as error:
+            reply({"error": storable(cause_of(error))})
+            cause = error.__cause__ or error
+            if isinstance(cause, Exception) and not isinstance(cause, Refused | OSError):
+                self.fleet.faults.log_once("a request", NO_AGENT, cause)
 
     def _handle(self, request: requests.Request | requests.Hook | requests.Status, reply: Reply) -> None:
         if isinstance(request, requests.Status):
@@ -217,18 +242,17 @@ class Daemon:
         elif isinstance(request, requests.Hook):
             HookHandler(self, request, reply).begin()
         elif isinstance(request, requests.Flush):
-            self.after_poll(partial(self._apply, request, reply))
+            self.after_poll(partial(self._answering, partial(self._apply, request, reply), reply))
         else:
             self._apply(request, reply)
 
     def _apply(self, request: requests.Request, reply: Reply) -> None:
-        try:
-            answer = self.fleet.writer.apply(request, time.time())
-            if isinstance(request, requests.Forget | requests.Rename):
-                self.fleet.corrected()
-            reply(answer)
-        except (Refused, OSError) as error:
-            reply({"error": str(error)})
+        if isinstance(request, requests.TakeClaims | requests.Release) and not reply.awaited:
+            return  # its sender was told that it failed, and acts on that
+        answer = self.fleet.writer.apply(request, time.time())
+        if isinstance(request, requests.Forget | requests.Rename):
+            self.fleet.corrected()
+        reply(answer)
 
     def _begin_stop(self) -> None:
         if self._stop_by is None:
@@ -241,12 +265,12 @@ class Daemon:
 
     def _shut_down(self) -> None:
         if self._locks[0].intact:
-            self._flush()
+            self._guarded(self._flush)
             for store in self.fleet.writer.stores.values():
                 try:
                     store.checkpoint()
-                except OSError as error:
-                    log.error("no snapshot saved; the ledger is whole", agent=store.name, cause=error.strerror)
+                except Exception as error:
+                    log.error("no snapshot saved; the ledger is whole", agent=store.name, cause=describe(error))
         self._server.close()
         for pool in (self._workers, self._pollers):
             pool.shutdown(wait=False, cancel_futures=True)

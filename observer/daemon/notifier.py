@@ -13,6 +13,7 @@ import structlog
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
 from observer.daemon.agents.fleet import Fleet
+from observer.daemon.faults import describe
 from observer.daemon.turn_ends import TurnEnds
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
 from observer.operations.needs import is_rebooting
@@ -50,8 +51,11 @@ class Notifier:
         for watcher in self._fleet.all():
             store = watcher.store
             turn_ends = self._turn_ends[store.name] = known.get(store.name) or TurnEnds(now)
-            if ended := turn_ends.see(store.journal.state, watcher.doing, now):
-                self._send(store, turn_alert(ended.kind, ended.words))
+            try:
+                if ended := turn_ends.see(store.journal.state, watcher.doing, now):
+                    self._send(store, turn_alert(ended.kind, ended.words))
+            except Exception as error:
+                self._fleet.faults.add("notifying", store.name, error)
 
     def _tell_failed_reboots(self, now: float) -> None:
         for store, episode in list(self._rebooting.items()):
@@ -83,10 +87,13 @@ class Notifier:
         unless_at: str | None,
         store: AgentStore,
     ) -> None:
-        if unless_at and is_looked_at(tmux, unless_at):
-            return
-        with turn:
-            fault = notify(receiver, tmux, values)
+        try:
+            if unless_at and is_looked_at(tmux, unless_at):
+                return
+            with turn:
+                fault = notify(receiver, tmux, values)
+        except Exception as error:
+            fault = describe(error)
         if fault:
             log.warning("a notification failed", agent=store.name, cause=fault)
         self._post(

@@ -14,6 +14,7 @@ from observer.base.errors import BadUsage
 from observer.base.tmux import Tmux, TmuxError
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.background import RunInBackground
+from observer.daemon.faults import describe
 from observer.sources.tmux.poller import Poll, Poller
 from observer.sources.tmux.sockets import sockets_of
 
@@ -99,7 +100,7 @@ class PollScheduler:
         try:
             poll = result.result()
         except Exception as error:  # the next poll may well succeed
-            problem = str(error) if isinstance(error, TmuxError) else f"polling {path} failed: {error!r}"
+            problem = str(error) if isinstance(error, TmuxError) else f"polling {path} failed: {describe(error)}"
         else:
             if socket.polls == 0:
                 self._require_one_agent(poll)
@@ -107,7 +108,8 @@ class PollScheduler:
             if not (poll.server or poll.present):
                 problem = f"nothing to watch on {path} yet: no tmux server, or no pane matches"
             if path in self.sockets:
-                self._fleet.take(path, poll, time.time())
+                with self._fleet.faults.guard(f"reading the panes of {path}"):
+                    self._fleet.take(path, poll, time.time())
         if problem != socket.problem:
             if problem:
                 log.warning(problem)
@@ -116,7 +118,8 @@ class PollScheduler:
             socket.problem = problem
         self._after_each()
         for then in waiting:
-            then()
+            with self._fleet.faults.guard("answering after a poll"):
+                then()
         if socket.waiting:
             self._poll(socket)
 

@@ -6,13 +6,16 @@ import os
 import select
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import msgspec
+import structlog
 
 from observer.base.client import PLAIN
+from observer.base.encoding import storable_data
 from observer.base.errors import Refused
 from observer.base.files import make_folder
 from observer.base.paths import socket_path
@@ -20,7 +23,34 @@ from observer.writer import requests
 
 LONGEST_REQUEST = 8 << 20
 CLIENT_TIMEOUT = 2.0
-Reply = Callable[[dict[str, Any] | str], bool]  # says whether the client was still there
+ACCEPT_RETRY = 0.1
+log = structlog.get_logger()
+
+
+class Reply:
+    """The way back to one client."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self.answer: dict[str, Any] | str = ""
+        self.given = threading.Event()
+
+    @property
+    def awaited(self) -> bool:
+        """Whether the client is still there."""
+        if (descriptor := self._connection.fileno()) < 0:
+            return False
+        poller = select.poll()
+        poller.register(descriptor, select.POLLHUP)
+        return not poller.poll(0)
+
+    def __call__(self, answer: dict[str, Any] | str) -> bool:
+        """Says whether the client was still there."""
+        awaited = self.awaited
+        if not self.given.is_set():
+            self.answer = answer
+            self.given.set()
+        return awaited
 
 
 class Server:
@@ -38,6 +68,7 @@ class Server:
         self._listener.bind(self._path)
         os.chmod(self._path, 0o600)
         self._listener.listen(128)
+        self._closed = False
         self._inode = os.stat(self._path).st_ino
         threading.Thread(target=self._accept, name="requests", daemon=True).start()
 
@@ -46,6 +77,7 @@ class Server:
         return os.path.exists(self._path) and os.stat(self._path).st_ino == self._inode
 
     def close(self) -> None:
+        self._closed = True
         with suppress(OSError):
             if self.intact:
                 os.unlink(self._path)
@@ -53,24 +85,21 @@ class Server:
         self._listener.close()
 
     def _accept(self) -> None:
-        while True:
+        """Outlasts a shortage of descriptors or threads, and a client that hangs up early."""
+        logged = set()
+        while not self._closed:
             try:
                 connection, _ = self._listener.accept()
-            except OSError:
-                return
-            threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+                threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+            except Exception as error:
+                if not self._closed and str(error) not in logged:
+                    logged.add(str(error))
+                    log.warning("a connection could not be accepted; trying again", cause=str(error))
+                time.sleep(ACCEPT_RETRY)
 
     def _serve(self, connection: socket.socket) -> None:
         """One short-lived thread a request, so that a stalled client holds up nobody."""
-        answers: list[dict[str, Any] | str] = []
-        answered = threading.Event()
-
-        def reply(answer: dict[str, Any] | str) -> bool:
-            waiting = connection.fileno() >= 0 and not _has_left(connection)
-            answers.append(answer)
-            answered.set()
-            return waiting
-
+        reply = Reply(connection)
         with connection, suppress(OSError):
             connection.settimeout(CLIENT_TIMEOUT)
             with connection.makefile("rb") as file:
@@ -79,15 +108,14 @@ class Server:
                 self._deliver(requests.decode(line), reply)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 reply({"error": f"the daemon does not know this request ({error}); restart it after an upgrade"})
-            if answered.wait(120):
-                answer = answers[0]
-                data = (
-                    PLAIN + answer.encode(errors="replace") if isinstance(answer, str) else msgspec.json.encode(answer)
-                )
-                connection.sendall(data + b"\n")
+            if reply.given.wait(120):
+                connection.sendall(_encoded(reply.answer) + b"\n")
 
 
-def _has_left(connection: socket.socket) -> bool:
-    poller = select.poll()
-    poller.register(connection, select.POLLHUP)
-    return bool(poller.poll(0))
+def _encoded(answer: dict[str, Any] | str) -> bytes:
+    if isinstance(answer, str):
+        return PLAIN + answer.encode(errors="replace")
+    try:
+        return msgspec.json.encode(answer)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(storable_data(answer))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from observer.base.encoding import storable
 from observer.base.project import is_inside, repository_of
 from observer.state.records import AgentState
 
@@ -11,7 +12,7 @@ from observer.state.records import AgentState
 def project_for(state: AgentState, folder: str, writing: bool = False) -> str:
     """Outside any repository or known project it is the latest, unless an agent that nobody watches begins one there."""
     latest = state.latest()
-    folder = os.path.realpath(folder)
+    folder = storable(os.path.realpath(folder))
     broad = (os.path.realpath(os.path.expanduser("~")), "/")  # a folder under these is not thereby part of them
     known = [
         project

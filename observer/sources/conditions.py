@@ -11,13 +11,14 @@ import psutil
 
 from observer.config.schema import Probe
 from observer.sources.commands import run_configured
+from observer.sources.processes import PROCESS_ERRORS
 
 HEAVY = 4 << 30  # bytes resident
 
 
 def abnormal_vitals(pid: int) -> str | None:
     """Worded without exact figures, so that a slow drift does not rewrite the handshake."""
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_STOPPED:
             return "the agent's process is suspended"

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from observer.base.encoding import on_disk
 from observer.base.project import NO_COMMIT, own_git_folder, project_of
 
 TIMEOUT = 10
@@ -52,7 +53,7 @@ def git(
     environment |= variables or {}
     for index, (key, value) in enumerate(overrides.items()):
         environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    command = ["git", "--no-pager", "-C", folder, *arguments]
+    command = ["git", "--no-pager", "-C", on_disk(folder), *arguments]
     try:
         done = subprocess.run(
             command,

@@ -12,11 +12,14 @@ from typing import ClassVar
 
 import psutil
 
+from observer.base.encoding import storable
 from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places
 from observer.sources.command_lines import program_of
 from triggers.profile import Profile
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
+# On macOS psutil lets the last two through for a process that is starting, ending or protected.
+PROCESS_ERRORS = (psutil.Error, OSError, SystemError)
 REMOTE = frozenset(
     {"ssh", "autossh", "mosh", "mosh-client", "et", "tsh", "docker", "docker-compose", "podman", "kubectl", "nerdctl"}
 )
@@ -49,7 +52,7 @@ class Occupant:
 
 
 def command_of(pid: int, started: float) -> list[str]:
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         return _words(psutil.Process(pid)) if is_alive(pid, started) else []
     return []
 
@@ -63,10 +66,13 @@ def _words(process: psutil.Process) -> list[str]:
 
 
 def is_alive(pid: int, started: float) -> bool:
-    with suppress(psutil.Error):
+    try:
         process = psutil.Process(pid)
         return abs(process.create_time() - started) < 2 and process.status() != psutil.STATUS_ZOMBIE
-    return False
+    except psutil.Error:
+        return False
+    except PROCESS_ERRORS:
+        return psutil.pid_exists(pid)  # a failed reading is no exit
 
 
 class ProcessTable:
@@ -82,7 +88,7 @@ class ProcessTable:
         known, parents = self._parents, {}
         for identity in _identities():
             if (parent := known.get(identity)) is None:
-                with suppress(psutil.Error):
+                with suppress(*PROCESS_ERRORS):
                     parent = psutil.Process(identity[0]).ppid()
             if parent is not None:
                 parents[identity] = parent
@@ -98,7 +104,7 @@ class ProcessTable:
         while waiting:
             pid = waiting.popleft()
             waiting.extend(self.children(pid))
-            with suppress(psutil.Error):
+            with suppress(*PROCESS_ERRORS):
                 process = psutil.Process(pid)
                 command = _words(process)
                 if profile := program_of(command, profiles):
@@ -119,33 +125,44 @@ def _identities() -> list[tuple[int, int]]:
 
 def _described(process: psutil.Process, profile: Profile, command: list[str]) -> AgentProcess:
     folder, environment = "", {}
-    with suppress(psutil.AccessDenied):
-        folder, environment = process.cwd(), process.environ()
+    with suppress(psutil.AccessDenied, OSError, SystemError):
+        folder = process.cwd()
+        environment = process.environ()
     wanted = ("TMBRIDGE", *profile.variables)
     places = tuple(
         (key, value) for key, value in environment.items() if key.endswith(("HOME", "_DIR")) or key in wanted
     )
     agent = AgentProcess(process.pid, process.create_time(), profile.name, folder, tuple(command), None, places)
-    return replace(agent, name=environment.get("TMBRIDGE_AGENT") or agent.argument(profile.agent_flag or ""))
+    name = environment.get("TMBRIDGE_AGENT") or agent.argument(profile.agent_flag or "")
+    return replace(agent, name=name and storable(name))
 
 
 def current_folder(agent: AgentProcess) -> str | None:
     """Where the process is now. A script that starts itself again as its child leaves the work to that child."""
-    with suppress(psutil.Error, OSError):
+    with suppress(*PROCESS_ERRORS):
         places = program_places(list(agent.command))
         if len(places) > 1:
             script = list(agent.command[places[-1] :])
-            for child in map(psutil.Process, ProcessTable().children(agent.pid)):
+            for child in map(psutil.Process, _children_of(agent.pid)):
                 if child.cmdline()[-len(script) :] == script and os.getpgid(child.pid) == os.getpgid(agent.pid):
                     return child.cwd()
         return psutil.Process(agent.pid).cwd()
     return None
 
 
+def _children_of(pid: int) -> list[int]:
+    """Those of its main thread. Linux lists them, which spares a pass over all processes."""
+    try:
+        with open(f"/proc/{pid}/task/{pid}/children", "rb") as listing:
+            return [int(child) for child in listing.read().split()]
+    except OSError:
+        return ProcessTable().children(pid)
+
+
 def open_files(pid: int, unless_argument: str) -> list[str]:
     """Of a process and its children, but for those that were given that argument."""
     found = []
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         for process in map(psutil.Process, (pid, *ProcessTable().children(pid))):
             if unless_argument not in process.cmdline():
                 found += [file.path for file in process.open_files()]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from observer.base.encoding import storable, storable_data
 from observer.base.errors import Refused
 from observer.base.files import read_text, write_atomic
 from observer.base.notes import FORMAT, KINDS, PROPOSALS, fault_in
@@ -43,7 +44,7 @@ class Dropped:
             fields = {key.strip().lower(): value for key, value in given.items() if value is not None}
             if isinstance(rejected := fields.get("rejected"), list):
                 fields["rejected"] = "; ".join(map(str, rejected))
-            note = msgspec.convert(fields, Note)
+            note = msgspec.convert(storable_data(fields), Note)
         except json.JSONDecodeError as error:
             raise Refused(f"it is not valid JSON (line {error.lineno}: {error.msg})") from None
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
@@ -56,7 +57,7 @@ class Dropped:
         return note
 
     def set_aside(self, reason: str) -> Path:
-        kept = self.path.parent.parent / ASIDE / f"note-{self.identity[:8]}-{self.path.name[-120:]}"
+        kept = self.path.parent.parent / ASIDE / f"note-{self.identity[:8]}-{storable(self.path.name)[-120:]}"
         write_atomic(f"{kept}.reason", redact(reason) + "\n")
         try:
             write_atomic(kept, redact(read_text(self.path, SIZE_LIMIT)))

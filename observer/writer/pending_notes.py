@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from observer.base.errors import Refused
+from observer.base.encoding import storable
+from observer.base.errors import Refused, cause_of
 from observer.base.files import sync_folder
 from observer.base.paths import agent_folder
 from observer.base.project import project_of
@@ -36,13 +38,17 @@ def apply_notes(store: AgentStore, now: float, may_be_unfinished: bool = False, 
                 if dropped.identity not in store.journal.state.folded:
                     _record(store.journal, store.lasting_cache, dropped, dropped.read(), now, folder)
                     counts["folded"] += 1
-            except Refused as error:
+            except OSError:
+                raise  # no fault of the note's, which waits for the next try
+            except Exception as error:
                 if not dropped.path.exists() or (
                     may_be_unfinished and abs(now - dropped.written_ns / 1e9) < BEING_WRITTEN
                 ):
                     continue
-                reason = str(error).removeprefix(f"{dropped.path}: ")
-                event = f"The note {dropped.path.name} was set aside as {dropped.set_aside(reason)}: {reason}."
+                reason = storable(cause_of(error).removeprefix(f"{dropped.path}: "))
+                event = storable(
+                    f"The note {dropped.path.name} was set aside as {dropped.set_aside(reason)}: {reason}."
+                )
                 store.journal.record(
                     Row(timestamp=stamp(now), event_code="ERROR", event=event, source="note", needs_operator="CHECK")
                 )
@@ -90,5 +96,6 @@ def with_pending(lasting_cache: LastingMemoryCache, name: str) -> AgentState:
     folded = set(journal.state.folded)
     for dropped, note in notes:
         if dropped.identity not in folded:
-            _record(journal, lasting_cache, dropped, note, time.time())
+            with suppress(Exception):  # the fold reports it
+                _record(journal, lasting_cache, dropped, note, time.time())
     return journal.state

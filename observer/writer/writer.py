@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -11,9 +12,9 @@ from typing import Any
 import msgspec
 
 from observer.base import client
-from observer.base.errors import Refused
+from observer.base.errors import Refused, cause_of
 from observer.base.files import remove_files_in
-from observer.base.paths import agent_folder, cache_folder
+from observer.base.paths import CLAIMS, agent_folder, cache_folder
 from observer.config.schema import Config
 from observer.memory import claims
 from observer.memory.chat.rows import rows_for
@@ -40,6 +41,7 @@ from observer.writer.requests import (
     RulesChanged,
     TakeClaims,
 )
+from observer.writer.storable import storable_record
 
 Answer = dict[str, Any]
 
@@ -84,9 +86,7 @@ class Writer:
             case Import():
                 return self._import(request, now)
             case Flush(agent=name):
-                names = [name] if name else agent_names(self.home)
-                for each in names:
-                    self.store(each).save(now)
+                _for_each([name] if name else agent_names(self.home), lambda each: self.store(each).save(now))
                 return {}
             case Record(agent=name, row=row):
                 store, row.data.request = self.store(name), request.id
@@ -140,28 +140,37 @@ class Writer:
     def _rules_changed(self, request: RulesChanged, now: float) -> Answer:
         self.lasting_cache.forget()
         self.apply_notes(list(request.dropped), now)
-        for name in agent_names(self.home):
+
+        def rewrite(name: str) -> None:
             store = self.store(name)
             if request.id not in store.journal.state.requests:
                 corrections.drop_rules(store, request.dropped.get(name, []), request.id, now)
             store.refresh()
             store.save(now)
+
+        _for_each(agent_names(self.home), rewrite)
         return {}
 
     def _forget(self, request: Forget, now: float) -> Answer:
         # A secret may have reached other agents' files too.
         names = agent_names(self.home) if request.purge and request.text else [request.agent]
         gone = []
-        self.apply_notes(names, now)
-        for store in map(self.store, names):
+
+        def forget(name: str) -> None:
+            self.apply_notes([name], now)
+            store = self.store(name)
             if request.id not in store.journal.state.requests:
-                gone += corrections.forget(store, request.text, request.purge, request.id, now)
+                gone.extend(corrections.forget(store, request.text, request.purge, request.id, now))
             store.save(now)
             if request.purge:
                 corrections.purge(store, request.text)
                 store.save(now)
-        if request.purge:
-            remove_files_in(cache_folder(self.home))
+
+        try:
+            _for_each(names, forget)
+        finally:
+            if request.purge:
+                remove_files_in(cache_folder(self.home))
         stones = [tombstone_for(request.text, now, request.purge)]
         return {"forgotten": [{"kind": fact.kind, "text": without_purged(fact.text, stones)} for fact in gone]}
 
@@ -169,17 +178,27 @@ class Writer:
         self, names: Iterable[str], now: float, may_be_unfinished: bool = False, folder: str = ""
     ) -> Answer:
         counts = Counter[str]()
-        for name in names:
+
+        def fold(name: str) -> None:
             if has_pending(agent_folder(self.home, name)):
-                counts += apply_notes(self.store(name), now, may_be_unfinished, folder)
+                counts.update(apply_notes(self.store(name), now, may_be_unfinished, folder))
+
+        _for_each(names, fold)
         return {"folded": counts.pop("folded", 0), "set_aside": list(counts)}
 
     def _others(self, store: AgentStore) -> list[AgentState]:
-        names = [name for name in agent_names(self.home) if name != store.name]
-        return [
-            self.stores[name].journal.state if name in self.stores else load_agent(self.home, name).state
-            for name in names
-        ]
+        """An agent that cannot be read stands in the way only if it holds a claim."""
+        states = []
+        for name in agent_names(self.home):
+            if name == store.name:
+                continue
+            try:
+                loaded = self.stores.get(name)
+                states.append(loaded.journal.state if loaded else load_agent(self.home, name).state)
+            except Exception as error:
+                if os.path.exists(os.path.join(agent_folder(self.home, name), CLAIMS)):
+                    raise Refused(f"`{name}` holds claims, and cannot be read: {cause_of(error)}") from error
+        return states
 
     def _claim(self, request: TakeClaims, now: float) -> Answer:
         store = self.store(request.agent)
@@ -227,8 +246,22 @@ class Writer:
         return {"imported": added, "known": len(request.entries) - added}
 
 
+def _for_each(names: Iterable[str], act: Callable[[str], None]) -> None:
+    """Serves every agent that can be served, and then names those that could not."""
+    failed: dict[str, Exception] = {}
+    for name in names:
+        try:
+            act(name)
+        except Exception as error:
+            failed[name] = error
+    if failed:
+        causes = "; ".join(f"{name}: {cause_of(error)}" for name, error in failed.items())
+        raise Refused(causes) from next(iter(failed.values()))
+
+
 def submit(home: str, config: Callable[[], Config], request: Request, deadline: float = 15) -> Answer:
     """Through the daemon if there is one, else here, under the writer's lock."""
+    request = storable_record(request)
     lock, give_up = Lock(home, WRITER), time.monotonic() + deadline
     while time.monotonic() < give_up:
         try:

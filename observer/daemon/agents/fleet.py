@@ -6,13 +6,14 @@ import os
 import re
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 import msgspec
-import structlog
 
-from observer.base.errors import Refused
 from observer.base.paths import digest
 from observer.base.project import project_of
 from observer.base.redact import redact
@@ -27,6 +28,7 @@ from observer.daemon.agents.succession import may_succeed
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.agents.working_folder import located
 from observer.daemon.background import RunInBackground
+from observer.daemon.faults import Faults
 from observer.delivery.typing.launch_command import fresh_command
 from observer.delivery.typing.relaunch import environment_of_process
 from observer.delivery.typing.variables import variables_to_keep
@@ -38,12 +40,14 @@ from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
 from observer.state.records import Data, Row, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent, true_name
+from observer.writer.agent_store import AgentStore
+from observer.writer.storable import storable_record
 from observer.writer.writer import Writer
 from triggers import blocks
 from triggers.profile import Profile, patterns_in
 from triggers.view import read_view, recognise
 
-log = structlog.get_logger()
+T = TypeVar("T")
 
 
 class Fleet:
@@ -53,34 +57,54 @@ class Fleet:
         self.writer, self._in_background = writer, in_background
         self.watchers: dict[str, dict[str, Watcher]] = defaultdict(dict)  # by socket, then by pane
         self.seats: dict[str, Seat] = {}
-        self.problems: dict[str, str] = {}
+        self.faults = Faults()
         self._unaccounted: dict[str, Seat] = {}  # running when the last daemon stopped
         self._outages = Outages(writer)
         self.configure(writer.lasting_cache.config)
         stopped = {seat.name: seat for seat in read_seats(writer.home) if not seat.running}
         for name in agent_names(writer.home):
-            if (last := stopped.get(name)) and is_dormant(writer.home, name, time.time()):
-                self.seats[name] = _seat_from(last)
-                continue
             try:
-                state = load_agent(writer.home, name).state
-            except (Refused, OSError) as error:
-                self.problems[name] = f"{name}: {error}"
-                continue
-            if state.seat:
-                self.seats[name] = state.seat
-                self._outages.remember(state)
-                if "exit" not in state.episodes and state.seat.pane:
-                    self._unaccounted[name] = state.seat
+                self._recall(name, stopped.get(name))
+            except Exception as error:  # `status` reads it again, and names the cause
+                self.faults.log_once("reading its state", name, error)
+
+    def _recall(self, name: str, stopped_at: SeatSummary | None) -> None:
+        if stopped_at and is_dormant(self.writer.home, name, time.time()):
+            self.seats[name] = _seat_from(stopped_at)
+            return
+        state = load_agent(self.writer.home, name).state
+        if state.seat:
+            self.seats[name] = state.seat
+            self._outages.remember(state)
+            if "exit" not in state.episodes and state.seat.pane:
+                self._unaccounted[name] = state.seat
 
     def configure(self, config: Config) -> None:
         self.config = config
         self.writer.configure(config)
         self.profiles, self.classifier = all_profiles(config), Classifier(Cues(config.cues))
-        for watcher in self.all():
-            profile = self.profiles.get(watcher.seat.program, self.profiles["generic"])
-            watcher.pipeline.configure(profile, config, self.classifier)
-            watcher.store.set_user_file(self._user_file(watcher.store.name, watcher.sample))
+        self.for_each("applying the config", self._configure_watcher)
+
+    def _configure_watcher(self, watcher: Watcher) -> None:
+        profile = self.profiles.get(watcher.seat.program, self.profiles["generic"])
+        watcher.pipeline.configure(profile, self.config, self.classifier)
+        watcher.store.set_user_file(self._user_file(watcher.store.name, watcher.sample))
+
+    def for_each(self, step: str, act: Callable[[Watcher], None], among: list[Watcher] | None = None) -> None:
+        """Takes a step for each watcher. If it fails, that is the one agent's warning."""
+        watchers = self.all() if among is None else among
+        for watcher in watchers:
+            try:
+                act(watcher)
+            except Exception as error:
+                self.faults.add(step, watcher.store.name, error)
+
+    def _in_background_for(self, store: AgentStore, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
+        def guarded(result: Future[T]) -> None:
+            with self.faults.guard("reading its transcript or surroundings", store.name):
+                then(result)
+
+        self._in_background(work, guarded)
 
     def all(self) -> list[Watcher]:
         return [watcher for panes in self.watchers.values() for watcher in panes.values()]
@@ -93,20 +117,18 @@ class Fleet:
             elif pane not in poll.present or watcher.seat.server != poll.server:
                 self._unseat(watcher, now, "pane-gone")
         self._account(socket, poll, now)
-        self._outages.settle(socket, poll.server, now)
+        with self.faults.guard("telling an outage from an exit"):
+            self._outages.settle(socket, poll.server, now)
         # Known agents choose first, so that a shell beside one does not take the session's name.
         for sample in sorted(poll.samples, key=self._precedence):
             try:
                 self._take_sample(socket, sample, now)
-                self.problems.pop(sample.pane.id, None)
             except Exception as error:  # one pane's fault must not blind the others
-                if sample.pane.id not in self.problems:
-                    log.exception("pane failed", pane=sample.pane.id)
-                self.problems[sample.pane.id] = redact(f"pane {sample.pane.id} cannot be followed: {error}")
+                holder = watchers.get(sample.pane.id)
+                self.faults.add("reading its screen", holder.store.name if holder else f"pane {sample.pane.id}", error)
         sampled = {sample.pane.id for sample in poll.samples}
-        for pane, watcher in watchers.items():
-            if watcher.needs_tick and pane not in sampled:
-                watcher.tick(now)
+        quiet = [watcher for pane, watcher in watchers.items() if pane not in sampled]
+        self.for_each("reading its screen", lambda watcher: watcher.tick(now), quiet)
         self._advance_background_work(socket)
 
     def _advance_background_work(self, socket: str) -> None:
@@ -115,8 +137,8 @@ class Fleet:
         for watcher in active:
             if watcher.follower:
                 watcher.follower.set_alone(company[watcher.seat.program, watcher.seat.project] == 1)
-            if watcher.seat.socket == socket:
-                watcher.advance_background_work()
+        here = [watcher for watcher in active if watcher.seat.socket == socket]
+        self.for_each("reading its transcript or surroundings", Watcher.advance_background_work, here)
 
     def corrected(self) -> None:
         """A rename or a purge has moved or changed files under the watchers."""
@@ -142,8 +164,9 @@ class Fleet:
 
     def _release(self, watcher: Watcher, now: float) -> None:
         """The config no longer includes it. It has not ended, so this is no episode."""
-        watcher.finish_log(now)
-        watcher.store.journal.record(Row(timestamp=stamp(now), event="No longer watched."))
+        with self.faults.guard("ending its watch", watcher.store.name):
+            watcher.finish_log(now)
+            watcher.store.journal.record(Row(timestamp=stamp(now), event="No longer watched."))
         watcher.store.set_user_file(None)
         self.seats[watcher.store.name] = watcher.seat
         del self.watchers[watcher.seat.socket][watcher.seat.pane]
@@ -172,18 +195,18 @@ class Fleet:
             if seat.socket != socket:
                 continue
             del self._unaccounted[name]
-            alive = (
-                is_alive(seat.pid, seat.started)
-                if seat.pid
-                else seat.server == poll.server and seat.pane in poll.present
-            )
-            if not alive:
-                profile = self.profiles.get(seat.program, self.profiles["generic"])
-                Pipeline(self.writer.store(name).journal, profile, self.config, self.classifier).leave(
-                    now, "gone-unwatched"
-                )
-                if seat.server != poll.server:
-                    self._outages.ended(name, now)
+            with self.faults.guard("recording its end", name):
+                self._account_for(name, seat, poll, now)
+
+    def _account_for(self, name: str, seat: Seat, poll: Poll, now: float) -> None:
+        same_server = seat.server == poll.server
+        alive = is_alive(seat.pid, seat.started) if seat.pid else same_server and seat.pane in poll.present
+        if alive:
+            return
+        profile = self.profiles.get(seat.program, self.profiles["generic"])
+        Pipeline(self.writer.store(name).journal, profile, self.config, self.classifier).leave(now, "gone-unwatched")
+        if not same_server:
+            self._outages.ended(name, now)
 
     def _take_sample(self, socket: str, sample: Sample, now: float) -> None:
         watcher, agent = self.watchers[socket].get(sample.pane.id), sample.occupant.agent
@@ -237,7 +260,7 @@ class Fleet:
         if present:
             self._drop_placeholders(socket, sample, now)
             self._prepare(profile)
-        seat = self._new_seat(socket, sample, profile, now)
+        seat = storable_record(self._new_seat(socket, sample, profile, now))
         name, resumed = self._name_for(seat, sample)
         if not resumed and not may_succeed(self.seats.get(name), sample, profile, self.profiles.values()):
             return None
@@ -248,7 +271,9 @@ class Fleet:
         )
         if not resumed:
             pipeline.sit(seat, now, running=present)
-        watcher = Watcher(store, pipeline, sample, now, self._in_background, placeholder=not present)
+        watcher = Watcher(
+            store, pipeline, sample, now, partial(self._in_background_for, store), placeholder=not present
+        )
         self.watchers[socket][pane.id] = watcher
         self.seats[name] = watcher.seat
         return watcher
@@ -335,9 +360,10 @@ class Fleet:
 
     def _unseat(self, watcher: Watcher, now: float, rule: str, last: Sample | None = None) -> None:
         was_running = not (watcher.placeholder or watcher.pipeline.detector.has_exited)
-        watcher.leave(now, rule, last)
-        if was_running:
-            self._outages.ended(watcher.store.name, now)
+        with self.faults.guard("recording its end", watcher.store.name):
+            watcher.leave(now, rule, last)
+            if was_running:
+                self._outages.ended(watcher.store.name, now)
         self.seats[watcher.store.name] = watcher.seat
         del self.watchers[watcher.seat.socket][watcher.seat.pane]
 

@@ -11,6 +11,7 @@ from functools import partial
 import msgspec
 
 from observer.daemon.background import RunInBackground
+from observer.daemon.faults import describe
 from observer.pipeline.pipeline import Pipeline
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import OWN_START, Evidence, bind
@@ -132,10 +133,9 @@ class TranscriptFollower:
                 return _Result(bound, batch=replace(rest, more=True))
             bound = found
             return self._read(bound, cursor)
-        except (Unreadable, OSError) as error:
-            fault = (
-                f"cannot read {bound.path if bound else 'its transcript'}: {getattr(error, 'strerror', None) or error}"
-            )
+        except Exception as error:  # whatever is wrong with the transcript, the screen can still be read
+            cause = getattr(error, "strerror", None) or (error if isinstance(error, Unreadable) else describe(error))
+            fault = f"cannot read {bound.path if bound else 'its transcript'}: {cause}"
             return _Result(bound, fault, fault=fault, fingerprint=self.reader.fingerprint(bound.path) if bound else ())
 
     def _read(self, bound: Candidate, cursor: Cursor | None) -> _Result:

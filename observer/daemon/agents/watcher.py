@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import msgspec
 
+from observer.base.encoding import on_disk
 from observer.base.project import project_of
 from observer.daemon.agents.environment import EnvironmentMonitor
 from observer.daemon.agents.transcript_follower import TranscriptFollower
@@ -45,7 +46,7 @@ class Watcher:
         self.follow_folder(now)
         process, reader = sample.occupant.agent, readers().get(self.seat.program)
         if reader and process:
-            process = replace(process, folder=self.seat.folder or process.folder)
+            process = replace(process, folder=on_disk(self.seat.folder) or process.folder)
             self.follower = TranscriptFollower(reader, process, store, pipeline, in_background)
         self.environment_monitor = EnvironmentMonitor(self.seat, store, pipeline, in_background)
         self.log = CaptureLog(store.folder)
@@ -115,7 +116,7 @@ class Watcher:
         self.pipeline.move(msgspec.structs.replace(self.seat, folder=folder, project=project_of(folder)), now)
         self.environment_monitor = EnvironmentMonitor(self.seat, self.store, self.pipeline, self._in_background)
         if self.follower:
-            self.follower.moved_to(folder)
+            self.follower.moved_to(on_disk(folder))
 
     def mark(self, text: str, now: float) -> None:
         with suppress(OSError):  # the next screen reports it
@@ -151,6 +152,8 @@ class Watcher:
         return replace(sample, screen=replace(screen, rows=rows.split("\n"), scrolled=scrolled.splitlines()))
 
     def tick(self, now: float) -> None:
+        if not self.needs_tick:
+            return
         if (screen := self.sample.screen) and (self._row_held or "capture" in self.store.warnings):
             self.see(replace(self.sample, screen=replace(screen, scrolled=[]), lost_lines=False), now)
         else:

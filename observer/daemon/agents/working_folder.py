@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from observer.base.encoding import storable
 from observer.programs.registry import programs
 from observer.sources.processes import current_folder
 from observer.sources.tmux.poller import Sample
@@ -22,7 +23,7 @@ def working_folder(sample: Sample) -> str | None:
             folder = program.working_folder(replace(agent, folder=folder), rows)
         except OSError:
             return None
-    return os.path.realpath(folder) if folder and os.path.isdir(folder) else None
+    return storable(os.path.realpath(folder)) if folder and os.path.isdir(folder) else None
 
 
 def located(sample: Sample) -> Sample:

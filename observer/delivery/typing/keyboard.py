@@ -16,7 +16,7 @@ from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.base.redact import printable
 from observer.base.tmux import Tmux, TmuxError
 from observer.delivery.typing.obstacles import greyed_texts, obstacle, obstacle_to_enter
-from observer.sources.processes import ProcessTable, is_alive
+from observer.sources.processes import PROCESS_ERRORS, ProcessTable, is_alive
 from observer.sources.tmux.panes import capture
 from observer.state.records import Seat
 from observer.store.locks import Lock
@@ -120,7 +120,7 @@ class Keyboard:
 
 def _is_running(seat: Seat) -> bool:
     """After Ctrl-Z the process lives, but the shell has the keyboard."""
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         return is_alive(seat.pid, seat.started) and psutil.Process(seat.pid).status() != psutil.STATUS_STOPPED
     return False
 

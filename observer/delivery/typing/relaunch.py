@@ -18,7 +18,7 @@ from observer.base import lineage
 from observer.base.errors import Refused
 from observer.base.files import write_all
 from observer.base.tmux import Tmux
-from observer.sources.processes import AgentProcess, ProcessTable, is_alive
+from observer.sources.processes import PROCESS_ERRORS, AgentProcess, ProcessTable, is_alive
 from observer.state.records import Seat
 from triggers.profile import Profile
 
@@ -32,7 +32,7 @@ def environment_of(seat: Seat) -> dict[str, str]:
 
 
 def environment_of_process(pid: int) -> dict[str, str]:
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         return psutil.Process(pid).environ() if pid else {}
     return {}
 
@@ -42,7 +42,7 @@ def end(seat: Seat) -> None:
     if not (seat.pid and is_alive(seat.pid, seat.started)):
         return
     running = []
-    with suppress(psutil.Error, ProcessLookupError):
+    with suppress(*PROCESS_ERRORS):
         root = psutil.Process(seat.pid)
         group = os.getpgid(seat.pid)
         for each in (root, *root.children(recursive=True)):
@@ -51,7 +51,7 @@ def end(seat: Seat) -> None:
                 running.append(each)
     for stop in (psutil.Process.terminate, psutil.Process.kill):
         for each in running:
-            with suppress(psutil.Error):
+            with suppress(*PROCESS_ERRORS):
                 stop(each)
         give_up = time.monotonic() + GRACE
         while True:

@@ -1,0 +1,55 @@
+"""Keeps an unexpected error to the agent or pane that caused it: a warning, logged once, while the rest go on."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from observer.base.encoding import storable
+from observer.base.errors import cause_of
+from observer.base.redact import redact
+from observer.text.words import clip, one_line
+
+log = structlog.get_logger()
+SHOWN_FOR = 300  # seconds after it last happened, since a step that works again may have missed something
+LONGEST_CAUSE = 200
+NO_AGENT = ""  # the owner of a fault that is no one agent's
+
+
+def describe(error: BaseException) -> str:
+    return clip(one_line(redact(storable(cause_of(error)))), LONGEST_CAUSE)
+
+
+class Faults:
+    """The steps that have failed lately, by their owner: an agent's name, a pane, or the daemon."""
+
+    def __init__(self) -> None:
+        self._recent: dict[tuple[str, str], tuple[str, float]] = {}
+        self._logged: set[tuple[str, str, type]] = set()
+
+    @contextmanager
+    def guard(self, step: str, owner: str = NO_AGENT) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.add(step, owner, error)
+
+    def add(self, step: str, owner: str, error: Exception) -> None:
+        self._recent[owner, step] = f"{step} failed ({describe(error)}); see the daemon's log", time.monotonic()
+        self.log_once(step, owner, error)
+
+    def log_once(self, step: str, owner: str, error: Exception) -> None:
+        if (owner, step, type(error)) not in self._logged:
+            self._logged.add((owner, step, type(error)))
+            log.error(f"{step} failed", agent=owner, exc_info=error)
+
+    def warnings(self) -> dict[str, list[str]]:
+        """By owner."""
+        found: dict[str, list[str]] = {}
+        for (owner, _), (warning, at) in self._recent.items():
+            if time.monotonic() - at < SHOWN_FOR:
+                found.setdefault(owner, []).append(warning)
+        return found
