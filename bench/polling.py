@@ -125,9 +125,16 @@ def latency(banners=200):
         )
 
 
+def rows_named(word):
+    """`100:10` is one row, of 100 panes with 10 busy. `100` is that row and the idle one."""
+    panes, _, playing = word.partition(":")
+    if playing:
+        return [(int(panes), int(playing))]
+    return [(int(panes), 0), (int(panes), max(1, int(panes) // 10))]
+
+
 def main():
-    sizes = [int(word) for word in sys.argv[1:]] or [1, 10, 100, 1000]
-    rows = [measure(panes, playing) for panes in sizes for playing in (0, max(1, panes // 10))]
+    rows = [measure(*row) for word in sys.argv[1:] or ["1", "10", "100", "1000"] for row in rows_named(word)]
     table(["Panes", "Playing", "Daemon ms", "Shell loop ms", "Ratio", "tmux server ms", "Resident MB"], rows)
     if not sys.argv[1:]:
         latency()

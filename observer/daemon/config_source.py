@@ -30,6 +30,9 @@ class ConfigSource:
         earlier, self._seen = self._seen, fingerprint(self.path)
         return self._read != self._seen == earlier
 
+    def is_unread(self) -> bool:
+        return self._read != fingerprint(self.path)
+
     def reload(self) -> Config | None:
         self._read = fingerprint(self.path)
         try:

@@ -43,9 +43,15 @@ from observer.writer.journal import Journal
 from triggers.profile import TRIGGERS
 
 LASTING_MEMORY_AGE = 30  # seconds, for the saved copies; a delivery looks afresh
+SECONDARY_LAG = 30  # seconds by which the files other than the handshake may trail an agent's ordinary work
 CHECKPOINT_EVERY = 128 << 10  # bytes of ledger
 # Warnings that say nothing about how far the handshake can be trusted.
 OPERATORS_OWN = ("write", "notify", "capped", "delivery")
+
+
+def _is_ordinary_work(row: Row) -> bool:
+    """What a busy agent causes at most polls, as against an episode, a new seat or a person's command."""
+    return row.source in ("screen", "transcript", "git") and not (row.episode or row.data.episode or row.data.seat)
 
 
 class AgentStore:
@@ -67,6 +73,8 @@ class AgentStore:
         self._damage: Loaded | None = loaded
         self._written: dict[str, str] = {}
         self._stale: set[str] = set()  # projects whose files may be behind
+        self._lagging: set[str] = set()  # projects whose handshake is current, and whose secondary files are not
+        self._secondary_due = 0.0  # by the monotonic clock
         self.refresh()
         self._dated: list[Row] = []
         self._block: UserFile | None = None
@@ -78,7 +86,11 @@ class AgentStore:
 
     @property
     def has_work(self) -> bool:
-        return self.has_unsaved or bool(self.user_file)
+        return self.has_unsaved or bool(self.user_file) or self._secondary_is_due
+
+    @property
+    def _secondary_is_due(self) -> bool:
+        return bool(self._lagging) and time.monotonic() >= self._secondary_due
 
     def warn(self, cause: str, warning: str | None) -> None:
         if self.warnings.get(cause) != warning:
@@ -102,6 +114,7 @@ class AgentStore:
         in_use = {each.project for each in (state.seat, state.latest()) if each}
         current = {project for project in state.capsules if project in in_use or os.path.isdir(project)}
         self._stale |= current or state.capsules.keys()
+        self._secondary_due = 0
 
     def append_history(self, rows: list[Row]) -> None:
         """Adds rows of another ledger in one append. Call it after a save."""
@@ -133,6 +146,8 @@ class AgentStore:
         return True
 
     def save(self, now: float) -> None:
+        """A flush that leaves no file behind, and raises if it fails."""
+        self._secondary_due = 0
         if not self.flush(now):
             raise Refused(self.warnings["write"])
 
@@ -179,6 +194,8 @@ class AgentStore:
             save_checkpoint(self.folder, self.journal.state, self._end)
             self._checkpoint_at = self._end
             self._ledger.archive_before(self._end.segment)
+        if self._lagging:
+            self._publish_secondary(time.time())
 
     def _restore_if_deleted(self, now: float) -> None:
         if (
@@ -226,6 +243,8 @@ class AgentStore:
         self._stale |= {row.project for row in rows if row.project and row.event_code != "HEARTBEAT"}
         if any(row.source == "note" for row in rows):
             self.refresh()
+        if not all(map(_is_ordinary_work, rows)):
+            self._secondary_due = 0
         self._dated += [row for row in rows if row.episode in (*TRIGGERS, *SESSION_ENDS)]
 
     def _publish(self, now: float) -> None:
@@ -238,15 +257,16 @@ class AgentStore:
                 os.path.join(self.folder, SEAT_FILE),
                 msgspec.json.encode({"v": SEAT_FORMAT, **seat_summary._asdict()}).decode(),
             )
-        if self._stale:
-            self._publish_memory(latest.project if latest else min(self._stale), now)
+        self._lagging |= self._stale
+        if self._secondary_is_due:
+            self._publish_secondary(now)
         self._stale, self._dated = set(), []
         if self.user_file and (text := self._written.get(os.path.join(self.folder, HANDSHAKE), "")):
             self._keep_user_file(self.user_file, text, now)
 
     def _publish_project(self, project: str, latest: Capsule | None, now: float) -> None:
         state = self.journal.state
-        capsule, folder, text = state.capsule(project), project_folder(self.home, self.name, project), ""
+        capsule, folder = state.capsule(project), project_folder(self.home, self.name, project)
         if capsule.facts or capsule.reason or capsule.counters.turn or state.tombstones:
             budget = Budget.of(self.lasting_cache.config.handshake_size)
             text = render_handshake(self.name, capsule, now, budget, rules=self.rules(project))
@@ -256,7 +276,17 @@ class AgentStore:
             if dated := [row for row in self._dated if row.project == project]:
                 keep_copy(Path(self.folder), dated[-1], text)
         self._write(os.path.join(folder, LAST_REQUEST), last_request_file(state, project))
-        self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=text))
+        if not self._written.get(os.path.join(folder, WARM_START)):
+            self._secondary_due = 0
+
+    def _publish_secondary(self, now: float) -> None:
+        for project in sorted(self._lagging):
+            folder = project_folder(self.home, self.name, project)
+            handshake = self._written.get(os.path.join(folder, HANDSHAKE), "")
+            self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=handshake))
+        latest = self.journal.state.latest()
+        self._publish_memory(latest.project if latest else min(self._lagging), now)
+        self._lagging, self._secondary_due = set(), time.monotonic() + SECONDARY_LAG
 
     def _publish_memory(self, project: str, now: float) -> None:
         state, lasting = self.journal.state, self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE)

@@ -7,10 +7,11 @@ import time
 from observer.base.durations import age
 from observer.base.files import read_if_there, write_atomic
 from observer.base.lineage import Process, ancestors, process, program_run_by
-from observer.base.paths import WARM_START, agent_folder, project_folder
+from observer.base.paths import HANDSHAKE, WARM_START, agent_folder, project_folder
 from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats
 from observer.base.tmux import Tmux, TmuxError
 from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, read_call
+from observer.delivery.hook.newer_handshake import with_handshake
 
 TMUX_TIMEOUT = 2
 _CONVERSATION = re.compile(r"(?m)^## Conversation\n(?:(?!#).*\n)*")
@@ -20,16 +21,29 @@ def from_disk(home: str, payload: bytes, as_json: bool, hung: bool) -> str:
     call, lineage, seats = read_call(payload, os.getcwd()), ancestors(os.getpid()), read_seats(home)
     if not (seat := caller_of(call, lineage, seats) or _inherited(call, lineage, seats)):
         return ""
-    path = os.path.join(project_folder(home, seat.name, seat.project), WARM_START)
+    folder = project_folder(home, seat.name, seat.project)
+    path = os.path.join(folder, WARM_START)
     if not (saved := read_if_there(path)) or (call.recurring and _was_given(home, seat, call)):
         return ""
-    preface, _, rest = saved.decode(errors="replace").partition("\n")
+    text, saved_at = _brought_up_to_date(saved.decode(errors="replace"), os.path.getmtime(path), folder)
+    preface, _, rest = text.partition("\n")
     if has_resumed(call, seat.session):
         rest = _CONVERSATION.sub("", rest)
-    fault, old = "does not answer" if hung else "is not running", age(time.time() - os.path.getmtime(path))
+    fault, old = "does not answer" if hung else "is not running", age(time.time() - saved_at)
     warning = f"Warning: the daemon {fault}. This was saved {old} ago, and lacks whatever happened since."
     warning += " `tmbridge kindle` adds newer notes, and checks it against git."
     return answer(call, f"{preface}\n{warning}\n{rest}", as_json)
+
+
+def _brought_up_to_date(saved: str, saved_at: float, folder: str) -> tuple[str, float]:
+    """The warm start is saved less often than the handshake. Returns the text, and the time that it stands for."""
+    path = os.path.join(folder, HANDSHAKE)
+    handshake = read_if_there(path)
+    if handshake and (written_at := os.path.getmtime(path)) > saved_at:
+        newer = with_handshake(saved, handshake.decode(errors="replace"))
+        if newer:
+            return newer, written_at
+    return saved, saved_at
 
 
 def _inherited(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
