@@ -14,19 +14,21 @@ SeatSummary = namedtuple(
 )
 
 
+def read_seat(folder: str) -> SeatSummary | None:
+    try:
+        with open(os.path.join(folder, SEAT_FILE), "rb") as file:
+            stored = json.load(file)
+        return SeatSummary(**{field: stored[field] for field in SeatSummary._fields if field in stored})
+    except (OSError, ValueError, KeyError, TypeError):
+        return None  # never watched, or damaged: the writer makes it again
+
+
 def read_seats(home: str) -> list[SeatSummary]:
-    seats, agents = [], os.path.join(home, "agents")
+    agents = os.path.join(home, "agents")
     if not os.path.isdir(agents):
         return []
-    for entry in os.scandir(agents):
-        try:
-            if not entry.is_symlink():
-                with open(os.path.join(entry.path, SEAT_FILE), "rb") as file:
-                    stored = json.load(file)
-                seats.append(SeatSummary(**{field: stored[field] for field in SeatSummary._fields if field in stored}))
-        except (OSError, ValueError, KeyError, TypeError):
-            continue  # never watched, or damaged: the writer makes it again
-    return seats
+    folders = [entry.path for entry in os.scandir(agents) if not entry.is_symlink()]
+    return [seat for seat in map(read_seat, folders) if seat]
 
 
 def nearest_run(lineage: list[Process]) -> list[Process]:

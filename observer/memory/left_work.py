@@ -8,9 +8,9 @@ from contextlib import suppress
 import msgspec
 
 from observer.base.files import read_if_there
-from observer.base.names import agent_folders, name_in
+from observer.base.names import agent_folders
 from observer.base.paths import project_key
-from observer.base.seats import read_seats
+from observer.base.seats import read_seat
 from observer.handshake.quoting import safe
 from observer.state.records import REQUESTS, AgentState, Capsule, day
 from observer.text.words import clip_bytes
@@ -45,10 +45,7 @@ def left_work(home: str, state: AgentState, project: str) -> str:
         return ""
     requests = _last_requests(home, project)
     requests.pop(state.name, None)
-    if not requests:
-        return ""
-    stopped = [seat.name for seat in read_seats(home) if not seat.running and seat.name in requests]
-    stopped.sort(key=lambda name: requests[name].at, reverse=True)
+    stopped = sorted(requests, key=lambda name: requests[name].at, reverse=True)
     lines = [_line(name, requests[name]) for name in stopped[:MOST_NAMED]]
     if len(stopped) > MOST_NAMED:
         lines.append(f"- and {len(stopped) - MOST_NAMED} more")
@@ -62,12 +59,14 @@ def _is_newcomer(capsule: Capsule) -> bool:
 
 
 def _last_requests(home: str, project: str) -> dict[str, LastRequest]:
+    """Of the stopped agents, by name."""
     found = {}
     inside = os.path.join("projects", project_key(project), LAST_REQUEST)
     for folder in agent_folders(home):
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):  # its writer makes it again
-            if content := read_if_there(os.path.join(folder, inside)):
-                found[name_in(folder)] = msgspec.json.decode(content, type=LastRequest)
+            content = read_if_there(f"{folder}/{inside}")
+            if content and (seat := read_seat(folder)) and not seat.running:
+                found[seat.name] = msgspec.json.decode(content, type=LastRequest)
     return found
 
 
