@@ -20,6 +20,7 @@ from observer.state.notes import with_notes
 from observer.state.records import Capsule, Fact, fact_id
 from observer.text.words import clip
 
+TITLE = "# Handshake: "
 RULES_SHARE = 1 / 3
 HEADINGS_SHARE = 0.6  # of the room, before finished things have to compete with the conversation
 ESSENTIAL = 4  # items up to this rank come before the conversation, whatever room they take
@@ -83,7 +84,7 @@ def _title(name: str, capsule: Capsule, now: float) -> str:
     moment = datetime.fromtimestamp(capsule.updated or now, UTC).strftime("%Y-%m-%d %H:%M UTC")
     place = clip(safe(with_tilde(capsule.project)), 100) if capsule.project.startswith("/") else ""
     branch = "".join(f" ({clip(safe(fact.text), 40)})" for fact in capsule.of("branch")[-1:])
-    return "# Handshake: " + " · ".join(filter(None, [clip(safe(name), 50), place + branch, moment]))
+    return TITLE + " · ".join(filter(None, [clip(safe(name), 50), place + branch, moment]))
 
 
 def _wrapped(item: Item, width: int) -> Item:

@@ -26,7 +26,7 @@ from observer.base.paths import (
 from observer.base.seats import SEAT_FILE, SEAT_FORMAT, SeatSummary
 from observer.config.schema import Config
 from observer.handshake.budget import Budget
-from observer.handshake.render import render_handshake
+from observer.handshake.render import TITLE, render_handshake
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.left_work import LAST_REQUEST, last_request_file, left_work
 from observer.memory.manifest import manifest_of, manifest_row, render_manifest
@@ -276,7 +276,7 @@ class AgentStore:
             if dated := [row for row in self._dated if row.project == project]:
                 keep_copy(Path(self.folder), dated[-1], text)
         self._write(os.path.join(folder, LAST_REQUEST), last_request_file(state, project))
-        if not self._written.get(os.path.join(folder, WARM_START)):
+        if TITLE not in self._written.get(os.path.join(folder, WARM_START), ""):  # a hook could not update it
             self._secondary_due = 0
 
     def _publish_secondary(self, now: float) -> None:

@@ -1,0 +1,85 @@
+"""The handshake is written at once, and the files that repeat it are written lazily."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from observer.base.paths import HANDSHAKE, WARM_START, project_folder
+from observer.delivery.hook import newer_handshake
+from observer.delivery.hook.from_disk import _brought_up_to_date
+from observer.memory import warm_start
+from observer.state.records import Data, Fact, Row, stamp
+from observer.writer import agent_store
+
+
+def work(store, number, source="screen"):
+    now = time.time()
+    fact = Fact("t", "task", f"task number {number}", now, "user", "screen")
+    store.journal.record(Row(timestamp=stamp(now), event="Work.", project="/p", source=source, data=Data(add=[fact])))
+    assert store.flush(now)
+    store.take_saved()
+
+
+def file(store, name):
+    return Path(project_folder(store.home, store.name, "/p"), name)
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = agent_store.AgentStore(str(tmp_path), "a")
+    work(store, 1)
+    work(store, 2)
+    return store
+
+
+def test_ordinary_work_rewrites_only_the_handshake_and_a_delivery_is_current(store):
+    assert "task number 2" in file(store, HANDSHAKE).read_text()
+    assert "task number 1" in file(store, WARM_START).read_text()
+    assert "task number 2" in store.warm_start("/p", time.time())
+    assert not store.has_work
+
+
+@pytest.mark.parametrize(
+    "occasion",
+    [
+        lambda store: store.save(time.time()),
+        lambda store: store.checkpoint(),
+        lambda store: work(store, 2, source="note"),
+        lambda store: (store.warn("git", "git failed"), store.flush(time.time())),
+    ],
+    ids=["request", "stop", "note", "warning"],
+)
+def test_anything_else_brings_the_warm_start_up_to_date(store, occasion):
+    occasion(store)
+    assert "task number 2" in file(store, WARM_START).read_text()
+
+
+def test_the_warm_start_catches_up_by_itself(store, monkeypatch):
+    later = time.monotonic() + agent_store.SECONDARY_LAG
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert store.has_work
+    store.flush(time.time())
+    assert "task number 2" in file(store, WARM_START).read_text()
+    assert not store.has_work
+
+
+def test_after_a_kill_the_hook_gives_what_a_current_warm_start_holds(store):
+    saved = file(store, WARM_START)
+    text, saved_at = _brought_up_to_date(saved.read_text(), 0, str(saved.parent))
+    assert saved_at == os.path.getmtime(file(store, HANDSHAKE))
+    assert file(store, HANDSHAKE).read_text() in text
+    assert text.startswith(saved.read_text().partition("# Handshake")[0])
+    assert text.endswith("backlog, reference.\n")
+
+
+def test_a_handshake_that_is_too_large_loses_its_oldest_turns():
+    saved = "Preface\n# Handshake: old\n## Current task\nold\n# STATE_SNAPSHOT\nrest\n"
+    turns = "".join(f'{turn}. User: "{"語" * 200}"\n   Agent: "reply {turn}"\n' for turn in range(1, 31))
+    text = newer_handshake.with_handshake(saved, f"# Handshake: new\n## Conversation\nOldest first.\n{turns}")
+    assert len(text.encode()) <= newer_handshake.LARGEST == warm_start.MAX_SIZE - warm_start.HOOK_ROOM
+    assert "Oldest first.\n18. User" in text
+    assert '"reply 30"\nThe oldest turns are left out to fit.\n' in text
+    assert text.endswith("where they differ.\n# STATE_SNAPSHOT\nrest\n")
+    assert newer_handshake.with_handshake(saved, f"# Handshake: new\n{'x' * 9000}\n") is None
