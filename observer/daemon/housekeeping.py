@@ -44,11 +44,11 @@ class Housekeeping:
         writer = self._fleet.writer
         watched = {watcher.store.name for watcher in self._fleet.all()}
         for name, store in list(writer.stores.items()):
-            quiet = now - store.journal.state.written_at
-            if name in watched and quiet > HEARTBEAT_EVERY:
-                store.journal.record(Row(timestamp=stamp(now), event_code="HEARTBEAT", event="Still watching."))
-            elif name not in watched and quiet > UNLOAD_AFTER and not store.has_unsaved:
-                with suppress(OSError):
+            with self._fleet.faults.guard("upkeep", name), suppress(OSError):
+                quiet = now - store.journal.state.written_at
+                if name in watched and quiet > HEARTBEAT_EVERY:
+                    store.journal.record(Row(timestamp=stamp(now), event_code="HEARTBEAT", event="Still watching."))
+                elif name not in watched and quiet > UNLOAD_AFTER and not store.has_unsaved:
                     writer.unload(name)
 
     def _refresh_handshakes(self, now: float) -> None:
@@ -56,17 +56,19 @@ class Housekeeping:
         if abs(now - self._refreshed) > REFRESH_EVERY:
             self._refreshed = now
             for name in agent_names(writer.home):
-                with suppress(Refused, OSError):  # `status` names an agent that cannot be read
+                # `status` names an agent that cannot be read
+                with self._fleet.faults.guard("upkeep", name), suppress(Refused, OSError):
                     if name in writer.stores:
                         writer.stores[name].refresh()
                     elif not is_dormant(writer.home, name, now):
                         AgentStore(writer.home, name, writer.lasting_cache).flush(now)
 
     def _apply_stray_notes(self, now: float) -> None:
-        """`note` tells us of its own. This finds those that were dropped by hand, or while we were down."""
+        """`note` tells us of its own. This finds those that no file event told of, or that came while we were down."""
         writer, began = self._fleet.writer, time.thread_time()
         waiting = agents_with_notes(writer.home)
         self._look_for_notes_at = time.monotonic() + min((time.thread_time() - began) / LOOKING_SHARE, EVERY)
         for name in waiting:
-            with suppress(Refused, OSError):  # its files stay, and `status` tells of a write that failed
+            # Its files stay, and `status` tells of a write that failed.
+            with self._fleet.faults.guard("upkeep", name), suppress(Refused, OSError):
                 writer.apply_notes([name], now, may_be_unfinished=True)

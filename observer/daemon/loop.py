@@ -24,6 +24,7 @@ from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.config_source import ConfigSource
 from observer.daemon.delivery_check import DeliveryCheck
 from observer.daemon.faults import NO_AGENT, describe
+from observer.daemon.file_events import FileEvents
 from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping
 from observer.daemon.live_status import live_status
@@ -76,6 +77,7 @@ class Daemon:
         self._delivery_check = DeliveryCheck(time.time(), self.fleet.faults)
         self._auto_typer = AutoTyper(self.fleet, self.in_background)
         self._housekeeping = Housekeeping(self.fleet)
+        self._file_events = FileEvents(self.fleet.writer, source, self._steps_due.put, self._reload)
         self._waits: list[tuple[float, Callable[[], bool], Callable[[], None]]] = []
         self._server = Server(home, self._deliver)
         self._stop_by: float | None = None
@@ -160,6 +162,7 @@ class Daemon:
         if self._source.edited():
             self._reload()
         self._housekeeping.tick(time.time())
+        self._file_events.tick()
 
     def _restore_locks_and_socket(self) -> None:
         """The state folder, or the socket under /tmp, may be deleted while we run."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from observer.base.errors import Refused
 from observer.daemon.agents.watcher import Watcher
+from observer.daemon.faults import describe
 from observer.delivery import standing_file
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
@@ -28,16 +29,18 @@ class StandingFiles:
             if (connector := _connector_of(watcher)) and connector.standing_file:
                 readers[os.path.join(watcher.seat.folder, connector.standing_file)].append(watcher)
         for path, sharing in readers.items():
-            store, seat = sharing[0].store, sharing[0].seat
-            state = store.journal.state
-            occasion = standing_file.occasion(state.capsule(seat.project), store.rules(seat.project))
-            made_for = store.name, seat.pid, occasion, len(sharing)
-            if self._standing.get(path) != made_for:
-                try:
-                    self._write_standing(path, sharing[0], occasion, len(sharing) > 1, now)
-                    self._standing[path] = made_for
-                except OSError as error:
-                    store.warn("standing", f"cannot write {path}: {error.strerror}")
+            try:
+                self._update_one(path, sharing, now)
+            except Exception as error:  # one agent's fault must not stop the others
+                sharing[0].store.warn("standing", f"cannot write {path}: {describe(error)}")
+
+    def _update_one(self, path: str, sharing: list[Watcher], now: float) -> None:
+        store, seat = sharing[0].store, sharing[0].seat
+        occasion = standing_file.occasion(store.journal.state.capsule(seat.project), store.rules(seat.project))
+        made_for = store.name, seat.pid, occasion, len(sharing)
+        if self._standing.get(path) != made_for:
+            self._write_standing(path, sharing[0], occasion, len(sharing) > 1, now)
+            self._standing[path] = made_for
 
     def _write_standing(self, path: str, watcher: Watcher, occasion: str, shared: bool, now: float) -> None:
         store, seat, connector = watcher.store, watcher.seat, _connector_of(watcher)

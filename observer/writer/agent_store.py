@@ -38,6 +38,7 @@ from observer.state.records import AgentState, Capsule, Data, Fact, Row, seconds
 from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
 from observer.store.history import keep_copy
 from observer.store.ledger import Ledger, Place
+from observer.store.losses import report_losses
 from observer.store.user_file import UserFile
 from observer.writer.journal import Journal
 from triggers.profile import TRIGGERS
@@ -198,11 +199,7 @@ class AgentStore:
             self._publish_secondary(time.time())
 
     def _restore_if_deleted(self, now: float) -> None:
-        if (
-            self._end == Place()
-            or self._ledger.path(self._end.segment).exists()
-            or self._ledger.archived(self._end.segment)
-        ):
+        if self._end == Place() or self._ledger.holds(self._end):
             return
         found = load_agent(self.home, self.name)  # a command may have begun a new ledger meanwhile
         self._end, self._checkpoint_at, self._written = found.reading.end, Place(), {}
@@ -224,6 +221,8 @@ class AgentStore:
                     write_atomic(path, content)
                     event = f"Damage found ({what}) and kept in {path}; everything else was read."
                     self.journal.record(Row(timestamp=stamp(now), event_code="ERROR", event=event))
+            if self.journal.state.losses:
+                self.journal.record(report_losses(self.folder, self.journal.state, now, loaded.last_handshake))
             self._damage = None
 
     def _save_rows(self) -> None:

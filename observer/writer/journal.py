@@ -8,6 +8,7 @@ from observer.base.redact import redact
 from observer.state.fold import fold
 from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items
+from observer.writer.storable import storable_record
 from triggers.detector import Position
 
 SKEW = 2
@@ -26,6 +27,7 @@ class Journal:
         return self.state.capsule(self.state.seat.project if self.state.seat else "")
 
     def record(self, row: Row) -> None:
+        row = storable_record(row)
         if seat := row.data.seat or self.state.seat:
             row.project, row.session = row.project or seat.project, row.session or seat.session
         row.seq, row.event = self.state.seq + 1, redact(row.event)

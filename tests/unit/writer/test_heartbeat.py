@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from observer.config.schema import Config
 from observer.daemon import housekeeping
+from observer.daemon.faults import Faults
 from observer.state.records import Row, stamp
 from observer.writer.writer import Writer
 
@@ -17,7 +18,9 @@ def test_a_watched_agent_gets_a_sparse_heartbeat_and_a_stopped_one_is_let_go(tmp
         writer.store(name).flush(now)
         writer.store(name).saved.clear()
     watched = writer.store("watched")
-    chores = housekeeping.Housekeeping(SimpleNamespace(writer=writer, all=lambda: [SimpleNamespace(store=watched)]))
+    chores = housekeeping.Housekeeping(
+        SimpleNamespace(writer=writer, faults=Faults(), all=lambda: [SimpleNamespace(store=watched)])
+    )
     for minute in range(0, 25 * 60 + 10, 10):
         chores.tick(now + minute * 60)
     assert [row.event_code for row in watched.journal.unsaved] == ["HEARTBEAT"] * 4
