@@ -67,10 +67,22 @@ def drop_note(
     }
     if "~" in os.path.basename(folder) and not os.path.exists(card := os.path.join(folder, CARD)):
         write_atomic(card, json.dumps({"v": FORMAT, "name": name}))  # a long name cannot be read back from its folder
-    write_atomic(os.path.join(folder, PENDING, f"{time.time_ns()}-{os.urandom(6).hex()}.json"), json.dumps(note))
+    _write_or_leave_nothing(
+        os.path.join(folder, PENDING, f"{time.time_ns()}-{os.urandom(6).hex()}.json"), json.dumps(note)
+    )
     nudge(home, json.dumps({"v": 1, "op": "fold", "agent": name, "patient": True}).encode())
     if kind == "task" and not caller.is_person:
         return f"noted for {name} as state: only a person at a terminal sets the task"
     if kind in ("rule", *PROPOSALS) and not caller.is_person:
         return f"noted for {name} as a proposal, which waits for a person at `tmbridge bank`"
     return f"noted for {name}: {kind}"
+
+
+def _write_or_leave_nothing(path: str, content: str) -> None:
+    """An author who is told of a failure makes the note again."""
+    try:
+        write_atomic(path, content)
+    except OSError:
+        if os.path.exists(path):
+            os.unlink(path)
+        raise

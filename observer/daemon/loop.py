@@ -252,9 +252,11 @@ class Daemon:
     def _apply(self, request: requests.Request, reply: Reply) -> None:
         if isinstance(request, requests.TakeClaims | requests.Release) and not reply.awaited:
             return  # its sender was told that it failed, and acts on that
-        answer = self.fleet.writer.apply(request, time.time())
-        if isinstance(request, requests.Forget | requests.Rename):
-            self.fleet.corrected()
+        try:
+            answer = self.fleet.writer.apply(request, time.time())
+        finally:
+            if isinstance(request, requests.Forget | requests.Rename):  # one that failed may have moved files too
+                self.fleet.corrected()
         reply(answer)
 
     def _begin_stop(self) -> None:

@@ -66,6 +66,13 @@ def drop_rules(store: AgentStore, facts: list[tuple[str, str]], request: str, no
 
 def purge(store: AgentStore, text: str) -> None:
     """Blanks the text in each of an agent's files, and with no text all words. The one exception to append-only."""
+    try:
+        _blank_files(store, text)
+    finally:
+        store.reload()  # even after a failure, or the next append would cut the ledger at its old length
+
+
+def _blank_files(store: AgentStore, text: str) -> None:
     pattern = purge_pattern(text) if text else re.compile(r"(?s).+")
     Path(store.folder, CHECKPOINT).unlink(missing_ok=True)  # its offsets are about to be wrong
     ledger = Ledger(store.folder)
@@ -81,7 +88,6 @@ def purge(store: AgentStore, text: str) -> None:
                 path.unlink()
             elif text and pattern.search(content):
                 write_atomic(path, pattern.sub(PURGED, content).encode(errors="surrogateescape"))
-    store.reload()
 
 
 def _blanked_line(line: bytes, pattern: re.Pattern[str]) -> bytes:
@@ -102,9 +108,18 @@ def _blanked(value: Any, pattern: re.Pattern[str], prose: bool) -> Any:
     return pattern.sub(PURGED, value) if prose and isinstance(value, str) else value
 
 
-def rename(store: AgentStore, new: str, request: str, now: float) -> None:
+def rename(store: AgentStore, old: str, new: str, request: str, now: float) -> None:
     """The old name stays as a link to the new folder, which every reader follows."""
-    old, folder = store.name, agent_folder(store.home, new)
+    if store.name != new or old == new:  # else an earlier try got this far
+        old = store.name
+        _move(store, new)
+    store.journal.record(
+        Row(timestamp=stamp(now), event=f"Renamed from {old} to {new}.", source="note", data=Data(request=request))
+    )
+
+
+def _move(store: AgentStore, new: str) -> None:
+    folder = agent_folder(store.home, new)
     if os.path.islink(folder) and os.path.realpath(folder) == os.path.realpath(store.folder):
         os.unlink(folder)  # back to an earlier name
     if os.path.lexists(folder):
@@ -112,10 +127,14 @@ def rename(store: AgentStore, new: str, request: str, now: float) -> None:
             f"there is already an agent or an alias `{new}`; choose another name, or join the two with --merge"
         )
     os.rename(store.folder, folder)
-    os.symlink(os.path.basename(folder), store.folder)
-    save_card(folder, new)
+    try:
+        os.symlink(os.path.basename(folder), store.folder)
+        save_card(folder, new)
+    except OSError:
+        if os.path.islink(store.folder):
+            os.unlink(store.folder)
+        os.rename(folder, store.folder)
+        save_card(store.folder, store.name)
+        raise
     store.name = new
     store.reload()
-    store.journal.record(
-        Row(timestamp=stamp(now), event=f"Renamed from {old} to {new}.", source="note", data=Data(request=request))
-    )

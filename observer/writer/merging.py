@@ -45,7 +45,10 @@ def is_running(state: AgentState) -> bool:
 
 
 def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> AgentStore:
-    """Returns the store that goes on under the target's name: the running agent's, which its watcher holds."""
+    """Returns the store that goes on under the target's name: the running agent's, which its watcher holds.
+
+    `finish_merge` comes next.
+    """
     if is_running(source.journal.state) and is_running(target.journal.state):
         raise Refused(f"`{source.name}` and `{target.name}` are both running; quit one of them first")
     source.save(now)
@@ -61,8 +64,11 @@ def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> A
         source="note",
         data=Data(restored=state, request=request),
     )
-    target.append_history([*Ledger(source.folder).rows(), last])
-    finish_merge(target.home)
+    try:
+        target.append_history([*Ledger(source.folder).rows(), last])
+    except OSError:
+        target.append_history([])  # cuts off what was written, which would pass for a decided merge
+        raise
     later.name = plan.target
     later.reload()
     return later

@@ -72,6 +72,8 @@ class Writer:
 
     def apply(self, request: Request, now: float) -> Answer:
         """Returns only once the change is on disk."""
+        if isinstance(request, Rename):
+            finish_merge(self.home)  # one that failed half-way
         if not isinstance(request, ApplyNotes) and request.agent:
             self.apply_notes([request.agent], now, may_be_unfinished=True)  # what was said before comes first
         match request:
@@ -109,6 +111,7 @@ class Writer:
     def _rename(self, request: Rename, now: float) -> Answer:
         store = self.store(request.agent)
         if request.id in store.journal.state.requests:
+            store.save(now)
             return {"name": store.name}
         old = store.name
         if request.merge:
@@ -119,10 +122,11 @@ class Writer:
             store = merge(store, target, request.id, now)
         else:
             store.save(now)
-            corrections.rename(store, request.new, request.id, now)
+            corrections.rename(store, request.agent, request.new, request.id, now)
         del self.stores[old]
         self.stores[store.name] = store
         self.lasting_cache.forget()
+        finish_merge(self.home)
         store.save(now)
         return {"name": store.name, "running": is_running(store.journal.state)}
 
