@@ -37,6 +37,7 @@ class DeliveryCheck:
         self._began = now  # a delivery made without a daemon leaves no record
         self._progress: dict[tuple[int, float], _Progress] = {}
         self._warned: list[Watcher] = []
+        self._connected: dict[str, tuple[float, bool]] = {}  # by program: when its settings were read, and the answer
 
     def update(self, watchers: list[Watcher], now: float) -> None:
         for watcher in self._warned:
@@ -62,7 +63,7 @@ class DeliveryCheck:
         if dict(process.environment).get("TMBRIDGE", "").lower() == "off":
             return None
         if abs(now - progress.settings_read_at) >= SETTINGS_INTERVAL:
-            progress.settings_read_at, progress.connected = now, _is_connected(connector)
+            progress.settings_read_at, progress.connected = now, self._is_connected(process.program, connector, now)
             progress.obstacle = connector.obstacle(process) if progress.connected and connector.obstacle else None
         if not progress.connected or connector.standing_file:
             return progress.obstacle
@@ -82,6 +83,12 @@ class DeliveryCheck:
         name = shlex.quote(watcher.store.name)
         fix = f"run `tmbridge reanchor {name}`, and check that {process.program} runs {connector.route}"
         return f"no handshake has reached it since it {occasion}; {fix}"
+
+    def _is_connected(self, program: str, connector: Connector, now: float) -> bool:
+        known = self._connected.get(program)
+        if not known or abs(now - known[0]) >= SETTINGS_INTERVAL:
+            known = self._connected[program] = now, _is_connected(connector)
+        return known[1]
 
     def _unanswered_loss(self, watcher: Watcher, process: AgentProcess) -> tuple[str, float]:
         """The latest start or compaction that no delivery followed, and the time after which a prompt brings one."""

@@ -163,7 +163,7 @@ def open_files(pid: int, unless_argument: str) -> list[str]:
     """Of a process and its children, but for those that were given that argument."""
     found = []
     with suppress(*PROCESS_ERRORS):
-        for process in map(psutil.Process, (pid, *ProcessTable().children(pid))):
+        for process in map(psutil.Process, (pid, *_children_of(pid))):
             if unless_argument not in process.cmdline():
                 found += [file.path for file in process.open_files()]
     return found
