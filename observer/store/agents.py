@@ -19,6 +19,7 @@ from observer.store.pending import has_pending
 
 CHECKPOINT = "snapshot.json"
 CARD_FORMAT = 1
+FACT_AHEAD = 86400
 DORMANT_AFTER = 7 * 86400
 
 
@@ -102,8 +103,17 @@ def load_agent(home: str, name: str) -> Loaded:
         loaded.last_handshake = read_if_there(os.path.join(folder, HANDSHAKE)) or b""
     state.losses = [loss for loss in dict.fromkeys(state.losses + losses) if loss not in state.reported_losses]
     state.name, state.v = name, FORMAT
+    _redate_facts(state)
     loaded.damaged_checkpoint = damaged
     return loaded
+
+
+def _redate_facts(state: AgentState) -> None:
+    """A fact that is dated long after the latest row would outrank all that is said until then."""
+    for capsule in state.capsules.values():
+        for fact in capsule.facts.values():
+            if fact.at > state.written_at + FACT_AHEAD:
+                capsule.facts[fact.id] = msgspec.structs.replace(fact, at=state.written_at)
 
 
 def _read_checkpoint(folder: str) -> tuple[Checkpoint | None, bytes | None]:

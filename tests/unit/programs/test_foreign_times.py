@@ -1,6 +1,9 @@
 """Rows that are dated in the future, and history that came with a repository."""
 
+import json
+import sqlite3
 import time
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -9,6 +12,7 @@ from talk import Talk
 
 from observer.extraction.observations import UserSaid
 from observer.programs.aider.transcript import READER
+from observer.programs.registry import readers
 from observer.sources.transcripts.dating import redated
 from observer.sources.transcripts.reader import Batch
 from observer.state.forgetting import covers, tombstone_for
@@ -90,3 +94,23 @@ def test_a_strangers_history_is_not_the_users(tmp_path, age, followed_before, re
 def test_a_heading_with_an_impossible_date_does_not_stop_the_reader(tmp_path):
     (path := tmp_path / "history.md").write_text(f"# aider chat started at 2026-13-45 00:00:00\n\n#### {NEW}  \n")
     assert READER.read(Cursor(str(path)), True).items[-1].text == NEW
+
+
+def test_a_database_is_read_on_after_a_message_from_the_future(tmp_path):
+    cursor, heard, now = Cursor(str(tmp_path / "o.db")), [], time.time()
+    with closing(sqlite3.connect(cursor.path)) as database:
+        database.executescript(
+            "create table session (id, directory, revert, parent_id, time_created, time_updated);"
+            "create table message (id, session_id, time_created, data);"
+            "create table part (id, message_id, time_created, data);"
+            "insert into session values ('s', '/srv/shop', null, null, 0, 0);"
+        )
+        for words, at in (("first", now - 20), ("ahead", now + YEAR), ("next", now - 10), ("last", now - 5)):
+            created, part = int(at * 1000), json.dumps({"type": "text", "text": words})
+            database.execute("insert into message values (?, 's', ?, ?)", [words, created, '{"role":"user"}'])
+            database.execute("insert into part values (?, ?, ?, ?)", [words, words, created, part])
+            database.commit()
+            batch = readers()["opencode"].read(cursor, True)
+            cursor = batch.cursor
+            heard += [item.text for item in batch.items if isinstance(item, UserSaid)]
+    assert heard == ["first", "ahead", "next", "last"]

@@ -102,3 +102,10 @@ def test_a_copy_with_an_impossible_date_is_passed_over(tmp_path):
     for month in ("01", "91"):
         (tmp_path / f"history/2026-{month}-01T000000Z-1-exit.md").touch()
     assert len(dated_copies(tmp_path)) == 1
+
+
+def test_a_stored_fact_from_the_future_does_not_freeze_the_task(tmp_path):
+    path = segments(written(tmp_path, snapshot=False, turns=0))[0]
+    path.write_bytes(path.read_bytes().replace(b'"at":17', b'"at":27'))
+    talk = Talk(AgentStore(str(tmp_path), "work").journal).user("New task: write the invoice exporter")
+    assert talk.under("Current task").startswith('- User: "New task')
