@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from observer.base.errors import Refused
+from observer.base.encoding import storable
+from observer.base.errors import Refused, cause_of
 from observer.base.files import fingerprint, read_text
 from observer.base.redact import redact
 from observer.memory.vault import index
@@ -83,6 +84,8 @@ class VaultReader:
         contents = Contents()
         for path, mark in files.items():
             try:
+                if storable(path) != path:
+                    raise Refused("its name is not UTF-8; rename it")
                 if path.upper() == (index_folder(path) + INDEX).upper():
                     contents.indexes[index_folder(path)] = self._text(path, INDEX_LIMIT)
                 elif mark and mark == self._seen.get(path) and path in self._contents.memories:
@@ -90,7 +93,9 @@ class VaultReader:
                 elif mark:
                     contents.memories[path] = parse(path, self._text(path, SIZE_LIMIT), mark[2] / 1e9)
             except (Refused, ValueError) as error:
-                contents.unreadable[path] = str(error).removeprefix(f"{self.folder}/{path}: ")
+                contents.unreadable[storable(path)] = str(error).removeprefix(f"{self.folder}/{path}: ")
+            except Exception as error:  # one file must not keep the others from being read
+                contents.unreadable[storable(path)] = cause_of(error)
         self._seen = files
         self._contents = contents
         return contents

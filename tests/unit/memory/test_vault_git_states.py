@@ -1,6 +1,7 @@
 """The vault refuses a write that git would lose, and takes no side in a conflict."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -82,3 +83,12 @@ def test_a_memory_may_quote_a_conflict(tmp_path, fence):
     add(tmp_path, f"A conflict looks so:\n{fence}\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n{fence}")
     add(tmp_path, "Prices are kept in cents")
     assert not problems(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file system takes no such name")
+def test_a_file_whose_name_is_not_utf8_is_found_and_stops_nothing(tmp_path):
+    add(tmp_path, "Deploys stop on Friday")
+    (tmp_path / "vault/caf\udce9.md").write_text("Coffee is free")
+    add(tmp_path, "Prices are kept in cents")
+    assert problems(tmp_path) == {"unreadable"}
+    assert "caf" not in git(tmp_path, "ls-files")
