@@ -80,6 +80,20 @@ def capture(tmux: Tmux, depths: dict[str, int | None]) -> dict[str, Capture]:
     """`depths` gives each pane's rows of scrollback, or None for its details alone. A vanished pane is left out."""
     if not depths:
         return {}
+    return _capture_after(tmux, (), depths)[1]
+
+
+def list_and_capture(tmux: Tmux, depths: dict[str, int | None]) -> tuple[list[str], dict[str, Capture]]:
+    """`list_rows` and `capture` in one call, since starting tmux costs more than either."""
+    if depths:
+        listing, captures = _capture_after(tmux, ("list-panes", "-a", "-F", _LISTING, ";"), depths)
+        if captures:  # otherwise the listing may have been cut short
+            return listing.split("\n")[:-1], captures
+    return list_rows(tmux), {}
+
+
+def _capture_after(tmux: Tmux, first: tuple[str, ...], depths: dict[str, int | None]) -> tuple[str, dict[str, Capture]]:
+    """What the command `first` printed, and the captures."""
     nonce = os.urandom(8).hex()  # a pane cannot forge what it cannot guess
     header = nonce.join(["", "#{pane_id}", *(f"#{{{name}}}" for name in _DETAILS), ""])
     script = []
@@ -90,9 +104,10 @@ def capture(tmux: Tmux, depths: dict[str, int | None]) -> dict[str, Capture]:
         if depth:
             commands += [f"display -p -t {pane} {nonce}", f"capture-pane -p -J -t {pane} -S -{depth}"]
         script.append(" ; ".join(commands))
-    output = tmux.run("source-file", "-", stdin="\n".join(script) + "\n", tolerant=True)
+    output = tmux.run(*first, "source-file", "-", stdin="\n".join(script) + "\n", tolerant=True)
     captures = {}
-    for part in output.split(f"<{nonce}>{nonce}")[1:]:
+    printed, *parts = output.split(f"<{nonce}>{nonce}")
+    for part in parts:
         pane, history, limit, alternate, mode, width, command, title, folder, visible, *deep = part.split(nonce)
         if pane in depths and (depths[pane] is None or len(visible) > 1):
             # Both are taken from the deep capture, in which a line that straddles the top edge is whole.
@@ -101,7 +116,7 @@ def capture(tmux: Tmux, depths: dict[str, int | None]) -> dict[str, Capture]:
             above, rows = (lines[:-height], lines[-height:]) if height > 0 else ([], [])
             flags = alternate == "1", mode == "1"
             captures[pane] = Capture(int(history), int(limit), *flags, int(width), command, title, folder, above, rows)
-    return captures
+    return printed, captures
 
 
 def _lines(text: str) -> list[str]:

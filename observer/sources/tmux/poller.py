@@ -23,6 +23,8 @@ SWEEP_POLLS = 60  # some changes show in no listed field, so every pane is looke
 SWEEP_SHARES = 6  # in few batches, so that most idle polls are one call
 RESCAN_SECONDS = 10  # a wrapper script can start an agent without the pane's command changing
 LONGEST_ROW = 2000
+BUSY_FOR = 10  # seconds after its last output for which a pane is captured along with the listing
+EXPECTED_SCROLL = 16  # rows; a pane that scrolled further is captured again
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,11 @@ class Poller:
         if rescan:
             self._ask_for_scans(rescan)
         try:
-            listed = self._list()
+            expected = self._expected_depths(began)
+            rows, early = panes.list_and_capture(self.tmux, dict(expected))
+            listed = self._list(rows)
             changed = self._changed(listed, everything or began < self._since)  # the clock may have been set back
-            samples = self._sample(changed)
+            samples = self._sample(changed, {pane: (expected[pane], early[pane]) for pane in early})
         except NoServer:
             self._server = None
             self._followed = {}
@@ -112,9 +116,17 @@ class Poller:
             if followed.pane.pid in pids and not (agent and agent.pid in pids):
                 followed.scanned = (0, "")
 
-    def _list(self) -> dict[str, tuple[Pane, str | None]]:
+    def _expected_depths(self, now: int) -> dict[str, int]:
+        """For the panes that will probably have changed again."""
+        return {
+            pane: followed.scrollback.depth(followed.pane.history + EXPECTED_SCROLL)
+            for pane, followed in self._followed.items()
+            if followed.wanted and now - followed.pane.activity <= BUSY_FOR
+        }
+
+    def _list(self, rows: list[str]) -> dict[str, tuple[Pane, str | None]]:
         known = self._parsed
-        self._parsed = {row: known[row] if row in known else self._admit(row) for row in panes.list_rows(self.tmux)}
+        self._parsed = {row: known[row] if row in known else self._admit(row) for row in rows}
         listed: dict[str, tuple[Pane, str | None]] = {}
         for entry in self._parsed.values():
             if entry and (entry[0].id not in listed or (entry[1] and not listed[entry[0].id][1])):
@@ -158,9 +170,9 @@ class Poller:
             self._followed[pane.id] = followed
         return changed
 
-    def _sample(self, changed: list[_Followed]) -> list[Sample]:
+    def _sample(self, changed: list[_Followed], early: dict[str, tuple[int, Capture]]) -> list[Sample]:
         depths = {f.pane.id: f.scrollback.depth(f.pane.history) if f.wanted else None for f in changed}
-        captures = panes.capture(self.tmux, depths)
+        captures = self._capture(changed, depths, early)
         changed = [followed for followed in changed if followed.pane.id in captures]
         self._scan(changed, captures)
         scrolled: dict[str, tuple[list[str], bool]] = {}
@@ -181,6 +193,16 @@ class Poller:
             captures = {pane: capture for pane, capture in captures.items() if pane not in again} | fresh
             depths |= again
         return [_sample(f, captures[f.pane.id], scrolled.get(f.pane.id)) for f in changed if f.pane.id in captures]
+
+    def _capture(
+        self, changed: list[_Followed], depths: dict[str, int | None], early: dict[str, tuple[int, Capture]]
+    ) -> dict[str, Capture]:
+        """A capture that came with the listing is used if it is deep enough, and its depth is put into `depths`."""
+        captures = {}
+        for pane in (followed.pane.id for followed in changed if followed.scrollback.size is not None):
+            if pane in early and (needed := depths[pane]) and needed <= early[pane][0]:
+                depths[pane], captures[pane] = early[pane]
+        return captures | panes.capture(self.tmux, {pane: depths[pane] for pane in depths if pane not in captures})
 
     def _scan(self, changed: list[_Followed], captures: dict[str, Capture]) -> None:
         table = None
