@@ -32,6 +32,9 @@ class Housekeeping:
         if earlier - self._clock > CLOCK_JUMP:
             for store in writer.stores.values():
                 store.journal.follow_clock(now)
+        for watcher in self._fleet.all():
+            with suppress(OSError):  # the next screen reports it
+                watcher.log.catch_up(now)
         if time.monotonic() >= self._look_for_notes_at:
             self._apply_stray_notes(now)
         if abs(now - self._swept) < EVERY:

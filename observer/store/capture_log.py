@@ -18,6 +18,9 @@ SCREEN = "screen_now.txt"
 ROTATE_AT = 5 << 20
 KEPT = 3
 RECALLED_LINES = 200  # of the log's end, read at a restart
+REDRAW_LAG = (
+    10  # seconds by which the saved screen may trail one that keeps changing with no new line, as a spinner does
+)
 MARK = "== "  # starts a line of our own; a line of the pane's follows `| `
 
 
@@ -38,6 +41,7 @@ class CaptureLog:
         self._size = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         self._earlier = self._last_logged()
         self._last_row = self._held_row = ""
+        self._latest, self._saved_at, self._is_moving = self._shown, 0.0, False
 
     def record(self, screen: Screen, body: list[str] | None, now: float) -> bool:
         """`body` is the visible conversation, or None while that is hidden. Says whether a row was held back."""
@@ -62,16 +66,29 @@ class CaptureLog:
             self._write("".join(f"{stamp(now)} | {line}\n" for line in fresh))
         if body is not None and (visible or not screen.alternate):
             self._logged = Counter(lines[len(lines) - visible :])
-        if text != self._shown and text.strip():
-            write_atomic(self._screen, text, durable=False)
-            self._shown = text
+        if text != self._latest and text.strip():
+            self._latest, self._is_moving = text, True
+        if fresh or abs(now - self._saved_at) >= REDRAW_LAG:
+            self._save_screen(now)
         return held
+
+    def catch_up(self, now: float) -> None:
+        """Call it once a poll. It saves a screen that has come to rest."""
+        if not self._is_moving:
+            self._save_screen(now)
+        self._is_moving = False
+
+    def _save_screen(self, now: float) -> None:
+        if self._latest != self._shown:
+            write_atomic(self._screen, self._latest, durable=False)
+            self._shown, self._saved_at = self._latest, now
 
     def release(self, now: float) -> None:
         """There will be no second look."""
         if self._held_row:
             self._write(f"{stamp(now)} | {self._held_row}\n")
             self._held_row = ""
+        self._save_screen(now)
 
     def _last_logged(self) -> list[str]:
         with closing(FileTail(self._log, RECALLED_LINES)) as follower:

@@ -11,7 +11,9 @@ from observer.delivery.hook import newer_handshake
 from observer.delivery.hook.from_disk import _brought_up_to_date
 from observer.memory import warm_start
 from observer.state.records import Data, Fact, Row, stamp
+from observer.store.capture_log import SCREEN, CaptureLog
 from observer.writer import agent_store
+from triggers.view import Screen
 
 
 def work(store, number, source="screen"):
@@ -83,3 +85,13 @@ def test_a_handshake_that_is_too_large_loses_its_oldest_turns():
     assert '"reply 30"\nThe oldest turns are left out to fit.\n' in text
     assert text.endswith("where they differ.\n# STATE_SNAPSHOT\nrest\n")
     assert newer_handshake.with_handshake(saved, f"# Handshake: new\n{'x' * 9000}\n") is None
+
+
+def test_a_spinner_is_saved_once_it_rests_and_a_new_line_at_once(tmp_path):
+    log, saved = CaptureLog(str(tmp_path)), tmp_path / SCREEN
+    for second in range(3):
+        log.record(Screen(["one", "two", f"Working {second}s"], 80), ["one", "two"], 100 + second)
+        log.catch_up(100 + second)
+    assert "Working 1s" in saved.read_text()  # with which `two` was logged
+    log.catch_up(104)
+    assert "Working 2s" in saved.read_text()
