@@ -161,8 +161,10 @@ class Daemon:
         self._restore_locks_and_socket()
         if self._source.edited():
             self._reload()
-        self._housekeeping.tick(time.time())
-        self._file_events.tick()
+        with self.fleet.faults.guard("upkeep"):
+            self._housekeeping.tick(time.time())
+        with self.fleet.faults.guard("watching files"):
+            self._file_events.tick()
 
     def _restore_locks_and_socket(self) -> None:
         """The state folder, or the socket under /tmp, may be deleted while we run."""

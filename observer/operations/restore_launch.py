@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from observer.base.encoding import on_disk
 from observer.base.errors import Refused
 from observer.base.tmux import Tmux
 from observer.config.profiles import all_profiles, profile_named
@@ -43,7 +44,7 @@ class Started:
 
 
 def working_folder(seat: Seat) -> str:
-    folder = seat.folder or seat.project
+    folder = on_disk(seat.folder or seat.project)
     if not os.path.isdir(folder):
         raise Refused(f"its folder {folder} is gone; make it again, or run `tmbridge dismiss`")
     return folder

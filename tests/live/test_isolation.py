@@ -8,6 +8,8 @@ import pytest
 from world import wait_for
 
 from observer.base.client import NoAnswer, ask
+from observer.operations.restore_launch import working_folder
+from observer.store.agents import load_agent
 
 # Each step raises for the agent `bad` while the file `fault` names it.
 FAULTY = """
@@ -75,6 +77,8 @@ def test_an_agent_in_a_folder_that_is_not_utf8_is_saved_and_a_claim_that_timed_o
     assert "Price the basket" in world.run("kindle", "odd", folder=folder)
     agent = world.agent("odd")
     assert (agent.project, agent.warnings) == (f"{world.root}/caf\\xe9", [])
+
+    assert working_folder(load_agent(str(world.home), "odd").state.seat) == str(folder)  # for `restore`
 
     def claim(path, deadline):
         claims = [{"path": path, "project": "/p", "at": 1.0}]
