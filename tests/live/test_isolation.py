@@ -13,14 +13,16 @@ from observer.store.agents import load_agent
 
 # Each step raises for the agent `bad` while the file `fault` names it.
 FAULTY = """
-import pkgutil
+import pkgutil, re
 from pathlib import Path
 
 def is_bad(value):
+    if hasattr(value, "scrollback"):
+        return value.pane.session == "bad"
     return getattr(getattr(value, "store", getattr(value, "_store", value)), "name", None) == "bad"
 
 def break_step(step):
-    owner, _, name = step.rpartition(".")
+    owner, name = re.fullmatch(r"(.+)[.:](.+)", step).groups()
     owner = pkgutil.resolve_name("observer." + owner)
     real = getattr(owner, name)
 
@@ -32,6 +34,8 @@ def break_step(step):
     setattr(owner, name, faulty)
 """
 STEPS = [
+    "sources.tmux.poller:Poller._scan_one",
+    "sources.tmux.poller:_sample",
     "daemon.agents.watcher:Watcher.take_sample",
     "daemon.agents.watcher:Watcher.tick",
     "daemon.agents.transcript_follower:TranscriptFollower._work",

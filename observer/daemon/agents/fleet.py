@@ -124,12 +124,17 @@ class Fleet:
             try:
                 self._take_sample(socket, sample, now)
             except Exception as error:  # one pane's fault must not blind the others
-                holder = watchers.get(sample.pane.id)
-                self.faults.add("reading its screen", holder.store.name if holder else f"pane {sample.pane.id}", error)
+                self._pane_failed(socket, sample.pane.id, error)
+        for pane, fault in poll.faults.items():
+            self._pane_failed(socket, pane, fault)
         sampled = {sample.pane.id for sample in poll.samples}
         quiet = [watcher for pane, watcher in watchers.items() if pane not in sampled]
         self.for_each("reading its screen", lambda watcher: watcher.tick(now), quiet)
         self._advance_background_work(socket)
+
+    def _pane_failed(self, socket: str, pane: str, error: Exception) -> None:
+        holder = self.watchers[socket].get(pane)
+        self.faults.add("reading its screen", holder.store.name if holder else f"pane {pane}", error)
 
     def _advance_background_work(self, socket: str) -> None:
         active = [watcher for watcher in self.all() if watcher.follower or not watcher.placeholder]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 
 from observer.base.project import is_inside
 from observer.base.redact import ScreenRedactor
@@ -49,6 +51,7 @@ class Poll:
     present: frozenset[str] = frozenset()
     samples: list[Sample] = field(default_factory=list)
     passed_over: frozenset[str] = frozenset()  # panes that were followed until now, and are still there
+    faults: dict[str, Exception] = field(default_factory=dict)  # by pane
 
 
 @dataclass
@@ -76,6 +79,7 @@ class Poller:
         self._followed: dict[str, _Followed] = {}
         self._server: str | None = None
         self._since = self._polls = 0
+        self._faults: dict[str, Exception] = {}
 
     def _configure(self, config: Config, profiles: dict[str, Profile]) -> None:
         self.tmux = Tmux(self.tmux.socket, config.tmux)
@@ -87,6 +91,7 @@ class Poller:
     def poll(self, everything: bool = False, rescan: frozenset[int] = frozenset()) -> Poll:
         """`rescan` holds pids: a pane that is one of them has an agent, whatever was found there before."""
         began = int(time.time())
+        self._faults = {}
         before = self._followed.keys()
         if settings := self.next_settings:
             self.next_settings = None
@@ -108,7 +113,7 @@ class Poller:
         self._polls = self._polls + 1
         dropped = before - listed.keys()
         there = {row.partition("\t")[0] for row in self._parsed} if dropped else set()
-        return Poll(self._server, frozenset(listed), samples, frozenset(dropped & there))
+        return Poll(self._server, frozenset(listed), samples, frozenset(dropped & there), self._faults)
 
     def _ask_for_scans(self, pids: frozenset[int]) -> None:
         for followed in self._followed.values():
@@ -192,7 +197,13 @@ class Poller:
             fresh = panes.capture(self.tmux, again)
             captures = {pane: capture for pane, capture in captures.items() if pane not in again} | fresh
             depths |= again
-        return [_sample(f, captures[f.pane.id], scrolled.get(f.pane.id)) for f in changed if f.pane.id in captures]
+        samples = []
+        for followed in (each for each in changed if each.pane.id in captures):
+            try:
+                samples.append(_sample(followed, captures[followed.pane.id], scrolled.get(followed.pane.id)))
+            except Exception as error:  # one pane's fault must not blind the others
+                self._faults[followed.pane.id] = error
+        return samples
 
     def _capture(
         self, changed: list[_Followed], depths: dict[str, int | None], early: dict[str, tuple[int, Capture]]
@@ -205,25 +216,29 @@ class Poller:
         return captures | panes.capture(self.tmux, {pane: depths[pane] for pane in depths if pane not in captures})
 
     def _scan(self, changed: list[_Followed], captures: dict[str, Capture]) -> None:
-        table = None
+        table = cache(ProcessTable)
         now = time.monotonic()
         for followed in changed:
-            capture = captures[followed.pane.id]
-            agent = followed.occupant.agent
-            signature = followed.pane.pid, capture.command or "?"
-            if self._needs_scan(followed, signature, now):
-                table = table or ProcessTable()
-                root = 0 if followed.pane.dead else followed.pane.pid
-                followed.occupant = table.occupant(root, self._profiles.values())
-                # The command may still have been that of an agent that just ended, and its successor's is the same.
-                followed.scanned = (0, "") if agent and not followed.occupant.agent else signature
-                followed.scanned_at = now
-                followed.had_output = False
-            occupant = followed.occupant
-            folder = (occupant.agent.folder if occupant.agent else "") or capture.folder
-            followed.wanted = bool(followed.target or occupant.agent or occupant.remote) and not self._ignores(folder)
-            if not followed.wanted and not capture.rows:
-                followed.scrollback = Scrollback()
+            try:
+                self._scan_one(followed, captures[followed.pane.id], table, now)
+            except Exception as error:  # its last occupant stands
+                self._faults[followed.pane.id] = error
+
+    def _scan_one(self, followed: _Followed, capture: Capture, table: Callable[[], ProcessTable], now: float) -> None:
+        agent = followed.occupant.agent
+        signature = followed.pane.pid, capture.command or "?"
+        if self._needs_scan(followed, signature, now):
+            root = 0 if followed.pane.dead else followed.pane.pid
+            followed.occupant = table().occupant(root, self._profiles.values())
+            # The command may still have been that of an agent that just ended, and its successor's is the same.
+            followed.scanned = (0, "") if agent and not followed.occupant.agent else signature
+            followed.scanned_at = now
+            followed.had_output = False
+        occupant = followed.occupant
+        folder = (occupant.agent.folder if occupant.agent else "") or capture.folder
+        followed.wanted = bool(followed.target or occupant.agent or occupant.remote) and not self._ignores(folder)
+        if not followed.wanted and not capture.rows:
+            followed.scrollback = Scrollback()
 
     def _needs_scan(self, followed: _Followed, signature: tuple[int, str], now: float) -> bool:
         """Whether the pane's processes must be walked. An agent that is found still alive counts as scanned now."""
