@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH ?= commands polling history transcript conversation recall
+LIVE_TESTS ?= -n 4 tests/live
+TESTS ?= -n 4
 
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick soak bench picture night e2e lint setup tmux
+.PHONY: test-oldest-tmux test-newest-tmux test-lowest test-newest
 
 demo: setup
 	@$(BIN)/tmbridge demo
@@ -14,6 +17,18 @@ test: setup
 
 quick: setup
 	$(BIN)/pytest -q tests/unit
+
+test-oldest-tmux: setup
+	scripts/test-with tmux tmux=3.2a $(LIVE_TESTS)
+
+test-newest-tmux: setup
+	scripts/test-with tmux tmux $(LIVE_TESTS)
+
+test-lowest: tmux
+	scripts/test-with python python=3.11 lowest-direct $(TESTS)
+
+test-newest: tmux
+	scripts/test-with python python highest $(TESTS)
 
 soak: setup
 	TMBRIDGE_SOAK=1 $(BIN)/pytest -q -n 2 -rP tests/live/test_faults.py tests/live/test_service.py
@@ -42,7 +57,8 @@ setup: tmux .venv/installed
 tmux:
 	@scripts/need tmux git
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml | tmux
+	@scripts/check-versions $(PYTHON)
 	$(PYTHON) -m venv .venv || { scripts/need python3-venv && $(PYTHON) -m venv --clear .venv; }
 	$(BIN)/pip install -q --no-compile -e '.[dev]'
 	@touch $@

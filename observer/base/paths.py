@@ -47,7 +47,22 @@ def escaped(name: str) -> str:
 
 
 def agent_folder(home: str, name: str) -> str:
-    return os.path.join(home, "agents", escaped(name))
+    """On a file system that ignores case, a name that could share its folder with another gets a digest as well."""
+    agents, component = os.path.join(home, "agents"), escaped(name)
+    usual = os.path.join(agents, component)
+    distinct = os.path.join(agents, f"{component[: _LONGEST_NAME - 20]}~{digest(name)}")
+    if os.path.lexists(distinct):
+        return distinct
+    if not _ignores_case(home):
+        return usual
+    if os.path.lexists(usual):  # whoever has it keeps it
+        return usual if component in os.listdir(agents) else distinct
+    return usual if name == name.lower() else distinct
+
+
+def _ignores_case(folder: str) -> bool:
+    parent, name = os.path.split(folder)
+    return name != name.swapcase() and os.path.lexists(os.path.join(parent, name.swapcase()))
 
 
 def project_key(project: str) -> str:
@@ -69,6 +84,10 @@ def socket_path(home: str) -> str:
 def with_tilde(path: str) -> str:
     home = os.path.expanduser("~").rstrip("/")
     return "~" + path[len(home) :] if home and (path + "/").startswith(home + "/") else path
+
+
+def models_folder() -> str:
+    return os.path.join(xdg("XDG_CACHE_HOME", "~/.cache"), "tmbridge", "models")
 
 
 def cache_folder(home: str) -> str:

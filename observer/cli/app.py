@@ -33,18 +33,50 @@ from observer.cli import (
     setup,
     status,
     tail,
+    uninstall,
     vault,
     watch,
 )
+
+_EVERYDAY = (
+    "setup",
+    "status",
+    "report",
+    "kindle",
+    "demo",
+    "top",
+    "log",
+    "doctor",
+    "restore",
+    "forget",
+    "rule",
+    "uninstall",
+)
+_SHOW_ALL = "tmbridge.show_all"
 
 
 class _Grouped(TyperGroup):
     """The top command group. Without a terminal the help has no boxes, and keeps its groups."""
 
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """The other commands are hidden only meanwhile, so that the shell still completes them."""
+        others = []
+        if not ctx.meta.get(_SHOW_ALL):
+            others = sorted(self.commands.keys() - _EVERYDAY)
+        self.epilog = f"`tmbridge --help-all` describes the rest: {', '.join(others)}." if others else None
+        for name in others:
+            self.commands[name].hidden = True
+        try:
+            super().format_help(ctx, formatter)
+        finally:
+            for name in others:
+                self.commands[name].hidden = False
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         panels = defaultdict(list)
         for name, command in self.commands.items():
-            panels[getattr(command, "rich_help_panel", "")].append((name, command.get_short_help_str(200)))
+            if not command.hidden:
+                panels[getattr(command, "rich_help_panel", "")].append((name, command.get_short_help_str(200)))
         for panel, rows in panels.items():
             with formatter.section(panel):
                 formatter.write_dl(rows)
@@ -68,10 +100,20 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _help_all(ctx: typer.Context, wanted: bool) -> None:
+    if wanted:
+        ctx.meta[_SHOW_ALL] = True
+        typer.echo(ctx.get_help())
+        raise typer.Exit
+
+
 @app.callback()
 def _options(
     config_file: common.ConfigFile = None,
     _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
+    _all: Annotated[
+        bool, typer.Option("--help-all", callback=_help_all, is_eager=True, help="Show every command.")
+    ] = False,
 ) -> None:
     common.chosen_config[:] = [config_file] if config_file else []
 
@@ -83,7 +125,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Correct it": (corrections.forget, corrections.rename, corrections.dismiss),
     "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, charter.charter),
     "Keep what lasts": (bank.manifest, bank.bank, recall.recall, importing.protocol, importing.import_),
-    "Set it up": (connect.connect, connect.disconnect, connect.hook, recall.mcp),
+    "Set it up": (connect.connect, connect.disconnect, uninstall.uninstall, connect.hook, recall.mcp),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

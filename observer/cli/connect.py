@@ -2,7 +2,7 @@
 
 import os
 from importlib.util import find_spec
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,20 +12,22 @@ from observer.base.errors import BadUsage, Refused
 from observer.base.paths import with_tilde
 from observer.cli.common import Json, Yes, confirm, say, say_json
 
-_PERMITTED = ", ".join(f"`{command}`" for command in AGENT_COMMANDS)
+if TYPE_CHECKING:
+    from observer.delivery.settings.changes import Change
+    from observer.delivery.settings.connector import Connector
+
+PERMITTED = ", ".join(f"`{command}`" for command in AGENT_COMMANDS)
 Program = Annotated[str, typer.Argument(help=f"One of: {', '.join(process_patterns())}.", show_default=False)]
 
 
 def connect(
     program: Program,
     yes: Yes = False,
-    permission: Annotated[bool, typer.Option(help=f"Let it run {_PERMITTED} without asking.")] = True,
+    permission: Annotated[bool, typer.Option(help=f"Let it run {PERMITTED} without asking.")] = True,
     mcp: Annotated[bool, typer.Option("--mcp", help="Also register the MCP server.")] = False,
     as_json: Json = False,
 ) -> None:
     """Have an agent program read its handshake whenever it loses its context."""
-    from observer.base.project import repository_of
-    from observer.delivery import standing_file
     from observer.delivery.settings import changes as connecting
     from observer.programs.registry import connector_for
 
@@ -39,16 +41,12 @@ def connect(
             say(change.shown())
     if changes and not quiet and changes != connecting.to_connect(connector, False, mcp):
         say(
-            f"This also lets it run `tmbridge` with {_PERMITTED} without asking.\n"
+            f"This also lets it run `tmbridge` with {PERMITTED} without asking.\n"
             f"`tmbridge connect {program} --no-permission` leaves that out."
         )
     if changes:
         confirm("Make this change?", yes)
-    for change in changes:
-        connecting.apply(change)
-    here = os.getcwd()
-    if connector.standing_file and repository_of(here) and not os.path.exists(connector.standing_file):
-        standing_file.keep(here, connector.standing_file, standing_file.NOBODYS)
+    make_changes(connector, changes)
     if as_json:
         say_json(
             {"program": program, "changed": [change.path for change in changes], "caveat": connector.caveat or None}
@@ -59,6 +57,18 @@ def connect(
             say(f"the old file is kept as {with_tilde(change.path)}{connecting.BACKUP}")
     later = " This holds from its next start." if changes else " Nothing was changed."
     say(f"{program} is connected, by {connector.route}.{later} {connector.caveat}".rstrip())
+
+
+def make_changes(connector: "Connector", changes: "list[Change]") -> None:
+    from observer.base.project import repository_of
+    from observer.delivery import standing_file
+    from observer.delivery.settings.changes import apply
+
+    for change in changes:
+        apply(change)
+    here = os.getcwd()
+    if connector.standing_file and repository_of(here) and not os.path.exists(connector.standing_file):
+        standing_file.keep(here, connector.standing_file, standing_file.NOBODYS)
 
 
 def _require_mcp(program: str, supported: bool) -> None:
@@ -73,20 +83,10 @@ def disconnect(
 ) -> None:
     """Remove what `connect` added, and nothing else."""
     from observer.base.paths import state_home
-    from observer.delivery import standing_file
-    from observer.delivery.settings import changes as connecting
+    from observer.operations.uninstall import disconnect_program
     from observer.programs.registry import connector_for
-    from observer.store.agents import agent_names, load_agent
 
-    connector = connector_for(program)
-    changes = connecting.to_disconnect(connector)
-    for change in changes:
-        connecting.apply(change)
-    if connector.standing_file:
-        states = [load_agent(state_home(), name).state for name in agent_names(state_home())]
-        folders = [folder for state in states for folder in (*state.capsules, state.seat.folder if state.seat else "")]
-        for folder in {os.getcwd(), *filter(None, folders)}:
-            standing_file.remove(folder, connector.standing_file)
+    changes = disconnect_program(state_home(), connector_for(program))
     if as_json:
         say_json({"program": program, "changed": [change.path for change in changes]})
     else:

@@ -101,11 +101,12 @@ def status(as_json: Json = False) -> None:
 @app.command()
 def uninstall() -> None:
     """Stop the service and remove it. The state stays."""
-    from observer.service import choice
+    from observer.service import choice, crontab
 
     if manager := choice.installed(state_home()):
         manager.stop()
         manager.uninstall()
+    crontab.remove_line()
     say(f"removed {with_tilde(manager.path)}" if manager else "the service was not installed")
 
 

@@ -9,16 +9,16 @@ from pathlib import Path
 import typer
 
 from observer.base.errors import Refused
-from observer.base.paths import state_home
+from observer.base.paths import state_home, with_tilde
 from observer.cli import service
 from observer.cli.common import ConfigFile, Json, Yes, config_file, configured, confirm, say, say_json
-from observer.cli.connect import connect
+from observer.cli.connect import PERMITTED, make_changes
 
 _COLOURS = {"ok": None, "note": None, "warn": "yellow", "fail": "red"}
 
 
 def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None) -> None:
-    """Connect your agent programs, install the service, offer the autopilot, and check it all."""
+    """Connect your agent programs, install the service, offer the autopilot and a start at boot, and check it all."""
     from observer.programs.registry import connectors
 
     found = [program for program in connectors() if shutil.which(program)]
@@ -34,8 +34,9 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
         confirm("Install the service?", yes)
         service.install(kind, config=config)
 
-    steps: dict[str, Callable[[], None]] = {program: partial(connect, program, yes) for program in found}
+    steps: dict[str, Callable[[], None]] = {program: partial(_connect, program, yes) for program in found}
     steps |= {"service": install, "autopilot": partial(_offer_autopilot, found, yes, config)}
+    steps["start with the machine"] = partial(_offer_start_at_boot, yes)
     for title, step in steps.items():
         say(f"\n== {title}", "yellow")
         try:
@@ -44,6 +45,48 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
             say(f"skipped: {error}")
     say("\n== doctor", "yellow")
     doctor(config)
+
+
+def _connect(program: str, yes: bool) -> None:
+    """As `connect`, with a line for each file in place of its diff."""
+    from observer.delivery.settings.changes import BACKUP, to_connect
+    from observer.programs.registry import connector_for
+
+    connector = connector_for(program)
+    changes = to_connect(connector, permission=True)
+    for change in changes:
+        verb = "create" if change.before is None else "edit"
+        backup = f" (the old file is kept as *{BACKUP})" if change.backup == "make" else ""
+        say(f"{verb} {with_tilde(change.path)}{backup}")
+    if changes != to_connect(connector, permission=False):
+        say(f"This also lets it run `tmbridge` with {PERMITTED} without asking; `connect --no-permission` does not.")
+    if changes:
+        confirm(f"Make this change? (`tmbridge connect {program}` shows the diff)", yes)
+    make_changes(connector, changes)
+    later = " This holds from its next start." if changes else ""
+    say(f"{program} is connected, by {connector.route}.{later}")
+
+
+def _offer_start_at_boot(yes: bool) -> None:
+    """It changes the account beyond our own files, so only an answer switches it on, and `--yes` does not."""
+    from observer.service import choice, crontab, systemd
+
+    home = state_home()
+    if not (manager := choice.installed(home)):
+        raise Refused("the service is not installed")
+    if manager.kind == "launchd":
+        say("launchd starts it when you log in.")
+        return
+    if manager.kind == "systemd":
+        is_on, switch_on, how = systemd.lingers(), systemd.enable_lingering, "runs `loginctl enable-linger`"
+    else:
+        is_on, switch_on, how = crontab.has_line(), partial(crontab.add_line, home), "adds a line to your crontab"
+    if not is_on:
+        if yes or not typer.confirm(f"Start it with the machine? This {how}"):
+            say("It does not start with the machine; `tmbridge doctor` says how it can.")
+            return
+        switch_on()
+    say("It starts with the machine.")
 
 
 def _offer_autopilot(programs: list[str], yes: bool, config: Path | None) -> None:

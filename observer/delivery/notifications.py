@@ -76,6 +76,19 @@ def values_for(home: str, name: str, seat: Seat, alert: Alert) -> dict[str, str]
     }
 
 
+def _display(tmux: Tmux, message: str) -> None:
+    """To each client. tmux 3.2 refuses a value for `-c`, so there it goes to the client that was used last."""
+    command = ("display-message", "-d", str(SHOWN_FOR))
+    for client in tmux.run("list-clients", "-F", "#{client_name}").splitlines():
+        try:
+            tmux.run(*command, "-c", client, message)
+        except TmuxError as error:
+            if "usage:" not in str(error):
+                raise
+            tmux.run(*command, message)
+            return
+
+
 def notify(receiver: Receiver, tmux: Tmux, values: dict[str, str]) -> str | None:
     """Returns the fault, if any."""
     fault = None
@@ -83,8 +96,7 @@ def notify(receiver: Receiver, tmux: Tmux, values: dict[str, str]) -> str | None
         # tmux would expand `#(…)`, `%H` and `#[…]`, and eat a closing `;`.
         text = values["TMBRIDGE_MESSAGE"].replace("#[", "# [").replace("#", "##").replace("%", "%%")
         try:
-            for client in tmux.run("list-clients", "-F", "#{client_name}").splitlines():
-                tmux.run("display-message", "-d", str(SHOWN_FOR), "-c", client, f"tmbridge: {text} ")
+            _display(tmux, f"tmbridge: {text} ")
         except TmuxError as error:
             fault = None if values["TMBRIDGE_EPISODE"] == "exit" else str(error)  # its server may have gone with it
     if receiver.command:

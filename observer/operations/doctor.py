@@ -17,7 +17,7 @@ from observer.config.schema import Config
 from observer.delivery.settings.changes import connection, has_permission, lacking
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
-from observer.service import choice, systemd
+from observer.service import choice, crontab, systemd
 from observer.sources.tmux.sockets import default_socket
 
 
@@ -74,10 +74,8 @@ def _service(home: str) -> Iterator[Check]:
         yield Check("service", "ok", f"{manager.kind}: running")
     if manager and manager.kind == "systemd" and not systemd.lingers():
         yield Check("service", "warn", "no lingering, so it ends when you log out", "`loginctl enable-linger`")
-    if manager and manager.kind == "tmux":
-        yield Check(
-            "service", "note", "it does not start with the machine", "in crontab: `@reboot tmbridge service start`"
-        )
+    if manager and manager.kind == "tmux" and not crontab.has_line():
+        yield Check("service", "note", "it does not start with the machine", f"in crontab: `{crontab.boot_line(home)}`")
 
 
 def _connections(report: Report) -> Iterator[Check]:

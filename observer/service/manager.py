@@ -47,9 +47,9 @@ def launch_for(home: str, options: list[str]) -> Launch:
     return Launch([*python_module(), "watch", *options], environment)
 
 
-def control(*command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+def control(*command: str, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
         done = subprocess.CompletedProcess(command, 127, "", getattr(error, "strerror", None) or "it timed out")
     if check and done.returncode:

@@ -40,6 +40,10 @@ def lingers() -> bool:
     return os.path.exists(f"/var/lib/systemd/linger/{getpass.getuser()}")
 
 
+def enable_lingering() -> None:
+    control("loginctl", "enable-linger")
+
+
 class Systemd:
     """The service manager on Linux: a systemd user unit."""
 

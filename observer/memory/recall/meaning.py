@@ -5,37 +5,43 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy
 from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
+from huggingface_hub import snapshot_download
 
 from observer.base.errors import Refused
-from observer.base.paths import xdg
+from observer.base.paths import models_folder
 from observer.memory.recall.cache import Cache, Progress
+from observer.memory.recall.model_files import FILES, MODEL, model_folder
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
 BATCH = 32
 LONGEST = 1000
 MOST_OBSERVED = 2000  # for each agent, the newest; memories and notes all count
 
 
+def _download() -> None:
+    """Not through fastembed, which retries for 12 s and logs each failure."""
+    snapshot_download(MODEL, cache_dir=models_folder(), allow_patterns=list(FILES))
+
+
 @cache
-def _model(folder: str | None) -> Any:
+def _model(folder: str) -> Any:
     if not any(known["model"] == MODEL for known in TextEmbedding.list_supported_models()):
         TextEmbedding.add_custom_model(MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), DIMENSIONS)
-    models = os.path.join(xdg("XDG_CACHE_HOME", "~/.cache"), "tmbridge", "models")
     try:
-        return TextEmbedding(MODEL, cache_dir=models, specific_model_path=folder and os.path.expanduser(folder))
+        return TextEmbedding(MODEL, cache_dir=models_folder(), specific_model_path=os.path.expanduser(folder))
     except Exception as error:  # the hub, the runtime and the tokenizer each raise their own
         fix = "set `recall.model_folder` to a copy of it, or `recall.meaning: false`"
         raise Refused(f"the model {MODEL} could not be loaded ({str(error)[:160]}); {fix}") from None
 
 
 def similarities(
-    index: Cache, query: str, namespaces: Sequence[str], folder: str | None, progress: Progress
+    index: Cache, query: str, namespaces: Sequence[str], folder: str | None, progress: Progress, insist: bool
 ) -> dict[int, float]:
     """The cosine between the query and each document, by its id."""
     listing = "SELECT id, digest, text FROM documents WHERE namespace = ? AND lasting = ? ORDER BY at DESC LIMIT ?"
@@ -48,7 +54,7 @@ def similarities(
     ]
     if not documents:
         return {}
-    model = _model(folder)
+    model = _model(folder or str(model_folder(Path(models_folder()), _download, insist)))
     vectors = dict(database.execute("SELECT digest, vector FROM vectors"))
     missing = sorted({(len(text), key, text[:LONGEST]) for _, key, text in documents if key not in vectors})
     for start in range(0, len(missing), BATCH):

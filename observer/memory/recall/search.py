@@ -85,7 +85,7 @@ def _search(scope: Scope, query: str, limit: int, asked: Mode | None, progress: 
             from observer.memory.recall.meaning import similarities
 
             try:
-                cosines = similarities(index, query, namespaces, settings.model_folder, progress)
+                cosines = similarities(index, query, namespaces, settings.model_folder, progress, bool(asked))
             except Refused as error:
                 if asked:
                     raise

@@ -17,6 +17,9 @@ from observer.base.errors import BadUsage
 
 LARGEST_SIDE = 1000
 LONGEST_EVENT = 64 << 20
+LONGEST_YEARS = 10
+LONGEST_TIME = LONGEST_YEARS * 365 * 86400
+LATEST_START = 7_258_118_400  # the year 2200
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,13 @@ class Cast:
             terminal = header.get("term") or {}
             self.size = int(header.get("width") or terminal["cols"]), int(header.get("height") or terminal["rows"])
             self.timestamp: float | None = float(header["timestamp"]) if header.get("timestamp") else None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
             fix = "give a version 2 or 3 recording, and pass a transcript with --transcript"
             raise BadUsage(f"{path}: not an asciicast; {fix}") from None
         if not all(1 < side <= LARGEST_SIDE for side in self.size):
             raise BadUsage(f"{path}: a terminal of {self.size[0]}x{self.size[1]} is not within 2 to {LARGEST_SIDE}")
+        if self.timestamp is not None and not 0 <= self.timestamp < LATEST_START:
+            raise BadUsage(f"{path}: its timestamp, {self.timestamp:g}, is not seconds between the years 1970 and 2200")
 
     def events(self) -> Iterator[Event]:
         clock = 0.0
@@ -52,11 +57,16 @@ class Cast:
                 continue
             try:
                 at, code, data = json.loads(line)
-                clock = clock + float(at) if self._relative else max(clock, float(at))
-            except (ValueError, TypeError):
+                at = float(at)
+            except (ValueError, TypeError, OverflowError, RecursionError):
                 if not line.endswith("\n") and len(line) < LONGEST_EVENT:
                     return  # the recorder was stopped in the middle of its last event
                 raise BadUsage(f"{self.path}:{number}: not an asciicast event, [time, code, data]") from None
+            clock = clock + at if self._relative else max(clock, at)
+            if not (abs(at) <= LONGEST_TIME and abs(clock) <= LONGEST_TIME):  # NaN fails it too
+                raise BadUsage(
+                    f"{self.path}:{number}: the time {at:g} is not within {LONGEST_YEARS} years of the start"
+                )
             yield Event(clock, str(code), str(data))
 
     def _lines(self) -> Iterator[tuple[int, str]]:
