@@ -31,7 +31,7 @@ test-newest: tmux
 	scripts/test-with python python highest $(TESTS)
 
 soak: setup
-	TMBRIDGE_SOAK=1 $(BIN)/pytest -q -n 2 -rP tests/live/test_faults.py tests/live/test_service.py
+	TMBRIDGE_SOAK=1 $(BIN)/pytest -q -n 2 -rP tests/unit/writer/test_failed_writes.py tests/live/test_faults.py tests/live/test_service.py
 
 bench: setup
 	$(BIN)/pip install -q -e '.[fastembed]'
