@@ -2,84 +2,49 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+
+from observer.base.redact_rules import COMMON_NAMES
+from observer.base.redact_search import (
+    MAY_HOLD_PREFIX,
+    Search,
+    Span,
+    secret_spans,
+    spans_of_patterns,
+    spans_under_headings,
+)
 
 MASK = "[redacted]"
 REDACTED_CELL = "\ue000"  # stands for one character of a secret, so that a screen keeps its columns
 _REMEMBERED = 64
 _FRAGMENT = 6
 
-# A known prefix is masked even when the rest is not drawn yet.
-_SHAPES = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
-        [srp]k_(?:live|test)_[\w*-]* | whsec_\w+
-      | sk-(?:(?:ant|proj|live|test|or|svcacct|admin)-[\w-]* | (?=[a-z]*[A-Z0-9])[\w-]{3,} | [\w-]{24,})
-      | (?:AKIA|ASIA(?=[A-Z0-9]{4}))[A-Z0-9]* | AIza[\w-]* | ya29\.[\w.-]* | GOCSPX-[\w-]*
-      | gh[pousr]_[A-Za-z0-9]* | github_pat_\w* | glpat-[\w-]* | xox[abeprs]-[\w-]* | xapp-\d[\w-]*
-      | (?:npm|hf|gsk|r8|dop_v1|shpat|sbp|lin_api)_(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{6,} | xai-[A-Za-z0-9]{12,}
-      | pypi-Ag[\w-]* | SG\.[\w-]{8,}[\w.-]* | eyJ[\w-]{6,}(?:\.[\w-]*){0,2} | AGE-SECRET-KEY-\w*
-      | hooks\.slack\.com/services/[\w/]*
-    )""",
-    re.VERBOSE | re.ASCII,
+_KEY_BLOCK = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----(?P<value>(?:(?!-----END)[\s\S]){0,8000})"
 )
-_MAY_HOLD_SHAPE = re.compile(r"[_-]|A[KSI]|eyJ|ya29|SG\.|hooks\.")  # far quicker, and true of each shape
-_NAMED = re.compile(
-    r"""(?:(?P<word>pass(?:word|wd|phrase)|secret|token|credentials?|(?:api|access|private|secret|auth|account|[a-z]_)[_-]?key)
-          (?:_\w{1,20})?["']?\ *(?P<sign>:=|=>|[:=]|\ is\ )\ *(?P<quote>["'`]?)
-      | --(?:password|token|api-key|secret)\ +["']?
-      | (?:\bbearer|authorization:\ *(?:basic|token))\ +
-    )(?P<value>[^\s"'`,;│┃]{4,})""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_IN_URL = re.compile(r"://[^\s/:@]{0,100}:(?P<value>[^\s/@]{3,})(?:@|(?<=[^\d\W])$)", re.MULTILINE)
-_RANDOM = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,}={0,2}")
-_KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?P<value>(?:(?!-----END)[\s\S]){0,8000})")
-_CODE = re.compile(r"[$<{%\[(*=]|[\w.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|[\d.,]{1,7}[kKM]?\W*$|[~.]?/")
 _GUTTER = re.compile(r"[\s│┃⎿└|>]*(?:[a-z-]+> )?(?:\d+ +[+-]?|[+-])?\s*")
 _CELL_END = re.compile(r"(?<=\S)(?: {2,}| ?[│┃█]|$)")
 _REDACTED_RUN = re.compile(f"{REDACTED_CELL}+(?:[ \n]{REDACTED_CELL}+)*")
 _CONTROLS = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 )
-_CUES = ("pass", "secret", "token", "credential", "key", "bearer", "authorization")
+_CUES = (*COMMON_NAMES, "bearer", "cookie", "identified", "://", " -p", " -u", " -a")
 
-Span = tuple[int, int]
-
-
-def _is_value(match: re.Match[str]) -> bool:
-    """Tells `password = hunter22` from `password: required` and `token = read_token()`."""
-    value = match["value"]
-    sign = match["sign"] or " "
-    if _CODE.match(value) or value.lower().rstrip(".)") in ("none", "null", "true", "false") or REDACTED_CELL in value:
-        return False
-    wordy = re.fullmatch(r"[A-Za-z][a-z_-]*[.:)!?]*|[A-Z_]+\W*", value)
-    tight = sign == "=" and " " not in match[0] and (match["word"].isupper() or "pass" in match["word"].lower())
-    return not wordy or tight or (bool(match["quote"]) and sign != " is " and len(value) >= 6)
+_added: tuple[Search, ...] = ()
 
 
-def _character_kind(character: str) -> str:
-    if character.isdigit():
-        return "digit"
-    return "upper" if character.isupper() else "lower"
-
-
-def _is_random(token: str) -> bool:
-    kinds = [_character_kind(c) for c in token if c.isalnum()]
-    changes = sum(a != b for a, b in itertools.pairwise(kinds))
-    return len(set(kinds)) == 3 and changes >= 0.45 * len(token) and token.count("/") <= len(token) // 12
+def use_patterns(searches: Iterable[Search]) -> None:
+    """From now on this process also masks what these find. They replace those of an earlier call."""
+    global _added
+    _added = tuple(searches)
+    _row_spans.cache_clear()
+    _spans_across.cache_clear()
 
 
 def _spans(text: str) -> Iterator[Span]:
-    if _MAY_HOLD_SHAPE.search(text):
-        yield from (match.span() for match in _SHAPES.finditer(text))
-    lowered = text.lower()
-    if any(cue in lowered for cue in _CUES):
-        yield from (match.span("value") for match in _NAMED.finditer(text) if _is_value(match))
-    if "://" in text:
-        yield from (match.span("value") for match in _IN_URL.finditer(text))
-    if max(map(len, text.split()), default=0) >= 32:
-        yield from (match.span() for match in _RANDOM.finditer(text) if _is_random(match[0]))
+    yield from secret_spans(text)
+    yield from spans_of_patterns(_added, text)
 
 
 def _redacted(text: str, spans: list[Span]) -> str:
@@ -110,7 +75,12 @@ def printable(text: str) -> str:
 
 def redact(text: str) -> str:
     text = _without_key_blocks(printable(text))
-    return show_masks(_redacted(text, list(_spans(text))))
+    spans = list(_spans(text))
+    if "\n" in text:
+        rows = text.split("\n")
+        starts = [0, *itertools.accumulate(len(row) + 1 for row in rows)]
+        spans += [(starts[row] + start, starts[row] + end) for row, (start, end) in spans_under_headings(rows)]
+    return show_masks(_redacted(text, spans))
 
 
 @lru_cache(maxsize=4096)
@@ -129,7 +99,7 @@ def _cell(row: str) -> Span:
 def _may_cross(head: str, rest: str) -> bool:
     """Most rows end between two plain words. A secret that crosses has its shape at the break, or its name near it."""
     word = head.rpartition(" ")[2] + rest.partition(" ")[0]
-    if len(word) >= 32 or ":" in word or _MAY_HOLD_SHAPE.search(word):
+    if _added or len(word) >= 20 or ":" in word or MAY_HOLD_PREFIX.search(word):
         return True
     near = f"{head[-100:]}{rest[:30]}".lower()
     return any(cue in near for cue in _CUES)
@@ -198,6 +168,8 @@ class ScreenRedactor:
                     reach += 1
                 for index, span in _spans_across(tuple(rows[number : number + reach]), width):
                     spans.setdefault(number + index, []).append(span)
+        for number, span in spans_under_headings(rows):
+            spans.setdefault(number, []).append(span)
         for number, found_here in spans.items():
             self._known.update({rows[number][a:b]: None for a, b in found_here if b - a >= _FRAGMENT})
         self._known = dict.fromkeys(list(self._known)[-_REMEMBERED:])

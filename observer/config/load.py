@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ import yaml
 
 from observer.base.errors import BadUsage
 from observer.base.paths import default_config
+from observer.base.redact import use_patterns
 from observer.config import targets
 from observer.config.agent_keys import OF_ONE_AGENT, with_inherited
 from observer.config.cues import cue_names
@@ -21,6 +23,8 @@ from triggers.pattern import Pattern, UserPattern
 from triggers.profile import patterns_in
 
 SIZE_LIMIT = 1 << 20
+MOST_VALUES = 20_000
+DEEPEST = 50
 Place = list[str | int]
 _GROUPS = {"layout.input": "text", "layout.overlay": "text", "actions.todo": "text", "actions.edit": "path"}
 _FLAGS = {"targets": "--target", "sockets": "-S", "socket_names": "-L"}
@@ -31,7 +35,10 @@ def config_path(chosen: str | Path | None) -> Path:
 
 
 def load_config(chosen: str | Path | None = None, flags: dict[str, Any] | None = None) -> Config:
-    """`flags` are the command line's values, which replace the file's. With no file, the defaults hold."""
+    """`flags` are the command line's values, which replace the file's. With no file, the defaults hold.
+
+    A config that loads sets the secret patterns of the whole process.
+    """
     path = config_path(chosen)
     flags = flags or {}
     written, document = _parse(path) if chosen or path.exists() else ({}, None)
@@ -42,6 +49,7 @@ def load_config(chosen: str | Path | None = None, flags: dict[str, Any] | None =
     except msgspec.ValidationError as error:
         fault = _explained(str(error), data)
     if fault is None:
+        use_patterns(pattern.search for pattern in config.secrets)
         return _with_inherited_settings(config, written.get("agents") or {})
     place, message = fault
     if place and place[0] in flags:
@@ -63,6 +71,7 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node | None]:
             raise BadUsage(f"{path}: a config may be at most 1 MB; is this the right file?")
         content = path.read_bytes()
         document = yaml.compose(content, yaml.SafeLoader)
+        _check_aliases(path, document)
         data = yaml.safe_load(content)
     except OSError as error:
         raise BadUsage(f"{path}: {error.strerror}; `tmbridge config init` writes a config") from None
@@ -80,6 +89,26 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node | None]:
             if key.value in keys[:index]:
                 raise BadUsage(f"{path}:{key.start_mark.line + 1}: {key.value}: this key stands twice; merge the two")
     return data or {}, document
+
+
+def _check_aliases(path: Path, document: yaml.Node | None) -> None:
+    """Walks the document as its aliases expand it, before anything is built from it."""
+    waiting: list[tuple[yaml.Node, tuple[yaml.Node, ...]]] = [(document, ())] if document else []
+    count = 0
+    while waiting:
+        node, parents = waiting.pop()
+        if not isinstance(node, yaml.CollectionNode):
+            continue
+        where = f"{path}:{node.start_mark.line + 1}"
+        if node in parents:
+            raise BadUsage(f"{where}: an alias refers to the value that holds it; write the value out")
+        if len(parents) > DEEPEST:
+            raise BadUsage(f"{where}: values are nested over {DEEPEST} deep; is this the right file?")
+        count += len(node.value)
+        if count > MOST_VALUES:
+            raise BadUsage(f"{where}: over {MOST_VALUES:,} values once aliases are expanded; use fewer")
+        children = itertools.chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+        waiting += [(child, (*parents, node)) for child in children]
 
 
 def _without_blanks(data: Any) -> Any:
@@ -200,6 +229,9 @@ def _bad_cues_and_patterns(config: Config) -> Iterator[tuple[Place, str]]:
     if config.cues:  # the built-in cues are read only when needed
         for name in config.cues.keys() - cue_names():
             yield ["cues", name], f"there is no such cue; choose one of: {', '.join(cue_names())}"
+    for index, secret in enumerate(config.secrets):
+        if secret.search(""):
+            yield ["secrets", index], "this pattern matches empty text; use + in place of *"
     for index, profile in enumerate(config.profiles):
         for where, pattern in patterns_in(profile):
             if where in _GROUPS and f"<{_GROUPS[where]}>" not in pattern.source:

@@ -131,6 +131,7 @@ class Config(Strict, frozen=True, kw_only=True):
     compaction_limit: Annotated[float, Meta(gt=0, description="Seconds after which a compaction counts as hung.")] = 300
     ignore: Ignore = field(default_factory=Ignore)
     ignore_prompts: Annotated[tuple[Pattern, ...], about("Patterns of prompts that are not the user's requests.")] = ()
+    secrets: Annotated[tuple[Pattern, ...], about("Patterns of more secrets to redact.")] = ()
     cues: Annotated[dict[str, tuple[Name, ...]], about("More cue phrases for extraction, by the cue's name.")] = {}
     patterns: Annotated[dict[str, tuple[Rule, ...]], about("More rules by profile, tried before its own.")] = {}
     profiles: Annotated[tuple[Profile, ...], about("Whole profiles. One with a built-in name replaces it.")] = ()

@@ -1,0 +1,167 @@
+"""Applies the rules, and the config's patterns, to a text and says where its secrets are."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+
+from observer.base import redact_rules as rules
+from observer.base.redact_values import Evidence, evidence_of, is_plain_word, is_random, is_secret
+
+Span = tuple[int, int]
+Search = Callable[[str, int], re.Match[str] | None]
+JUDGED = 200  # a value is judged by this many characters, and then masked to its end
+
+MAY_HOLD_PREFIX = re.compile(r"[_-]|A[KSI]|eyJ|ya29|SG\.|hooks\.")  # far quicker, and true of each common prefix
+_CUES = tuple(dict.fromkeys(cue for rule in rules.RULES for cue in rule.cues))
+_OPENING = re.compile(r"""(?:[bru](?=["']))?(\"{3}|'{3}|\\"|["'`\u201c\u2018]|\*\*(?=\w))""")
+_CLOSING = {"\u201c": "\u201d", "\u2018": "\u2019"}
+_BARE = re.compile(r"""(?:(?![;&,][\w.-]{1,40}=|["'`](?!\w)|\\[n"]|</|\?\w+=)[^\s│┃])*""")
+_LINE_END = re.compile(r"[ \t]{0,200}(?:$|[│┃#])|  ", re.MULTILINE)
+_BORDERS = re.compile(r"[|│┃]")
+_VALUE_BELOW = re.compile(r"[\W\d]{0,40}value\"?: +")
+_NAME_ABOVE = re.compile(r"name\"?: +[\"']?([\w.-]{2,80})|([\w.-]{2,80}): [|>]-?$")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Most runs need few of the patterns, and compiling them all would slow each command's start."""
+    return re.compile(pattern, re.VERBOSE)
+
+
+@cache
+def _vendor_keys() -> re.Pattern[str]:
+    prefixes = "|".join(map(re.escape, rules.VENDOR_PREFIXES.split()))
+    body = r"(?=[a-z_.-]{0,24}(?:\d|[A-Z]))(?=[\w.-]{0,40}?[A-Za-z0-9]{12})[\w.+/=-]{11,}[\w=]"
+    return re.compile(rf"(?<![\w-])(?:{prefixes})(?P<body>{body})")
+
+
+def secret_spans(text: str) -> Iterator[Span]:
+    if MAY_HOLD_PREFIX.search(text):
+        yield from (match.span() for match in _compiled(rules.COMMON_PREFIXES).finditer(text))
+    if max(map(len, text.split()), default=0) >= rules.SHORTEST_VENDOR_KEY:
+        yield from _long_tokens(text)
+    lowered = text.lower()
+    if cues := {cue for cue in _CUES if cue in lowered}:
+        for rule in rules.RULES:
+            if not cues.isdisjoint(rule.cues):
+                yield from _found_by(rule, text)
+
+
+def _long_tokens(text: str) -> Iterator[Span]:
+    for word in _compiled(rf"\S{{{rules.SHORTEST_VENDOR_KEY},}}").finditer(text):
+        for start, end in _secrets_in_word(word[0]):
+            yield word.start() + start, word.start() + end
+
+
+def _secrets_in_word(word: str) -> Iterator[Span]:
+    if not re.search(r"\d|[A-Z][A-Z]", word):
+        return
+    for match in _vendor_keys().finditer(word):
+        if not re.fullmatch(r"(?:[A-Z]?[a-z]{2,}|[_.-])++\d{0,3}|[A-Z_]+", match["body"]):  # a name in code
+            yield match.span()
+    yield from (match.span() for match in _compiled(rules.VENDOR_SHAPES).finditer(word))
+    if len(word) >= 32:
+        for pattern in (rules.RANDOM, rules.RANDOM_URL_SAFE):
+            yield from (match.span() for match in _compiled(pattern).finditer(word) if is_random(match[0]))
+
+
+def _found_by(rule: rules.Rule, text: str) -> Iterator[Span]:
+    covered = 0
+    for match in _compiled(rule.pattern).finditer(text):
+        evidence = rule.evidence or evidence_of(match["name"])
+        if evidence is Evidence.NONE or match.end() < covered:
+            continue
+        if "value" in match.re.groupindex:
+            if is_secret(match["value"][:JUDGED], evidence, quoted=not rule.prose, literal=not rule.prose):
+                yield match.span("value")
+        elif span := _secret_after(match, rule, evidence):
+            covered = span[1]
+            yield span
+
+
+def _secret_after(match: re.Match[str], rule: rules.Rule, evidence: Evidence) -> Span | None:
+    text = match.string
+    start, end, quoted = _value_at(text, match.end(), match.end() + JUDGED)
+    value = text[start:end]
+    if rule.prose:
+        literal = quoted and evidence is Evidence.PASSWORD and rule.kind == "prose" and is_plain_word(value)
+        literal |= match[0].startswith("--password") and is_plain_word(value) and bool(_LINE_END.match(text, end))
+    else:
+        literal = quoted or _is_literal(match, evidence, value, end)
+    if not is_secret(value, evidence, quoted, literal):
+        return None
+    return _value_at(text, match.end(), len(text))[:2]
+
+
+def _is_literal(match: re.Match[str], evidence: Evidence, value: str, end: int) -> bool:
+    """Tells `password=swordfish` and YAML's `password: swordfish` from `password: see below` and `token=token`."""
+    name, sign = match.groupdict().get("name") or "", match.groupdict().get("sign")
+    if sign == "=" and " " not in match[0]:
+        return name.isupper() or (evidence is Evidence.PASSWORD and is_plain_word(value))
+    is_setting = evidence is Evidence.PASSWORD or name.isupper()
+    return is_setting and is_plain_word(value) and not value.endswith(".") and bool(_LINE_END.match(match.string, end))
+
+
+def _value_at(text: str, start: int, limit: int) -> tuple[int, int, bool]:
+    """A value's start and end, and whether it is quoted. A quote that is not closed holds the rest of its line."""
+    if opening := _OPENING.match(text, start, limit):
+        closing = re.escape(_CLOSING.get(opening[1], opening[1]))
+        inside = _compiled(rf"(?:''(?=\w)|(?!{closing})(?:\\.|[^\n│┃]))*+").match(text, opening.end(), limit)
+        value = inside[0] if inside else ""
+        if value[:1] in (" ", ",", ")"):  # the quote closed a string, as in input("Password: ")
+            return start, start, False
+        return opening.end(), opening.end() + len(value.rstrip()), True
+    bare = _BARE.match(text, start, limit)
+    value = bare[0] if bare else ""
+    return start, start + len(value.rstrip(".,;:)}]|")), False
+
+
+def spans_of_patterns(searches: tuple[Search, ...], text: str) -> Iterator[Span]:
+    """What the config's patterns match: the group `secret` if there is one, else the whole."""
+    for search in searches:
+        position = 0
+        while position < len(text) and (match := search(text, position)):
+            start, end = match.span("secret" if "secret" in match.re.groupindex else 0)
+            if start < end:
+                yield start, end
+            position = max(match.end(), match.start() + 1)
+
+
+def spans_under_headings(rows: list[str]) -> Iterator[tuple[int, Span]]:
+    """Secrets whose name stands in an earlier row, as (row, span): in a table's column, or in YAML."""
+    columns: tuple[tuple[int, Evidence], ...] = ()
+    for number, row in enumerate(rows):
+        if columns and _BORDERS.search(row):
+            yield from ((number, span) for span in _in_columns(row, columns))
+        elif not columns or not re.match(r"\s*[-+├┼╞]", row):
+            columns = _secret_columns(row)
+        if number and ": " in rows[number - 1] and (span := _under_name(rows[number - 1], row)):
+            yield number, span
+
+
+@lru_cache(maxsize=4096)
+def _secret_columns(row: str) -> tuple[tuple[int, Evidence], ...]:
+    cells = [cell.strip(" *`") for cell in _BORDERS.split(row)]
+    if sum(map(bool, cells)) < 2 or not all(re.fullmatch(r"[A-Za-z_ ()/#-]{0,30}", cell) for cell in cells):
+        return ()
+    named = ((index, evidence_of(cell)) for index, cell in enumerate(cells))
+    return tuple((index, evidence) for index, evidence in named if evidence is not Evidence.NONE)[:8]
+
+
+def _in_columns(row: str, columns: tuple[tuple[int, Evidence], ...]) -> Iterator[Span]:
+    cells = _BORDERS.split(row)
+    for index, evidence in columns:
+        value = cells[index].strip(" *`") if index < len(cells) else ""
+        if " " not in value and is_secret(value[:JUDGED], evidence, quoted=False, literal=False):
+            start = sum(map(len, cells[:index])) + index + cells[index].index(value)
+            yield start, start + len(value)
+
+
+@lru_cache(maxsize=1024)
+def _under_name(above: str, row: str) -> Span | None:
+    lead = _VALUE_BELOW.match(row) or (above.endswith(("|", ">", "-")) and re.match(r" +", row))
+    if not lead or not (named := _NAME_ABOVE.search(above[-120:])):
+        return None
+    start, end, quoted = _value_at(row, lead.end(), len(row))
+    evidence = evidence_of(named[1] or named[2])
+    return (start, end) if is_secret(row[start:end][:JUDGED], evidence, quoted, literal=bool(named[1])) else None
