@@ -121,6 +121,7 @@ RULES = (
         Evidence.PASSWORD,
     ),
     Rule("token as a URL's user", ("://",), r"://(?P<value>[\w.~%+=-]{12,400}+)(?::[\w-]{0,20})?@", Evidence.HINT),
+    Rule("long user in a URL", ("://",), r"://(?=[\w-]{0,60}?\d{3})(?P<value>\w{16,400}+)@", Evidence.TOKEN),
     Rule("data source", ("@tcp(",), r"\w:(?P<value>[^\s:]{1,100})@tcp\(", Evidence.CERTAIN),
     Rule(
         "query",

@@ -50,7 +50,7 @@ _PLACEHOLDER = re.compile(
 )
 _PATH = re.compile(r"(?:~|\.{1,2})/|/[a-z_.-]+(?:/|$)|/Users/|[A-Z]:\\|(?:https?|op|file)://|arn:")
 _CODE = re.compile(
-    r"""[\[({=] | [&*!:@]?[A-Za-z_][\w.:?>-]*(?:[(\[](?:$|[\w"'`.$&*, -]*(?:[()\[\]]|$)) | <\w+[>,])
+    r"""[\[({=] | [&*!:@]?[A-Za-z_][\w.:?>-]*(?:[(\[](?:$|[\w"'`.$&*,: -]*(?:[()\[\]]|$)) | <\w+[>,])
       | [$@]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})+\W*$ | [&*:$][A-Za-z_]+$""",
     re.VERBOSE,
 )
@@ -142,7 +142,8 @@ def _is_word_of_secret(value: str, evidence: Evidence, literal: bool) -> bool:
         return False
     if literal:
         return evidence is Evidence.PASSWORD or len(value) >= 6
-    return _looks_generated(value) or (value.count("-") >= 3 and evidence is Evidence.PASSWORD)
+    is_passphrase = value.count("-") >= (2 if len(value) >= 20 else 3)
+    return _looks_generated(value) or (is_passphrase and evidence is Evidence.PASSWORD)
 
 
 def is_secret(value: str, evidence: Evidence, quoted: bool, literal: bool) -> bool:
@@ -168,4 +169,8 @@ def is_secret(value: str, evidence: Evidence, quoted: bool, literal: bool) -> bo
 
 def is_plain_word(value: str) -> bool:
     """Not a variable that holds a secret, as in `password = new_password`."""
-    return "_" not in value and not _ABOUT_SECRETS.fullmatch(value) and not value.endswith(("assword", "oken", "Key"))
+    return (
+        "_" not in value
+        and not _ABOUT_SECRETS.fullmatch(value)
+        and not value.endswith(("assword", "asswd", "oken", "Key"))
+    )

@@ -66,9 +66,9 @@ def test_a_greyed_suggestion_is_no_half_typed_text():
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: f"{sample.profile}/{sample.name}")
 def test_no_recorded_dialog_or_compaction_counts_as_an_idle_prompt(sample):
     view = read_view(profile := built_in(sample.profile), sample.screen)
-    unsafe = (
-        view.dialog or view.busy or sample.rules & {"permission", "compacting", "retry"} or profile.name == "generic"
-    )
+    retrying = "retry" in sample.rules and not sample.rules & {"login", "api-error"}  # those say that it gave up
+    blocked = view.dialog or view.busy or retrying or sample.rules & {"permission", "compacting"}
+    unsafe = blocked or profile.name == "generic"
     assert obstacle(profile, view) or not unsafe
 
 

@@ -210,6 +210,8 @@ class Watcher:
             "hung",
             f"a compaction has lasted over {limit:g} s; look at the pane" if self.pipeline.hung_for(now) else None,
         )
-        if self.pipeline.config.patterns or self.pipeline.config.profiles:
-            slow = [pattern.source for _, pattern in patterns_in(profile) if pattern.too_slow]
+        config = self.pipeline.config
+        if config.patterns or config.profiles or config.secrets:
+            patterns = [*config.secrets, *(pattern for _, pattern in patterns_in(profile))]
+            slow = [pattern.source for pattern in patterns if pattern.too_slow]
             warn("pattern", f"the pattern `{slow[0]}` was too slow and is switched off; simplify it" if slow else None)
