@@ -136,9 +136,8 @@ def _spans_across(rows: tuple[str, ...], width: int) -> tuple[tuple[int, Span], 
             continue
         for glue in _possible_joints(head, width):
             joined = head + glue + rest
-            own = {len(head) + len(glue) + start for start, _ in _spans(rest)}
             for first, last in _spans(joined):
-                if last <= len(head) or first in own:
+                if last <= len(head) or first - len(head + glue) in (start for start, _ in _row_spans(rest)):
                     continue
                 offset = 0
                 for index, start, end in pieces:

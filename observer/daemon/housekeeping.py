@@ -20,6 +20,8 @@ LOOKING_SHARE = 1 / 5000  # of the time, at most, goes to looking for notes
 
 
 class Housekeeping:
+    """The upkeep that runs beside the polls, each part at its own pace."""
+
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self._swept = self._refreshed = 0.0  # at once: a kill may have left a handshake behind its ledger

@@ -18,9 +18,7 @@ SCREEN = "screen_now.txt"
 ROTATE_AT = 5 << 20
 KEPT = 3
 RECALLED_LINES = 200  # of the log's end, read at a restart
-REDRAW_LAG = (
-    10  # seconds by which the saved screen may trail one that keeps changing with no new line, as a spinner does
-)
+REDRAW_LAG = 10  # seconds by which the saved screen may trail one that redraws with no new line, as a spinner does
 MARK = "== "  # starts a line of our own; a line of the pane's follows `| `
 
 

@@ -274,7 +274,6 @@ class AgentStore:
                 self._write(os.path.join(self.folder, HANDSHAKE), text)
             if dated := [row for row in self._dated if row.project == project]:
                 keep_copy(Path(self.folder), dated[-1], text)
-        self._write(os.path.join(folder, LAST_REQUEST), last_request_file(state, project))
         if TITLE not in self._written.get(os.path.join(folder, WARM_START), ""):  # a hook could not update it
             self._secondary_due = 0
 
@@ -283,6 +282,7 @@ class AgentStore:
             folder = project_folder(self.home, self.name, project)
             handshake = self._written.get(os.path.join(folder, HANDSHAKE), "")
             self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=handshake))
+            self._write(os.path.join(folder, LAST_REQUEST), last_request_file(self.journal.state, project))
         latest = self.journal.state.latest()
         self._publish_memory(latest.project if latest else min(self._lagging), now)
         self._lagging, self._secondary_due = set(), time.monotonic() + SECONDARY_LAG

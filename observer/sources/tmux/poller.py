@@ -26,7 +26,7 @@ SWEEP_SHARES = 6  # in few batches, so that most idle polls are one call
 RESCAN_SECONDS = 10  # a wrapper script can start an agent without the pane's command changing
 LONGEST_ROW = 2000
 BUSY_FOR = 10  # seconds after its last output for which a pane is captured along with the listing
-EXPECTED_SCROLL = 16  # rows; a pane that scrolled further is captured again
+EXPECTED_SCROLL = 48  # rows; a pane that scrolled further is captured again
 
 
 @dataclass(frozen=True)
@@ -122,12 +122,15 @@ class Poller:
                 followed.scanned = (0, "")
 
     def _expected_depths(self, now: int) -> dict[str, int]:
-        """For the panes that will probably have changed again."""
+        """For the panes that will probably have changed again, and those whose turn it is in the sweep."""
         return {
             pane: followed.scrollback.depth(followed.pane.history + EXPECTED_SCROLL)
-            for pane, followed in self._followed.items()
-            if followed.wanted and now - followed.pane.activity <= BUSY_FOR
+            for number, (pane, followed) in enumerate(self._followed.items())
+            if followed.wanted and (now - followed.pane.activity <= BUSY_FOR or self._is_swept(number))
         }
+
+    def _is_swept(self, number: int) -> bool:
+        return (number % SWEEP_SHARES * (SWEEP_POLLS // SWEEP_SHARES) + self._polls) % SWEEP_POLLS == 0
 
     def _list(self, rows: list[str]) -> dict[str, tuple[Pane, str | None]]:
         known = self._parsed
@@ -156,13 +159,12 @@ class Poller:
         now = time.monotonic()
         for number, (pane, target) in enumerate(listed.values()):
             followed = known.get(pane.id)
-            swept = (number % SWEEP_SHARES * (SWEEP_POLLS // SWEEP_SHARES) + self._polls) % SWEEP_POLLS == 0
             if followed is None:
                 followed = _Followed(pane, target, wanted=target is not None)
                 changed.append(followed)
             elif (
                 everything
-                or swept
+                or self._is_swept(number)
                 or pane.activity >= self._since
                 or pane != followed.pane
                 or _is_gone(followed)
