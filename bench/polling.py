@@ -14,6 +14,7 @@ from samples import FIXTURES
 from world import wait_for
 
 from observer.sources.recordings.cast import Cast
+from observer.sources.tmux.poller import BUSY_FOR
 
 INTERVAL, POLLS = 2, 12  # about one recording's length
 RECORDINGS = [
@@ -67,7 +68,7 @@ def measure(panes, playing):
         daemon = psutil.Process(world.watch("-t", "*", "--interval", INTERVAL).pid)
         wait_for(lambda: len(world.report().agents) == panes, 180)
         world.flush()  # a report can come before the first files are written
-        time.sleep(INTERVAL)
+        time.sleep(BUSY_FOR + INTERVAL)  # a pane that has just been filled does not count as idle yet
         (world.root / "go").touch()
         before = cpu(daemon), sum(server.cpu_times()[:2])
         time.sleep(POLLS * INTERVAL)
