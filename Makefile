@@ -60,5 +60,7 @@ tmux:
 .venv/installed: pyproject.toml | tmux
 	@scripts/check-versions $(PYTHON)
 	$(PYTHON) -m venv .venv || { scripts/need python3-venv && $(PYTHON) -m venv --clear .venv; }
+	@# The pip that comes with Python 3.11 takes twice as long.
+	$(BIN)/pip install -q --no-compile --upgrade pip
 	$(BIN)/pip install -q --no-compile -e '.[dev]'
 	@touch $@
