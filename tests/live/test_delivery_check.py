@@ -6,6 +6,8 @@ import time
 import pytest
 from world import wait_for
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 IMPATIENT = "from observer.daemon import delivery_check\ndelivery_check.GRACE = delivery_check.LAG = 0"
 
 

@@ -1,6 +1,9 @@
 """A ledger that is emptied under a watched agent."""
 
+import pytest
 from world import wait_for
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def test_an_emptied_ledger_is_said_out_loud_and_loses_no_fact(world):

@@ -3,7 +3,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.world import wait_for
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def start(world, pane):

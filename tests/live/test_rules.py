@@ -8,6 +8,8 @@ import sys
 import pytest
 from world import wait_for
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 RULE, OBSERVED = "Money is kept in cents", "Never touch the vendor folder"
 
 

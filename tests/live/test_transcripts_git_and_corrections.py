@@ -11,6 +11,8 @@ from world import wait_for
 
 from observer.sources import git
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 KEEPS = "KEEPS_TRANSCRIPT=1"
 
 
