@@ -103,11 +103,11 @@ def test_a_resume_that_fails_starts_fresh_even_in_a_shell_with_no_line_editor(wo
 
 
 def test_the_daemon_restores_on_start_without_its_own_umask(world):
-    world.configure("restore_on_start: true")
     daemon = world.watch()
     world.working_agent()
     daemon.kill()
     world.tmux.kill()
+    world.configure("restore_on_start: true")
     world.watch(prelude="import os; os.umask(0o077)")
     wait_for(lambda: "shop started fresh" in world.read(world.root / "daemon.log"))
     assert world.say(world.agent("shop").pane, "ok => run:umask", note="ran") == [0, "0022\n"]
