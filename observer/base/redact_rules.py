@@ -74,7 +74,12 @@ RULES = (
     ),
     Rule("call", NAMES, rf"""["']{_NAME}["'],\ ?(?=["'][^"'\n]{{4,200}}["']\ ?\))""", prose=True),
     Rule("setter", COMMON_NAMES, rf"""{_NAME}\((?=["'])""", prose=True),
-    Rule("pair", ("auth",), r"""(?i:auth)\ ?=?\ ?\(["'][^"'\n]{0,80}["'],\ ?(?=["'])""", Evidence.CERTAIN),
+    Rule(
+        "pair",
+        ("auth", "login(", "signin(", "sign_in(", "credential"),
+        r"""(?i:auth\ ?=?\ ?|login|sign_?in|authenticate|credentials?)\(["'][^"'\n]{0,80}["'],\ ?(?=["'])""",
+        Evidence.CERTAIN,
+    ),
     Rule("flag", NAMES, rf"(?<![\w-])(?P<name>--?[A-Za-z][\w-]{{2,60}}+)\ {{1,4}}{_NO_FLAG}", prose=True),
     Rule(
         "password flag",
@@ -99,6 +104,19 @@ RULES = (
           | (?:sqlcmd|zip|unzip|mosquitto_[ps]ub){_ARGUMENTS}-P\ ? | ldap[a-z]{{3,8}}{_ARGUMENTS}-w\ +
           | ssh-keygen{_ARGUMENTS}-N\ + | htpasswd\ -[a-zA-Z]{{0,3}}b[a-zA-Z]{{0,3}}\ \S{{1,200}}\ \S{{1,80}}\ +
         ){_NO_FLAG}""",
+        Evidence.CERTAIN,
+    ),
+    Rule(
+        "secret store",
+        ("secret set",),
+        rf"\bsecret\ set{_ARGUMENTS}(?:-b|--body|--value)[\ =]{_NO_FLAG}",
+        Evidence.CERTAIN,
+    ),
+    Rule(
+        "Oracle login",
+        ("sqlplus", "expdp", "impdp", "sqlldr", "jdbc:oracle"),
+        r"""(?:\b(?:sqlplus|expdp|impdp|sqlldr)(?:\ -\w{1,10}){0,4}\ (?:userid=)?|jdbc:oracle:\w{1,8}:)
+        \w{1,60}/(?P<value>[^\s@]+)""",
         Evidence.CERTAIN,
     ),
     Rule(
