@@ -31,7 +31,8 @@ test-newest: tmux
 	scripts/test-with python python highest $(TESTS)
 
 soak: setup
-	TMBRIDGE_SOAK=1 $(BIN)/pytest -q -n 2 -rP tests/unit/writer/test_failed_writes.py tests/live/test_faults.py tests/live/test_service.py
+	TMBRIDGE_SOAK=1 $(BIN)/pytest -q -n 2 -rP tests/unit/writer/test_failed_writes.py \
+		tests/live/test_failed_writes_to_users_files.py tests/live/test_faults.py tests/live/test_service.py
 
 bench: setup
 	$(BIN)/pip install -q -e '.[fastembed]'

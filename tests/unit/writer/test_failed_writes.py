@@ -1,6 +1,5 @@
 """The Nth write, fsync or rename of each write path fails, for every N. A retry leaves nothing lost or doubled."""
 
-import errno
 import itertools
 import os
 import time
@@ -9,8 +8,8 @@ from types import SimpleNamespace
 
 import msgspec
 import pytest
+from failing_disk import CALLS, SOAK, fails_at
 
-from observer.base.errors import Refused
 from observer.base.notes import drop_note
 from observer.config.schema import Config
 from observer.memory.chat.reading import ChatEntry
@@ -20,10 +19,8 @@ from observer.store.ledger import Ledger
 from observer.writer import requests
 from observer.writer.writer import Writer
 
-SOAK = bool(os.environ.get("TMBRIDGE_SOAK"))
 NOW = time.time()
 CALLER = SimpleNamespace(name=None, project="", is_person=False)
-CALLS = {"write": ["write"], "fsync": ["fsync"], "rename": ["replace", "rename", "symlink"]}
 
 
 def task(agent, text):
@@ -71,31 +68,6 @@ def outcome(home):
             [path.read_text().partition("\n")[2] for path in folder.glob("HANDSHAKE.md")],
         )
     return found
-
-
-def fails_at(nth, call, monkeypatch, action):
-    """Runs the action with its Nth such call failing. False if it made fewer."""
-    count = itertools.count(1)
-
-    def failing(real):
-        def fake(*arguments, **options):
-            if next(count) != nth:
-                return real(*arguments, **options)
-            if call == "write":
-                real(arguments[0], arguments[1][: len(arguments[1]) // 2])
-            raise OSError(errno.EIO, "Input/output error")
-
-        return fake
-
-    with monkeypatch.context() as patch:
-        for name in CALLS[call]:
-            patch.setattr(os, name, failing(getattr(os, name)))
-        try:
-            action()
-        except (Refused, OSError) as error:
-            if "Input/output error" not in str(error):
-                raise
-    return next(count) > nth
 
 
 @pytest.fixture(autouse=True)
