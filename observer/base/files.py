@@ -68,9 +68,14 @@ def write_atomic(
 
 
 def append(path: str | os.PathLike[str], data: bytes) -> None:
+    """Adds all of the data, or none of it."""
     descriptor = open_private(path, os.O_WRONLY | os.O_APPEND)
+    size = os.fstat(descriptor).st_size
     try:
         write_all(descriptor, data)
+    except OSError:
+        os.ftruncate(descriptor, size)
+        raise
     finally:
         os.close(descriptor)
 

@@ -11,6 +11,7 @@ import pytest
 from failing_disk import CALLS, SOAK, fails_at
 
 from observer.base.notes import drop_note
+from observer.config.autopilot_offer import add_to_config
 from observer.config.schema import Config
 from observer.memory.chat.reading import ChatEntry
 from observer.state.records import Claim, Data, Fact, Fingerprints, Row, stamp
@@ -121,3 +122,12 @@ def test_a_note_that_is_made_again_after_an_error_is_there_once(tmp_path, monkey
         note()
         assert len(list(Path(home).glob("agents/a/pending/*"))) == 1, f"{call} number {nth}"
     assert nth > 1
+
+
+def test_lines_that_are_added_to_the_config_again_after_an_error_are_there_once(tmp_path, monkeypatch):
+    (config := tmp_path / "config.yaml").write_text("interval: 3\n")
+    lines = "agents:\n  '*': {resume: true}\n"
+    assert fails_at(1, "write", monkeypatch, lambda: add_to_config(config, lines))
+    assert config.read_text() == "interval: 3\n"
+    add_to_config(config, lines)
+    assert config.read_text() == f"interval: 3\n\n{lines}"
