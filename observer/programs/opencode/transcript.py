@@ -24,6 +24,11 @@ _MESSAGES = """
     select m.id, m.time_created, m.data, s.id, s.directory, s.revert from message m join session s on s.id = m.session_id
     where s.parent_id is null and {} and (m.time_created, m.id) > (:time, :id) order by m.time_created, m.id limit :most
 """
+# A fork copies messages with their times, but dates their parts anew. A message that is older than its session is such a copy.
+_PARTS = """
+    select p.id, case when m.time_created < s.time_created then m.time_created else p.time_created end, p.data
+    from part p join message m on m.id = p.message_id join session s on s.id = m.session_id where m.id = ? order by p.id
+"""
 
 
 def _stands_alone_in_future(at: float, cursor: Cursor) -> bool:
@@ -51,9 +56,7 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             if memory.get("session") != session.decode():
                 memory["session"] = session.decode()
                 batch.items.append(Began(at, session.decode(), folder.decode(errors="replace")))
-            parts = database.execute(
-                "select id, time_created, data from part where message_id = ? order by id", [identity.decode()]
-            ).fetchall()
+            parts = database.execute(_PARTS, [identity.decode()]).fetchall()
             ended = bool(parts) if message.get("role") == "user" else "completed" in message.get("time", {})
             finished = ended or any(
                 b'"role":"assistant"' in later[2].replace(b" ", b"") for later in messages[index + 1 :]

@@ -168,6 +168,20 @@ def test_a_database_read_after_every_row_gives_the_same_as_read_once(tmp_path):
     assert "Never touch migrations/" in replay(None, Config(), [path]).handshake
 
 
+def test_what_an_opencode_fork_copied_is_dated_before_the_fork(tmp_path):
+    rows = opencode_rows()
+    forked = max(dumped["row"]["time_created"] for dumped in rows) + 60_000
+    with closing(sqlite3.connect(path := tmp_path / "o.db")) as database:
+        database.executescript("pragma synchronous = off;" + (STORED / "opencode-schema.sql").read_text())
+        for dumped in rows:
+            if dumped["table"] != "message":
+                dumped["row"]["time_created"] = forked
+            insert(database, dumped)
+    prompts = [item for item in read_whole(readers()["opencode"], path) if isinstance(item, UserSaid)]
+    assert prompts
+    assert all(prompt.at < forked / 1000 for prompt in prompts)
+
+
 def test_a_truncated_or_replaced_file_is_read_from_its_start_and_a_huge_row_is_skipped(tmp_path):
     path = saved(tmp_path, OLDER["claude"])
     cursor = readers()["claude"].read(Cursor(str(path)), True).cursor
