@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from observer.base.errors import Refused
-from observer.base.files import make_folder, read_if_there, write_atomic
+from observer.base.files import append, make_folder, read_if_there, write_atomic
 from observer.memory.vault.git_state import obstacle
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.reading import vault_folder
@@ -62,7 +62,7 @@ class Repository:
         if first or not version:
             if _UNION.strip().encode() not in attributes:
                 separator = b"\n" if attributes else b""
-                write_atomic(self.folder / ".gitattributes", attributes + separator + _UNION.encode())
+                append(self.folder / ".gitattributes", separator + _UNION.encode())
             write_atomic(self.folder / VERSION_FILE, f"{FORMAT}\n")
             self.commit([".gitattributes", VERSION_FILE], "Start the vault", first)
 
