@@ -7,7 +7,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import pairwise
 from typing import ClassVar
 
@@ -147,14 +146,8 @@ def current_folder(agent: AgentProcess) -> str | None:
             for child in map(psutil.Process, _children_of(agent.pid)):
                 if child.cmdline()[-len(script) :] == script and os.getpgid(child.pid) == os.getpgid(agent.pid):
                     return child.cwd()
-        return _process(agent.pid, agent.started).cwd()
+        return psutil.Process(agent.pid).cwd()
     return None
-
-
-@lru_cache(maxsize=256)
-def _process(pid: int, _started: float) -> psutil.Process:
-    """Making one costs more than asking it. Its start is part of the key, since a pid is used again."""
-    return psutil.Process(pid)
 
 
 def _children_of(pid: int) -> list[int]:

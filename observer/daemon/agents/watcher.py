@@ -11,7 +11,7 @@ from observer.base.encoding import on_disk
 from observer.base.project import project_of
 from observer.daemon.agents.environment import EnvironmentMonitor
 from observer.daemon.agents.transcript_follower import TranscriptFollower
-from observer.daemon.agents.working_folder import new_working_folder
+from observer.daemon.agents.working_folder import working_folder
 from observer.daemon.background import RunInBackground
 from observer.pipeline.pipeline import Pipeline
 from observer.programs.registry import readers
@@ -110,8 +110,8 @@ class Watcher:
 
     def follow_folder(self, now: float) -> None:
         """Moves the seat to where the agent works, if that has changed."""
-        folder = new_working_folder(self.sample, self.seat.folder)
-        if not folder:
+        folder = working_folder(self.sample)
+        if not folder or folder == self.seat.folder:
             return
         self.pipeline.move(msgspec.structs.replace(self.seat, folder=folder, project=project_of(folder)), now)
         self.environment_monitor = EnvironmentMonitor(self.seat, self.store, self.pipeline, self._in_background)

@@ -11,8 +11,8 @@ from observer.sources.processes import current_folder
 from observer.sources.tmux.poller import Sample
 
 
-def new_working_folder(sample: Sample, known: str | None = None) -> str | None:
-    """None where that is the known one, cannot be told, or is gone."""
+def working_folder(sample: Sample) -> str | None:
+    """None where that cannot be told, or the folder is gone."""
     agent = sample.occupant.agent
     if not agent or not (folder := current_folder(agent)):
         return None
@@ -23,12 +23,9 @@ def new_working_folder(sample: Sample, known: str | None = None) -> str | None:
             folder = program.working_folder(replace(agent, folder=folder), rows)
         except OSError:
             return None
-    if not folder or folder.rstrip("/") == known or not os.path.isdir(folder):
-        return None
-    folder = storable(os.path.realpath(folder))
-    return None if folder == known else folder
+    return storable(os.path.realpath(folder)) if folder and os.path.isdir(folder) else None
 
 
 def located(sample: Sample) -> Sample:
     """The sample, with the folder in which its agent works."""
-    return replace(sample, folder=new_working_folder(sample) or sample.folder)
+    return replace(sample, folder=working_folder(sample) or sample.folder)
