@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 import psutil
 import pytest
+from failing_disk import SOAK
 from talk import sections
 from world import wait_for
 
@@ -24,7 +25,6 @@ from observer.store import ledger
 from observer.store.agents import load_agent
 from observer.writer.agent_store import AgentStore
 
-SOAK = bool(os.environ.get("TMBRIDGE_SOAK"))
 LIMIT = "=> notice: API Error: Request rejected (429)"
 
 
