@@ -12,7 +12,7 @@ from triggers.pattern import Pattern
 from triggers.profile import BUILT_IN, TRIGGERS, Kind, Profile, Rule, Strict
 
 MIN_INTERVAL = 0.1
-HANDSHAKE_SIZE = 6000
+HANDSHAKE_SIZE = 16_000
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Seconds = Annotated[float, Meta(gt=0)]
 Command = str | tuple[str, ...]  # a string goes to the shell, and a list does not

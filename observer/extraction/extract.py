@@ -49,7 +49,7 @@ def extract(draft: Draft, observation: Observation, ignored_prompts: tuple[Patte
 
 def _extract_action(draft: Draft, observation: Observation) -> None:
     match observation:
-        case observations.ToolStarted(command=command):
+        case observations.ToolStarted(about=command):
             replies.work_went_on(draft)
             draft.add("doing", clip(one_line(redact(command)), 160), "observer")
         case observations.ToolRan(at=at, command=command, output=output, failed=failed):

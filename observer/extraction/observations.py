@@ -19,6 +19,14 @@ class UserSaid:
 
 
 @dataclass(frozen=True)
+class PlanGiven:
+    """An approved plan that the program sends as the prompt, without the program's own words around it."""
+
+    at: float
+    text: str
+
+
+@dataclass(frozen=True)
 class Prompted:
     """A prompt that is not the user's: a scheduled one, another agent's message or a hook's text."""
 
@@ -46,12 +54,41 @@ class ScreenShowed:
 
 @dataclass(frozen=True)
 class ToolRan:
-    """A tool call that has returned. Only a shell command has a `command`."""
+    """A shell command that has returned."""
 
     at: float
     command: str
     output: str = ""
     failed: bool | None = None  # None: the source does not say
+
+
+@dataclass(frozen=True)
+class ToolUsed:
+    """Any other tool call that has returned, or an edit or a read that failed. What it returned is never kept."""
+
+    at: float
+    tool: str
+    about: str = ""  # what it was given: a pattern and its folder, an address, a query
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """A file that the agent has read."""
+
+    at: float
+    path: str
+
+
+@dataclass(frozen=True)
+class SubagentReported:
+    """What a subagent handed back."""
+
+    at: float
+    about: str  # its job, in a few words
+    report: str
+    id: str = ""
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,6 +115,7 @@ class TodoList:
     at: float
     items: tuple[tuple[str, TodoState], ...]
     partial: bool = False  # items that it does not name stay as they were
+    numbers: tuple[str, ...] = ()  # by which the agent's tools know the items, if they have any
 
 
 @dataclass(frozen=True)
@@ -94,7 +132,8 @@ class ToolStarted:
     """A tool call that has begun."""
 
     at: float
-    command: str
+    about: str  # the shell command, or what the tool was given
+    tool: str = ""  # none for a shell command
 
 
 @dataclass(frozen=True)
@@ -132,11 +171,27 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Planned:
+    """A plan that the agent has put forward."""
+
+    at: float
+    text: str
+
+
+@dataclass(frozen=True)
 class PlanApproved:
     """A plan that the user has approved, by the path of its file."""
 
     at: float
     path: str
+
+
+@dataclass(frozen=True)
+class OnBranch:
+    """The git branch that the program says it works on."""
+
+    at: float
+    name: str
 
 
 @dataclass(frozen=True)
@@ -149,6 +204,7 @@ class CommitUndone:
 
 Observation = (
     UserSaid
+    | PlanGiven
     | Prompted
     | UserAnswered
     | AgentSaid
@@ -158,10 +214,15 @@ Observation = (
     | Disowned
     | ToolStarted
     | ToolRan
+    | ToolUsed
+    | FileRead
+    | SubagentReported
     | Job
     | Edited
     | Committed
     | CommitUndone
     | TodoList
+    | Planned
     | PlanApproved
+    | OnBranch
 )

@@ -34,12 +34,18 @@ def render_handshake(
     budget: Budget | None = None,
     with_conversation: bool = True,
     rules: Sequence[Fact] = (),
+    summarised_since: float | None = None,
 ) -> str:
-    """`rules` are those of the vault that cover this agent."""
+    """`rules` are those of the vault that cover this agent.
+
+    `summarised_since` says that the reader has its program's own summary of the work from that time on.
+    """
     capsule, whole = _with_rules(with_notes(capsule), rules), budget or Budget.of()
     head = [_title(name, capsule, now), second_line(capsule, now)]
     room = whole.after([*head, " " * LONGEST_NOTICE])
     items = [_wrapped(item, whole.width) for item in items_of(capsule, now)]
+    if summarised_since is not None:
+        items = [item for item in items if item.heading != "Stopped at"]
     for_rules = Budget.of(whole.characters).part(RULES_SHARE)  # a limit in bytes cuts the conversation, not these
     kept = choose(items, room, for_rules)
     has_conversation = with_conversation and bool(capsule.of("prompt", "reply", "screen"))

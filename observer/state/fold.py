@@ -139,6 +139,8 @@ def note_episode(capsule: Capsule, episode: Episode, rebooted: bool = False) -> 
     capsule.episode_counts[episode.kind] = capsule.episode_counts.get(episode.kind, 0) + 1
     if episode.kind == "reset":
         capsule.clears = [*capsule.clears, episode.at][-REMEMBERED_EPISODES:]
+    elif episode.kind == "compaction":
+        capsule.compactions = [*capsule.compactions, episode.at][-REMEMBERED_EPISODES:]
     lasted = earlier and earlier.kind in TRIGGERS and earlier.until in (None, episode.at)
     this_turn = earlier if earlier and (lasted or earlier.turn == counters.turn) else None
     if this_turn and this_turn.kind in SESSION_ENDS and episode.kind in SESSION_ENDS:
@@ -167,6 +169,7 @@ def _set_back(state: AgentState, now: float) -> None:
         capsule.updated = min(capsule.updated, now)
         capsule.facts = {fact.id: clamped(fact) for fact in sorted(capsule.facts.values(), key=lambda fact: fact.at)}
         capsule.clears = [min(at, now) for at in capsule.clears]
+        capsule.compactions = [min(at, now) for at in capsule.compactions]
         capsule.reason = capsule.reason and clamped(capsule.reason)
     state.tombstones, state.acts = [*map(clamped, state.tombstones)], [*map(clamped, state.acts)]
     state.delivered = state.delivered and clamped(state.delivered)

@@ -287,6 +287,7 @@ class Capsule(Struct, omit_defaults=True):
     reason: Reason | None = None
     episode_counts: dict[Kind, int] = {}  # in the latest session
     clears: list[float] = []  # when the user cleared the conversation, the latest few
+    compactions: list[float] = []  # when the latest few began
     known_head: str = ""  # the project's commit when the work was last described
     noted_head: str = ""  # and when the last note was written
     noted_at: Time = 0
