@@ -9,14 +9,6 @@ from pathlib import Path
 
 import yaml
 
-# Names that an earlier release took in config, each with the cue that now does its work.
-_EARLIER_NAMES = {
-    "soft_rule_opening": "rule_opening", "soft_rule_anywhere": "rule_anywhere", "lasting": "limit",
-    "frustration": "limit", "carry_on": "go_ahead", "procedural": "narration", "up_next": "pending", "ongoing": "pending",
-    "exhaustive": "pending", "plan_heading": "pending_heading", "done_opening": "done", "routine": "empty_reply",
-    "alternative": "agent_decision",
-}  # fmt: skip
-
 
 @cache
 def _built_in() -> dict[str, list[str]]:
@@ -26,7 +18,7 @@ def _built_in() -> dict[str, list[str]]:
 
 
 def cue_names() -> list[str]:
-    return [*_built_in(), *_EARLIER_NAMES]
+    return list(_built_in())
 
 
 def plain(text: str) -> str:
@@ -39,9 +31,7 @@ class Cues:
     """The compiled cues, by name."""
 
     def __init__(self, extra: Mapping[str, tuple[str, ...]] | None = None) -> None:
-        self._extra: dict[str, list[str]] = {}
-        for name, phrases in (extra or {}).items():
-            self._extra.setdefault(_EARLIER_NAMES.get(name, name), []).extend(phrases)
+        self._extra = extra or {}
         self._compiled: dict[str, re.Pattern[str]] = {}
 
     def pattern(self, name: str) -> re.Pattern[str]:

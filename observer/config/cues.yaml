@@ -21,11 +21,6 @@ go_ahead: |
   (?:try|do it) again|retry|next(?: one| step)?|do step \d|continue from where you left off|y|继续|好的?|可以|是的?
 choice: |
   (?:no,? )?(?:(?:let'?s )?(?:go with|use|do|take) )?(?:(?:option|number|approach) )?(?:#?\d|[a-d]|the (?:other|first|second|third|last|former|latter)(?: one| option)?)(?: please)?
-status_question: |
-  what(?:'?s| is) (?:left|next|missing|remaining|the status|changed)|where (?:were|are) we|how(?:'?s| is) it going|(?:are you|is it) (?:done|finished|there)
-  status|any (?:progress|update)s?|what (?:do (?:we|you) think|now)
-chore: |
-  (?:do an? |git )?commit|push|(?:open|create|make|raise|update) (?:a|the) (?:draft )?(?:pr|pull request)|merge (?:it|the pr)
 verb: |
   add|adjust|address|allow|analy[sz]e|apply|assemble|audit|avoid|benchmark|bring|build|bump|cache|call|cap|change|check|clean|cleanup
   clear|close|combine|comment|commit|compare|complete|configure|consolidate|convert|copy|correct|count|cover|create|cut|debug|decouple
@@ -50,44 +45,31 @@ request: |
 inquiry: |
   explain|describe|tell me|show me|talk me|walk me|remind me|give me the|summari[sz]e|be honest|what|what's|whats|why|how|which|where|when|who
   is|are|was|were|does|did|do (?:you|we|i)|should (?:i|we)|would (?:i|it)|can i|have you
-# A message that opens with one of these, or has one of `refers_back` early on, follows up on the one before.
-correction: |
-  no|nope|wait|but|not|wrong|still|i mean|i meant|that'?s not|this is not|and|also|alternatively|yes|yeah?|yep
-refers_back: |
-  it|that|them|those|these|this|same|too|as well|again|instead|the rest|the other|other one
-switch: |
-  next (?:one|thing|task|problem|up|issue|feature)|new (?:task|feature|topic|problem)|(?:different|another|separate) (?:thing|task|topic|problem|issue)
-  park|(?:hold|pause|leave|drop|forget) .{1,30} for (?:now|a moment|a bit)|change of plans?|moving on|move on to|switch(?:ing)? to|unrelated|that first
 deferral: |
   for later|not now|(?:do|fix|handle|add|leave) (?:that|it|this|them) later|later on|at some point|remind me to|can wait
   leave (?:it|that|them|this) (?:till|until)|(?:once|when|after) (?:everything(?:'s| is)?|we'?re (?:done|finished))
   at the very end|on the backlog
-tentative: |
-  at some point|some ?day|eventually|one day|maybe|might|would be (?:nice|good)
+# Takes back a rule that the sentence names.
 cancel: |
-  forget (?:what|about|that|the)|never ?mind|scrap|scratch (?:that|the)|cancel (?:that|the)|drop (?:the .{1,30} )?(?:idea|rule|plan)|no longer|don'?t bother
-  (?:ignore|disregard) (?:what|my|the .{1,20} rule)|take (?:that|it) back|(?:not?|n't|don'?t|doesn'?t) .{0,50}any ?more|is (?:lifted|off the table|cancell?ed)|changed my mind
-  (?:don'?t|do not|won'?t) need .{1,40} after all|not doing
+  (?:forget|ignore|disregard|scrap|scratch|take back|never ?mind) (?:about )?(?:what i (?:said|told you)|(?:the|my|that) (?=(?:\S+ ){0,4}rule))
+  (?:drop|lift(?:ing)?|cancel) (?:the|my|that) (?=(?:\S+ ){0,4}(?:rule|ban))|no longer (?:applies|holds|stands|off.limits)|is lifted
+  (?:doesn'?t|does not) apply any ?more|changed my mind
+# Lifts a rule if it allows just what the rule forbids.
 permission: |
-  you (?:can|may)(?! (?:see|tell|find))|feel free to|(?:it'?s|is) (?:ok|okay|fine) (?:to|now)|you'?re (?:allowed|free) to|you have (?:my )?permission|fair game
-reversal: |
-  after all|actually|instead|on second thoughts?|changed my mind|from now on|make (?:it|that) \d+
+  you (?:can|may)(?! (?:not|never|only))|feel free to|(?:it'?s|is) (?:ok|okay|fine) (?:to|now)|you'?re (?:allowed|free) to|you have (?:my )?permission|fair game
+  (?:you )?(?:don'?t|do not|no longer) (?:need|have) to|no need to
 # Keeps a sentence from being a standing rule.
 temporary: |
-  for now|for the moment|for the time being|yet|until|till|right now|this time|just this once|for this (?:task|one|change|fix|pr)|here|today
+  for now|for the moment|for the time being|yet|until|till|right now|this time|this once|for this (?:task|one|change|fix|pr)|here|today
 # At the start of a clause, or after `and` or `but`.
 rule_opening: |
   (?:don'?t|do not|never)(?! (?:worry|know|think|see|understand|forget|care|mind|get|bother|have|seem|like|really|remember|feel|need|want|we|you|i|they|heard|seen|knew|thought|been|had)\b)
   (?:i would |i'd )?stay (?:away|out)|always(?! (?:\w+ed|\w+[^s\W]s|been|thought|the|a)\b)|avoid \w+ing|hands off|under no circumstances|whatever you do
-  no new (?:dependencies|packages|libraries)|(?:ask|check with) me (?:first|before)|leave .{1,50} (?:alone|untouched)|keep (?:\w+ ){1,3}(?:under|below) \d+
+  no new (?:dependencies|packages|libraries)|(?:ask|check with) me (?:first|before)|wait for my (?:go-ahead|approval|ok|okay|sign-off|review|permission)|leave .{1,50} (?:alone|untouched)|keep (?:\w+ ){1,3}(?:under|below) \d+
 rule_anywhere: |
   (?:you|we) must(?! have)|must (?:never|always|not)|mustn'?t|(?:should|shall) (?:never|always|not \w+ \w+ ever)|(?:we|you) should(?: not|n't) (?:touch|change|modify|use|commit|push|add)|(?:is|are) off.limits
   from now on|going forward|(?:i|we) never want|i (?:don'?t|do not) want you to|(?<!if )(?:everything|anything|whatever) (?:\w+ ){0,3}(?:has to|must)
   every (?:new )?(?:\S+ ){1,10}(?:must|has to|needs to)|(?:house|ground|golden|standing) rule|(?:we|i) (?:don'?t|do not) want any
-# At the start of a clause.
-user_decision: |
-  (?:let'?s|lets|we'?ll|we will) (?:just )?(?:go with|use|stick with|stick to)|go with|(?:i|we)(?:'ve| have)? decided
-  use \S+(?: \S+){0,3}(?: instead of| rather than|, not)
 # A line that ends in a colon and has one of these introduces somebody else's words.
 paste_lead: |
   logs?|output|errors?|trace(?:back)?|says?|said|wrote|got|get(?:ting)?|shows?|prints?|message|e-?mail|ticket|issue|feedback|review|comments?|report|pasted?|file|readme|fail\w*
@@ -101,17 +83,9 @@ empty_reply: |
 # The agent says what it is about to do. That is neither a result nor an open item.
 narration: |
   let me(?! know)|let's|(?:i'?m|i am) (?:now |also |just )?(?!going with|ruling)\w+ing|i (?:also |still )?need to(?! know)|now,? i'?(?:ll|m)|i can see|^now (?:add|update|fix|run|check|create|remove|write|the|for)
-pending: |
-  still (?:needs?|has to|have to|to (?:do|come|be)|open|missing|pending|failing|unfixed|outstanding)|(?:is|are|comes?) next|next (?:up|comes)|next,? i(?:'ll| will)
-  (?:not|haven't|hasn't|isn't|aren't) (?:\w+ ){1,4}yet|not yet \w+ed|(?:is|are) (?:queued|outstanding|not started)|left to do|that leaves|what'?s left is
-  remains? (?:open|to be)|the next step is|you(?:'ll| will) (?:still |also )?need to
-nothing_pending: |
-  (?:no|nothing|zero) (?:\w+ ){0,3}(?:remain\w*|left|outstanding|pending|to do)|(?:addressed|fixed|removed|resolved) (?:the |all )?remaining
 # The whole of a heading, or of a line that leads into a list.
 pending_heading: |
   (?:the )?(?:next steps?|still (?:open|to do|to come)|remaining(?: work| items| tasks| steps)?|to-?do|outstanding|open items|not done(?: yet)?|what'?s left|left to do)
-offer: |
-  want me to|shall i|should i|would you like|do you want|if you (?:want|'d like),? i|say the word|let me know (?:which|whether)
 # Says that the whole of the work is done, and not merely a part.
 finished: |
   (?:all|everything)(?: is|'s)? (?:done|finished|complete)|done(?=[.!]?$)|nothing (?:is )?left to do
@@ -130,20 +104,8 @@ limit: |
   don'?t|do not|never|always|ever|must|mustn'?t|avoid|stop \w+ing|hold off|no need|not allowed|off.limits|read.only|only|without|verbatim|remember|important|careful
   ha(?:s|ve) to|needs? to (?:be|stay|remain|work|run|match)|should(?:n'?t| not| stay)|can'?t (?:use|have|change)|keep|stick (?:to|with)|leave|stuck (?:on|with)|on purpose|ignore
   rather|prefer\w*|policy|convention|rule|standard|any(?:thing|where)|every(?:thing|where)|whenever|(?:every|each) time|before (?:any|every|each)|in (?:the )?future|no (?:new|more|other)
-  later|some ?day|eventually|afterwards|before i forget|after that|park|not yet|told you|i said
+  later|some ?day|eventually|afterwards|before i forget|after that|park|not yet|told you|i said|wait|unless|until|instead|no longer|any ?more|scrap|forget
   nie(?:mals)?|immer|nicht|jamais|toujours|nunca|siempre|sempre|никогда|всегда|нельзя|不要|不能|必须|禁止|永远|以后|ないで|必ず|禁止|절대|항상
-# Either side may be choosing between ways to go.
-preference: |
-  instead|rather than|after all|let'?s|lets|go(?:ing)? with|went with|decided|decision|chose|opted|recommend\w*|i(?:'d| would) (?:use|keep|lean|go)|i (?:think|feel|want|like|mean|meant)
-  we (?:should|can|could|need|want)|should(?! (?:i|we|you))|because|since|, not|fine|enough|better|skip|drop|just|no|root cause|the (?:problem|issue|cause|fix) (?:is|was)
-# The agent may be saying what it chose, and why.
-agent_decision: |
-  (?:going|go|went) with|i (?:chose|picked|opted|decided|recommend|propose)|i'?(?:ll|d) (?:use|keep|store|treat|hold|lean)|we'?ll (?:use|keep|hold)
-  (?:i|we)(?:'ll|'d| will|'m|'ve)? .{0,120}(?:rather than|instead of|because|since)|rul(?:ed|ing) .{0,20}out|decision|trade-?off
-
-check_command: |
-  pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|tsc|mypy|ruff|eslint|golangci-lint|mvn|gradlew?|make|(?:go|cargo|dotnet|swift|mix|deno|bun) (?:test|build|vet|check|clippy)
-  (?:npm|pnpm|yarn|bun|mise|turbo|just|task)(?: run)? (?:test|build|lint|check|typecheck)\S*|(?:test|check|build)s?\.sh
 
 ## Words that say nothing about the subject
 
@@ -151,4 +113,4 @@ stop_word: |
   a|an|the|and|or|but|so|if|then|than|that|this|these|those|it|its|is|are|was|were|be|been|being|am|do|does|did|done|to|of|in|on|at|by|for|from|with|as|into|about
   i|me|my|we|us|our|you|your|they|them|their|he|she|there|here|what|which|who|when|where|why|how|not|no|yes|can|could|would|should|will|shall|may|might|must|has|have|had
   now|just|also|too|very|still|yet|only|all|any|some|each|both|one|two|more|other|same|next|first|last|left|leaves?|remains?|up|out|off|over|after|before|until|again|btw
-  please|ok|okay|let|lets|need|needs|want|wants|make|makes|get|go|use|add|adds|added|fix|fixed|thing|things|anything|everything|bit|way|like|said|actually|never|always|dont|while|comes?|far|open|idea
+  please|ok|okay|let|lets|need|needs|want|wants|make|makes|get|go|use|add|adds|added|fix|fixed|thing|things|anything|everything|bit|way|like|said|actually|never|always|dont|while|comes?|far|open|idea|touch|change|edit|modify|rule

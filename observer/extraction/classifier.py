@@ -1,4 +1,4 @@
-"""Decides what kind of sentence this is, and how much it is worth quoting. It changes no state.
+"""Decides what kind of sentence this is, and how much a user's is worth quoting. It changes no state.
 
 This is the only place in extraction that reads cue words. `fixtures/sentences.tsv` pins its verdicts.
 """
@@ -10,25 +10,22 @@ from functools import lru_cache
 from typing import Literal
 
 from observer.config.cues import Cues
-from observer.text.abridging import LASTING_WEIGHT
+from observer.text.abridging import RULE_WEIGHT
 from observer.text.markdown import Sentence
 from observer.text.pastes import Message, split_message
-from observer.text.sentences import clause_starts, is_question, unquoted
+from observer.text.sentences import clause_starts, is_question, sentences, unquoted
 from observer.text.words import stem
 
 UserKind = Literal[
     "thanks",
     "go-ahead",  # or the pick of an option: it means nothing without the reply before it
-    "chore",  # an order to commit or push, or a question about progress
     "rule",
-    "withdrawal",  # takes back or lifts something that was said earlier
+    "lifting",  # takes a rule back, or allows something
     "later",
-    "decision",
     "request",
-    "question",
     "statement",
 ]
-AgentKind = Literal["filler", "narration", "offer", "left", "finished", "report", "statement"]
+AgentKind = Literal["filler", "narration", "left", "finished", "report", "statement"]
 
 RAMBLE = 300  # a longer sentence is a story, whatever words are in it
 _JOINT = re.compile(r" (?:and|but) ")
@@ -38,21 +35,14 @@ _REPORTED = re.compile(
 )
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W_]+(?:'[a-z]+)?")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_REFERENCE = re.compile(r"#\d+\b|/(?:pull|issues|merge_requests)/\d|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,12}\b")
-_NAME = re.compile(r"`|\w[/_.]\w|[a-z][A-Z]| --\w")
-_FAULT = re.compile(r"(?i)error|exception|fail|fatal|panic")
 _ONLY_PRONOUN = re.compile(r"(?i) \w+ (?:it|them|him|her|so|(?:that|this|those|these)(?! [a-z]{3}))\b")
 _HAS_SUBJECT = re.compile(r"(?i)\b(?:i|we|he|she|they|which|where)\b[^,;:]*$")
-_PRONOUN = re.compile(r"(?i)\b(?:it|that|this|them|those|these)\b")
 _NUMBERING = re.compile(r"^\d{1,2}[.)] (?=\S)")
 _PUNCTUATION = " ,.!:;-–—*•"
-_USER_WEIGHTS: dict[UserKind, int] = {
-    "thanks": 1, "go-ahead": 1, "chore": 1, "question": 3, "request": 4, "statement": 4,
-    "decision": 8, "later": LASTING_WEIGHT, "rule": LASTING_WEIGHT, "withdrawal": LASTING_WEIGHT,
+_WEIGHTS: dict[UserKind, int] = {
+    "thanks": 1, "go-ahead": 1, "request": 4, "statement": 4, "later": 8, "lifting": 8, "rule": RULE_WEIGHT,
 }  # fmt: skip
-_AGENT_WEIGHTS: dict[AgentKind, int] = {
-    "filler": 0, "narration": 1, "statement": 3, "report": 4, "finished": 3, "offer": 4, "left": 6,
-}  # fmt: skip
+LIMITING_WEIGHT = 7
 
 
 class Classifier:
@@ -60,7 +50,7 @@ class Classifier:
 
     def __init__(self, cues: Cues) -> None:
         self._cues = cues
-        self.subject = lru_cache(maxsize=512)(self._subject)
+        self.subject = lru_cache(maxsize=1024)(self._subject)
 
     def prepare(self) -> None:
         self._cues.prepare()
@@ -80,11 +70,11 @@ class Classifier:
             return "go-ahead"
         if lasting := self._lasting_kind(guarded, bare):
             return lasting
-        if len(self.subject(bare)) <= 2 and (cues.within("chore", bare) or cues.opens("status_question", bare)):
-            return "chore"
-        if self._asks_for_work(guarded):
-            return "request"
-        return "question" if is_question(sentence) or cues.opens("inquiry", bare) else "statement"
+        return "request" if self._asks_for_work(guarded) else "statement"
+
+    def only_says_carry_on(self, text: str) -> bool:
+        kinds = {self.user_kind(sentence) for sentence in sentences(text[:RAMBLE])}
+        return len(text) <= RAMBLE and "go-ahead" in kinds and kinds <= {"go-ahead", "thanks"}
 
     def agent_kind(self, sentence: Sentence) -> AgentKind:
         cues, guarded = self._cues, unquoted(sentence.text)
@@ -96,65 +86,44 @@ class Classifier:
             return "finished"
         if cues.is_all("empty_reply", guarded.rstrip(":")):
             return "filler"
-        if sentence.form == "prose" and (is_question(sentence.text) or cues.within("offer", guarded)):
-            return "offer"
-        if self._says_what_is_left(sentence, guarded):
+        if (
+            sentence.form == "item"
+            and sentence.starts_line
+            and cues.is_all("pending_heading", sentence.lead.rstrip(":"))
+        ):
             return "left"
         if cues.within("narration", guarded):
             return "narration"
-        return "report" if cues.within("done", guarded) and not cues.within("not_done", guarded) else "statement"
+        if cues.within("done", guarded) and not (cues.within("not_done", guarded) or is_question(guarded)):
+            return "report"
+        return "statement"
 
     def user_weight(self, passage: str, kind: UserKind) -> int:
-        """How likely a part of a user's sentence is to hold a rule, a decision or something put off."""
-        weight = _USER_WEIGHTS[kind]
-        if weight == LASTING_WEIGHT and self.opens_with_request(passage):
-            return weight - 1
-        if not 1 < weight < 8:
-            return weight
+        """How likely a part of a user's sentence is to matter many turns later."""
+        if kind not in ("request", "statement"):
+            return _WEIGHTS[kind]
         if not self.subject(passage):
             return 2
-        if self._cues.within("limit", passage):
-            return weight + 3
-        return weight + 2 if self._cues.within("preference", passage) else weight
+        return LIMITING_WEIGHT if self._cues.within("limit", passage) else _WEIGHTS[kind]
 
-    def agent_weight(self, passage: str, kind: AgentKind) -> int:
-        weight = _AGENT_WEIGHTS[kind]
-        if not weight:
+    def rule_start(self, sentence: str) -> int:
+        """Where the rule begins, as in "commit that, and never push to main". What stands before it is asked once."""
+        for start in reversed(clause_starts(sentence[:RAMBLE])[1:]):
+            if self.user_kind(sentence[:start]) == "request" and self.user_kind(sentence[start:]) == "rule":
+                return start
+        return 0
+
+    def lifts(self, sentence: str, rule: str) -> float:
+        """How plainly a sentence lifts a rule, from 0 to 1."""
+        cues = self._cues
+        if cues.within("temporary", sentence):
             return 0
-        if _REFERENCE.search(passage):
-            weight += 2
-        elif _NAME.search(passage) or _FAULT.search(passage):
-            weight += 1
-        if self._cues.within("agent_decision", passage):
-            return max(weight + 2, 6)
-        return weight + 1 if self._cues.within("preference", passage) else weight
-
-    def opens_with_request(self, sentence: str) -> bool:
-        """As in "commit that, and never push to main"."""
-        clauses = (sentence[:start] for start in clause_starts(sentence[:RAMBLE])[1:3])
-        return any(self.user_kind(clause) in ("request", "chore") for clause in clauses)
-
-    def follows_up(self, words: str) -> bool:
-        """Whether a message leans on what came before it."""
-        if self.changes_topic(words):
-            return False
-        size = len(self.subject(words))
-        opening = " ".join(self._without_filler(words).split()[:8])
-        leans = self._cues.opens("correction", words) or self._cues.within("refers_back", opening)
-        return size <= 3 or (size <= 12 and bool(leans))
-
-    def lacks_subject(self, sentence: str) -> bool:
-        size = len(self.subject(sentence))
-        return not size or (size <= 4 and bool(self._cues.within("refers_back", sentence)))
-
-    def changes_topic(self, words: str) -> bool:
-        return bool(self._cues.within("switch", words[:RAMBLE]))
-
-    def reverses(self, sentence: str) -> bool:
-        return bool(self._cues.within("reversal", unquoted(sentence)))
-
-    def is_tentative(self, sentence: str) -> bool:
-        return bool(self._cues.within("tentative", sentence))
+        if cues.within("cancel", sentence):
+            named = self._without("cancel", self._clause_with("cancel", sentence))
+            return self.share(named, rule)
+        allowed = self._without("permission", self._clause_with("permission", sentence))
+        forbidden = self._clause_with("rule_opening", rule)
+        return self.likeness(allowed, self._without("rule_anywhere", self._without("rule_opening", forbidden))) ** 2
 
     def could_order(self, text: str) -> bool:
         """Whether somebody else's words could be taken for an order, were we to quote them."""
@@ -162,15 +131,14 @@ class Classifier:
         addresses_reader = re.search(r"(?i)\b(?:you|your|ignore|assistants?|must|always|never|don'?t|do not)\b", text)
         return bool(addresses_reader) or self._asks_for_work(shouted)
 
-    def is_check(self, command: str) -> bool:
-        return bool(self._cues.opens("check_command", command))
-
-    def shared_words(self, first: str, second: str) -> int:
-        return len(self.subject(first) & self.subject(second))
-
     def share(self, part: str, whole: str) -> float:
         """How much of the subject of `part` is in `whole`, from 0 to 1."""
-        return self.shared_words(part, whole) / max(len(self.subject(part)), 1)
+        return len(self.subject(part) & self.subject(whole)) / max(len(self.subject(part)), 1)
+
+    def likeness(self, first: str, second: str) -> float:
+        """How much of their subjects two texts have in common, from 0 to 1."""
+        one, other = self.subject(first), self.subject(second)
+        return len(one & other) / max(len(one | other), 1)
 
     def _subject(self, text: str) -> frozenset[str]:
         """The stems of the words that say what a text is about."""
@@ -187,19 +155,12 @@ class Classifier:
             return None
         clauses = self._clauses(guarded)
         if cues.within("cancel", guarded) and not cues.opens("rule_opening", bare):
-            return "withdrawal"
+            return "lifting"
         if cues.within("deferral", guarded):
             return "later"
         if self._is_rule(guarded, clauses):
             return "rule"
-        if cues.opens("permission", bare) or (
-            cues.within("permission", guarded) and guarded.rstrip(".").endswith("now")
-        ):
-            return "withdrawal"
-        chosen = next((clause for clause in clauses if cues.opens("user_decision", clause)), "")
-        if len(self.subject(chosen)) >= 2 and not _PRONOUN.search(chosen):
-            return "decision"
-        return None
+        return "lifting" if cues.within("permission", guarded) else None
 
     def _is_rule(self, guarded: str, clauses: list[str]) -> bool:
         cues = self._cues
@@ -213,13 +174,18 @@ class Classifier:
                 return bool(self.subject(clause[cue.end() :])) and not _ONLY_PRONOUN.match(clause, cue.end())
         return False
 
-    def _says_what_is_left(self, sentence: Sentence, guarded: str) -> bool:
-        cues = self._cues
-        if sentence.form == "item":
-            return sentence.starts_line and cues.is_all("pending_heading", sentence.lead.rstrip(":"))
-        if sentence.form == "heading" or guarded.endswith(":") or cues.within("nothing_pending", guarded):
-            return False
-        return bool(cues.within("pending", guarded))
+    def _clause_with(self, cue: str, sentence: str) -> str:
+        """The clause that holds a cue, else the whole sentence. Another clause may give a reason, or ask for something."""
+        found = self._cues.within(cue, sentence)
+        if not found:
+            return sentence
+        starts = [*clause_starts(sentence), len(sentence)]
+        start = max(at for at in starts if at <= found.start())
+        return self._without_filler(sentence[start : min(at for at in starts if at >= found.end())])
+
+    def _without(self, cue: str, text: str) -> str:
+        found = self._cues.within(cue, text)
+        return f"{text[: found.start()]} {text[found.end() :]}" if found else text
 
     def _asks_for_work(self, guarded: str) -> bool:
         cues, clauses = self._cues, self._clauses(guarded)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from observer.extraction import lasting
 from observer.extraction.draft import Draft
 from observer.extraction.observations import ToolRan
 from observer.state.records import Fact
@@ -43,7 +42,6 @@ def record_commit(draft: Draft, subject: str, sha: str = "") -> None:
     known = next((fact for fact in _commits(draft) if fact.text == subject), None)
     if known and (not sha or (known.detail and sha[:7] == known.detail[:7])):
         return
-    lasting.work_done(draft, subject)
     draft.retire(fact for fact in draft.of("pending") if "commit" in fact.text.lower() and fact.speaker == "agent")
     draft.add("done", subject, "observer", "commit", sha[:8])
 

@@ -10,19 +10,21 @@ from msgspec.structs import replace
 from observer.base.redact import redact
 from observer.extraction.classifier import Classifier
 from observer.state.forgetting import covers, without_purged
-from observer.state.records import FORMAT, Capsule, Data, Fact, FactKind, Source, Speaker, Tombstone, fact_id
-from observer.state.tags import Tag
+from observer.state.records import Capsule, Data, Fact, FactKind, Source, Speaker, Tombstone, fact_id
+from observer.state.tags import CLOSING, Tag
 from observer.text.abridging import Passage, stored
 from observer.text.words import clip, one_line
 
 LONGEST_FACT = 660
 # These keep the capsule's size from growing with the session. What falls out is still in the ledger.
 CAPS: dict[FactKind, int] = {
-    "prompt": 70, "reply": 40, "screen": 40, "pending": 14, "todo": 20, "done": 24, "rule": 30,
-    "decision": 16, "file": 30, "context": 8, "condition": 8, "job": 5,
+    "prompt": 150, "paste": 12, "reply": 160, "screen": 60, "call": 120, "report": 12, "pending": 14, "todo": 20,
+    "done": 24, "rule": 200, "decision": 24, "file": 60, "read": 40, "check": 24, "context": 8, "condition": 8, "job": 8,
+    "doing": 6,
 }  # fmt: skip
 DEFAULT_CAP = 3
-RECENT_MESSAGES = 24  # these stay whatever they hold
+RECENT = 24  # so many of the newest messages stay, whatever they hold
+KEPT_CLOSING = 40  # replies that closed a turn, beyond which they go like any other
 
 
 class Draft:
@@ -52,49 +54,46 @@ class Draft:
         return list(self._working.facts.values())
 
     def newest(self, *kinds: FactKind) -> Fact | None:
-        facts = self.of(*kinds)
-        return facts[-1] if facts else None
+        return self._working.newest(*kinds)
 
-    def noted(self, kind: str) -> list[Fact]:
-        return self._working.notes(kind)
-
-    def fact(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "") -> Fact:
+    def fact(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", key: str = "") -> Fact:
         """A fact of the observation in hand, which is not added yet."""
-        text, turn = clip(one_line(self._cleaned(text)), LONGEST_FACT), self.counters.turn
-        return Fact(fact_id(kind, text), kind, text, self.at, speaker, self.source, self.session, turn, tag, v=FORMAT)
+        text, detail = (clip(one_line(self.cleaned(words)), LONGEST_FACT) for words in (text, detail))
+        turn, key = self.counters.turn, clip(one_line(self.cleaned(key)), 80)
+        return Fact(
+            fact_id(kind, text), kind, text, self.at, speaker, self.source, self.session, turn, tag, detail, key=key
+        )
 
-    def add(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", count: int = 0) -> None:
-        self.put(replace(self.fact(kind, text, speaker, tag), detail=one_line(self._cleaned(detail)), count=count))
-
-    def add_message(
-        self, kind: FactKind, passages: Sequence[Passage], room: int, speaker: Speaker, tag: Tag = "", count: int = 0
-    ) -> None:
-        """A part of the conversation. Unlike other facts, the same words in another turn are another fact."""
+    def message(self, kind: FactKind, passages: Sequence[Passage], room: int, speaker: Speaker, tag: Tag = "") -> Fact:
+        """A part of the conversation, not added yet. The same words in another turn are another fact."""
         text, weights = stored(passages, room)
         text = without_purged(text, self._tombstones)
         identity = fact_id(f"{kind} {self.counters.turn}", text)
-        self.put(replace(self.fact(kind, "", speaker, tag), id=identity, text=text, weights=weights, count=count))
+        return replace(self.fact(kind, "", speaker, tag), id=identity, text=text, weights=weights)
+
+    def add(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", key: str = "") -> None:
+        self.put(self.fact(kind, text, speaker, tag, detail, key))
+
+    def tally(self, fact: Fact) -> None:
+        """Adds a fact that may come again. It then stands once, at its latest time, with a count."""
+        known = self._working.facts.get(fact.id)
+        self.put(replace(fact, count=max(known.count, 1) + 1 if known else 1))
 
     def put(self, fact: Fact) -> None:
         facts = self._working.facts
         known = facts.get(fact.id)
-        if not fact.text or (known and known.at > fact.at) or covers(fact, self._tombstones):
+        if not (fact.text or fact.key) or (known and known.at > fact.at) or covers(fact, self._tombstones):
             return
         facts.pop(fact.id, None)
         facts[fact.id] = fact
         same = self.of(fact.kind)
         if len(same) > CAPS.get(fact.kind, DEFAULT_CAP):
-            protected = RECENT_MESSAGES if fact.kind in ("prompt", "reply") else 1
-            weakest = facts.pop(min(same[:-protected], key=self._staying_power).id)
+            weakest = facts.pop(_weakest(same).id)
             if weakest.kind == "rule":
                 self._over_cap[weakest.id] = weakest.at
 
     def amend(self, fact: Fact) -> None:
         self._working.facts[fact.id] = fact
-
-    def recast(self, fact: Fact, kind: FactKind) -> None:
-        self._working.facts.pop(fact.id, None)
-        self.put(replace(fact, id=fact_id(kind, fact.text), kind=kind, tag="", detail="", v=FORMAT))
 
     def retire(self, facts: Iterable[Fact]) -> None:
         """Newest means said last: nothing retires a fact that was said after it."""
@@ -102,12 +101,13 @@ class Draft:
             if fact.at <= self.at:
                 self._working.facts.pop(fact.id, None)
 
-    def replace(
-        self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", count: int = 0
-    ) -> None:
+    def replace(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "") -> None:
         self.retire(self.of(kind))
         if not self.of(kind):
-            self.add(kind, text, speaker, tag, detail, count)
+            self.add(kind, text, speaker, tag, detail)
+
+    def cleaned(self, text: str) -> str:
+        return without_purged(redact(text), self._tombstones)
 
     def changes(self) -> Data | None:
         before, after = self._base.facts, self._working.facts
@@ -119,15 +119,15 @@ class Draft:
         )
         return data if data.add or data.retire or data.counters else None
 
-    def _cleaned(self, text: str) -> str:
-        return without_purged(redact(text), self._tombstones)
 
-    def _staying_power(self, fact: Fact) -> tuple[int, float]:
-        """Of a kind that is full, the fact with the least goes."""
-        if fact.kind == "prompt":
-            return (9 if fact.turn == self.counters.work_from else fact.weight), fact.at
-        if fact.kind == "reply":
-            return fact.tag != "passing" or fact.weight >= 6, fact.at
-        if fact.kind == "file":
-            return fact.count > 1, fact.at
-        return fact.tag in ("commit", "typed") or fact.speaker == "user", fact.at
+def _weakest(facts: list[Fact]) -> Fact:
+    """The one that makes room in a kind that is full. They come oldest first, and of equals the oldest goes."""
+    kind = facts[0].kind
+    if kind == "prompt":
+        return min(facts[1:-RECENT], key=lambda fact: fact.weight)  # the first sets the scene
+    if kind == "reply":
+        closing = {fact.id for fact in [each for each in facts if each.tag in (*CLOSING, "plan")][-KEPT_CLOSING:]}
+        return min(facts[:-RECENT], key=lambda fact: fact.id in closing)
+    if kind in ("file", "read", "check", "rule"):
+        return min(facts[: -len(facts) // 3], key=lambda fact: fact.count > 1)
+    return min(facts[:-1], key=lambda fact: fact.tag in ("commit", "typed"))

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from observer.base.marker import MARKER
 from observer.base.redact import redact
-from observer.extraction import actions, commits, observations, prompts, replies, tasks, todos
+from observer.extraction import commits, observations, prompts, replies, steps
 from observer.extraction.draft import Draft
-from observer.extraction.observations import Observation, UserSaid
-from observer.state.records import Fact
-from observer.state.tags import key_as_tag
+from observer.extraction.observations import Observation, PlanGiven, UserSaid
 from observer.text.abridging import Passage
 from observer.text.sentences import pieces, sentences
-from observer.text.words import clip, one_line
+from observer.text.words import one_line
 from triggers.pattern import Pattern
 
 STORED_PARAGRAPH = 700
@@ -22,60 +21,67 @@ STORED_PARAGRAPH = 700
 def extract(draft: Draft, observation: Observation, ignored_prompts: tuple[Pattern, ...] = ()) -> None:
     """Text is redacted whole, before it is cut into facts: half a secret is harder to recognise."""
     draft.at = observation.at
-    draft.retire(draft.of("doing"))
+    if isinstance(observation, observations.ToolCall):
+        replies.work_went_on(draft)
+        draft.retire(fact for fact in draft.of("doing") if fact.tag == "interrupted")
+    elif isinstance(observation, observations.Message):
+        draft.retire(draft.of("doing"))
     match observation:
         case observations.UserSaid(text=text) if any(pattern.search(text) for pattern in ignored_prompts):
             prompts.prompted(draft, "script")
         case observations.UserSaid(text=text):
             prompts.user_said(draft, redact(text))
+        case observations.PlanGiven(text=text):
+            prompts.plan_given(draft, redact(text))
         case observations.Prompted(by=by):
             prompts.prompted(draft, by)
         case observations.UserAnswered(question=question, answer=answer):
             prompts.user_answered(draft, redact(question), redact(answer))
         case observations.AgentSaid(text=text, closes_turn=closes_turn):
             replies.agent_said(draft, redact(text), closes_turn)
+        case observations.Planned(text=text):
+            replies.planned(draft, redact(text))
         case observations.ScreenShowed():
             _screen_showed(draft, observation)
         case observations.Interrupted():
             draft.counters.answered = False
             draft.add("doing", "The user interrupted this turn.", "observer", "interrupted")
         case observations.Rewound(since=since):
-            _take_back(draft, [fact for fact in draft.all() if fact.at >= since])
+            prompts.take_back(draft, [fact for fact in draft.all() if fact.at >= since])
         case observations.Disowned(said_at=said_at):
-            _take_back(draft, [fact for fact in draft.all() if fact.at == said_at])
+            prompts.take_back(draft, [fact for fact in draft.all() if fact.at == said_at])
         case _:
-            _extract_action(draft, observation)
+            _extract_step(draft, observation)
 
 
-def _extract_action(draft: Draft, observation: Observation) -> None:
+def _extract_step(draft: Draft, observation: Observation) -> None:
     match observation:
-        case observations.ToolStarted(about=command):
-            replies.work_went_on(draft)
-            draft.add("doing", clip(one_line(redact(command)), 160), "observer")
-        case observations.ToolRan(at=at, command=command, output=output, failed=failed):
-            replies.work_went_on(draft)
-            actions.tool_ran(draft, observations.ToolRan(at, redact(command), redact(output), failed))
+        case observations.ToolStarted():
+            steps.started(draft, observation)
+        case observations.ToolRan(command=command, output=output):
+            steps.command_ran(draft, replace(observation, command=redact(command), output=redact(output)))
+        case observations.ToolUsed():
+            steps.tool_used(draft, observation)
+        case observations.FileRead(path=path):
+            steps.file_read(draft, path)
         case observations.Edited(path=path):
-            actions.edited(draft, path)
+            steps.edited(draft, path)
+        case observations.SubagentReported():
+            steps.subagent_reported(draft, observation)
+        case observations.Job():
+            steps.job_changed(draft, observation)
+        case observations.TodoList():
+            draft.retire(draft.of("doing"))
+            steps.todo_list(draft, observation)
+        case observations.PlanApproved(path=path):
+            draft.retire(draft.of("doing"))
+            draft.replace("plan", path, "observer")
         case observations.Committed(subject=subject, sha=sha):
             commits.record_commit(draft, subject, sha)
         case observations.CommitUndone(sha=sha):
             commits.commits_undone(draft, [sha])
-        case observations.TodoList():
-            todos.todo_list(draft, observation)
-        case observations.PlanApproved(path=path):
-            draft.replace("plan", path, "observer")
-        case observations.Job():
-            draft.retire(fact for fact in draft.of("job") if fact.key == observation.id)
-            if observation.running:
-                about = clip(one_line(redact(observation.about)), 100)
-                draft.add(
-                    "job",
-                    about,
-                    "observer",
-                    key_as_tag(observation.id),
-                    "" if observation.detached else "until the turn ends",
-                )
+        case observations.OnBranch(name=name) if all(fact.source != "git" for fact in draft.of("branch")):
+            draft.replace("branch", name, "observer")
 
 
 def by_turn(seen: Iterable[Observation]) -> Iterator[list[Observation]]:
@@ -86,21 +92,12 @@ def by_turn(seen: Iterable[Observation]) -> Iterator[list[Observation]]:
     for observation in seen:
         if isinstance(observation, UserSaid) and observation.at in disowned:
             continue
-        if group and (isinstance(observation, UserSaid) or isinstance(group[-1], UserSaid)):
+        if group and any(isinstance(each, UserSaid | PlanGiven) for each in (observation, group[-1])):
             yield group
             group = []
         group.append(observation)
     if group:
         yield group
-
-
-def _take_back(draft: Draft, facts: list[Fact]) -> None:
-    """Edits and commits happened all the same."""
-    said = [fact for fact in facts if fact.kind not in ("file", "branch", "condition")]
-    turns = {fact.turn for fact in said if fact.kind == "prompt"}
-    tasks.take_back(draft, [fact for fact in said if fact.tag != "commit"])
-    draft.counters.turn -= len(turns)
-    draft.counters.session_turn = max(draft.counters.session_turn - len(turns), 0)
 
 
 def _screen_showed(draft: Draft, shown: observations.ScreenShowed) -> None:
@@ -118,4 +115,4 @@ def _screen_showed(draft: Draft, shown: observations.ScreenShowed) -> None:
         draft.retire(fact for fact in draft.of("screen") if classifier.share(fact.text, paragraph) == 1)
         parts = [part for sentence in sentences(paragraph) for part in pieces(sentence, prompts.LONGEST_PIECE)]
         passages = [Passage(part, classifier.user_weight(part, "statement")) for part in parts]
-        draft.add_message("screen", passages, STORED_PARAGRAPH, "screen", "typed" if shown.looks_typed else "")
+        draft.put(draft.message("screen", passages, STORED_PARAGRAPH, "screen", "typed" if shown.looks_typed else ""))

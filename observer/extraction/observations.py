@@ -226,3 +226,6 @@ Observation = (
     | PlanApproved
     | OnBranch
 )
+Message = UserSaid | PlanGiven | Prompted | UserAnswered | AgentSaid | Planned | ScreenShowed | Interrupted | Rewound
+ToolResult = ToolRan | ToolUsed | FileRead | Edited
+ToolCall = ToolStarted | ToolResult

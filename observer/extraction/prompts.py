@@ -1,59 +1,64 @@
-"""Takes in a user's message: it starts a turn, joins the conversation, and may set the task or something lasting."""
+"""Takes in a user's message: it starts a turn, joins the conversation, and may set the task or a rule."""
 
 from __future__ import annotations
 
 import re
-import zlib
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from observer.base.marker import MARKER
-from observer.extraction import ageing, lasting, tasks
+from observer.extraction import rules
 from observer.extraction.classifier import Classifier, UserKind
 from observer.extraction.draft import Draft
-from observer.state.records import Prompter
-from observer.text.abridging import Passage, restored
-from observer.text.pastes import Message
-from observer.text.sentences import is_question, pieces, sentences
+from observer.extraction.replies import passages_of
+from observer.state.records import Fact, FactKind, Prompter
+from observer.state.tags import CLOSING, Role
+from observer.text.abridging import GAP, RULE_WEIGHT, Passage, ends, restored, within, without_rules
+from observer.text.pastes import Message, is_machine_line
+from observer.text.sentences import pieces, sentences
 from observer.text.words import clip, counted, one_line
 
-STORED_PROMPT = 1500
-LONGEST_PIECE = 160
-LONGEST_GIST = 140
-REMEMBERED_PROMPTS = 24
-SCRIPTED_AT = 3  # a person may send the same words twice; a third time it is a script
-LIKELY_TO_LAST = 6  # the least weight of words that may hold a rule or a decision
+STORED_PROMPT, STORED_PASTE, STORED_PLAN = 8000, 4000, 6000
+LONGEST_MESSAGE = 200_000  # of a longer one, even the ledger has only the start and the end
+LONGEST_PIECE, LONGEST_GIST = 200, 120
+LONGEST_TASK, LONGEST_PROPOSAL = 440, 400
+ALIKE = 0.6  # from here on, a message mostly says again what an earlier one said
+LIVES: dict[FactKind, int] = {"context": 4, "job": 12}  # in turns
 _WRAPPED = re.compile(r"(?:,|\b(?:a|an|the|and|or|to|of|in|for|with|that))$")
+# What we deliver has no empty line, so what follows one is the user's again.
+_OUR_TEXT = re.compile(rf"(?s)(?:{re.escape(MARKER)}|# Handshake: ).*?(?:\n\n|\Z)")
+
+Said = list[tuple[str, UserKind]]
 
 
 def user_said(draft: Draft, text: str) -> None:
     if text.lstrip().startswith(MARKER):
         return
-    text = text.split(MARKER)[0].split("# Handshake: ")[0]
     classifier = draft.classifier
-    message = classifier.split_message(text)
-    said = [(each, classifier.user_kind(each)) for line in _logical_lines(message.own) for each in sentences(line)]
-    passages = _passages(classifier, said, message)
+    message = classifier.split_message(_OUR_TEXT.sub("", text))
+    said = [each for line in _logical_lines(message.own) for each in _kinds_in(classifier, line)]
+    passages = _passages(draft, said, message)
     if not passages:
         return
-    if _is_scripted(draft, text, passages):
-        prompted(draft, "script")
-        return
-    unanswered = not draft.counters.answered
-    start_turn(draft)
-    ageing.let_go(draft)
-    _demote_repeated(draft, passages)
-    role = tasks.role_of(draft, said, bool(message.pasted), unanswered)
-    draft.add_message("prompt", passages, STORED_PROMPT, "user", role)
-    lasting.take_sentences(draft, said)
-    tasks.take_prompt(draft, passages, role)
+    previous_closed = draft.counters.answered
+    _start_turn(draft)
+    role = _role_of(_take_rules(draft, said), bool(message.pasted))
+    prompt = draft.message("prompt", passages, STORED_PROMPT, "user", role)
+    if "".join(prompt.text.split()) != "".join(text.split()):
+        prompt = replace(prompt, whole=draft.cleaned(ends(text, LONGEST_MESSAGE)))
+    draft.put(prompt)
+    draft.put(draft.message("paste", _pasted_passages(message.pasted), STORED_PASTE, "user"))
+    if role != "remark":
+        _set_task(draft, prompt, previous_closed)
 
 
-def start_turn(draft: Draft) -> None:
-    counters = draft.counters
-    counters.turn += 1
-    counters.session_turn += 1
-    counters.answered, counters.prompter = False, "user"
+def plan_given(draft: Draft, text: str) -> None:
+    """The agent wrote it and the user approved it, so it is the task and holds no rule."""
+    _start_turn(draft)
+    prompt = draft.message("prompt", passages_of(draft.classifier, text, outline=True), STORED_PLAN, "user", "plan")
+    draft.put(replace(prompt, whole=draft.cleaned(ends(text, LONGEST_MESSAGE))))
+    _set_task(draft, prompt, True)
 
 
 def prompted(draft: Draft, by: Prompter) -> None:
@@ -64,9 +69,100 @@ def prompted(draft: Draft, by: Prompter) -> None:
 def user_answered(draft: Draft, question: str, answer: str) -> None:
     """The agent wrote the question and the options, so the answer is a decision and never a rule."""
     draft.retire(draft.of("offer"))
-    draft.add(
-        "decision", clip(one_line(answer), 300), "user", "dialog", f'answering: "{clip(one_line(question), 120)}"'
-    )
+    decision = draft.fact("decision", answer, "user", "dialog", f'answering: "{clip(one_line(question), 160)}"')
+    whole = draft.cleaned(answer) if decision.text.endswith(GAP) else ""
+    draft.put(replace(decision, id=draft.fact("decision", f"{question} {answer}", "user").id, whole=whole))
+
+
+def take_back(draft: Draft, facts: Sequence[Fact]) -> None:
+    """Retires what was rewound or was never the user's. Edits and commits happened all the same."""
+    said = [fact for fact in facts if fact.kind not in ("file", "branch", "condition") and fact.source != "note"]
+    turns = len({fact.turn for fact in said if fact.kind == "prompt"})
+    draft.retire(fact for fact in said if fact.tag != "commit" and not (fact.kind == "rule" and fact.count > 1))
+    draft.counters.turn -= turns
+    draft.counters.session_turn = max(draft.counters.session_turn - turns, 0)
+    if any(fact.kind == "task" for fact in said):
+        for prompt in [each for each in draft.of("prompt") if each.tag not in ("", "remark")][-1:]:
+            draft.put(_task_of(draft, prompt))
+
+
+def request_in(prompt: Fact) -> str:
+    """What a message asks, in a few sentences from its start."""
+    passages = without_rules(restored(prompt.text, prompt.weights))
+    return within([each._replace(weight=min(each.weight, 4)) for each in passages], LONGEST_TASK)
+
+
+def _start_turn(draft: Draft) -> None:
+    counters = draft.counters
+    counters.turn += 1
+    counters.session_turn += 1
+    counters.answered, counters.prompter = False, "user"
+    draft.retire(draft.of("offer"))
+    draft.retire(fact for fact in draft.of(*LIVES) if counters.turn - fact.turn > LIVES[fact.kind])
+    draft.retire(fact for fact in draft.of("job") if fact.session != draft.session)
+
+
+def _kinds_in(classifier: Classifier, line: str) -> Said:
+    said: Said = []
+    for sentence in sentences(line):
+        kind = classifier.user_kind(sentence)
+        if kind == "rule" and (start := classifier.rule_start(sentence)):
+            said += [(sentence[:start].strip(), "request"), (sentence[start:], "rule")]
+        else:
+            said.append((sentence, kind))
+    return said
+
+
+def _take_rules(draft: Draft, said: Said) -> list[UserKind]:
+    """Returns the sentences' kinds. A permission that lifts no rule is a request like any other."""
+    kinds: list[UserKind] = []
+    for sentence, kind in said:
+        if kind == "rule":
+            rules.add_rule(draft, sentence)
+        elif kind == "lifting" and not rules.lift_rule(draft, sentence):
+            kind = "request"
+        kinds.append(kind)
+    return kinds
+
+
+def _role_of(kinds: list[UserKind], pasted: bool) -> Role:
+    if pasted or "request" in kinds or "statement" in kinds:
+        return "request"
+    return "answer" if "go-ahead" in kinds and set(kinds) <= {"go-ahead", "thanks"} else "remark"
+
+
+def _set_task(draft: Draft, prompt: Fact, previous_closed: bool) -> None:
+    earlier, answered = draft.newest("task"), draft.newest("proposal")
+    draft.retire(draft.of("task", "proposal"))
+    if draft.of("task"):
+        return  # a newer one is known
+    draft.put(_task_of(draft, prompt))
+    if prompt.tag != "answer":
+        draft.retire(fact for fact in draft.of("pending") if fact.speaker == "agent")
+        return
+    reply = draft.newest("reply")
+    if previous_closed and reply and reply.tag in CLOSING and reply.turn == prompt.turn - 1:
+        draft.put(replace(draft.fact("proposal", _end_of(reply), "agent"), at=reply.at))
+    elif earlier and earlier.tag != "answer":  # it resumes a turn that was cut off
+        draft.put(replace(earlier, id=draft.fact("proposal", earlier.text, "user").id, kind="proposal", tag=""))
+    elif answered:
+        draft.put(answered)
+
+
+def _task_of(draft: Draft, prompt: Fact) -> Fact:
+    task = draft.fact("task", request_in(prompt), "user", prompt.tag)
+    return replace(task, at=prompt.at, turn=prompt.turn, session=prompt.session)
+
+
+def _end_of(reply: Fact) -> str:
+    """That is what a short message answers. Options are named by how they begin."""
+    passages = restored(reply.text, reply.weights)
+    weighted = []
+    for place, passage in enumerate(passages):
+        is_option = passage.text[:1].isdigit() and passage.starts_line
+        weight = 30 if place == len(passages) - 1 else passage.weight + 6 * is_option + 6 * place // len(passages)
+        weighted.append(passage._replace(weight=passage.weight and weight))
+    return within(weighted, LONGEST_PROPOSAL)
 
 
 def _logical_lines(lines: list[str]) -> list[str]:
@@ -80,51 +176,37 @@ def _logical_lines(lines: list[str]) -> list[str]:
     return joined
 
 
-def _passages(classifier: Classifier, said: list[tuple[str, UserKind]], message: Message) -> list[Passage]:
-    passages = []
+def _passages(draft: Draft, said: Said, message: Message) -> list[Passage]:
+    """Words that come in turn after turn weigh little, so that they cannot crowd out what was said once."""
+    classifier, passages = draft.classifier, []
+    words = " ".join(sentence for sentence, _ in said)
+    is_stale = any(classifier.likeness(words, prompt.text) >= ALIKE for prompt in draft.of("prompt")[-20:])
     for sentence, kind in said:
         for place, piece in enumerate(pieces(sentence, LONGEST_PIECE)):
-            starts_line = not place and sentence[0].isascii()
-            passages.append(Passage(piece, classifier.user_weight(piece, kind), starts_line))
+            weight = classifier.user_weight(piece, kind)
+            if is_stale and weight < RULE_WEIGHT:
+                weight = (weight + 1) // 2
+            passages.append(Passage(piece, weight, not place and sentence[0].isascii()))
     if message.pasted:
         passages.append(Passage(_paste_marker(classifier, message), 4, True))
     return passages
 
 
 def _paste_marker(classifier: Classifier, message: Message) -> str:
-    """What could be taken for an order is not quoted, though a document's title is."""
+    """It may stand under Current task, so it quotes nothing that could be taken for an order, except a title."""
     titled = any(line.startswith("#") for line in message.pasted[:3])
     gist = [clip(one_line(line), LONGEST_GIST) for line in message.gist]
     parts = [line for place, line in enumerate(gist) if (titled and not place) or not classifier.could_order(line)]
-    ending = clip(one_line(message.last_paragraph), LONGEST_PIECE)
-    if ending and ending not in parts and (is_question(ending) or not classifier.could_order(ending)):
-        parts.append(ending)
     size = counted(sum(bool(line.strip()) and not line.startswith("```") for line in message.pasted), "line")
     return f"[pasted: {size}: {' … '.join(parts)}]" if parts else f"[pasted: {size}]"
 
 
-def _is_scripted(draft: Draft, text: str, passages: list[Passage]) -> bool:
-    """The same long message for the third time. What the first two added is taken back."""
-    checksum, counters = zlib.crc32(one_line(text).encode(errors="replace")), draft.counters
-    counters.prompts = [*counters.prompts, checksum][-REMEMBERED_PROMPTS:]
-    whole = " ".join(passage.text for passage in passages)
-    if counters.prompts.count(checksum) < SCRIPTED_AT or len(draft.classifier.subject(whole)) < 4:
-        return False
-    turns = {fact.turn for fact in draft.of("prompt") if one_line(fact.text) == whole}
-    if any(fact.turn not in turns for fact in draft.of("prompt")):
-        tasks.take_back(draft, [fact for fact in draft.all() if fact.turn in turns and fact.speaker == "user"])
-    return True
-
-
-def _demote_repeated(draft: Draft, passages: list[Passage]) -> None:
-    """Words that are said in turn after turn must not crowd out a rule that was said once."""
-    share = draft.classifier.share
-    weighty = [passage.text for passage in passages if passage.weight >= LIKELY_TO_LAST]
-    for prompt in draft.of("prompt"):
-        if not weighty or prompt.weight < LIKELY_TO_LAST:
-            continue
-        weights = []
-        for old in restored(prompt.text, prompt.weights):
-            repeated = old.weight >= LIKELY_TO_LAST and any(share(old.text, new) >= 0.7 for new in weighty)
-            weights.append(old.weight - 3 if repeated else old.weight)
-        draft.amend(replace(prompt, weights=tuple(weights)))
+def _pasted_passages(lines: list[str]) -> list[Passage]:
+    """Its ends weigh most, and the last more than the first: that is where a person types."""
+    parts = [part for line in lines if not line.startswith("```") for part in pieces(one_line(line), LONGEST_PIECE)]
+    passages = []
+    for place, part in enumerate(parts):
+        from_an_end = min(place + 1, len(parts) - 1 - place)
+        weight = max(7 - from_an_end.bit_length(), 1) + (0 if is_machine_line(part) else 2)
+        passages.append(Passage(part, weight, True))
+    return passages

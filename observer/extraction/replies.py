@@ -2,158 +2,129 @@
 
 from __future__ import annotations
 
+import re
+
+from msgspec.structs import replace
+
 from observer.base.marker import MARKER
 from observer.extraction.classifier import AgentKind, Classifier
 from observer.extraction.draft import Draft
-from observer.state.records import Fact
-from observer.state.tags import ReplyTag
+from observer.state.tags import CLOSING, ReplyTag
 from observer.text.abridging import Passage
 from observer.text.markdown import Sentence, read_markdown
-from observer.text.sentences import pieces
+from observer.text.sentences import is_question, pieces
 from observer.text.words import clip, one_line
 
-STORED_REPLY, STORED_REMARK = 2600, 700  # for a message that closes its turn, and one in the middle of it
-KEPT_IN_A_TURN = 3  # besides the newest
-WORTH_KEEPING = 6  # the least weight of a message in mid-turn that outlasts a full report of its turn
-FULL_REPORT = 250  # characters
-LONGEST_PIECE = 160
+STORED_REPLY, STORED_REMARK, STORED_PLAN = 3000, 1500, 5000
+LONGEST_PIECE = 200
 LONGEST_ITEM, LONGEST_OFFER, MOST_ITEMS = 240, 360, 5
 SHORT_REPLY = 600
+SHORTEST_LEAD = 25
+_REFERENCE = re.compile(r"#\d+\b|/(?:pull|issues|merge_requests)/\d|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,12}\b")
+_NAME = re.compile(r"`|\w[/_.]\w|[a-z][A-Z]| --\w|\d")
 
 Said = list[tuple[Sentence, AgentKind]]
 
 
 def agent_said(draft: Draft, text: str, closes_turn: bool) -> None:
-    classifier, counters = draft.classifier, draft.counters
-    said = [(each, classifier.agent_kind(each)) for each in read_markdown(text.split(MARKER)[0])]
-    short = sum(len(sentence.text) for sentence, _ in said) <= SHORT_REPLY
+    counters, said = draft.counters, _kinds_in(draft.classifier, text)
     # Not every transcript says whether a message ends its turn, but one that announces the next step does not.
-    if said and short and said[-1][1] == "narration":
+    if said and said[-1][1] == "narration" and sum(len(sentence.text) for sentence, _ in said) <= SHORT_REPLY:
         closes_turn = False
     counters.answered = closes_turn
-    if all(kind == "filler" for _, kind in said):
+    if not said or (not closes_turn and all(kind == "filler" for _, kind in said)):
         return
     _keep_message(draft, said, closes_turn)
-    if counters.prompter != "user":
-        # It may be about something else altogether, so it overtakes only what it speaks of.
-        draft.retire(fact for fact in _open_remarks(draft) if classifier.shared_words(fact.text, text[:SHORT_REPLY]))
-    elif closes_turn:
-        draft.retire(_open_remarks(draft))
-    else:
+    if counters.prompter == "user":  # an answer to somebody else may be about something else altogether
         draft.retire(draft.of("offer"))
+        if closes_turn:
+            draft.retire(fact for fact in draft.of("pending") if fact.speaker == "agent")
     if closes_turn:
-        _keep_what_is_open(draft, said, short)
-        draft.retire(job for job in draft.of("job") if job.detail == "until the turn ends")
-        if not draft.of("todo", "offer") and not _open_remarks(draft):
-            draft.retire(draft.of("plan"))
+        _keep_what_is_open(draft, said)
+        draft.retire(job for job in draft.of("job") if job.tag == "attached")
+
+
+def planned(draft: Draft, text: str) -> None:
+    draft.put(draft.message("reply", passages_of(draft.classifier, text, outline=True), STORED_PLAN, "agent", "plan"))
 
 
 def work_went_on(draft: Draft) -> None:
-    """The agent used a tool, so what it said last did not close the turn."""
-    draft.counters.answered = False
-    if draft.counters.prompter == "user":
+    """The agent used a tool, so what it said just before did not close the turn."""
+    if draft.counters.answered and (last := draft.newest("reply", "call", "report")) and last.at <= draft.at:
+        if last.tag in CLOSING and last.turn == draft.counters.turn:
+            draft.amend(replace(last, tag="passing"))
         draft.retire(draft.of("offer"))
+    draft.counters.answered = False
 
 
-def _open_remarks(draft: Draft) -> list[Fact]:
-    return [fact for fact in draft.of("pending", "offer") if fact.speaker == "agent"]
+def passages_of(classifier: Classifier, text: str, outline: bool = False) -> list[Passage]:
+    """A text in Markdown. In an `outline`, such as a plan, the headings and the numbered steps weigh most."""
+    return _passages(_kinds_in(classifier, text), outline)
+
+
+def _kinds_in(classifier: Classifier, text: str) -> Said:
+    return [(each, classifier.agent_kind(each)) for each in read_markdown(text.split(MARKER)[0])]
 
 
 def _keep_message(draft: Draft, said: Said, closes_turn: bool) -> None:
     counters = draft.counters
-    for_lead = 1
-    if closes_turn:
-        reports_work = any(fact.turn == counters.turn for fact in draft.of("file", "done"))
-        for_lead = 4 if reports_work else 2
-    passages = _passages(draft.classifier, said, for_lead)
-    whole = " ".join(passage.text for passage in passages)
-    previous = draft.newest("reply")
-    repeats = previous.count + 1 if previous and previous.at < draft.at and one_line(previous.text) == whole else 0
-    _thin_out_turn(draft, whole, closes_turn)
     tag = _sort_of(said, closes_turn) if counters.prompter == "user" else counters.prompter
-    draft.add_message("reply", passages, STORED_REPLY if closes_turn else STORED_REMARK, "agent", tag, repeats)
-
-
-def _thin_out_turn(draft: Draft, newest: str, closes_turn: bool) -> None:
-    """Retires the turn's earlier messages that the newest one makes needless."""
-    this_turn = [fact for fact in draft.of("reply") if fact.turn == draft.counters.turn]
-    # On a screen a message is read again when it has grown.
-    draft.retire(fact for fact in this_turn if newest.startswith(one_line(fact.text)[:SHORT_REPLY]))
+    reply = draft.message("reply", _passages(said), STORED_REPLY if closes_turn else STORED_REMARK, "agent", tag)
+    previous = draft.newest("reply")
+    if previous and previous.at < reply.at and previous.text == reply.text:
+        reply = replace(reply, count=previous.count + 1)
+    if draft.source == "screen":  # where a message is read again when it has grown
+        whole, this_turn = one_line(reply.text), (fact for fact in draft.of("reply") if fact.turn == reply.turn)
+        draft.retire(fact for fact in this_turn if whole.startswith(one_line(fact.text)[:SHORT_REPLY]))
     draft.retire(draft.of("stopped"))
-    earlier = sorted((fact for fact in draft.of("reply") if fact.turn == draft.counters.turn), key=_staying_power)
-    draft.retire(earlier[:-KEPT_IN_A_TURN])
-    if closes_turn:
-        least = WORTH_KEEPING if len(newest) > FULL_REPORT else WORTH_KEEPING // 2
-        draft.retire(fact for fact in earlier if fact.tag == "passing" and fact.weight < least)
+    draft.put(reply)
 
 
 def _sort_of(said: Said, closes_turn: bool) -> ReplyTag:
+    """To be `finished`, every sentence must be known to be a report: a missed cue must never become an order to stop."""
     if not closes_turn:
         return "passing"
-    return "finished" if _claims_all_is_done(said) else "closing"
+    kinds = {kind for _, kind in said}
+    return "finished" if "finished" in kinds and kinds <= {"finished", "report", "filler"} else "closing"
 
 
-def _staying_power(reply: Fact) -> tuple[int, int, float]:
-    """Among the earlier messages of one turn."""
-    closed_turn = reply.tag in ("closing", "finished")
-    return (sum(reply.weights) if closed_turn else 0), reply.weight, reply.at
-
-
-def _passages(classifier: Classifier, said: Said, for_lead: int) -> list[Passage]:
-    """A reply leads with its result, and a paragraph or a list item with its point. So those weigh more."""
+def _passages(said: Said, outline: bool = False) -> list[Passage]:
+    """A message's start and end weigh most, then the start of each line, and whatever names something."""
     passages: list[Passage] = []
     lead = next((place for place, (each, kind) in enumerate(said) if _can_lead(each, kind)), None)
     for place, (sentence, kind) in enumerate(said):
         parts = [sentence.text] if sentence.form == "code" else pieces(sentence.text, LONGEST_PIECE)
         for number, part in enumerate(parts):
-            weight, starts_line = classifier.agent_weight(part, kind), sentence.starts_line and not number
-            if weight and place == lead:
-                weight += for_lead
-            elif weight and sentence.form in ("code", "table", "heading"):
-                weight = max(weight - 2, 1)
-            elif weight and not starts_line:
-                weight = max(weight - 1, 1)
-            text = sentence.bullet + part if starts_line else part
-            passages.append(Passage(text, min(weight, 9), starts_line))
+            starts_line = sentence.starts_line and not number
+            weight = 3 + starts_line + bool(_NAME.search(part)) + bool(_REFERENCE.search(part))
+            if kind == "filler":
+                weight = 1
+            elif outline and starts_line and (sentence.form == "heading" or sentence.bullet[:1].isdigit()):
+                weight = 8
+            elif place == lead:
+                weight += 2
+            elif sentence.form in ("code", "table", "heading") or kind == "narration":
+                weight -= 2
+            elif kind == "left" or (sentence.line == said[-1][0].line and sentence.form == "prose"):
+                weight += 2
+            passages.append(Passage(sentence.bullet + part if starts_line else part, weight, starts_line))
     return passages
 
 
 def _can_lead(sentence: Sentence, kind: AgentKind) -> bool:
-    return kind not in ("filler", "narration") and sentence.form != "heading" and len(sentence.text) > 25
+    return kind not in ("filler", "narration") and sentence.form != "heading" and len(sentence.text) > SHORTEST_LEAD
 
 
-def _claims_all_is_done(said: Said) -> bool:
-    """Every sentence must be known to be a report, so that a missed cue can never become an order to stop."""
-    kinds = {kind for _, kind in said}
-    return "finished" in kinds and kinds <= {"finished", "report", "filler"}
-
-
-def _keep_what_is_open(draft: Draft, said: Said, short: bool) -> None:
-    offer = _closing_offer(draft.classifier, said)
-    if offer:
-        draft.replace("offer", offer, "agent")
-    # In the body of a long answer, "not yet" mostly explains something, and is not about the work.
-    closing = sorted({sentence.line for sentence, _ in said if sentence.form == "prose"})[-2:]
-    left = []
-    for place, (sentence, kind) in enumerate(said):
-        if kind == "left" and (short or sentence.form == "item" or sentence.line in closing):
-            left.append(_with_subject(draft.classifier, said, place, sentence.text))
-    for text in left[:MOST_ITEMS]:
-        if text not in offer:
-            draft.add("pending", clip(text, LONGEST_ITEM), "agent")
-
-
-def _closing_offer(classifier: Classifier, said: Said) -> str:
-    last_line = said[-1][0].line
-    for place, (sentence, kind) in enumerate(said):
-        if kind == "offer" and sentence.line == last_line:
-            text = " ".join(each.text for each, _ in said[place:])
-            return clip(_with_subject(classifier, said, place, text), LONGEST_OFFER)
-    return ""
-
-
-def _with_subject(classifier: Classifier, said: Said, place: int, text: str) -> str:
-    """A sentence such as "Shall I fix it?" comes with the one before it."""
-    if place and said[place][0].form == said[place - 1][0].form == "prose" and classifier.lacks_subject(text):
-        return f"{clip(said[place - 1][0].text, LONGEST_PIECE)} {text}"
-    return text
+def _keep_what_is_open(draft: Draft, said: Said) -> None:
+    """A question in the last line, and a list under a heading such as "Next steps"."""
+    last_line = [
+        sentence.text for sentence, _ in said if sentence.line == said[-1][0].line and sentence.form == "prose"
+    ]
+    for place, text in enumerate(last_line):
+        if is_question(text):
+            if len(draft.classifier.subject(text)) <= 2:  # such as "Shall I fix it?"
+                place = max(place - 1, 0)
+            draft.replace("offer", clip(" ".join(last_line[place:]), LONGEST_OFFER), "agent")
+            break
+    for text in [sentence.text for sentence, kind in said if kind == "left"][:MOST_ITEMS]:
+        draft.add("pending", clip(text, LONGEST_ITEM), "agent")

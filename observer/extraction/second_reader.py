@@ -57,7 +57,7 @@ def take_answer(draft: Draft, answer: str, conversation: Sequence[Message]) -> N
         if len(quote) < SHORTEST_QUOTE or not (message := next(said, None)):
             continue
         draft.at = message.at
-        known = draft.of("task", "step") if kind == "task" else draft.of(kind)
+        known = draft.of(kind)
         if _was_withdrawn(draft, quote, message, conversation):
             continue
         if any(draft.classifier.share(quote, fact.text) >= 0.8 for fact in known):
@@ -73,7 +73,7 @@ def _was_withdrawn(draft: Draft, quote: str, message: Message, conversation: Seq
     classifier = draft.classifier
     later = (each.text for each in conversation if isinstance(each, UserSaid) and each.at > message.at)
     return any(
-        classifier.shared_words(sentence, quote) and classifier.user_kind(sentence) == "withdrawal"
+        classifier.share(sentence, quote) and classifier.user_kind(sentence) == "lifting"
         for text in later
         for sentence in sentences(text)
     )

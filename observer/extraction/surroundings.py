@@ -7,14 +7,14 @@ from collections.abc import Collection, Mapping
 import msgspec
 
 from observer.extraction.draft import Draft
-from observer.state.tags import COMMITTED, UNCOMMITTED, UNDONE, FileState, key_as_tag
+from observer.state.tags import COMMITTED, UNCOMMITTED, UNDONE, FileState
 
 
 def worktree_seen(
     draft: Draft, branch: str, head: str, states: Mapping[str, FileState], elsewhere: Mapping[str, str]
 ) -> None:
     known = draft.newest("branch")
-    if not known or (known.text, known.detail) != (branch, head):
+    if not known or (known.text, known.detail, known.source) != (branch, head, "git"):
         draft.replace("branch", branch, "observer", detail=head)
     same_head = known is not None and known.detail == head
     for fact in draft.of("file"):
@@ -33,4 +33,4 @@ def conditions_seen(
     draft.retire(f for tag, f in known.items() if tag not in possible or (tag in checked and faults.get(tag) != f.text))
     for tag, text in faults.items():
         if tag not in known or known[tag].text != text:
-            draft.add("condition", text, "observer", key_as_tag(tag))
+            draft.add("condition", text, "observer", key=tag)

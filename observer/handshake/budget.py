@@ -11,6 +11,7 @@ from observer.text.words import utf8_size
 CONVERSATION, RULES = "Conversation", "Standing rules"
 HEADINGS = ("Current task", "Stopped at", "Pending", "Done", RULES, "Decisions", "Files", "Context", CONVERSATION)
 NEVER = float("inf")  # the rank of a line that is only counted
+FINISHED_SIZE = 9000  # the most after a turn that has ended, which needs no steps
 SMALL_SIZE = 4000  # up to this size, lines are fewer and shorter too
 
 
@@ -25,7 +26,7 @@ class Budget:
 
     @classmethod
     def of(cls, characters: int = HANDSHAKE_SIZE, size: int | None = None) -> Budget:
-        lines, width = (40, 240) if characters <= SMALL_SIZE else (100, 1500)
+        lines, width = (40, 240) if characters <= SMALL_SIZE else (300, 3000)
         return cls(lines, characters, characters * 4 if size is None else size, width)
 
     @property
@@ -50,6 +51,7 @@ class Item:
     lines: tuple[str, ...]
     rank: float  # the lowest ranks are kept longest
     count: int = 1  # how many things it names
+    quotes: str = ""  # the id of a fact that it shows in full, so that the conversation need not
 
 
 def choose(items: Sequence[Item], budget: Budget, for_rules: Budget) -> list[Item]:

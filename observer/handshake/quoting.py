@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import json
 import re
-from functools import lru_cache
 
+from observer.base.paths import with_tilde
 from observer.base.redact import printable
 from observer.state.records import Fact, Speaker
+from observer.text.abridging import ends, restored, within
 from observer.text.words import clip, one_line
 
 MARKS: dict[Speaker, str] = {"user": "User", "agent": "Agent", "screen": "Screen", "observer": "Agent"}
+PROMPTERS = {
+    "schedule": "a scheduled prompt",
+    "agent": "another agent's message",
+    "hook": "a hook's message",
+    "script": "a scripted prompt",
+}
 WRAPPED = "  … "  # starts a line that continues the one above
+QUOTED_LINE = "   > "  # starts a further line of a message that keeps its lines
+SHORTEST_OUTPUT = 40  # with less room, a call is shown without what it printed
 _PLAIN_NAME = re.compile(r"[\w./~@+$()\[\] -]+")
 
 
-@lru_cache(maxsize=1024)
 def safe(text: str) -> str:
     """On one line, and unable to open or close the comments that mark our block in a user's file."""
     return one_line(printable(text)).replace("<!--", "<!‑‑").replace("-->", "‑‑>")
@@ -25,6 +33,47 @@ def quotation(fact: Fact, remark: str = "") -> str:
     words = f'{MARKS[fact.speaker]}: "{safe(fact.text)}"'
     remarks = "; ".join(filter(None, (remark, fact.detail)))
     return f"{words} ({clip(safe(remarks), 200)})" if remarks else words
+
+
+def told(fact: Fact, room: int, keep_lines: bool = False) -> list[str]:
+    """The lines for a message or a step, with about `room` characters of it."""
+    if fact.kind in ("file", "read"):
+        return [f"{'Edited' if fact.kind == 'file' else 'Read'}: {file_name(with_tilde(fact.text))}"]
+    if fact.kind == "call":
+        return [f"{safe(fact.key) or 'Ran'}: {call_and_end(fact, room)}"]
+    if fact.kind in ("decision", "pending"):
+        return [quotation(fact)]
+    text = fact.text
+    if keep_lines or len(text) > room:
+        text = within(restored(text, fact.weights), room, keep_lines)
+    first, *rest = map(safe, text.split("\n") if keep_lines else [text])
+    lines = [f'{_who_said(fact)}: "{first}', *(QUOTED_LINE + line for line in rest)]
+    lines[-1] += '"'
+    return lines
+
+
+def call_and_end(call: Fact, room: int) -> str:
+    """As in: `make test` failed: "2 errors"."""
+    about = ends(call.text, max(room - len(call.detail), room // 2, 2 * SHORTEST_OUTPUT))
+    words = [f"`{safe(about)}`" if about else "", call.tag]
+    if call.detail and room - len(about) >= min(SHORTEST_OUTPUT, len(call.detail)):
+        words[1] = f'{call.tag or "printed"}: "{safe(ends(call.detail, room - len(about)))}"'
+    if call.kind == "call" and call.count > 1:
+        words.insert(1, f"({call.count} times)")
+    return " ".join(filter(None, words))
+
+
+def _who_said(fact: Fact) -> str:
+    if fact.kind == "paste":
+        return "Pasted by the user, or typed under a paste"
+    if fact.kind == "report":
+        name = " ".join(filter(None, ("Subagent", safe(fact.key), fact.detail and f'("{safe(fact.detail)}")')))
+        return f"{name} {'failed' if fact.tag == 'failed' else 'reported'}"
+    if fact.tag == "plan":
+        return f"{MARKS[fact.speaker]}, {'approving this' if fact.kind == 'prompt' else 'proposing this'} plan"
+    if fact.tag in PROMPTERS:
+        return f"Agent, after {PROMPTERS[fact.tag]}"
+    return MARKS[fact.speaker]
 
 
 def file_name(path: str) -> str:

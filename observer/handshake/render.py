@@ -11,18 +11,18 @@ from datetime import UTC, datetime
 from msgspec import structs
 
 from observer.base.paths import with_tilde
-from observer.handshake.budget import Budget, Item, choose, under_headings
+from observer.handshake.budget import FINISHED_SIZE, Budget, Item, choose, under_headings
 from observer.handshake.conversation import conversation
-from observer.handshake.quoting import WRAPPED, safe, wrapped
-from observer.handshake.sections import items_of
+from observer.handshake.quoting import safe, wrapped
+from observer.handshake.sections import items_of, rule_items
 from observer.handshake.situation import second_line
 from observer.state.notes import with_notes
 from observer.state.records import Capsule, Fact, fact_id
-from observer.text.words import clip
+from observer.text.words import clip, counted
 
 TITLE = "# Handshake: "
 RULES_SHARE = 1 / 3
-HEADINGS_SHARE = 0.6  # of the room, before finished things have to compete with the conversation
+HEADINGS_SHARE = 0.5  # of the room, before finished things have to compete with the conversation
 ESSENTIAL = 4  # items up to this rank come before the conversation, whatever room they take
 LONGEST_NOTICE = 150
 
@@ -41,36 +41,50 @@ def render_handshake(
     `summarised_since` says that the reader has its program's own summary of the work from that time on.
     """
     capsule, whole = _with_rules(with_notes(capsule), rules), budget or Budget.of()
+    for_rules = _room_for_rules(whole.characters)
+    if capsule.counters.answered:
+        whole = replace(whole, characters=min(whole.characters, FINISHED_SIZE))
     head = [_title(name, capsule, now), second_line(capsule, now)]
     room = whole.after([*head, " " * LONGEST_NOTICE])
-    items = [_wrapped(item, whole.width) for item in items_of(capsule, now)]
+    items = [_wrapped(item, whole.width) for item in items_of(capsule, min(whole.characters, whole.size))]
     if summarised_since is not None:
         items = [item for item in items if item.heading != "Stopped at"]
-    for_rules = Budget.of(whole.characters).part(RULES_SHARE)  # a limit in bytes cuts the conversation, not these
     kept = choose(items, room, for_rules)
-    has_conversation = with_conversation and bool(capsule.of("prompt", "reply", "screen"))
-    if has_conversation:
+    if with_conversation:
         fitting = choose(kept, room.part(HEADINGS_SHARE), for_rules)
-        kept = [item for item in kept if item.rank <= ESSENTIAL or item in fitting]
+        kept = [item for item in kept if item.rank <= ESSENTIAL or item in fitting or not capsule.counters.turn]
     lines = under_headings(kept)
     cut: Counter[str] = Counter()
     for item in items:
         if item not in kept:
             cut[item.heading.lower()] += item.count
-    if has_conversation:
-        reserved = [_cut_notice(name, cut + Counter(turns=999))]
-        turns, left_out = conversation(capsule, _text_by_heading(kept), whole.after(head + lines + reserved))
+    left_out = [f"{count} {heading}" for heading, count in cut.items()]
+    if with_conversation:
+        quoted = {item.quotes: item.heading for item in kept}
+        turns, abridged = conversation(capsule, quoted, room.after(lines), summarised_since)
         lines += turns
-        cut["turn" if left_out == 1 else "turns"] = left_out
-    if +cut:
-        lines.append(_cut_notice(name, +cut))
+        left_out += [counted(count, noun) for noun, count in (+abridged).items()]
+    if left_out:
+        lines.append(_cut_notice(name, left_out))
     return "\n".join(head + lines) + "\n"
 
 
 def render_rules(rules: Sequence[Fact], budget: Budget) -> list[str]:
-    """The standing rules alone, for an agent that has no handshake yet."""
-    items = [_wrapped(item, budget.width) for item in items_of(_with_rules(Capsule(""), rules), 0)]
-    return under_headings(choose(items, budget, budget.part(RULES_SHARE)))
+    """The standing rules alone."""
+    items = [_wrapped(item, budget.width) for item in rule_items(_with_rules(Capsule(""), rules))]
+    return under_headings(choose(items, budget, _room_for_rules(budget.characters)))
+
+
+def rules_left_out(capsule: Capsule, rules: Sequence[Fact], size: int) -> int:
+    """How many standing rules a handshake of this size has no room for."""
+    budget = Budget.of(size)
+    items = [_wrapped(item, budget.width) for item in rule_items(_with_rules(with_notes(capsule), rules))]
+    return sum(item.count for item in items) - len(choose(items, budget, _room_for_rules(size)))
+
+
+def _room_for_rules(size: int) -> Budget:
+    """A limit in bytes, or a finished turn, cuts the conversation and not the rules."""
+    return Budget.of(size).part(RULES_SHARE)
 
 
 def _with_rules(capsule: Capsule, rules: Sequence[Fact]) -> Capsule:
@@ -97,14 +111,7 @@ def _wrapped(item: Item, width: int) -> Item:
     return replace(item, lines=tuple(part for line in item.lines for part in wrapped(line, width)))
 
 
-def _text_by_heading(items: list[Item]) -> dict[str, str]:
-    texts: dict[str, str] = {}
-    for item in items:
-        texts[item.heading] = texts.get(item.heading, "") + "\n".join(item.lines).replace(f"\n{WRAPPED}", " ")
-    return texts
-
-
-def _cut_notice(name: str, cut: Counter[str]) -> str:
-    counts = ", ".join(f"{count} {what}" for what, count in cut.items())
+def _cut_notice(name: str, left_out: list[str]) -> str:
+    counts = ", ".join(left_out)
     where = f"see `tmbridge log {shlex.quote(clip(safe(name), 40))}`"
     return f"Cut to fit ({clip(counts, LONGEST_NOTICE - len(where) - 16)}): {where}"

@@ -10,18 +10,20 @@ from msgspec.structs import replace
 
 from observer.base.paths import with_tilde
 from observer.handshake.budget import NEVER, RULES, Item
-from observer.handshake.current_task import current_task
-from observer.handshake.quoting import file_name, quotation, safe
-from observer.handshake.situation import PROMPTERS, current_reason
-from observer.state.records import REQUESTS, RULE_LIFE, Capsule, Fact, day
+from observer.handshake.conversation import STEPS, is_cleared_between
+from observer.handshake.quoting import PROMPTERS, call_and_end, file_name, quotation, safe, told
+from observer.handshake.situation import current_reason
+from observer.state.records import Capsule, Fact, day
 from observer.state.tags import UNCOMMITTED
-from observer.text.abridging import restored, within
+from observer.text.abridging import ends, restored, stored, without_rules
 from observer.text.words import clip, counted
 from triggers.profile import Kind
 
-MOST_DONE, MOST_DECISIONS, MOST_FILES = 8, 6, 8
-LONGEST_STOP, LONGEST_PLAIN = 260, 238
-LAPSE_NOTICE = 7 * 86400
+MOST_DONE, MOST_DECISIONS, MOST_EDITED, MOST_READ, MOST_CHECKS = 8, 6, 24, 14, 6
+LONGEST_PLAIN, LONGEST_CALL, LONGEST_LIST = 238, 420, 600
+RECENT_TURNS = 3  # for which what was decided or put off stands under its heading
+TODO_HISTORY = 10  # turns for which a list that was left behind is still mentioned
+STALE_REMARK = 12  # steps after which a remark no longer says where the work stands
 SPIRAL_AT = 3
 _EPISODES: dict[Kind, str] = {
     "compaction": "compaction",
@@ -30,27 +32,37 @@ _EPISODES: dict[Kind, str] = {
 }
 
 
-def items_of(capsule: Capsule, now: float) -> list[Item]:
-    """In the order in which they are shown."""
+def items_of(capsule: Capsule, size: int) -> list[Item]:
+    """In the order in which they are shown. `size` is the handshake's, to which long quotations are scaled."""
     return [
-        *current_task(capsule),
-        *_stopped_at(capsule),
+        *_current_task(capsule, size),
+        *_stopped_at(capsule, size),
         *_pending(capsule),
         *_done(capsule),
-        *_rules(capsule, now),
+        *rule_items(capsule),
         *_decisions(capsule),
         *_files(capsule),
+        *_checks(capsule),
         *_context(capsule),
-        *_lapsed_rules(capsule, now),
     ]
 
 
-def _plain(heading: str, text: str, rank: float, count: int = 1) -> Item:
-    return Item(heading, (f"- {clip(safe(text), LONGEST_PLAIN)}",), rank, count)
+def _plain(heading: str, text: str, rank: float, count: int = 1, longest: int = LONGEST_PLAIN) -> Item:
+    return Item(heading, (f"- {clip(safe(text), longest)}",), rank, count)
 
 
 def _quoted(heading: str, fact: Fact, rank: float, remark: str = "") -> Item:
-    return Item(heading, (f"- {quotation(fact, remark)}",), rank)
+    return Item(heading, (f"- {quotation(fact, remark)}",), rank, quotes=fact.id)
+
+
+def _message(heading: str, fact: Fact, room: int, rank: float, remark: str = "") -> Item:
+    """The lines of a long message stay, so that its lists and its code can be read."""
+    keep_lines = fact.kind != "prompt" or fact.tag == "plan"
+    first, *rest = told(fact, room, keep_lines and room > LONGEST_LIST)
+    lines = [f"- {first}", *rest]
+    if remark:
+        lines[-1] += f" ({remark})"
+    return Item(heading, tuple(lines), rank, quotes=fact.id)
 
 
 def _with_ages(facts: list[Fact]) -> Iterator[tuple[int, Fact]]:
@@ -58,56 +70,84 @@ def _with_ages(facts: list[Fact]) -> Iterator[tuple[int, Fact]]:
     return ((len(facts) - 1 - index, fact) for index, fact in enumerate(facts))
 
 
-def _stopped_at(capsule: Capsule) -> Iterator[Item]:
-    for fact in _last_words(capsule):
-        brief = replace(fact, text=within(restored(fact.text, fact.weights), LONGEST_STOP))
-        yield _quoted("Stopped at", brief, 1, _when_said(capsule, fact))
+def _is_recent(capsule: Capsule, fact: Fact) -> bool:
+    return fact.source == "note" or capsule.counters.turn - fact.turn < RECENT_TURNS
+
+
+def _current_task(capsule: Capsule, size: int) -> Iterator[Item]:
+    if not (task := capsule.newest("task")):
+        return
+    remark = "" if task.turn == capsule.counters.turn or task.source == "note" else f"turn {task.turn}"
+    prompt = next((fact for fact in capsule.of("prompt") if fact.at == task.at and fact.turn == task.turn), None)
+    if any(fact.at == task.at for fact in capsule.of("paste")):
+        remark = f"the pasted part is under Conversation, in turn {task.turn}"
+    if prompt and prompt.tag == "plan":
+        item = _message("Current task", prompt, size // 4, 0, remark)
+    elif prompt and len(prompt.text) <= size // 6:
+        asked = without_rules(passages := restored(prompt.text, prompt.weights))
+        text, weights = stored(asked, size)
+        identity = prompt.id if len(asked) == len(passages) else ""
+        item = _message("Current task", replace(prompt, id=identity, text=text, weights=weights), size, 0, remark)
+    else:
+        item = _quoted("Current task", task, 0, remark)
+    if answered := answered_by(capsule, task):
+        label = "answering" if answered.speaker == "agent" else "resuming"
+        item = Item(item.heading, (*item.lines, f'  {label}: "{safe(answered.text)}"'), 0, quotes=item.quotes)
+    yield item
+
+
+def answered_by(capsule: Capsule, task: Fact) -> Fact | None:
+    """What a bare go-ahead or choice answers, unless a clear came between them."""
+    proposal = capsule.newest("proposal")
+    if proposal and task.tag == "answer" and not is_cleared_between(capsule, proposal, task):
+        return proposal
+    return None
+
+
+def _stopped_at(capsule: Capsule, size: int) -> Iterator[Item]:
+    """The latest point. A remark is none once a call after it has failed, or many have followed."""
+    said, turn = capsule.of("reply", "screen"), capsule.counters.turn
+    words = said[-1:]
+    if words and words[0].tag in PROMPTERS:
+        words = [*[fact for fact in said if fact.tag not in PROMPTERS][-1:], *words]
+    since = max((fact.at for fact in words), default=0)
+    steps = [] if capsule.counters.answered else [fact for fact in capsule.of(*STEPS) if fact.at > since]
+    failed = [fact for fact in steps if fact.tag == "failed"]
+    if failed or len(steps) > STALE_REMARK or (steps and words and words[-1].turn < turn):
+        words = []
+    for fact in words:
+        is_earlier = fact.kind == "reply" and fact.turn < turn and fact.tag not in PROMPTERS
+        yield _message("Stopped at", fact, size // 4 // len(words), 1, "before the user's latest message" * is_earlier)
     for fact in capsule.of("stopped"):
-        yield _quoted("Stopped at", fact, 1, "" if fact.source == "note" else _when_said(capsule, fact))
+        yield _quoted("Stopped at", fact, 1)
+    for fact in steps:
+        if fact in failed[-1:] or fact in steps[-2:]:
+            yield _message("Stopped at", fact, min(LONGEST_CALL, size // 12), 2)
     for fact in capsule.of("doing"):
-        yield _plain("Stopped at", fact.text if fact.tag else f"Running: `{fact.text}`", 2)
+        running = f"Running: {fact.key} `{ends(fact.text, 200)}`".replace(" ``", "")
+        yield _plain("Stopped at", fact.text if fact.tag == "interrupted" else running, 2)
 
 
-def _last_words(capsule: Capsule) -> list[Fact]:
-    """The newest message, with the one before it where it says too little alone or answers somebody else."""
-    said = capsule.of("reply", "screen")
-    if not said:
-        return []
-    last = said[-1]
-    if last.tag in PROMPTERS:
-        return [*[fact for fact in said if fact.tag not in PROMPTERS][-1:], last]
-    if last.tag == "passing" and last.weight <= 2:
-        return [fact for fact in said[-2:] if fact.turn == last.turn]
-    return [last]
-
-
-def _when_said(capsule: Capsule, fact: Fact) -> str:
-    if fact.kind == "screen":
-        return ""
-    if fact.tag in PROMPTERS:
-        return f"after {PROMPTERS[fact.tag]}"
-    if fact.turn < capsule.counters.turn:
-        return "before the user's latest message"
-    return ""
+def _todo(fact: Fact) -> str:
+    name = f"Todo {fact.key}".strip()
+    return f'{name}, in progress: "{fact.text}"' if fact.tag == "active" else f'{name}: "{fact.text}"'
 
 
 def _pending(capsule: Capsule) -> Iterator[Item]:
+    """A list or a plan that the agent left behind when it closed its turn is history, and stands under Context."""
+    open_since = capsule.open_since()
     for place, fact in enumerate(capsule.of("todo")):
-        if fact.tag == "active":
-            yield _plain("Pending", f'Todo, in progress: "{fact.text}"', 2)
-        else:
-            yield _plain("Pending", f'Todo: "{fact.text}"', 3 + place / 2)
-    for fact in capsule.of("plan"):
-        yield _plain("Pending", f"The approved plan is in {with_tilde(fact.text)}", 3)
+        if fact.at > open_since:
+            yield _plain("Pending", _todo(fact), 2 if fact.tag == "active" else 3 + place / 20)
     reason = current_reason(capsule)
-    if not (reason and reason.kind == "exit"):  # its jobs end with the program
-        for fact in capsule.of("job"):
-            yield _plain(
-                "Pending", f"Started in the background in turn {fact.turn}, and not seen to end: `{fact.text}`", 4
-            )
+    for fact in capsule.of("job"):
+        if fact.at > open_since:
+            state = "cut off" if reason and reason.kind == "exit" else "not seen to end"
+            yield _plain("Pending", f"Background job {fact.key}, {state}: `{ends(fact.text, 160)}`", 4)
     for age, fact in _with_ages(capsule.of("pending", "offer")):
-        remark = "not answered" if fact.kind == "offer" else ""
-        yield _quoted("Pending", fact, 3 if fact.speaker == "user" else 3 + age * 0.2, remark)
+        if _is_recent(capsule, fact):
+            remark = "not answered" if fact.kind == "offer" else ""
+            yield _quoted("Pending", fact, 3 if fact.speaker == "user" else 3 + age * 0.2, remark)
 
 
 def _done(capsule: Capsule) -> Iterator[Item]:
@@ -126,57 +166,45 @@ def _done(capsule: Capsule) -> Iterator[Item]:
             yield _plain("Done", f'{f"Commit {fact.detail}".strip()}: "{fact.text}"', rank)
 
 
-def _time_left(rule: Fact, now: float) -> float:
-    return NEVER if rule.source == "note" else rule.at + RULE_LIFE - now
-
-
-def _rules(capsule: Capsule, now: float) -> Iterator[Item]:
+def rule_items(capsule: Capsule) -> Iterator[Item]:
+    """Where they do not all fit, those that a person added come first, then the repeated ones, then the newest."""
     for age, fact in _with_ages(capsule.of("rule")):
-        left = _time_left(fact, now)
-        if left <= 0:
-            continue
-        remarks = []
-        if fact.session != capsule.session or left < LAPSE_NOTICE:
+        remarks = [f"said {fact.count} times"] if fact.count > 1 else []
+        if fact.session != capsule.session:
             remarks.append(f"said {day(fact.at)}")
-        if left < LAPSE_NOTICE:
-            remarks.append(f"unless repeated, lapses {day(fact.at + RULE_LIFE)}")
-        yield _quoted(RULES, fact, 0.5 + age / 1000, "; ".join(remarks))
-    if over_cap := sum(now - said < RULE_LIFE for said in capsule.over_cap.values()):
-        yield _plain(RULES, "", NEVER, over_cap)
-
-
-def _lapsed_rules(capsule: Capsule, now: float) -> Iterator[Item]:
-    for fact in capsule.of("rule"):
-        if _time_left(fact, now) <= 0 and capsule.updated - fact.at - RULE_LIFE < LAPSE_NOTICE:
-            yield Item(
-                "Context", (f"- A rule that lapsed after 30 days. {quotation(fact, f'said {day(fact.at)}')}",), 6
-            )
+        rank = 0.1 if fact.source == "note" else 0.3 + 0.5 / max(fact.count, 1)
+        yield _quoted(RULES, fact, rank + age / 1e6, "; ".join(remarks))
+    if capsule.over_cap:
+        yield _plain(RULES, "", NEVER, len(capsule.over_cap))
 
 
 def _decisions(capsule: Capsule) -> Iterator[Item]:
-    requested = " ".join(fact.text for fact in capsule.of(*REQUESTS)[-1:])
-    facts = [fact for fact in capsule.of("decision") if fact.detail or fact.text not in requested]
-    for age, fact in _with_ages(facts):
+    for age, fact in _with_ages([fact for fact in capsule.of("decision") if _is_recent(capsule, fact)]):
         yield _quoted("Decisions", fact, 5.2 + age * 0.4 if age < MOST_DECISIONS else NEVER)
 
 
 def _files(capsule: Capsule) -> Iterator[Item]:
     """Newest first, several to a line, with what is not committed yet on top."""
-    facts = capsule.of("file")[::-1]
-    outside = [fact.text for fact in facts if fact.text.startswith("/") and not fact.detail]
+    edited = capsule.of("file")[::-1]
+    outside = [fact.text for fact in edited if fact.text.startswith("/") and not fact.detail]
     if len(outside) > 1 and (shared := posixpath.commonpath(outside)).count("/") > 2:
-        facts = [replace(fact, detail=shared) if fact.text in outside else fact for fact in facts]
-    facts.sort(key=lambda fact: fact.tag != UNCOMMITTED)
-    shown = sorted(facts[:MOST_FILES], key=lambda fact: (fact.tag != UNCOMMITTED, fact.tag, fact.detail))
-    rank = 4
-    for (state, project), group in groupby(shown, lambda fact: (fact.tag, fact.detail)):
-        remark = ", ".join(filter(None, ("edited", state, project and f"in {clip(with_tilde(project), 110)}")))
+        edited = [replace(fact, detail=shared) if fact.text in outside else fact for fact in edited]
+    edited.sort(key=lambda fact: fact.tag != UNCOMMITTED)
+    known = {fact.text for fact in edited}
+    read = [fact for fact in capsule.of("read")[::-1] if fact.text not in known]
+    part = 2 if capsule.counters.answered else 1
+    shown = sorted(edited[: MOST_EDITED // part], key=lambda fact: (fact.tag != UNCOMMITTED, fact.tag, fact.detail))
+    shown += read[: MOST_READ // part]
+    rank = 4.0
+    for (kind, state, project), group in groupby(shown, lambda fact: (fact.kind, fact.tag, fact.detail)):
+        place = project and f"in {clip(with_tilde(project), 110)}"
+        remark = ", ".join(filter(None, ("edited" if kind == "file" else "read", state, place)))
         paths = [with_tilde(fact.text.removeprefix(f"{project}/") if project else fact.text) for fact in group]
         for line in _in_lines([*map(file_name, paths)], LONGEST_PLAIN - len(remark) - 3):
             yield _plain("Files", f"{', '.join(line)} ({remark})", rank, len(line))
-            rank += 2
-    if facts[MOST_FILES:]:
-        yield _plain("Files", "", NEVER, len(facts[MOST_FILES:]))
+            rank += 0.7
+    if rest := len(edited) + len(read) - len(shown):
+        yield _plain("Files", "", NEVER, rest)
 
 
 def _in_lines(paths: list[str], width: int) -> list[list[str]]:
@@ -188,34 +216,42 @@ def _in_lines(paths: list[str], width: int) -> list[list[str]]:
     return lines
 
 
+def _checks(capsule: Capsule) -> Iterator[Item]:
+    """The commands that were run again and again, and the latest of all. One command line stands once."""
+    checks = capsule.of("check")
+    edited_at = max((fact.at for fact in capsule.of("file")), default=0)
+    by_use = sorted(checks, key=lambda fact: (fact.at != checks[-1].at, -min(fact.count, 4), -fact.at))
+    lines = {fact.text: fact for fact in by_use[::-1] if fact.count > 1 or fact.tag == "passed" or fact is checks[-1]}
+    shown = [fact for fact in by_use if lines.get(fact.text) is fact][:MOST_CHECKS]
+    for place, fact in enumerate(sorted(shown, key=lambda fact: -fact.at)):
+        name = f"`{fact.key or fact.text}` ran {'once' if fact.count == 1 else f'{fact.count} times'}"
+        last = replace(fact, text="") if fact.key in ("", fact.text) else fact
+        when = "last, before the latest edits" if fact.at < edited_at else "last"
+        result = call_and_end(last, 300 if place < 2 else 130)
+        yield _plain("Context", f"{name}; {when}: {result}" if result else name, 4.5 + place, longest=LONGEST_LIST)
+
+
 def _context(capsule: Capsule) -> Iterator[Item]:
-    for fact in capsule.of("check"):
-        yield _plain("Context", _last_check(capsule, fact), 4.5)
+    open_since, turn = capsule.open_since(), capsule.counters.turn
+    left = [fact for fact in capsule.of("todo") if fact.at <= open_since and turn - fact.turn < TODO_HISTORY]
+    if left:
+        listed = "; ".join(map(_todo, left))
+        yield _plain(
+            "Context", f"Left on the list of turn {left[-1].turn}, and perhaps done: {listed}", 4, len(left), 900
+        )
+    for fact in capsule.of("job"):
+        if fact.at <= open_since and not ((reason := current_reason(capsule)) and reason.kind == "exit"):
+            yield _plain("Context", f"Background job {fact.key}, from turn {fact.turn}: `{ends(fact.text, 160)}`", 5)
+    for fact in capsule.of("plan"):
+        yield _plain("Context", f"The plan approved in turn {fact.turn} is in {with_tilde(fact.text)}", 3)
     for fact in capsule.notes("reference"):
         yield _quoted("Context", replace(fact, text=clip(fact.text, 200)), 6, "noted reference")
-    for fact in capsule.of("context"):
-        if fact.tag == "failure" and fact.count >= SPIRAL_AT:
-            yield _plain(
-                "Context", f"`{fact.text}` failed {fact.count} times in a row: {fact.detail}".rstrip(": "), 4.5
-            )
-        elif fact.speaker == "observer" and not fact.tag and fact.v > 1:
-            yield _plain("Context", fact.text, 1)
-    for fact in capsule.of("condition"):
-        yield _plain("Context", fact.text, 4.5)
+    for fact in capsule.of("context", "condition"):
+        if fact.speaker == "observer":
+            yield _plain("Context", fact.text, 1 if fact.kind == "context" else 4.5)
     for fact in capsule.of("reply")[-1:]:
         if fact.count + 1 >= SPIRAL_AT and fact.tag not in PROMPTERS:
             yield _plain("Context", f"The agent gave the same reply {fact.count + 1} times in a row", 4.5)
     counts = capsule.episode_counts
-    if told := [counted(counts[kind], noun) for kind, noun in _EPISODES.items() if counts.get(kind)]:
-        yield _plain("Context", "; ".join(told) + " in the latest session", 8)
-
-
-def _last_check(capsule: Capsule, check: Fact) -> str:
-    outcome: str = check.tag
-    if check.tag == "failed" and check.count >= SPIRAL_AT:
-        outcome = f"failed the same way {check.count} times in a row"
-    elif check.tag == "passed" and check.count:
-        outcome = "passed, after failing"
-    edited_since = any(fact.at > check.at for fact in capsule.of("file"))
-    label = "Last check, before the latest edits" if edited_since else "Last check"
-    return f"{label}: `{check.text}` {outcome}: {check.detail}".removesuffix(": ")
+    if episodes := [counted(counts[kind], noun) for kind, noun in _EPISODES.items() if counts.get(kind)]:
+        yield _plain("Context", "; ".join(episodes) + " in the latest session", 8)

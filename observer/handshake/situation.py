@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from observer.state.records import REQUESTS, Capsule, Reason
+from observer.state.records import Capsule, Reason
 from triggers.profile import Kind
 
 IDLE_AFTER = 3 * 86400
-PROMPTERS = {
-    "schedule": "a scheduled prompt",
-    "agent": "another agent's message",
-    "hook": "a hook's message",
-    "script": "a scripted prompt",
-}
 _ADVICE = "Observed from outside: verify before you rely on it."
 _TRIGGERS: dict[Kind | None, str] = {"ceiling": "a ceiling", "compaction": "a compaction", "rate_limit": "a rate limit"}
 
 
 def second_line(capsule: Capsule, now: float) -> str:
     reason = current_reason(capsule)
-    parts = [f"{_what_happened(reason)}{_which_turn(capsule)}.", _standing(capsule, reason, now), _ADVICE]
+    parts = [f"{_what_happened(reason)}{_which_turn(capsule)}.", _advice_on_task(capsule, reason, now), _ADVICE]
     return " ".join(filter(None, parts))
 
 
@@ -30,12 +24,21 @@ def current_reason(capsule: Capsule) -> Reason | None:
     return reason if reason and reason.turn == capsule.counters.turn else None
 
 
-def _standing(capsule: Capsule, reason: Reason | None, now: float) -> str:
-    if not capsule.of(*REQUESTS):
+def is_previous_work(capsule: Capsule, now: float) -> bool:
+    """Whether the user has put the work aside: by a clear or a quit at the end of a turn, or by three idle days."""
+    reason, task = current_reason(capsule), capsule.newest("task")
+    if now - capsule.updated >= IDLE_AFTER:
+        return True
+    put_aside = reason and reason.deliberate and not reason.after and not (task and task.at > reason.at)
+    return bool(put_aside and capsule.counters.answered)
+
+
+def _advice_on_task(capsule: Capsule, reason: Reason | None, now: float) -> str:
+    if not capsule.of("task"):
         return ""
     if now - capsule.updated >= IDLE_AFTER:
         return f"Idle for {int((now - capsule.updated) // 86400)} days: this is previous work; resume it only if asked."
-    if reason and reason.deliberate and not reason.after and capsule.of(*REQUESTS)[-1].at <= reason.at:
+    if is_previous_work(capsule, now):
         return "This is previous work; resume it only if asked."
     if _is_finished(capsule) and not (reason and (reason.after or reason.kind in ("ceiling", "rate_limit"))):
         return "The agent reported the work finished, with nothing left open: do not repeat it."
@@ -44,13 +47,12 @@ def _standing(capsule: Capsule, reason: Reason | None, now: float) -> str:
 
 def _is_finished(capsule: Capsule) -> bool:
     """The last thing said is a plain report that all is done, and nothing that we know speaks against it."""
-    last = capsule.of("reply", *REQUESTS)[-1]
+    last = capsule.of("reply", "task")[-1]
     return (
-        last.kind == "reply"
-        and last.tag == "finished"
+        last.tag == "finished"
         and capsule.counters.answered
-        and not capsule.of("pending", "todo", "offer", "job", "plan")
-        and not any(check.tag == "failed" for check in capsule.of("check"))
+        and not capsule.of("pending", "todo", "offer", "job")
+        and not any(check.tag == "failed" and check.turn == last.turn for check in capsule.of("check"))
     )
 
 
@@ -58,7 +60,7 @@ def _which_turn(capsule: Capsule) -> str:
     counters = capsule.counters
     if not counters.turn:
         return ""
-    if not capsule.of("prompt", *REQUESTS):
+    if not capsule.of("prompt", "task"):
         return f" (turn {counters.turn})"  # from a screen whose speakers are unknown, so its end is too
     if counters.answered:
         return f", after turn {counters.turn}"

@@ -43,7 +43,7 @@ def index_section(state: AgentState, project: str, lasting: LastingMemory, now: 
     vault = lasting.vault
     capsule = state.capsule(project)
     topic = stems(
-        " ".join(fact.text for fact in (*capsule.of("task", "step"), *capsule.notes("state", "open", "next")))
+        " ".join(fact.text for fact in (*capsule.of("task", "proposal"), *capsule.notes("state", "open", "next")))
     )
     texts = {memory.path: vault.summary(memory) for memory in lasting.memories if memory.path not in state.closed}
     told = {each.path for each in lasting.own if each.path in texts and f"- {texts[each.path]} (" in shown}

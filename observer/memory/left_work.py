@@ -12,7 +12,7 @@ from observer.base.names import agent_folders
 from observer.base.paths import project_key
 from observer.base.seats import read_seat
 from observer.handshake.quoting import safe
-from observer.state.records import REQUESTS, AgentState, Capsule, day
+from observer.state.records import AgentState, Capsule, day
 from observer.text.words import clip_bytes
 
 LAST_REQUEST = "last_request.json"
@@ -33,7 +33,7 @@ class LastRequest(msgspec.Struct):
 def last_request_file(state: AgentState, project: str) -> str:
     """The file's content, or nothing if the agent has no work to tell of."""
     capsule = state.capsule(project)
-    requests = capsule.of("task") or capsule.of(*REQUESTS)
+    requests = capsule.of("task")
     if state.dismissed or not requests:
         return ""
     return msgspec.json.encode(LastRequest(1, requests[-1].at, requests[-1].text)).decode()

@@ -7,17 +7,16 @@ from collections.abc import Iterable
 import msgspec
 
 from observer.extraction.commits import PULL_REQUEST
-from observer.extraction.draft import CAPS, RECENT_MESSAGES
-from observer.extraction.tasks import LONGEST_TASK
+from observer.extraction.draft import CAPS, RECENT
+from observer.extraction.prompts import request_in
 from observer.state.forgetting import covers
 from observer.state.records import AgentState, Fact, Row, seconds, stamp
-from observer.text.abridging import request_within, restored
 from observer.text.words import one_line
 from triggers.episodes import Episode
 from triggers.profile import Kind
 
 # A full capsule also retires facts, to make room. It never does so to one with fewer newer ones than this.
-_SAFE_FROM_CROWDING = {"prompt": RECENT_MESSAGES, "done": CAPS["done"] - 1}
+_SAFE_FROM_CROWDING = {"prompt": RECENT, "done": CAPS["done"] - 1}
 
 
 class Entry(msgspec.Struct):
@@ -71,7 +70,7 @@ def period_of(state: AgentState, rows: Iterable[Row], since: float, until: float
     known = _facts_to_tell(facts, state, since)
     stops = [*(each for each in episodes.values() if each.until), *state.episodes.values()]
     return Period(
-        asked=[Entry(stamp(fact.at), _request(fact)) for fact in known if _asks_for_work(fact)],
+        asked=[Entry(stamp(fact.at), request_in(fact)) for fact in known if _asks_for_work(fact)],
         finished=[Entry(stamp(fact.at), one_line(fact.text)) for fact in known if _is_finished_item(fact)],
         commits=[Commit(stamp(fact.at), fact.text, fact.detail or None) for fact in known if _is_commit(fact)],
         edited=[fact.text for fact in known if fact.kind == "file"],
@@ -125,11 +124,7 @@ def _is_finished_item(fact: Fact) -> bool:
 
 
 def _asks_for_work(fact: Fact) -> bool:
-    return (fact.kind, fact.tag) in (("prompt", "request"), ("prompt", "step"), ("note", "task"))
-
-
-def _request(fact: Fact) -> str:
-    return request_within(restored(fact.text, fact.weights), LONGEST_TASK)
+    return (fact.kind, fact.tag) in (("prompt", "request"), ("prompt", "plan"), ("note", "task"))
 
 
 def _action_in(row: Row) -> Action | None:

@@ -20,7 +20,7 @@ from observer.memory.vault.composing import compose
 from observer.memory.vault.view import VaultView
 from observer.memory.vault.writing import writing
 from observer.state.fold_memory import is_proposal
-from observer.state.records import RULE_LIFE, AgentState, Fact, day, fact_id
+from observer.state.records import AgentState, Fact, day, fact_id
 from observer.store.agents import agent_names, agents_with_notes
 from observer.text.words import clip, one_line
 from observer.writer.pending_notes import with_pending
@@ -129,11 +129,10 @@ class Rules:
 
 
 def _rules_known_to(state: AgentState) -> list[tuple[str, Fact]]:
-    """With the project of each. Those that have lapsed are left out."""
+    """With the project of each."""
     found = {(item.project, key): item.fact for key, item in state.unbanked.items() if item.fact.tag == "rule"}
     for project, capsule in state.capsules.items():
-        observed = [fact for fact in capsule.of("rule") if fact.at + RULE_LIFE > time.time()]
-        found |= {(project, fact.id): fact for fact in (*observed, *capsule.notes("rule"))}
+        found |= {(project, fact.id): fact for fact in (*capsule.of("rule"), *capsule.notes("rule"))}
     return [(project, fact) for (project, _), fact in found.items()]
 
 

@@ -13,11 +13,13 @@ from observer.base.errors import Refused
 from observer.base.paths import agent_folder
 from observer.base.redact import printable
 from observer.config.schema import Config
+from observer.handshake.sections import answered_by
 from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.state_snapshot import operator_actions
 from observer.operations.needs import needs_of, open_question, shown_needs
-from observer.state.records import AgentState, FactKind, stamp
+from observer.state.notes import with_notes
+from observer.state.records import AgentState, Capsule, FactKind, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.text.words import clip, one_line
 from observer.writer.pending_notes import with_pending
@@ -126,7 +128,7 @@ def agent_report(
         pending_operator_actions=list(actions.values()),
         folder=project,
         branch=_newest(state, project, "branch"),
-        task=_newest(state, project, "task") or _newest(state, project, "step", "asked", "prompt"),
+        task=_task(state.capsule(project or "")),
         question=open_question(state, doing),
     )
     if seat:
@@ -140,6 +142,14 @@ def agent_report(
 def _newest(state: AgentState, project: str | None, *kinds: FactKind) -> str | None:
     facts = state.capsule(project or "").of(*kinds)
     return clip(one_line(facts[-1].text), LONGEST_TASK) if facts else None
+
+
+def _task(capsule: Capsule) -> str | None:
+    """The newest request. A bare go-ahead or choice comes with what it answers."""
+    if not (task := with_notes(capsule).newest("task")):
+        return None
+    answered = answered_by(capsule, task)
+    return clip(one_line(f"{task.text} (to: {answered.text})" if answered else task.text), LONGEST_TASK)
 
 
 def _project_of(state: AgentState) -> str | None:

@@ -9,7 +9,7 @@ import msgspec
 
 from observer.state.records import AgentState, Data, Fact, Row, Seat, stamp
 
-_OF_THE_CHECKOUT = ("file", "check", "condition", "branch")
+_OF_THE_CHECKOUT = ("file", "read", "check", "condition", "branch")
 _NOTES_ON_THE_WORK = ("state", "open", "next")
 JUST_AFTER = 0.01  # seconds
 

@@ -18,7 +18,7 @@ from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
 from observer.extraction.draft import Draft
 from observer.extraction.extract import by_turn, extract
-from observer.extraction.observations import AgentSaid, Edited, Observation, ScreenShowed, TodoList, ToolRan, UserSaid
+from observer.extraction.observations import AgentSaid, Observation, ScreenShowed, TodoList, ToolResult, UserSaid
 from observer.pipeline.moving import move_rows
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import OWN_START, prompt_key
@@ -229,7 +229,7 @@ class Pipeline:
             draft.retire(read)
             if read:
                 draft.counters.turn -= sum(fact.kind == "prompt" or fact.tag == "typed" for fact in read)
-                draft.counters.prompts, draft.counters.session_turn = [], 0
+                draft.counters.session_turn = 0
 
     def _begin_session(self, began: Began, now: float) -> None:
         seat = self.journal.state.seat
@@ -245,7 +245,7 @@ class Pipeline:
         work = [
             item.at
             for item in observations
-            if isinstance(item, AgentSaid | ToolRan | Edited) and item.at >= self.watching_since
+            if isinstance(item, AgentSaid | ToolResult) and item.at >= self.watching_since
         ]
         if not work:
             return

@@ -11,13 +11,14 @@ from typing import TypeVar
 import msgspec
 
 from observer.state.fold_memory import fold_memory
-from observer.state.records import RULE_LIFE, Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
+from observer.state.records import Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
 from triggers.profile import TRIGGERS
 
 REMEMBERED_REQUESTS = REMEMBERED_ACTS = 64
 REMEMBERED_EPISODES = 20
+COUNTED_RULES = 2000
 REBOOT_TAKES = 30  # seconds in which an exit is our doing
 SESSION_ENDS = ("reset", "exit")
 _ON_THE_WORK = ("state", "open", "next", "done", "decision")  # a lesson says nothing of how far it has come
@@ -43,7 +44,7 @@ def fold(state: AgentState, row: Row) -> None:
     capsule = state.capsules.setdefault(row.project, Capsule(row.project))
     capsule.seq = row.seq
     _fold_facts(capsule, row, at)
-    _fold_over_cap(capsule, row, at)
+    _fold_over_cap(capsule, row)
     _fold_counters(capsule, row, at)
     _follow_head(capsule, row, at)
     if row.data.episode:
@@ -74,19 +75,17 @@ def _fold_facts(capsule: Capsule, row: Row, at: float) -> None:
         capsule.facts.pop(retired, None)
     for fact in row.data.add:
         capsule.facts.pop(fact.id, None)  # so that facts of one moment keep their order
-        capsule.facts[fact.id] = fact
+        capsule.facts[fact.id] = msgspec.structs.replace(fact, whole="") if fact.whole else fact
     if row.data.retire or any(fact.kind not in ("branch", "condition") for fact in row.data.add):
         capsule.updated = max(capsule.updated, at)
 
 
-def _fold_over_cap(capsule: Capsule, row: Row, at: float) -> None:
+def _fold_over_cap(capsule: Capsule, row: Row) -> None:
     if row.data.tombstone and not row.data.tombstone.length:
         capsule.over_cap = {}
     elif capsule.over_cap or row.data.over_cap:
-        rules = capsule.over_cap | row.data.over_cap
-        capsule.over_cap = {
-            key: said for key, said in rules.items() if key not in capsule.facts and at - said < RULE_LIFE
-        }
+        rules = list((capsule.over_cap | row.data.over_cap).items())[-COUNTED_RULES:]
+        capsule.over_cap = {key: said for key, said in rules if key not in capsule.facts}
 
 
 def _fold_counters(capsule: Capsule, row: Row, at: float) -> None:

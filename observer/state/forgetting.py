@@ -40,7 +40,9 @@ def is_forgotten(text: str, said_at: float, stones: Sequence[Tombstone]) -> bool
 
 
 def covers(fact: Fact, stones: Sequence[Tombstone]) -> bool:
-    return is_forgotten(f"{fact.text} {fact.detail} {fact.why} {fact.rejected}", fact.at, stones)
+    return bool(stones) and is_forgotten(
+        f"{fact.text} {fact.detail} {fact.why} {fact.rejected} {fact.key} {fact.whole}", fact.at, stones
+    )
 
 
 def without_purged(text: str, stones: Sequence[Tombstone]) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from observer.base.redact import redact
 from observer.state.fold_memory import is_proposal
 from observer.state.forgetting import without_purged
-from observer.state.records import REQUESTS, AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, fact_id, stamp
+from observer.state.records import AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, fact_id, stamp
 from observer.state.tags import NoteKind
 from observer.text.matching import same_item
 from observer.text.words import clip, one_line
@@ -83,7 +83,7 @@ def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: 
     row.importance = "high" if note.kind in LASTING else "standard"
     row.needs_operator = "DECISION" if is_proposal(fact) else None
     if note.kind == "task":
-        data.retire += [each.id for each in capsule.of(*REQUESTS, "proposal") if each.at <= at]
+        data.retire += [each.id for each in capsule.of("task", "proposal") if each.at <= at]
     elif note.kind == "done":
         _close(state, row, fact, backlog or {})
     elif note.kind in ("open", "next"):

@@ -18,8 +18,7 @@ from triggers.detector import Position
 from triggers.episodes import Episode
 from triggers.profile import Kind
 
-FORMAT = 2  # of the ledger and the snapshot
-RULE_LIFE = 30 * 86400
+FORMAT = 3  # of the ledger and the snapshot
 _AT = attrgetter("at")
 
 Time = Annotated[float, msgspec.Meta(ge=-6e10, le=2.5e11)]  # seconds since 1970, as far as a date can show them
@@ -29,33 +28,32 @@ ActKind = Literal["reanchor", "resume", "reboot"]
 Speaker = Literal["user", "agent", "screen", "observer"]
 Prompter = Literal["user", tags.Automatic]
 FactKind = Literal[
-    "prompt",  # a user's message in the conversation
-    "reply",  # an agent's
-    "screen",  # one whose speaker is unknown
-    "task",  # the latest request for work that stands on its own
-    "step",  # the newest message since then
-    "proposal",  # what that answers
-    "asked",  # only in format 1: a message that was not known to be a request
-    "chore",  # only in format 1: an order to commit or push
-    "earlier",  # only in format 1: a task that a newer one replaced
-    "stopped",  # in format 1, a part of the last reply; also how a `state` note is shown
+    "prompt",  # what the user typed in one message
+    "paste",  # the part of a message that may have been pasted
+    "reply",  # an agent's message, in the middle of a turn or at its end
+    "screen",  # a message whose speaker is unknown
+    "call",  # a tool call that has returned, other than an edit or a read
+    "report",  # what a subagent handed back
+    "task",  # the newest request
+    "proposal",  # what that answers, if it is only a go-ahead or a choice
+    "stopped",  # how a `state` note is shown
     "doing",  # a tool call that has not returned, or an interruption
-    "offer",  # the question or offer that closed the last reply
+    "offer",  # the question that closed the last reply
     "pending",
     "todo",
     "job",
-    "plan",
+    "plan",  # the file of an approved one
     "done",
     "rule",
     "decision",
-    "file",
-    "check",
+    "file",  # one that was edited
+    "read",  # one that was read
+    "check",  # how often a command has run, and how it ended last
     "context",
     "condition",  # a probe that fails, or abnormal vitals
     "branch",
     "note",  # said on purpose, so extraction leaves it alone; its tag is the note's kind
 ]
-REQUESTS: tuple[FactKind, ...] = ("task", "step", "asked", "chore")
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
@@ -75,12 +73,8 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     why: str = ""
     rejected: str = ""
     weights: tuple[int, ...] = ()  # of a message's passages; see `text/abridging.py`
-    v: int = 1  # the format under which it was extracted
-
-    @property
-    def key(self) -> str:
-        """What a job or a condition is known by."""
-        return self.tag
+    key: str = ""  # its handle: a job's id, a todo's number, a command's first words, a condition's name
+    whole: str = ""  # a message as it was sent, where the text has less. Only the ledger keeps this
 
     @property
     def weight(self) -> int:
@@ -96,11 +90,8 @@ class Counters(Struct, omit_defaults=True):
 
     turn: int = 0  # prompts, over all sessions
     session_turn: int = 0
-    work_from: int = 0  # the turn of the request that the latest edits serve
-    todos_in: int = 0  # the last turn in which the agent touched its todo list
     prompter: Prompter = "user"  # who set the agent to work last
     answered: bool = True  # the last turn has ended
-    prompts: list[int] = []  # checksums of the latest prompts
 
 
 class Seat(Struct, frozen=True, omit_defaults=True):
@@ -298,6 +289,15 @@ class Capsule(Struct, omit_defaults=True):
         found = [fact for fact in self.facts.values() if fact.kind in kinds]
         found.sort(key=_AT)
         return found
+
+    def newest(self, *kinds: FactKind) -> Fact | None:
+        found = self.of(*kinds)
+        return found[-1] if found else None
+
+    def open_since(self) -> float:
+        """When the agent last closed a turn, or the user cleared it. What came after that is the work in hand."""
+        closed = (fact.at for fact in self.facts.values() if fact.kind == "reply" and fact.tag in tags.CLOSING)
+        return max([*closed, *self.clears], default=0)
 
     def notes(self, *kinds: str) -> list[Fact]:
         return [fact for fact in self.of("note") if fact.tag in kinds]

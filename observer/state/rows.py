@@ -27,11 +27,12 @@ _OPENINGS: dict[Kind, str] = {
 }
 # In the order in which a row's facts compete for its sentence.
 _LABELS = {
-    "task": "Task", "rule": "Rule", "decision": "Decision", "done": "Done", "pending": "Pending", "step": "User",
-    "prompt": "User", "reply": "Agent", "todo": "Todo", "file": "Edited",
-    "check": "Check", "doing": "Running", "job": "In the background", "plan": "Plan", "condition": "Condition",
-    "branch": "Branch", "screen": "Screen",
+    "task": "Task", "rule": "Rule", "decision": "Decision", "done": "Done", "pending": "Pending", "prompt": "User",
+    "reply": "Agent", "todo": "Todo", "file": "Edited", "report": "Subagent", "call": "Ran", "read": "Read",
+    "doing": "Running", "job": "In the background", "plan": "Plan", "condition": "Condition", "branch": "Branch",
+    "screen": "Screen",
 }  # fmt: skip
+_STEPS = ("call", "read", "file", "check", "doing")
 
 
 def _stored_words(episode: Episode) -> str:
@@ -69,14 +70,20 @@ def episode_row(change: Change, source: Source = "screen") -> Row:
 def facts_row(data: Data, at: float, source: Source) -> Row:
     told = sorted((fact for fact in data.add if fact.kind in _LABELS), key=lambda fact: list(_LABELS).index(fact.kind))
     if told:
-        others = sum(fact.kind not in ("prompt", "proposal") for fact in data.add if fact is not told[0])
-        event = f"{_LABELS[told[0].kind]}: {clip(one_line(told[0].text), 160)}" + (
-            f" (+{others} more)" if others else ""
-        )
+        others = sum(fact.kind not in ("prompt", "proposal", "check") for fact in data.add if fact is not told[0])
+        label = told[0].key if told[0].kind == "call" and told[0].key else _LABELS[told[0].kind]
+        event = f"{label}: {clip(one_line(told[0].text), 160)}"
+        if others:
+            event += f" (+{others} more)"
     else:
         event = "Earlier facts no longer hold." if data.retire else "The conversation moved on."
     author = told[0].speaker if told else "observer"
     return Row(timestamp=stamp(at), event=event, source=source, author=author, data=data)
+
+
+def is_only_steps(row: Row) -> bool:
+    """Whether a row tells of tool calls and of nothing else."""
+    return bool(row.data.add) and not row.data.counters and all(fact.kind in _STEPS for fact in row.data.add)
 
 
 def delivery_row(delivery: Delivery) -> Row:

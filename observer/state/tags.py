@@ -2,49 +2,38 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Literal
 
-# Of a `prompt`, and of the `task` or `step` that it set.
+# Of a `prompt`, and of the `task` that it set.
 Role = Literal[
-    "request",  # asks for work, and stands on its own
-    "step",  # asks for work, and leans on what came before
-    "talk",  # a question or a statement that stands on its own
-    "follow-up",  # one that leans on what came before
-    "answer",  # a go-ahead, or a short answer to the agent's question
-    "chore",  # an order to commit or push, or a question about progress
-    "remark",  # only thanks, a rule, or something put off or taken back
+    "request",
+    "plan",  # a request that is an approved plan
+    "answer",  # a bare go-ahead or choice
+    "remark",  # only thanks, a rule or something put off
 ]
 Automatic = Literal["schedule", "agent", "hook", "script"]  # what sent a prompt that is not the user's
-ReplyTag = (
-    Literal["passing", "closing", "finished"] | Automatic
-)  # `finished` closes its turn, and says that all is done
+# `finished` closes its turn, and says that all is done.
+ReplyTag = Literal["passing", "plan", "closing", "finished"] | Automatic
 NoteKind = Literal[
     "task", "decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference", "charter", "memory"
 ]
 TodoTag = Literal["open", "active"]
 FileState = Literal["uncommitted", "committed", "now the same as HEAD", ""]
+Outcome = Literal["passed", "failed", ""]  # of a `call`, a `check` or a `report`
 OtherTag = Literal[
-    "question", "report",  # of a `proposal`
-    "deferred", "wish",  # of what the user put off
     "commit", "todo",  # of something `done`
-    "passed", "failed",  # of a `check`
     "dialog",  # of a `decision`
-    "failure",  # of `context`
     "interrupted",  # of `doing`
+    "attached",  # of a `job` that ends with its turn
     "typed",  # of `screen`
 ]  # fmt: skip
-FirstFormatTag = Literal["soft", "temporary", "withdrawal", "frustration", "pasted"]
 
 if TYPE_CHECKING:
-    Tag = Role | ReplyTag | NoteKind | TodoTag | FileState | OtherTag | FirstFormatTag
+    Tag = Role | ReplyTag | NoteKind | TodoTag | FileState | Outcome | OtherTag
 else:
-    Tag = str  # decoding must also let a key through
+    Tag = str  # an earlier format's tags still decode
 
+CLOSING: tuple[ReplyTag, ...] = ("closing", "finished")
 UNCOMMITTED: FileState = "uncommitted"
 COMMITTED: FileState = "committed"
 UNDONE: FileState = "now the same as HEAD"
-
-
-def key_as_tag(key: str) -> Tag:
-    """A `job` stores its id in the tag's place, and a `condition` its name. `Fact.key` reads it back."""
-    return cast("Tag", key)

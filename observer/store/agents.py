@@ -16,11 +16,18 @@ from observer.state.fold import fold
 from observer.state.records import FORMAT, AgentState, check_times
 from observer.store.ledger import DAMAGE, Ledger, Place, Reading
 from observer.store.pending import has_pending
+from observer.store.upgrade import upgraded
 
 CHECKPOINT = "snapshot.json"
 CARD_FORMAT = 1
 FACT_AHEAD = 86400
 DORMANT_AFTER = 7 * 86400
+
+
+class _Versioned(msgspec.Struct):
+    """A stored record of any format."""
+
+    v: int
 
 
 class Checkpoint(msgspec.Struct):
@@ -121,12 +128,15 @@ def _read_checkpoint(folder: str) -> tuple[Checkpoint | None, bytes | None]:
     if (content := read_if_there(os.path.join(folder, CHECKPOINT))) is None:
         return None, None
     try:
-        checkpoint = msgspec.json.decode(content, type=Checkpoint)
+        version = msgspec.json.decode(content, type=_Versioned).v
+        if version > FORMAT:
+            return None, None
+        checkpoint = msgspec.json.decode(content if version == FORMAT else upgraded(content), type=Checkpoint)
         for episode in (*checkpoint.state.episodes.values(), *checkpoint.state.recent):
             check_times(episode)
     except DAMAGE:
         return None, content
-    return (checkpoint if checkpoint.v <= FORMAT else None), None
+    return checkpoint, None
 
 
 def _best_state(ledger: Ledger, name: str, checkpoint: Checkpoint | None) -> Loaded:

@@ -18,6 +18,7 @@ import msgspec
 from observer.base.errors import Refused
 from observer.base.files import open_private, sync_folder, write_all, write_atomic
 from observer.state.records import FORMAT, Row, check_times, seconds
+from observer.store.upgrade import upgraded
 
 SEGMENT_SIZE = 4 << 20
 MOST_SEGMENTS = 10_000  # that are looked for, whatever number a stray file has
@@ -121,7 +122,7 @@ class Ledger:
         if (version := _VERSION.match(line)) and int(version[1]) > FORMAT:
             raise Refused(f"{self.path(place.segment)} was written by a newer release; upgrade tmbridge")
         try:
-            row = _decode(line)
+            row = _decode(line if version and int(version[1]) == FORMAT else upgraded(line))
             seconds(row.timestamp)
             if row.data.episode:
                 check_times(row.data.episode)

@@ -7,7 +7,7 @@ import os
 
 from observer.base.files import write_atomic
 from observer.base.paths import ASIDE, digest
-from observer.state.records import FORMAT, AgentState, Data, Fact, Row, fact_id, stamp
+from observer.state.records import AgentState, Data, Fact, Row, fact_id, stamp
 
 FOR_THE_AGENT = "A part of this agent's ledger was lost, so this handshake may lack something."
 
@@ -24,5 +24,5 @@ def report_losses(folder: str, state: AgentState, now: float, last_handshake: by
     if latest := state.latest():
         row.project = latest.project
         identity, turn = fact_id("context", FOR_THE_AGENT), latest.counters.turn
-        row.data.add = [Fact(identity, "context", FOR_THE_AGENT, now, "observer", "screen", turn=turn, v=FORMAT)]
+        row.data.add = [Fact(identity, "context", FOR_THE_AGENT, now, "observer", "screen", turn=turn)]
     return row

@@ -10,7 +10,7 @@ from observer.text.words import clip
 
 GAP = "…"
 DEFAULT_WEIGHT = 5
-LASTING_WEIGHT = 9  # of a user's rule, withdrawal or deferral, which has a heading of its own
+RULE_WEIGHT = 9  # of a user's rule, which has a heading of its own
 SHORTEST_ALONE, LONGEST_PASSAGE = 8, 400
 # In its stored form a message has a line break, or else two spaces, between its passages.
 _BETWEEN = re.compile(r"(\n|  )")
@@ -29,8 +29,8 @@ class Passage(NamedTuple):
 
 def stored(passages: Sequence[Passage], room: int) -> tuple[str, tuple[int, ...]]:
     """The text and the weights of as much of a message as fits in `room`."""
-    passages = [each._replace(text=clip(each.text, LONGEST_PASSAGE)) for each in passages]
-    kept = heaviest(passages, room)
+    passages = [each._replace(text=ends(each.text, LONGEST_PASSAGE)) for each in passages]
+    kept = _heaviest(passages, room)
     parts: list[str] = []
     for place in sorted(kept):
         passage = passages[place]
@@ -50,21 +50,21 @@ def restored(text: str, weights: Sequence[int]) -> list[Passage]:
     ]
 
 
-def heaviest(passages: Sequence[Passage], room: int) -> set[int]:
+def _heaviest(passages: Sequence[Passage], room: int) -> set[int]:
     """The places of the passages to keep. The heaviest one stays whatever its size."""
     if sum(len(passage.text) + 2 for passage in passages) <= room:
         return set(range(len(passages)))
     kept: set[int] = set()
     for place in sorted(range(len(passages)), key=lambda place: -passages[place].weight):
-        wanted = set(with_context(passages, place)) - kept
+        wanted = set(_with_context(passages, place)) - kept
         size = sum(len(passages[each].text) + 2 for each in wanted)
-        if (size <= room and not is_stray(passages, place, kept)) or not kept:
+        if (size <= room and not _is_stray(passages, place, kept)) or not kept:
             kept |= wanted
             room -= size
     return kept
 
 
-def with_context(passages: Sequence[Passage], place: int) -> range:
+def _with_context(passages: Sequence[Passage], place: int) -> range:
     """A passage and those that it cannot be read without: its subject, or what it leads into."""
     first = last = place
     if first and (_continues(passages[first], passages[first - 1]) or _PRONOUN.match(passages[first].text)):
@@ -74,7 +74,7 @@ def with_context(passages: Sequence[Passage], place: int) -> range:
     return range(first, last + 1)
 
 
-def is_stray(passages: Sequence[Passage], place: int, kept: Collection[int]) -> bool:
+def _is_stray(passages: Sequence[Passage], place: int, kept: Collection[int]) -> bool:
     """A scrap, such as a closing brace, that would stand without what comes before it."""
     return place > 0 and len(passages[place].text) < SHORTEST_ALONE and place - 1 not in kept
 
@@ -83,7 +83,7 @@ def _continues(passage: Passage, before: Passage) -> bool:
     return not passage.starts_line and not before.text.endswith(_SENTENCE_ENDS)
 
 
-def abridged(passages: Sequence[Passage], kept: Collection[int], keep_lines: bool = False) -> str:
+def _joined(passages: Sequence[Passage], kept: Collection[int], keep_lines: bool) -> str:
     """The kept passages in their order, with a mark wherever something of weight is left out."""
     text, gap = "", False
     for place, passage in enumerate(passages):
@@ -99,16 +99,27 @@ def abridged(passages: Sequence[Passage], kept: Collection[int], keep_lines: boo
     return text
 
 
-def within(passages: Sequence[Passage], room: int) -> str:
-    """The message on one line of at most about `room` characters."""
-    kept = {place for place in heaviest(passages, room) if passages[place].weight} or {0}
-    return clip(abridged(passages, kept), room + 20)
+def within(passages: Sequence[Passage], room: int, keep_lines: bool = False) -> str:
+    """The message in about `room` characters."""
+    kept = {place for place in _heaviest(passages, room) if passages[place].weight} or {0}
+    return ends(_joined(passages, kept, keep_lines), room + room // 8 + 20)
 
 
-def request_within(passages: Sequence[Passage], room: int) -> str:
-    """Like `within`, for what a message asks. A passage that only lays down something lasting is left out."""
-    asked = [each._replace(weight=min(each.weight, 4)) for each in passages if each.weight < LASTING_WEIGHT]
-    return within(asked if any(each.weight > 1 for each in asked) else passages, room)
+def without_rules(passages: Sequence[Passage]) -> Sequence[Passage]:
+    """What a message asks. Its rules stand apart, so that one that is lifted does not live on in the task."""
+    return [each for each in passages if each.weight < RULE_WEIGHT] or passages
+
+
+def ends(text: str, room: int) -> str:
+    """The text if it fits, else its start and its end."""
+    if len(text) <= room:
+        return text
+    head = clip(text, max(room // 2, 1)).removesuffix(GAP)
+    tail = text[len(text) - max(room - len(head) - 3, 0) :]
+    before, space, after = tail.partition(" ")
+    if space and len(before) < len(tail) // 3:
+        tail = after
+    return f"{head} {GAP} {tail}".rstrip()
 
 
 def _separator(before: str, passage: Passage, keep_lines: bool) -> str:

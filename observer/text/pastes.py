@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from observer.config.cues import Cues
+from observer.text.abridging import ends
 
 LONGEST_PROMPT = 40_000
 LONG_PROMPT = 1000  # nearly everything longer is a pasted log or review
@@ -38,7 +39,6 @@ class Message:
 
     own: list[str]
     pasted: list[str]
-    last_paragraph: str = ""  # of an unfenced paste, so it may have been typed after it
 
     @property
     def gist(self) -> list[str]:
@@ -51,19 +51,16 @@ class Message:
 
 
 def split_message(text: str, cues: Cues) -> Message:
-    text = _PLACEHOLDER.sub("", text[:LONGEST_PROMPT]).replace("\\\n", "\n")
+    text = _PLACEHOLDER.sub("", ends(text, LONGEST_PROMPT)).replace("\\\n", "\n")
     pasted = [line for match in _ENCLOSED.finditer(text) for line in match[0].splitlines()]
     lines = _OPENS_INLINE.sub(":\n> ", _ENCLOSED.sub("\n", text), count=1).strip().splitlines()
-    if len(text) <= LONG_PROMPT and not any(_is_machine_line(line) or _introduces(line, cues) for line in lines):
+    if len(text) <= LONG_PROMPT and not any(is_machine_line(line) or _introduces(line, cues) for line in lines):
         # A snippet ends where its indentation does.
         pasted += [line for line in lines[1:] if _INDENTED_CODE.match(line) and _CODE_SIGN.search(line)]
         lines = [line.strip() for line in lines if line not in pasted]
     start = _paste_start(lines, len(text) > LONG_PROMPT, bool(pasted), cues)
     # Where a bare paste ends cannot be known, so nothing after its start is trusted.
-    bare = lines[start:]
-    stands_apart = len(bare) > 1 and not _is_machine_line(bare[-1]) and (not bare[-2].strip() or bare[-1].endswith("?"))
-    own = [line[:LONGEST_OWN] for line in lines[:start] if line.strip()]
-    return Message(own, pasted + bare, bare[-1].strip() if stands_apart else "")
+    return Message([line for line in lines[:start] if line.strip()], pasted + lines[start:])
 
 
 def _paste_start(lines: list[str], long: bool, enclosed: bool, cues: Cues) -> int:
@@ -71,7 +68,7 @@ def _paste_start(lines: list[str], long: bool, enclosed: bool, cues: Cues) -> in
     for index, line in enumerate(lines):
         if not line.strip():
             continue
-        if length > LONGEST_OWN or (_is_machine_line(line) and (len(lines) > 1 or re.match(r"> |\d", line))):
+        if length > LONGEST_OWN or (is_machine_line(line) and (len(lines) > 1 or re.match(r"> |\d", line))):
             return index
         if index and _starts_document(line, lead, long):
             return index
@@ -87,7 +84,8 @@ def _starts_document(line: str, lead: str, long: bool) -> bool:
     return bool(_HEADING.match(line)) and (long or lead.endswith(":"))
 
 
-def _is_machine_line(line: str) -> bool:
+def is_machine_line(line: str) -> bool:
+    """Whether a program seems to have written it."""
     return bool(_MACHINE_LINE.match(line[:_LOOKED_AT]))
 
 

@@ -18,7 +18,9 @@ from observer.store.agents import CHECKPOINT, save_card
 from observer.store.ledger import Ledger
 from observer.writer.agent_store import AgentStore
 
-_PROSE_KEYS = frozenset({"event", "open_items", "text", "detail", "memory", "why", "rejected", "command", "filing"})
+_PROSE_KEYS = frozenset(
+    {"whole", "key", "event", "open_items", "text", "detail", "memory", "why", "rejected", "command", "filing"}
+)
 
 
 def facts_holding(state: AgentState, text: str, now: float) -> list[Fact]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from observer.state.fold import REMEMBERED_EPISODES
 from observer.state.records import AgentState, Capsule, FactKind
 
-_OF_THE_LAST_TURN: tuple[FactKind, ...] = ("step", "proposal", "doing", "offer")
+_OF_THE_LAST_TURN: tuple[FactKind, ...] = ("proposal", "doing", "offer")
 _REPLACED_AS_A_WHOLE: tuple[FactKind, ...] = ("task", "todo", "plan", "context", "branch", "condition")
 
 
@@ -55,15 +55,13 @@ def _merged_capsule(earlier: Capsule, later: Capsule) -> Capsule:
         counters=replace(earlier.counters, session_turn=0),
         updated=max(earlier.updated, later.updated),
         clears=sorted(earlier.clears + later.clears),
+        compactions=sorted(earlier.compactions + later.compactions),
+        over_cap=earlier.over_cap | later.over_cap,
         noted_head=noted.noted_head,
         noted_at=noted.noted_at,
     )
     if later.counters.turn:
-        work_from = later.counters.work_from + turns if later.counters.work_from else earlier.counters.work_from
-        todos_in = later.counters.todos_in + turns if later.counters.todos_in else earlier.counters.todos_in
-        merged.counters = replace(
-            later.counters, turn=later.counters.turn + turns, work_from=work_from, todos_in=todos_in
-        )
+        merged.counters = replace(later.counters, turn=later.counters.turn + turns)
         merged.session = later.session
         merged.episode_counts = later.episode_counts
         merged.known_head = later.known_head or earlier.known_head

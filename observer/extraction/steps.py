@@ -1,0 +1,149 @@
+"""Takes in what the agent does in a turn: its tool calls with how they ended, its todo list and its subagents."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from msgspec.structs import replace
+
+from observer.base.project import is_inside
+from observer.base.redact import printable
+from observer.extraction import commits, observations
+from observer.extraction.draft import Draft
+from observer.extraction.replies import passages_of
+from observer.state.records import Fact, FactKind, fact_id
+from observer.state.tags import Outcome
+from observer.text.abridging import ends
+from observer.text.shell import commands_in
+from observer.text.words import clip, one_line
+
+LONGEST_CALL, LONGEST_OUTPUT, STORED_REPORT = 360, 400, 2500
+_FAILURE = re.compile(
+    r"^(?:FAIL(?:ED)?\b|ERROR\b|--- FAIL|\w*Error\b|error(?:\[\w+\])?:).*|^.*\b[1-9]\d* (?:failed|errors?)\b.*", re.M
+)
+_SUCCESS = re.compile(r"^(?:OK|PASS|ok\s).*|^.*\b\d+ passed\b.*", re.MULTILINE)
+_NOISE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|([-=_*#─━.])\1{3,}")
+
+
+def started(draft: Draft, call: observations.ToolStarted) -> None:
+    draft.add("doing", _about(draft, call.about), "observer", key=call.tool)
+
+
+def edited(draft: Draft, path: str) -> None:
+    _returned(draft, path)
+    _tally_file(draft, "file", path)
+
+
+def file_read(draft: Draft, path: str) -> None:
+    _returned(draft, path)
+    _tally_file(draft, "read", path)
+
+
+def tool_used(draft: Draft, call: observations.ToolUsed) -> None:
+    _returned(draft, call.about)
+    _tally_call(
+        draft, draft.fact("call", _about(draft, call.about), "observer", _failed_or_not(call.failed), key=call.tool)
+    )
+
+
+def command_ran(draft: Draft, call: observations.ToolRan) -> None:
+    _returned(draft, call.command)
+    commits.command_ran(draft, call)
+    commands = commands_in(call.command)
+    for command in [] if call.failed else commands:
+        for path in command.files_read:
+            _tally_file(draft, "read", path)
+        if command.file_written:
+            _tally_file(draft, "file", command.file_written)
+    if not call.failed and all(command.files_read or command.piped for command in commands):
+        return
+    output = "" if any(command.prints_content for command in commands) else _NOISE.sub("", call.output)
+    checks = dict.fromkeys(command.name for command in commands if not command.is_plumbing)
+    outcome = _outcome(call, output) if checks else _failed_or_not(call.failed)
+    fact = draft.fact("call", _about(draft, call.command), "observer", outcome, _end_of(output))
+    _tally_call(draft, fact)
+    for name in checks:
+        check = draft.fact("check", "", "observer", key=name)
+        draft.tally(replace(fact, id=fact_id("check", check.key), kind="check", key=check.key))
+
+
+def subagent_reported(draft: Draft, report: observations.SubagentReported) -> None:
+    _returned(draft, report.about)
+    passages = passages_of(draft.classifier, draft.cleaned(report.report))
+    message = draft.message("report", passages, STORED_REPORT, "observer", _failed_or_not(report.failed))
+    about = draft.fact("report", report.about, "observer", key=report.id)
+    draft.put(replace(message, detail=clip(about.text, 100), key=about.key))
+
+
+def job_changed(draft: Draft, job: observations.Job) -> None:
+    _returned(draft, job.about)
+    known = [fact for fact in draft.of("job") if fact.key == job.id]
+    draft.retire(known)
+    if job.running:
+        fact = draft.fact("job", _about(draft, job.about), "observer", "" if job.detached else "attached", key=job.id)
+        draft.put(replace(fact, id=fact_id("job", fact.key)))
+
+
+def todo_list(draft: Draft, todos: observations.TodoList) -> None:
+    known = draft.of("todo")
+    listed = [draft.fact("todo", text, "agent").text for text, _ in todos.items]
+    numbers = todos.numbers or [""] * len(listed)
+    if not todos.partial:
+        draft.retire(known)
+    elif draft.source == "screen" and any(state == "active" for _, state in todos.items):
+        # Only one item is active at a time, so the one that was has been dealt with or put back.
+        draft.retire(fact for fact in known if fact.tag == "active")
+    done = {fact.text: fact for fact in draft.of("done")}
+    for text, (_, state), number in zip(listed, todos.items, numbers, strict=False):
+        draft.retire(fact for fact in known if fact.text == text or (number and fact.key == number))
+        if state in ("open", "active"):
+            draft.retire([done[text]] if text in done else [])
+            draft.add("todo", text, "agent", state, key=number)
+        elif state == "done" and text not in done:
+            draft.add("done", text, "agent", "todo")
+
+
+def _returned(draft: Draft, about: str) -> None:
+    """Calls that were made together return one by one. If this one cannot be told, none counts as running."""
+    running, text = draft.of("doing"), draft.fact("doing", _about(draft, about), "observer").text
+    draft.retire([fact for fact in running if fact.text == text] or running)
+
+
+def _about(draft: Draft, text: str) -> str:
+    """On one line, and without the project's own folder."""
+    text = one_line(draft.cleaned(text))
+    if draft.project.startswith("/") and len(draft.project) > 1:
+        text = text.removeprefix(f"cd {draft.project} && ").replace(f" {draft.project}/", " ")
+        text = text.removeprefix(f"{draft.project}/")
+    return ends(text, LONGEST_CALL)
+
+
+def _tally_file(draft: Draft, kind: FactKind, path: str) -> None:
+    path = posixpath.normpath(path)
+    if draft.project.startswith("/") and is_inside(path, draft.project):
+        path = posixpath.relpath(path, draft.project)
+    draft.tally(draft.fact(kind, path, "observer"))
+
+
+def _tally_call(draft: Draft, call: Fact) -> None:
+    draft.tally(replace(call, id=fact_id(f"call {call.key}", call.text)))
+
+
+def _failed_or_not(failed: bool | None) -> Outcome:
+    return "failed" if failed else ""
+
+
+def _outcome(call: observations.ToolRan, output: str) -> Outcome:
+    """A pipe hides the exit code, and then only the output's own verdict counts."""
+    hidden = call.failed is None or "|" in call.command
+    if call.failed or (hidden and _FAILURE.search(output)):
+        return "failed"
+    return "passed" if _SUCCESS.search(output) else ""
+
+
+def _end_of(output: str) -> str:
+    """The start and the end of what a command printed. Its first error takes the place of the start."""
+    if failure := _FAILURE.search(output):
+        output = output[failure.start() :]
+    return ends(printable(one_line(output)), LONGEST_OUTPUT)

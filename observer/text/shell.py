@@ -1,0 +1,92 @@
+"""Reads a shell command line far enough to say which commands it runs, and which files they print or write."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass
+
+_TOKEN = re.compile(
+    r"""&&|\|\||\d?>&\d|&?\d?>>?|[;|\n()]|(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;|&()>])++""", re.DOTALL
+)
+_HERE_DOCUMENT = re.compile(r"""<<-? ?["']?(\w+)["']?(.*)\n(?s:.*?)(?:^\s*\1$|\Z)""", re.MULTILINE)
+_LEADS_IN = re.compile(r"\w+=.*|do|then|else|if|while|until|[{!]|time|timeout|\d+[smh]?|env|sudo|nohup|exec", re.DOTALL)
+_PLAIN_WORD = re.compile(r"-m|[A-Za-z][\w:-]*")
+_FILE = re.compile(r"[\w./@~+\[\]()-]*[\w\])]\.[A-Za-z]\w{0,5}")
+_WRITTEN = re.compile(r"(?![/~])[\w./-]+\.(?!log$|out$|tmp$)[a-z]{1,5}")
+_INLINE_SCRIPT = ("-", "-c", "-e")
+NAME_WORDS = 3
+
+_READERS = {"cat", "sed", "head", "tail", "nl", "less", "more", "bat", "tac"}
+# What these print is the content of a file or a page.
+_PRINTERS = _READERS | {
+    "grep", "egrep", "rg", "ag", "awk", "jq", "yq", "cut", "sort", "diff", "strings", "xxd", "od", "base64", "zcat",
+    "curl", "wget", "git show", "git diff", "git grep", "git blame",
+}  # fmt: skip
+# These look around or shuffle files. However often they run, they say nothing of how the work is checked.
+_PLUMBING = _PRINTERS | {
+    "cd", "ls", "pwd", "echo", "printf", "find", "fd", "tree", "wc", "which", "command", "test", "[", "[[", "true", "sleep",
+    "mkdir", "rm", "mv", "cp", "touch", "chmod", "export", "set", "source", ".", "for", "done", "fi", "}", "date", "git",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Command:
+    """One command of a command line."""
+
+    words: tuple[str, ...]
+    piped: bool = False  # it reads the output of the one before it
+    target: str = ""  # the file that its output goes to
+
+    @property
+    def program(self) -> str:
+        return posixpath.basename(self.words[0]) or self.words[0]
+
+    @property
+    def name(self) -> str:
+        """What stays the same when it is run again with other options: `go test`, or `node build.js`."""
+        words = [self.words[0]]
+        for word in self.words[1:]:
+            if not _PLAIN_WORD.fullmatch(word) or len(words) - words.count("-m") == NAME_WORDS:
+                break
+            words.append(word)
+        if len(words) == 1:
+            words += filter(_FILE.fullmatch, self.words[1:2])
+        return " ".join(words)
+
+    @property
+    def prints_content(self) -> bool:
+        if self.piped or self.target or {"-i", "--stat"} & {*self.words}:
+            return False
+        return self.program in _PRINTERS or " ".join(self.words[:2]) in _PRINTERS
+
+    @property
+    def files_read(self) -> list[str]:
+        if self.program in _READERS and self.prints_content:
+            return [word for word in self.words[1:] if _FILE.fullmatch(word)]
+        return []
+
+    @property
+    def file_written(self) -> str:
+        return self.target if _WRITTEN.fullmatch(self.target) else ""
+
+    @property
+    def is_plumbing(self) -> bool:
+        return self.piped or self.program in _PLUMBING or any(word in _INLINE_SCRIPT for word in self.words[1:2])
+
+
+def commands_in(line: str) -> list[Command]:
+    found: list[Command] = []
+    words: list[str] = []
+    piped, target, before = False, "", ""
+    for token in [*_TOKEN.findall(_HERE_DOCUMENT.sub(r"\2", line.replace("\\\n", " "))), ";"]:
+        if token in ("&&", "||", ";", "|", "\n", "(", ")"):
+            if words and not words[0].startswith("#"):
+                found.append(Command(tuple(words), piped, target))
+            words, piped, target = [], token == "|", ""
+        elif before.endswith(">") and len(before) <= 3:
+            target = target if before.startswith("2") else token.strip("\"'")
+        elif ">" not in token[:2] and (words or not _LEADS_IN.fullmatch(token)):
+            words.append(token.strip("\"'") or token)
+        before = token
+    return found
