@@ -53,8 +53,8 @@ def log(
         moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds(row.timestamp)))
         say(f"{moment}  {row.event_code:<12}  {row.event}", "yellow" if row.episode else None)
         for fact in row.data.add:
-            if fact.kind not in ("stopped", "offer") and fact.text not in row.event:
-                say(f"{'':35}+ {fact.kind}: {fact.text}")
+            if fact.kind not in ("stopped", "offer", "check") and (fact.whole or fact.text not in row.event):
+                say(f"{'':35}+ {fact.kind}: {fact.whole or fact.text}")
     if reading.damaged:
         typer.echo(
             f"tmbridge: {len(reading.damaged)} damaged row(s) were skipped, from {ledger.path(reading.damaged[0][0].segment)} on",

@@ -17,7 +17,6 @@ from observer.base.paths import default_config
 from observer.base.redact import use_patterns
 from observer.config import targets
 from observer.config.agent_keys import OF_ONE_AGENT, with_inherited
-from observer.config.cues import cue_names
 from observer.config.schema import AgentSettings, Config, MemoryType
 from triggers.pattern import Pattern, UserPattern
 from triggers.profile import patterns_in
@@ -194,7 +193,7 @@ def _faults(config: Config) -> Iterator[tuple[Place, str]]:
     yield from _unknown_profiles(config)
     yield from _bad_targets(config)
     yield from _bad_globs(config)
-    yield from _bad_cues_and_patterns(config)
+    yield from _bad_patterns(config)
 
 
 def _bad_globs(config: Config) -> Iterator[tuple[Place, str]]:
@@ -225,10 +224,7 @@ def _bad_targets(config: Config) -> Iterator[tuple[Place, str]]:
             yield [key], "this needs a target that matches one agent; give one `-t SESSION`, and no glob"
 
 
-def _bad_cues_and_patterns(config: Config) -> Iterator[tuple[Place, str]]:
-    if config.cues:  # the built-in cues are read only when needed
-        for name in config.cues.keys() - cue_names():
-            yield ["cues", name], f"there is no such cue; choose one of: {', '.join(cue_names())}"
+def _bad_patterns(config: Config) -> Iterator[tuple[Place, str]]:
     for index, secret in enumerate(config.secrets):
         if secret.search(""):
             yield ["secrets", index], "this pattern matches empty text; use + in place of *"

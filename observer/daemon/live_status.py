@@ -60,13 +60,15 @@ def _unwatched(fleet: Fleet, name: str, request: Status, now: float) -> AgentRep
     state = store.journal.state if store else load_agent(home, name).state
     if state.dismissed and not request.everything:
         return None
-    return agent_report(home, state, now, warnings=list(store.warnings.values()) if store else [])
+    return agent_report(fleet.writer.lasting_cache, state, now, warnings=list(store.warnings.values()) if store else [])
 
 
 def _watched(watcher: Watcher, now: float) -> AgentReport:
     store, follower, used = watcher.store, watcher.follower, watcher.pipeline.detector.context_used
     warnings = list(store.warnings.values())
-    agent = agent_report(store.home, store.journal.state, now, watcher.doing, used, warnings, carries_on(watcher, now))
+    agent = agent_report(
+        store.lasting_cache, store.journal.state, now, watcher.doing, used, warnings, carries_on(watcher, now)
+    )
     if follower:
         agent.transcript = follower.bound.path if follower.bound and not watcher.pipeline.extracts_screen else None
         agent.screen_only = None if agent.transcript else follower.why_not or "its transcript is still empty"

@@ -60,7 +60,8 @@ def command_ran(draft: Draft, call: observations.ToolRan) -> None:
         return
     output = "" if any(command.prints_content for command in commands) else _NOISE.sub("", call.output)
     checks = dict.fromkeys(command.name for command in commands if not command.is_plumbing)
-    outcome = _outcome(call, output) if checks else _failed_or_not(call.failed)
+    had_outcome = any(fact.key in checks and fact.tag for fact in draft.of("check"))
+    outcome = _outcome(call, output, had_outcome) if checks else _failed_or_not(call.failed)
     fact = draft.fact("call", _about(draft, call.command), "observer", outcome, _end_of(output))
     _tally_call(draft, fact)
     for name in checks:
@@ -104,6 +105,11 @@ def todo_list(draft: Draft, todos: observations.TodoList) -> None:
             draft.add("done", text, "agent", "todo")
 
 
+def has_verdict(output: str) -> bool:
+    """Whether a command's output says how tests or a build ended."""
+    return bool(_FAILURE.search(output) or _SUCCESS.search(output))
+
+
 def _returned(draft: Draft, about: str) -> None:
     """Calls that were made together return one by one. If this one cannot be told, none counts as running."""
     running, text = draft.of("doing"), draft.fact("doing", _about(draft, about), "observer").text
@@ -134,12 +140,12 @@ def _failed_or_not(failed: bool | None) -> Outcome:
     return "failed" if failed else ""
 
 
-def _outcome(call: observations.ToolRan, output: str) -> Outcome:
+def _outcome(call: observations.ToolRan, output: str, had_outcome: bool) -> Outcome:
     """A pipe hides the exit code, and then only the output's own verdict counts."""
     hidden = call.failed is None or "|" in call.command
     if call.failed or (hidden and _FAILURE.search(output)):
         return "failed"
-    return "passed" if _SUCCESS.search(output) else ""
+    return "passed" if _SUCCESS.search(output) or (had_outcome and not hidden) else ""
 
 
 def _end_of(output: str) -> str:

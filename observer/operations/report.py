@@ -7,6 +7,7 @@ import msgspec
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
 from observer.config.schema import Config
+from observer.extraction.steps import has_verdict
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.access import open_memory
 from observer.operations.report_period import Period, period_of
@@ -23,6 +24,7 @@ from observer.writer.pending_notes import with_pending
 from triggers.episodes import Episode
 from triggers.profile import Kind
 
+CHECK_LIFE = 4  # turns
 LONGEST_LAST_WORDS = 200
 
 
@@ -122,7 +124,7 @@ def _account(home: str, agent: AgentReport, state: AgentState, since: float, unt
         warnings=warnings,
         stop=_stop(agent, state),
         last_words=_last_words(capsule),
-        check=next((fact.tag for fact in capsule.of("check")), None),
+        check=_last_check(capsule),
         open_items=open_items(capsule),
         uncommitted=[fact.text for fact in capsule.of("file") if fact.tag == UNCOMMITTED],
         period=period,
@@ -135,6 +137,12 @@ def _stop(agent: AgentReport, state: AgentState) -> Stop | None:
         return None
     text = "" if is_forgotten(episode.text, episode.at, state.tombstones) else one_line(episode.text)
     return Stop(episode.kind, stamp(episode.at), episode.resets_at, text)
+
+
+def _last_check(capsule: Capsule) -> str | None:
+    """How the latest command ended that printed a verdict, or that was run again."""
+    checks = [fact for fact in capsule.of("check") if fact.tag and (fact.count > 1 or has_verdict(fact.detail))]
+    return checks[-1].tag if checks and capsule.counters.turn - checks[-1].turn <= CHECK_LIFE else None
 
 
 def _last_words(capsule: Capsule) -> str | None:

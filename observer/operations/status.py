@@ -13,6 +13,7 @@ from observer.base.errors import Refused
 from observer.base.paths import agent_folder
 from observer.base.redact import printable
 from observer.config.schema import Config
+from observer.handshake.render import rules_left_out
 from observer.handshake.sections import answered_by
 from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
@@ -21,7 +22,7 @@ from observer.operations.needs import needs_of, open_question, shown_needs
 from observer.state.notes import with_notes
 from observer.state.records import AgentState, Capsule, FactKind, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
-from observer.text.words import clip, one_line
+from observer.text.words import clip, counted, one_line
 from observer.writer.pending_notes import with_pending
 from triggers.episodes import Episode
 from triggers.profile import Kind
@@ -30,6 +31,7 @@ DAEMON_DOWN = (
     "the daemon is not running, so nothing new is recorded; start it with `tmbridge service start` or `tmbridge watch`"
 )
 LONGEST_TASK = 300
+RULES_AGE = 30  # seconds for which the vault's rules are not read again
 NAMED_IN_LINE = 3
 _URGENCY: tuple[Kind, ...] = ("exit", "waiting", "compaction", "rate_limit", "api_error", "ceiling")
 
@@ -89,7 +91,7 @@ class Report(msgspec.Struct):
 
 
 def agent_report(
-    home: str,
+    lasting_cache: LastingMemoryCache,
     state: AgentState,
     now: float,
     doing: str = "unknown",
@@ -97,17 +99,18 @@ def agent_report(
     warnings: list[str] | None = None,
     carries_on: bool = False,
 ) -> AgentReport:
+    home = lasting_cache.home
     seat = state.seat
     latest = state.latest()
     folder = agent_folder(home, state.name)
     episode = next((state.episodes[kind] for kind in _URGENCY if kind in state.episodes), None)
     stopped = episode is not None and episode.kind == "exit"
     warnings = [*(warnings or []), *state.losses, *_set_aside_warnings(folder)]
-    actions = operator_actions(state)
+    project = _project_of(state)
+    actions = operator_actions(state) | _rule_review(lasting_cache, state, project)
     needs = [*needs_of(state, doing, now, carries_on), *actions]
     if warnings:
         needs.append("check")
-    project = _project_of(state)
     report = AgentReport(
         name=state.name,
         program=None,
@@ -142,6 +145,16 @@ def agent_report(
 def _newest(state: AgentState, project: str | None, *kinds: FactKind) -> str | None:
     facts = state.capsule(project or "").of(*kinds)
     return clip(one_line(facts[-1].text), LONGEST_TASK) if facts else None
+
+
+def _rule_review(lasting_cache: LastingMemoryCache, state: AgentState, project: str | None) -> dict[str, str]:
+    if not project:
+        return {}
+    rules = lasting_cache.lasting(state.name, project, RULES_AGE).rules
+    if not (left_out := rules_left_out(state.capsule(project), rules, lasting_cache.config.handshake_size)):
+        return {}
+    fix = "see `tmbridge rule list`, and drop those that no longer hold"
+    return {"review": f"REVIEW: its handshake has no room for {counted(left_out, 'standing rule')}; {fix}"}
 
 
 def _task(capsule: Capsule) -> str | None:
@@ -204,7 +217,7 @@ def current_report(home: str, deadline: float = 3, everything: bool = False) -> 
             if state.dismissed and not everything:
                 report.dormant += 1
             else:
-                report.agents.append(agent_report(home, state, time.time()))
+                report.agents.append(agent_report(lasting_cache, state, time.time()))
         except (Refused, OSError) as error:
             report.warnings.append(f"{name}: {error}")
     return report

@@ -35,6 +35,7 @@ from observer.memory.warm_start import warm_start
 from observer.state.fold import SESSION_ENDS
 from observer.state.fold_memory import awaits_bank, has_manifest
 from observer.state.records import AgentState, Capsule, Data, Fact, Row, seconds, stamp
+from observer.state.rows import is_only_steps
 from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
 from observer.store.history import keep_copy
 from observer.store.ledger import Ledger, Place
@@ -45,6 +46,7 @@ from triggers.profile import TRIGGERS
 
 LASTING_MEMORY_AGE = 30  # seconds, for the saved copies; a delivery looks afresh
 SECONDARY_LAG = 30  # seconds by which the files other than the handshake may trail an agent's ordinary work
+STEPS_LAG = 5  # seconds between two handshakes that differ only in tool calls
 CHECKPOINT_EVERY = 128 << 10  # bytes of ledger
 # Warnings that say nothing about how far the handshake can be trusted.
 OPERATORS_OWN = ("write", "notify", "capped", "delivery")
@@ -74,6 +76,8 @@ class AgentStore:
         self._damage: Loaded | None = loaded
         self._written: dict[str, str] = {}
         self._stale: set[str] = set()  # projects whose files may be behind
+        self._stepped: set[str] = set()  # projects whose handshake lacks only the latest tool calls
+        self._published = 0.0  # by the monotonic clock
         self._lagging: set[str] = set()  # projects whose handshake is current, and whose secondary files are not
         self._secondary_due = 0.0  # by the monotonic clock
         self.refresh()
@@ -86,8 +90,12 @@ class AgentStore:
         return bool(self.journal.unsaved or self._stale or self._damage or self.saved or "write" in self.warnings)
 
     @property
+    def _steps_are_due(self) -> bool:
+        return bool(self._stepped) and time.monotonic() >= self._published + STEPS_LAG
+
+    @property
     def has_work(self) -> bool:
-        return self.has_unsaved or bool(self.user_file) or self._secondary_is_due
+        return self.has_unsaved or bool(self.user_file) or self._secondary_is_due or self._steps_are_due
 
     @property
     def _secondary_is_due(self) -> bool:
@@ -148,7 +156,7 @@ class AgentStore:
 
     def save(self, now: float) -> None:
         """A flush that leaves no file behind, and raises if it fails."""
-        self._secondary_due = 0
+        self._secondary_due = self._published = 0
         if not self.flush(now):
             raise Refused(self.warnings["write"])
 
@@ -239,7 +247,9 @@ class AgentStore:
             save_card(self.folder, self.name)
         self._end = self._ledger.append(rows, self._end)
         self.saved += self.journal.take_unsaved()
-        self._stale |= {row.project for row in rows if row.project and row.event_code != "HEARTBEAT"}
+        for row in rows:
+            if row.project and row.event_code != "HEARTBEAT":
+                (self._stepped if is_only_steps(row) else self._stale).add(row.project)
         if any(row.source == "note" for row in rows):
             self.refresh()
         if not all(map(_is_ordinary_work, rows)):
@@ -249,6 +259,8 @@ class AgentStore:
     def _publish(self, now: float) -> None:
         state = self.journal.state
         latest = state.latest() or (self.journal.capsule if self.journal.capsule.reason else None)
+        if self._stale or self._steps_are_due:
+            self._stale, self._stepped, self._published = self._stale | self._stepped, set(), time.monotonic()
         for project in sorted(self._stale):
             self._publish_project(project, latest, now)
         if self._stale and (seat_summary := self.seat_summary()):

@@ -25,7 +25,7 @@ from observer.store.ledger import Ledger, Place, Reading
 from observer.text.words import one_line
 
 _SPEAKERS = {"prompt": "User", "reply": "Agent"}
-_UNTOLD = ("branch", "condition", "doing", "proposal", "call", "check", "read")
+_UNTOLD = ("branch", "condition", "doing", "proposal", "call", "check", "read", "paste")
 
 
 def update(cache: Cache, scope: Scope, progress: Progress) -> None:
@@ -113,8 +113,10 @@ def _row_documents(name: str, row: Row) -> Iterator[Document]:
     facts = [fact for fact in data.add if fact.kind not in _UNTOLD]
     # A prompt is found once: as the task that it set, if that holds all of it.
     tasks = {fact.text for fact in facts if fact.kind == "task"}
-    facts = [fact for fact in facts if not (fact.kind == "prompt" and one_line(fact.text) in tasks)]
-    texts = [f"{_SPEAKERS.get(fact.kind) or label_of(fact)}: {one_line(spelled_out(fact))}" for fact in facts]
+    facts = [fact for fact in facts if not (fact.kind == "prompt" and one_line(fact.whole or fact.text) in tasks)]
+    texts = [
+        f"{_SPEAKERS.get(fact.kind) or label_of(fact)}: {one_line(fact.whole or spelled_out(fact))}" for fact in facts
+    ]
     bookkeeping = data.add or data.retire or data.counters or data.delivery or data.seat or data.tombstone
     if not (bookkeeping or row.event_code == "HEARTBEAT" or row.event == FORGOTTEN):
         texts = [row.event]

@@ -11,6 +11,7 @@ from observer.config.schema import Config
 from observer.daemon.notifier import Notifier
 from observer.daemon.turn_ends import TurnEnds
 from observer.delivery.notifications import episode_alert
+from observer.memory.lasting import LastingMemoryCache
 from observer.operations.needs import needs_of
 from observer.operations.status import agent_report
 from observer.programs.claude.transcript import READER
@@ -92,7 +93,7 @@ def test_a_message_gives_the_local_time_and_the_servers_words(monkeypatch):
 
 @pytest.mark.parametrize("width", [80, 100, 160])
 def test_the_table_fits_and_shows_bank_for_commit(tmp_path, width):
-    agent = agent_report(str(tmp_path), Talk().user(TASK * 5).journal.state, 0)
+    agent = agent_report(LastingMemoryCache(str(tmp_path), Config()), Talk().user(TASK * 5).journal.state, 0)
     agent.needs_operator, agent.branch = ["commit"], "cache"
     header, (row,) = table([agent], width)
     assert sum(max(len(name), len(cell)) + 2 for name, cell in zip(header, row, strict=True)) - 2 <= width

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from talk import Talk
 
+from observer.config.schema import Config
 from observer.handshake.render import render_handshake
+from observer.memory.lasting import LastingMemoryCache
 from observer.operations.status import agent_report, current_report, warnings_for
 from observer.store import ledger
 from observer.store.agents import load_agent
@@ -91,7 +93,7 @@ def test_no_bad_byte_in_a_time_stops_a_reader(tmp_path, name):
         for byte in (b"x", b"9"):
             path.write_bytes(whole[:place] + byte + whole[place + 1 :])
             loaded = load_agent(str(tmp_path), "work")
-            agent_report(str(tmp_path), loaded.state, 0)
+            agent_report(LastingMemoryCache(str(tmp_path), Config()), loaded.state, 0)
             render_handshake("work", loaded.state.capsule("/srv/shop"), 0)
             if byte == b"x" and whole[place : place + 1].isdigit():
                 assert loaded.reading.damaged or loaded.damaged_checkpoint
