@@ -1,0 +1,73 @@
+"""Finds a Codex process's rollout. A rewind moves a thread to a new one, `rollout-<time>-<thread>_<other>.jsonl`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from observer.programs.arguments import mapping, string
+from observer.sources.processes import AgentProcess, open_files
+from observer.sources.transcripts import reader
+from observer.sources.transcripts.reader import Candidate
+
+_ROLLOUT = re.compile(r"(?:^|/)rollout-[\dT-]{19}-([^\W_][a-zA-Z0-9-]*)(?:_[\w-]+)?\.jsonl$")
+_ORDINAL = re.compile(rb'"ordinal": ?(\d+)')
+
+
+def exact(process: AgentProcess) -> Candidate | None:
+    """Only a client that runs its own turns holds its rollout open. The shared server holds every pane's."""
+    held = _newest(open_files(process.pid, "app-server"))
+    if len(held) == 1:
+        return held[0]
+    session = process.argument("resume") or ""
+    if not re.fullmatch(r"[0-9a-f-]{36}", session):
+        return None
+    return next(iter(_newest(map(str, _sessions(process).glob(f"*/*/*/rollout-*-{session}*.jsonl")))), None)
+
+
+def candidates(process: AgentProcess) -> Iterator[Candidate]:
+    found = {}
+    for path in sorted(reader.changed_since(_sessions(process).glob("*/*/*/rollout-*.jsonl"), process.started)):
+        for row in reader.first_rows(path):
+            meta = mapping(row.get("payload", row))
+            if meta.get("cwd") == process.folder and not isinstance(meta.get("source"), dict):
+                thread = string(meta.get("id"))
+                found[thread or path] = Candidate(str(path), thread, reader.moment(meta.get("timestamp"), 0))
+    return iter(found.values())
+
+
+def taken_back_since(path: Path) -> float | None:
+    """If a rewind began this rollout: the time of the first row of the thread's earlier ones that no longer counts."""
+    meta = mapping(next(iter(reader.first_rows(path)), {}).get("payload"))
+    end = mapping(meta.get("history_base")).get("end_ordinal_exclusive")
+    named = _ROLLOUT.search(path.name)
+    if not isinstance(end, int) or not named:
+        return None
+    pattern = f"rollout-*-{named[1]}*.jsonl"
+    others = set(path.parent.glob(pattern))
+    if path.match("sessions/*/*/*/*"):
+        others |= set(path.parents[3].glob(f"*/*/*/{pattern}"))
+    # Each rollout numbers its rows on from its base, so the newest that starts early enough holds the row.
+    for other in sorted((other for other in others if other.name < path.name), reverse=True):
+        if any(row.get("ordinal") in range(end + 1) for row in reader.first_rows(other)):
+            return _time_of(other, end)
+    return None
+
+
+def _time_of(path: Path, ordinal: int) -> float | None:
+    with path.open("rb") as file:
+        for line, _ in reader.whole_lines(file):
+            if (number := _ORDINAL.search(line, 0, 200)) and int(number[1]) >= ordinal:
+                return reader.moment((reader.decoded(line) or {}).get("timestamp"), 0) or None
+    return None
+
+
+def _newest(paths: Iterable[str]) -> list[Candidate]:
+    """The latest rollout of each thread."""
+    named = [Candidate(path, match[1]) for path in sorted(paths) if (match := _ROLLOUT.search(path))]
+    return list({candidate.session: candidate for candidate in named}.values())
+
+
+def _sessions(process: AgentProcess) -> Path:
+    return reader.home_of(process, "CODEX_HOME", ".codex") / "sessions"
