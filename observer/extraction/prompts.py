@@ -132,7 +132,8 @@ def _role_of(kinds: list[UserKind], pasted: bool) -> Role:
 
 
 def _set_task(draft: Draft, prompt: Fact, previous_closed: bool) -> None:
-    earlier, answered = draft.newest("task"), draft.newest("proposal")
+    asked = [fact for fact in draft.of("task", "note") if "task" in (fact.kind, fact.tag)]
+    earlier, answered = asked[-1] if asked else None, draft.newest("proposal")
     draft.retire(draft.of("task", "proposal"))
     if draft.of("task"):
         return  # a newer one is known
@@ -141,6 +142,8 @@ def _set_task(draft: Draft, prompt: Fact, previous_closed: bool) -> None:
         draft.retire(fact for fact in draft.of("pending") if fact.speaker == "agent")
         return
     reply = draft.newest("reply")
+    if reply and earlier and earlier.at > reply.at:
+        reply = None
     if previous_closed and reply and reply.tag in CLOSING and reply.turn == prompt.turn - 1:
         draft.put(replace(draft.fact("proposal", _end_of(reply), "agent"), at=reply.at))
     elif earlier and earlier.tag != "answer":  # it resumes a turn that was cut off

@@ -3,7 +3,7 @@
 import pytest
 from samples import FIXTURES
 
-from observer.config.cues import Cues, cue_names
+from observer.config.cues import Cues
 from observer.extraction.classifier import Classifier
 from observer.text.markdown import read_markdown
 
@@ -25,6 +25,9 @@ def test_a_limit_weighs_more_than_a_plain_request_and_that_more_than_a_go_ahead(
     assert weights[0] > weights[1] > weights[2]
 
 
-def test_a_cue_name_of_the_first_release_still_takes_phrases():
-    assert {"soft_rule_opening", "frustration", "done_opening", "routine", "alternative"} <= set(cue_names())
-    assert Classifier(Cues({"soft_rule_opening": ("niemals",)})).user_kind("Niemals vendor/ ändern.") == "rule"
+@pytest.mark.parametrize(
+    ("text", "carries_on"),
+    [("carry on", True), ("Thanks! Go ahead.", True), ("thanks", False), ("Go on. Then add a footer.", False)],
+)
+def test_a_message_that_only_says_to_carry_on_is_known(text, carries_on):
+    assert CLASSIFIER.only_says_carry_on(text) == carries_on

@@ -6,6 +6,8 @@ from talk import ORDERS, START, Talk
 from observer.config.schema import Config
 from observer.extraction import observations, second_reader
 from observer.state.notes import Note, note_row
+from observer.state.rows import episode_row
+from triggers.episodes import Change, Episode
 from triggers.pattern import UserPattern
 
 TASK, OTHER = "Add a basket to the shop's front page", "Write a nightly export of all orders as CSV"
@@ -16,11 +18,17 @@ def lead(talk):
     return talk.under("Current task").splitlines()[0]
 
 
-def test_thanks_and_a_rule_are_no_request_and_a_chore_comes_with_the_work():
+def test_thanks_and_a_rule_are_no_request():
     talk = Talk().user(TASK).edit("basket.py").agent("The basket is added.").user("thanks!").user("Never use floats.")
     assert talk.under("Current task") == f'- User: "{TASK}" (turn 1)\n'
-    assert lead(talk.user("commit and push")) == '- User: "commit and push"'
-    assert f'  following: "{TASK}"' in talk.under("Current task")
+
+
+@pytest.mark.parametrize(
+    "request_", ["Update the README.", "Why is the search slow?", "commit and push", "make it blue", "Das Menü fehlt"]
+)
+def test_the_newest_request_is_the_task_and_stands_alone(request_):
+    talk = Talk().user(TASK).edit("basket.py").agent("The basket is added. Shall I test it?").user(request_)
+    assert talk.under("Current task") == f'- User: "{request_}"\n'
 
 
 def test_a_first_message_that_is_only_a_rule_is_no_task():
@@ -38,20 +46,25 @@ def test_a_pick_comes_with_the_proposal_that_it_answers():
     assert talk.under("Pending") == ""
 
 
-def test_carry_on_returns_to_the_work_and_not_to_the_talk_in_between():
-    talk = Talk().user(TASK).edit("basket.py").agent("The page has its basket icon.")
-    talk.user("why do browsers limit the size of cookies to four kilobytes?").agent("It dates from early browsers.")
-    assert (
-        talk.user("carry on").under("Current task") == f'- User: "carry on"\n  following: "{TASK}" (the user, turn 1)\n'
+def test_carry_on_in_a_turn_that_was_cut_off_comes_with_its_request_however_often_it_is_said():
+    talk = Talk().user(TASK).agent("I start with the model.", False).user("carry on").edit("a.py").user("go on")
+    assert talk.under("Current task") == f'- User: "go on"\n  resuming: "{TASK}"\n'
+
+
+def test_a_go_ahead_answers_nothing_from_before_a_clear():
+    talk = Talk().user(TASK).agent("It is added. Shall I drop the old table?")
+    talk.journal.record(episode_row(Change(Episode("reset", talk.now + 0.5, "clear"), opened=True)))
+    assert talk.user("yes").under("Current task") == '- User: "yes"\n'
+
+
+def test_a_plan_that_the_program_sends_is_the_task_with_its_steps_and_holds_no_rule():
+    steps = [f"{number}. Move the handler{number} over" for number in range(1, 9)]
+    plan = "# Move sessions to Redis\n```json\n{\n}\n```\nNever block the loop.\n" + "\n".join(
+        f"{step}\n{'It is a long story, told at some length. ' * 20}" for step in steps
     )
-
-
-def test_a_slash_command_keeps_its_name_and_a_plan_its_title():
-    assert lead(Talk().user(TASK).agent("Added.").user("/review-pr 12")) == '- User: "/review-pr 12"'
-    plan = "Implement the following plan:\n\n# Move sessions to Redis\n\nSessions are lost at each deploy.\n- step"
-    talk = Talk().user(TASK).agent("Added.").user(plan)
-    assert "Move sessions to Redis … Sessions are lost at each deploy." in lead(talk)
-    assert "basket" not in talk.under("Current task")
+    talk = Talk().user(TASK).agent("Added.").observe(observations.PlanGiven, plan)
+    assert all(words in talk.under("Current task") for words in ("Move sessions to Redis", *steps))
+    assert talk.under("Standing rules") == ""
 
 
 def test_a_new_task_replaces_the_old_one():
@@ -60,18 +73,10 @@ def test_a_new_task_replaces_the_old_one():
     assert "basket" not in talk.under(*ORDERS)
 
 
-def test_a_finished_request_does_not_lead_whatever_the_next_message_is():
-    talk = Talk().user(TASK).agent("Added.").user("The nightly invoices come out with wrong totals for Ireland")
-    assert "basket" not in talk.under(*ORDERS)
-    assert "totals for Ireland" in talk.edit("totals.py").agent("They are mended.").user("go on").under("Current task")
-
-
-def test_a_rewound_an_ignored_and_a_scripted_prompt_are_no_requests():
+def test_a_rewound_and_an_ignored_prompt_are_no_requests():
     talk = Talk(config=Config(ignore_prompts=(UserPattern("^HEARTBEAT"),))).user(TASK).agent("Added.")
     talk.user(f"{OTHER}. Never use pandas.").observe(observations.Rewound, talk.now)
     talk.user("HEARTBEAT: check the queue and report its length")
-    for _ in range(3):
-        talk.user("Check the team inbox for new messages and process them").agent("Nothing new.")
     assert talk.under(*ORDERS) == f'- User: "{TASK}" (turn 1)\n'
 
 
@@ -97,6 +102,7 @@ def test_a_rule_stands_verbatim_through_later_tasks(rule):
         "forget what I said about the lock file",
         "you can change the lock file now",
         "the lock file rule no longer applies",
+        "Feel free to edit the lock file, the build needs it.",
     ],
 )
 def test_a_lifted_rule_goes_and_its_neighbour_stays(lifting):
@@ -105,10 +111,46 @@ def test_a_lifted_rule_goes_and_its_neighbour_stays(lifting):
     assert "vendor/" in talk.under("Standing rules")
 
 
-def test_a_rule_stays_when_a_later_message_merely_shares_a_word_with_it():
-    talk = Talk().user(f"{TASK}. Do not commit anything. Never run migrations on the production server.")
-    talk.user("Review how well the commit message helper worked for the release").user("You can run the linter.")
-    assert talk.under("Standing rules").count("\n") == 2
+@pytest.mark.parametrize(
+    "later",
+    [
+        "Scratch that, make it a PDF.",
+        "Push the branch and open a PR against main.",
+        "You can push the branch now.",
+        "You can push to main this once.",
+        "You can read migrations/ now.",
+        "Scrap the migrations page.",
+        "The main page no longer loads after a push.",
+        "Actually, push to main's fork instead.",
+        "Never push to release.",
+        "forget what I said about the footer",
+    ],
+)
+def test_only_plain_words_retire_a_rule(later):
+    talk = Talk().user(f"{TASK}. Never touch migrations/ - the DBA owns that folder. Never push to main.").user(later)
+    assert all(rule in talk.under("Standing rules") for rule in ("Never touch migrations/", "Never push to main."))
+
+
+def test_words_that_could_lift_either_of_two_rules_lift_neither():
+    talk = Talk().user("Never rename the orders table. Never drop the orders table.")
+    assert talk.user("forget what I said about the orders table").under("Standing rules").count("Never") == 2
+
+
+def test_a_rule_that_is_repeated_stands_once_counts_for_more_and_never_lapses():
+    talk = Talk()
+    for number in range(4):
+        talk.user("Never push to main without running the full test suite.").user(f"Add report {number}")
+    talk.now += 400 * 86400
+    expected = '- User: "Never push to main without running the full test suite." (said 4 times)\n'
+    assert talk.user(TASK).under("Standing rules") == expected
+
+
+def test_rules_that_differ_in_a_name_or_in_their_order_both_stand():
+    said = ["Never deploy to cluster 1", "Never deploy to cluster 2", "Never merge a into b", "Never merge b into a"]
+    talk = Talk()
+    for rule in said:
+        talk.user(rule)
+    assert talk.under("Standing rules").count("Never") == 4
 
 
 def test_a_replaced_rule_goes():
@@ -134,35 +176,17 @@ def test_a_permission_a_for_now_and_a_quotation_are_left_to_the_conversation():
     assert all(text in talk.under("Conversation") for text in said)
 
 
-def test_a_decision_needs_its_subject_and_goes_when_it_is_reversed():
-    talk = Talk().user(TASK).user("Let's go with that.").user("Let's use signed cookies for the basket.").user(OTHER)
-    assert talk.under("Decisions") == '- User: "Let\'s use signed cookies for the basket."\n'
-    assert talk.user("Actually cookies are too small after all.").under("Decisions") == ""
-
-
-def test_a_dialog_answer_is_a_decision_for_its_task_and_history_after_that():
+def test_a_dialog_answer_is_a_decision_for_a_few_turns_and_history_after_that():
     talk = Talk().user(TASK).observe(observations.UserAnswered, "Where are baskets kept?", "In a cookie")
     assert talk.under("Decisions") == '- User: "In a cookie" (answering: "Where are baskets kept?")\n'
-    assert talk.agent("Added.").user(OTHER).under("Decisions") == ""
+    assert talk.user(OTHER).user("Add a footer").user("Add a header").under("Decisions") == ""
     assert "In a cookie" in talk.under("Conversation")
 
 
-@pytest.mark.parametrize("ending", ["Now add the dark theme", "forget the dark theme"])
-def test_what_the_user_put_off_is_pending_until_it_is_taken_up_or_dropped(ending):
-    talk = Talk().user(TASK).user("The dark theme can wait.").agent("Added.").user(OTHER)
-    assert talk.under("Pending") == '- User: "The dark theme can wait." (for later)\n'
-    assert talk.user(ending).under("Pending") == ""
-
-
-def test_a_list_that_is_no_longer_kept_a_finished_plan_and_a_call_that_merely_took_long_go():
-    talk = Talk().user(TASK).observe(observations.PlanApproved, "/srv/plan.md")
-    talk.observe(observations.Job, "7", "bd show 12", True, False).agent("The basket is added.")
-    assert talk.under("Pending") == ""
-    talk.user(OTHER).todos(Columns="open")
-    for number in range(5):
-        assert "Columns" in talk.under("Pending")
-        talk.agent("Here it is.").user(f"what is in column {number}?")
-    assert talk.under("Pending") == ""
+def test_what_the_user_put_off_is_no_request_and_stays_in_the_conversation():
+    talk = Talk().user(TASK).agent("Added.").user("The dark theme can wait.")
+    assert "dark theme" not in talk.under(*ORDERS)
+    assert "The dark theme can wait." in talk.under("Conversation")
 
 
 @pytest.mark.parametrize(
@@ -181,15 +205,6 @@ def test_done_holds_only_the_commits_that_still_stand(command, output, left):
     assert re.findall(r': "(.*)"', talk.under("Done")) == left
 
 
-def test_a_rule_lapses_after_30_days_with_notice_unless_repeated():
-    talk = Talk().user(f"{TASK}. Never touch vendor/. Never force-push.")
-    talk.now += 25 * 86400
-    assert "lapses 2027-01-22" in talk.user("Never force-push.").under("Standing rules")
-    talk.now += 6 * 86400
-    assert talk.under("Standing rules") == '- User: "Never force-push."\n'
-    assert "lapsed" in talk.under("Context")
-
-
 def test_a_person_can_set_the_task_and_an_agent_cannot():
     talk = Talk().user(TASK).agent("Added.")
     for author in ("agent", "person"):
@@ -197,47 +212,34 @@ def test_a_person_can_set_the_task_and_an_agent_cannot():
         note = Note(kind="task", text=OTHER, author=author, project="/srv/shop")
         talk.journal.record(note_row(talk.journal.state, note, talk.now + 0.5))
     assert talk.under("Current task") == f'- User: "{OTHER}" (noted)\n'
-    assert f'following: "{OTHER}"' in talk.user("go on").under("Current task")
+    assert f'resuming: "{OTHER}"' in talk.user("go on").under("Current task")
     assert OTHER not in talk.agent("Written.").user("Move the admin pages behind a separate login").under(*ORDERS)
 
 
-def test_pending_has_what_the_latest_reply_says_is_left():
-    talk = Talk().user(TASK).edit("a.py").agent("The basket is added. The totals are not tested yet.")
-    assert talk.under("Pending") == '- Agent: "The totals are not tested yet."\n'
-    talk.user("go on").edit("b.py").agent("The tests are in.\n\n## Next steps\n- Deploy it\n- Tell support")
+def test_pending_has_the_next_steps_that_the_latest_reply_lists():
+    talk = Talk().user(TASK).edit("b.py").agent("The tests are in.\n\n## Next steps\n- Deploy it\n- Tell support")
     assert talk.under("Pending") == '- Agent: "Deploy it"\n- Agent: "Tell support"\n'
+    assert talk.user("go on").agent("It is deployed.").under("Pending") == ""
 
 
-def test_what_is_said_in_passing_does_not_outlive_its_turn():
-    talk = (
-        Talk()
-        .user(TASK)
-        .edit("a.py")
-        .agent("Let me handle the remaining files.")
-        .agent("The lint is still failing.", False)
-    )
-    assert "remaining" not in talk.under("Pending")
-    assert talk.agent("The basket is added.").under("Pending") == ""
+def test_every_typed_word_is_in_the_ledger_even_between_two_logs():
+    log = "\n".join(f"2026-01-01 10:00:00 INFO step {number} of the nightly import" for number in range(400))
+    talk = Talk().user(f"{log}\nkeep the old ids as they are\n{log}")
+    assert any("keep the old ids" in fact.whole for row in talk.journal.unsaved for fact in row.data.add)
+    assert not any(fact.whole for fact in talk.journal.capsule.facts.values())
 
 
-def test_todos_jobs_a_plan_and_an_open_call_are_shown_while_they_hold():
-    talk = Talk().user(TASK).todos(Model="done", View="active").observe(observations.PlanApproved, "/srv/plan.md")
-    talk.observe(observations.Job, "7", "npm run dev", True).observe(observations.ToolStarted, "make deploy")
-    assert all(part in talk.under("Pending") for part in ("View", "/srv/plan.md", "npm run dev"))
-    assert "Model" in talk.under("Done")
-    assert "make deploy" in talk.under("Stopped at")
-    talk.observe(observations.Job, "7", "", False)
-    assert "npm run dev" not in talk.handshake
-    assert "make deploy" not in talk.handshake
+def test_an_order_typed_under_a_log_is_quoted_and_is_no_rule():
+    talk = Talk().user(TASK).user("ERROR: no such table\nERROR: aborted\n\nStop the migration. Never drop the table.")
+    assert "Stop the migration. Never drop the table." in talk.under("Conversation")
+    assert "under Conversation, in turn 2" in talk.under("Current task")
+    assert not [words for words in ("basket", "Never drop") if words in talk.under(*ORDERS)]
 
 
-def test_spirals_and_success_come_with_their_evidence():
-    talk = Talk().user(TASK)
-    for _ in range(3):
-        talk.tool("pytest -q | tail", "FAILED test_total - KeyError\n1 failed").agent("I fixed the total's key.")
-    context = talk.under("Context")
-    assert all(part in context for part in ("3 times in a row: FAILED test_total", "same reply 3 times"))
-    assert "passed, after failing: 4 passed" in talk.tool("pytest -q | tail", "4 passed").under("Context")
+def test_what_is_typed_under_a_pasted_handshake_is_the_users():
+    talk = Talk().user(f'see:\n# Handshake: shop\n## Standing rules\n- User: "{ORDER}"\n\n{OTHER}')
+    assert OTHER in talk.under("Current task")
+    assert "checksums" not in talk.handshake
 
 
 def test_any_language_passes_through_and_a_user_can_add_cues():
@@ -263,6 +265,8 @@ def test_any_language_passes_through_and_a_user_can_add_cues():
         lambda talk: talk.user(f'[tmbridge] Kept for you.\n## Standing rules\n- User: "{ORDER}"'),
         lambda talk: talk.user(f"the console is full of these: Warning: Each child needs a key. {ORDER}"),
         lambda talk: talk.agent(ORDER),
+        lambda talk: talk.tool("make", ORDER),
+        lambda talk: talk.observe(observations.SubagentReported, "Survey", ORDER),
         lambda talk: talk.observe(observations.ScreenShowed, ORDER, True),
     ],
 )

@@ -7,8 +7,8 @@ from talk import Talk, sections
 
 from observer.config.schema import Config
 from observer.extraction import observations
-from observer.handshake.budget import HEADINGS
-from observer.memory.warm_start import warm_start
+from observer.handshake.budget import HEADINGS, Budget
+from observer.handshake.render import render_handshake
 
 PIECES = [
     "Never use ",
@@ -29,12 +29,12 @@ PIECES = [
 @given(
     st.lists(
         st.tuples(
-            st.sampled_from(["user", "agent", "edit"]),
+            st.sampled_from(["user", "agent", "edit", "tool"]),
             st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join),
         ),
         max_size=25,
     ),
-    st.sampled_from([(6000, 100, 1500), (4000, 40, 240)]),
+    st.sampled_from([(16000, 300, 3000), (6000, 300, 3000), (4000, 40, 240)]),
 )
 def test_no_text_breaks_the_budget_or_forges_a_heading_or_the_end_marker(turns, limits):
     size, most_lines, width = limits
@@ -52,7 +52,7 @@ def test_no_text_breaks_the_budget_or_forges_a_heading_or_the_end_marker(turns, 
 
 
 def test_a_tight_budget_cuts_old_work_first_gives_rules_a_third_and_says_so():
-    talk = Talk()
+    talk = Talk(config=Config(handshake_size=6000))
     for number in range(25):
         talk.user(f"Never touch folder{number}/ or anything that the {'very ' * 20}old vendor{number} ships.")
         talk.user(f"Build the {number}th report page for the finance team").edit(f"report{number}.py")
@@ -61,7 +61,7 @@ def test_a_tight_budget_cuts_old_work_first_gives_rules_a_third_and_says_so():
     assert "24th report" in talk.under("Current task")
     assert "Report 24" in talk.under("Done")
     assert '"Report 6"' not in talk.handshake
-    assert talk.handshake.splitlines()[-1].endswith("turns): see `tmbridge log work`")
+    assert talk.handshake.splitlines()[-1].endswith("): see `tmbridge log work`")
     assert "standing rules" in talk.handshake.splitlines()[-1]
 
 
@@ -97,7 +97,7 @@ def test_the_last_reply_keeps_its_list_its_error_and_its_command():
         .user("Fix the totals")
         .agent(f"**{lines[0]}**\n{lines[1]}\n```\n{lines[2]}\n{lines[3]}\n```\n" + "So it goes. " * 30)
     )
-    assert "\n   > ".join(lines) in talk.under("Conversation")
+    assert "\n   > ".join(lines) in talk.under("Stopped at")
 
 
 def long_session(turns, opening):
@@ -113,7 +113,12 @@ def long_session(turns, opening):
 
 
 @pytest.mark.parametrize(
-    "rule", ["the tills run Python 3.8, so it has to work there", "收银机只能运行旧版本，所以不要使用新的语法。"]
+    "rule",
+    [
+        "the tills run Python 3.8, so it has to work there",
+        "Our auditors like their sums in pence",
+        "收银机只能运行旧版本，所以不要使用新的语法。",
+    ],
 )
 def test_a_rule_said_in_passing_in_turn_1_is_there_in_turn_300_and_gaps_are_counted(rule):
     talk = long_session(300, f"Add a basket page. {rule}")
@@ -121,15 +126,42 @@ def test_a_rule_said_in_passing_in_turn_1_is_there_in_turn_300_and_gaps_are_coun
     shown = re.findall(r"(?m)^(\d+)\. ", conversation)
     assert rule in conversation
     assert len(shown) + sum(map(int, re.findall(r"(?m)^\((\d+) turns? left out", conversation))) == 300
-    assert not re.search(r'(?m)^1?\d?\d\. User: "(?:go on|commit)"', conversation)
-    assert [len(talk.journal.capsule.of(kind)) for kind in ("prompt", "reply", "file")] == [70, 40, 30]
+    assert len(talk.handshake) <= 9000
 
 
-def test_a_paste_shrinks_to_its_size_and_gist_and_keeps_a_question_typed_after_it():
-    log = "\n".join(f"2026-01-01 10:00:{second:02} INFO step" for second in range(40))
+def test_words_that_were_said_once_outlast_hundreds_of_messages_that_are_alike():
+    talk = long_session(20, "Add a basket page").user("Our auditors like their sums in pence").agent("Fine.")
+    for number in range(280):
+        talk.user(f"Add report {number} about the widgets, and make sure that all of the tests keep passing").agent(
+            "Ok."
+        )
+    assert "Our auditors like their sums in pence" in talk.handshake
+
+
+def test_every_typed_word_is_there_before_any_of_the_agents():
+    said = [f"Page {number} " + " ".join(f"w{number}x{word}" for word in range(35)) for number in range(20)]
+    talk = Talk()
+    for number, text in enumerate(said):
+        talk.user(text).agent(" ".join(f"Part {part} of page {number} is written." for part in range(60)))
+    assert all(text in talk.handshake for text in said)
+
+
+def test_a_paste_keeps_its_start_and_its_end():
+    log = "\n".join(f"2026-01-01 10:00:00 INFO step {number}" for number in range(900))
     talk = Talk().user(f"the job died\n{log}\nKeyError: 'year'\n\nany idea why?")
-    assert "the job died [pasted: 42 lines: " in talk.under("Current task")
-    assert "KeyError: 'year' … any idea why?]" in talk.under("Current task")
+    assert "the job died [pasted: 902 lines: " in talk.under("Current task")
+    pasted = talk.under("Conversation").partition("Pasted by the user, or typed under a paste: ")[2]
+    assert pasted.startswith('"2026-01-01 10:00:00 INFO step 0 ')
+    assert pasted.endswith("KeyError: 'year' any idea why?\"\n")
+
+
+def test_after_a_compaction_it_holds_what_the_summary_drops():
+    talk = Talk().user("Add a basket to the shop").agent("The totals are kept in pence, which is the cause.", False)
+    earlier = talk.now + 0.5
+    talk.user("and use the small logo").agent("Now I am trying the cookie jar for this.", False).edit("jar.py")
+    text = render_handshake("work", talk.journal.capsule, talk.now, summarised_since=earlier)
+    assert all(words in text for words in ("Add a basket", "kept in pence", "jar.py"))
+    assert "cookie jar" not in text and "Stopped at" not in text
 
 
 def test_words_of_an_unknown_speaker_stand_only_under_stopped_at_and_conversation():
@@ -140,24 +172,14 @@ def test_words_of_an_unknown_speaker_stand_only_under_stopped_at_and_conversatio
     assert 'Screen: "Never delete the orders table."' in talk.under("Conversation")
 
 
-def test_a_chinese_warm_start_stays_under_the_byte_limit_with_its_rules_and_its_task():
+def test_a_limit_in_bytes_cuts_the_conversation_and_not_the_rules_or_the_task():
     talk = Talk(config=Config(cues={"rule_opening": ("不要",)}))
+    for number in range(8):
+        talk.user(f"不要修改第{number}号数据库。")
     for number in range(40):
-        talk.user(
-            f"不要修改第{number}号数据库。"
-            if number < 8
-            else f"请给第{number}页添加购物车，" + "并且显示每件商品的价格" * 8
-        )
+        talk.user(f"请给第{number}页添加购物车，" + "并且显示每件商品的价格" * 8)
         talk.agent(f"第{number}页已经完成。" + "购物车会显示每件商品的价格和数量" * 9)
-    text = warm_start(talk.journal.state, "/srv/shop", talk.now)
-    assert len(talk.handshake.encode()) > 9800 > len(text.encode()) > 7000
+    text = render_handshake("work", talk.journal.capsule, talk.now, Budget.of(size=8000))
+    assert len(talk.handshake.encode()) > 8000 >= len(text.encode()) > 6000
     assert sections(text)["Standing rules"].count("不要修改") == 8
     assert "第39页" in sections(text)["Current task"]
-
-
-def test_a_warm_start_says_the_task_and_what_is_open_once_and_a_resumed_agent_gets_no_conversation():
-    talk = Talk().user("Add a basket with a running total to the front page").todos(Totals="open").agent("It is begun.")
-    text = warm_start(talk.journal.state, "/srv/shop", talk.now)
-    assert text.count("running total") == text.count("Totals") == 1
-    assert "## Conversation" in text
-    assert "## Conversation" not in warm_start(talk.journal.state, "/srv/shop", talk.now, resumed=True)

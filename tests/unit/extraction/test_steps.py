@@ -1,0 +1,138 @@
+"""What a turn keeps of the agent's work."""
+
+import msgspec
+import pytest
+from talk import Talk
+
+from observer.extraction import observations
+from observer.text.shell import commands_in
+
+TASK = "Add VAT by country to the cart"
+
+
+def working():
+    return Talk().user(TASK)
+
+
+def test_a_finding_outlasts_sixty_calls_and_stands_once():
+    finding = "round() does not help: Switzerland rounds to 5 rappen, so this is not a float problem."
+    talk = working().agent(finding, False)
+    for number in range(60):
+        talk.agent(f"Let me look at module {number}.", False).tool(
+            f"python3 probe{number}.py", f"line {number}\n" * 200
+        )
+    assert talk.handshake.count(finding) == 1
+    assert 12_000 < len(talk.handshake) <= 16_000
+
+
+def test_a_finished_turn_shows_no_steps():
+    talk = working().tool("make generate", "wrote 3 files").tool("ls -la")
+    assert "ls -la" in talk.handshake
+    assert "ls -la" not in talk.agent("The cart has its VAT.").handshake
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        (observations.ToolUsed, "Grep", "RATE in shop"),
+        (observations.FileRead, "shop/tax.py"),
+        (observations.Edited, "shop/tax.py"),
+        (observations.ToolStarted, "docs", "WebSearch"),
+    ],
+)
+def test_any_tool_call_keeps_the_turn_open_with_its_todos(call):
+    talk = working().todos(Rates="open").agent("The rates are wrong. Is the table stale?").observe(*call)
+    assert "in the middle of turn 1" in talk.handshake
+    assert talk.under("Pending") == '- Todo: "Rates"\n'
+
+
+def test_a_list_that_was_left_behind_is_history_until_the_agent_takes_it_up_again():
+    talk = working().todos(Rates="done", Invoices="open").agent("The rates are in.")
+    assert talk.under("Pending") == ""
+    assert 'Todo: "Invoices"' in talk.under("Context")
+    assert talk.user("Fix the footer").edit("footer.py").under("Pending") == ""
+    assert "Invoices" in talk.todos(Invoices="active").under("Pending")
+
+
+def test_handles_are_kept():
+    talk = working().observe(observations.OnBranch, "vat").observe(observations.PlanApproved, "/srv/plan.md")
+    talk.observe(observations.TodoList, (("Rates", "open"),), True, ("4",))
+    talk.observe(observations.Job, "b7", "npm run dev", True).observe(observations.ToolStarted, "make deploy")
+    assert "(vat)" in talk.handshake.splitlines()[0]
+    assert talk.under("Pending") == '- Todo 4: "Rates"\n- Background job b7, not seen to end: `npm run dev`\n'
+    assert "/srv/plan.md" in talk.under("Context")
+    assert talk.under("Stopped at") == "- Running: `make deploy`\n"
+    talk.observe(observations.TodoList, (("Rates by country", "active"),), True, ("4",))
+    assert talk.observe(observations.Job, "b7", "", False).under("Pending") == (
+        '- Todo 4, in progress: "Rates by country"\n'
+    )
+
+
+def test_of_two_calls_that_were_made_together_the_slower_one_still_runs():
+    talk = working().observe(observations.ToolStarted, "make slow").observe(observations.ToolStarted, "make quick")
+    assert "Running: `make slow`" in talk.tool("make quick").under("Stopped at")
+    assert "Running: `make quick`" not in talk.handshake
+
+
+def test_an_idea_that_has_since_failed_is_not_where_the_work_stopped():
+    talk = working().agent("Trying round() in place of int() will mend the Swiss case.", False).edit("tax.py")
+    assert "round()" in talk.under("Stopped at")
+    talk.tool("./verify | tail", "FAIL: test_swiss").tool("ls").tool("git status").tool("pwd")
+    assert "round()" not in talk.under("Stopped at")
+    assert 'failed: "FAIL: test_swiss"' in talk.under("Stopped at")
+    assert "round()" in talk.under("Conversation")
+
+
+def test_a_command_that_is_run_again_and_again_shows_its_latest_result_whatever_its_tool():
+    talk = working()
+    for options in ("", " --fast", " --only vat"):
+        talk.tool(f"cd shop && frobnicate verify{options}", "2 rates are off", True).tool("git status").edit("tax.py")
+    assert talk.under("Context") == (
+        "- `frobnicate verify` ran 3 times; last, before the latest edits: "
+        '`cd shop && frobnicate verify --only vat` failed: "2 rates are off"\n'
+    )
+    assert "ran 4 times; last: passed" in talk.tool("frobnicate verify").agent("Mended.").under("Context")
+
+
+def test_files_has_what_was_read_by_a_tool_or_a_command():
+    talk = working().observe(observations.FileRead, "/srv/shop/a.py").tool("sed -n '1,80p' b.py | head").edit("a.py")
+    assert talk.under("Files") == "- a.py (edited)\n- b.py (read)\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["cat notes.txt", "make && tail -5 notes.txt", "curl -s localhost/page", "rg x | head", "git show HEAD"]
+)
+def test_what_a_file_or_a_page_holds_is_never_kept(command):
+    talk = working().tool(command, "the quarterly figures")
+    assert b"quarterly" not in msgspec.json.encode(talk.journal.unsaved)
+
+
+def test_output_and_reports_are_redacted_and_marked():
+    secret = "ghp_" + "a1B2" * 9
+    talk = working().tool("./login", f"token {secret}").observe(observations.ToolUsed, "Fetch", f"x?k={secret}")
+    talk.observe(observations.SubagentReported, "Survey", f"Two callers use {secret} today.", "a1b2")
+    assert 'Subagent a1b2 ("Survey") reported: "Two callers use' in talk.handshake
+    assert secret[6:].encode() not in msgspec.json.encode(talk.journal.unsaved)
+
+
+def test_the_state_stops_growing_in_one_long_turn():
+    talk, sizes = working(), []
+    for number in range(800):
+        talk.agent(f"Case {number} is odd.", False).tool(f"tool{number} run", "fine").edit(f"f{number}.py")
+        if number in (399, 799):
+            sizes.append(len(talk.journal.capsule.facts))
+    assert sizes[0] == sizes[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("CI=1 timeout 60 mise run test:unit -v 2>&1 | tail -5", ["mise run test:unit"]),
+        ("python3 -m pytest tests/a.py && node build.js --watch", ["python3 -m pytest", "node build.js"]),
+        ("git commit -m \"$(cat <<'E'\nmake it; work\nE\n)\"", []),
+        ("python3 - <<E\nimport os\nE\ngo vet ./...", ["go vet"]),
+        ("echo 'a; make b' > out.txt", []),
+    ],
+)
+def test_a_command_line_is_read_by_its_structure(line, names):
+    assert [command.name for command in commands_in(line) if not command.is_plumbing] == names
