@@ -83,6 +83,8 @@ empty_reply: |
 # The agent says what it is about to do. That is neither a result nor an open item.
 narration: |
   let me(?! know)|let's|(?:i'?m|i am) (?:now |also |just )?(?!going with|ruling)\w+ing|i (?:also |still )?need to(?! know)|now,? i'?(?:ll|m)|i can see|^now (?:add|update|fix|run|check|create|remove|write|the|for)
+pending: |
+  still (?:needs?|has to|have to|to (?:do|come|be)|open|missing|pending|unfixed|outstanding)|(?:is|are|comes?) next|next,? i(?:'ll| will)|left to do
 # The whole of a heading, or of a line that leads into a list.
 pending_heading: |
   (?:the )?(?:next steps?|still (?:open|to do|to come)|remaining(?: work| items| tasks| steps)?|to-?do|outstanding|open items|not done(?: yet)?|what'?s left|left to do)

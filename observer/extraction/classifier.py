@@ -86,11 +86,7 @@ class Classifier:
             return "finished"
         if cues.is_all("empty_reply", guarded.rstrip(":")):
             return "filler"
-        if (
-            sentence.form == "item"
-            and sentence.starts_line
-            and cues.is_all("pending_heading", sentence.lead.rstrip(":"))
-        ):
+        if self._says_what_is_left(sentence, guarded):
             return "left"
         if cues.within("narration", guarded):
             return "narration"
@@ -170,9 +166,17 @@ class Classifier:
             return len(self.subject(guarded)) >= 2
         for clause in clauses:
             if cue := cues.opens("rule_opening", clause):
+                if self.subject(cue[0]) and len(clauses) > 1:
+                    return True
                 # "Don't do that" says nothing once its turn is forgotten.
                 return bool(self.subject(clause[cue.end() :])) and not _ONLY_PRONOUN.match(clause, cue.end())
         return False
+
+    def _says_what_is_left(self, sentence: Sentence, guarded: str) -> bool:
+        if sentence.form == "item":
+            return sentence.starts_line and self._cues.is_all("pending_heading", sentence.lead.rstrip(":"))
+        denied = re.search(r"(?i)\b(?:no|nothing)\b|[:?]$", guarded)
+        return sentence.form == "prose" and not denied and bool(self._cues.within("pending", guarded))
 
     def _clause_with(self, cue: str, sentence: str) -> str:
         """The clause that holds a cue, else the whole sentence. Another clause may give a reason, or ask for something."""

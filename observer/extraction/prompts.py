@@ -188,7 +188,7 @@ def _passages(draft: Draft, said: Said, message: Message) -> list[Passage]:
         for place, piece in enumerate(pieces(sentence, LONGEST_PIECE)):
             weight = classifier.user_weight(piece, kind)
             if is_stale and weight < RULE_WEIGHT:
-                weight = (weight + 1) // 2
+                weight = min((weight + 1) // 2, 3)
             passages.append(Passage(piece, weight, not place and sentence[0].isascii()))
     if message.pasted:
         passages.append(Passage(_paste_marker(classifier, message), 4, True))

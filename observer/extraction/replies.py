@@ -116,7 +116,7 @@ def _can_lead(sentence: Sentence, kind: AgentKind) -> bool:
 
 
 def _keep_what_is_open(draft: Draft, said: Said) -> None:
-    """A question in the last line, and a list under a heading such as "Next steps"."""
+    """What the last line asks or says is left, and a list under a heading such as "Next steps"."""
     last_line = [
         sentence.text for sentence, _ in said if sentence.line == said[-1][0].line and sentence.form == "prose"
     ]
@@ -126,5 +126,6 @@ def _keep_what_is_open(draft: Draft, said: Said) -> None:
                 place = max(place - 1, 0)
             draft.replace("offer", clip(" ".join(last_line[place:]), LONGEST_OFFER), "agent")
             break
-    for text in [sentence.text for sentence, kind in said if kind == "left"][:MOST_ITEMS]:
+    left = [each.text for each, kind in said if kind == "left" and (each.form == "item" or each.text in last_line)]
+    for text in left[:MOST_ITEMS]:
         draft.add("pending", clip(text, LONGEST_ITEM), "agent")

@@ -59,14 +59,17 @@ def command_ran(draft: Draft, call: observations.ToolRan) -> None:
     if not call.failed and all(command.files_read or command.piped for command in commands):
         return
     output = "" if any(command.prints_content for command in commands) else _NOISE.sub("", call.output)
-    checks = dict.fromkeys(command.name for command in commands if not command.is_plumbing)
-    had_outcome = any(fact.key in checks and fact.tag for fact in draft.of("check"))
-    outcome = _outcome(call, output, had_outcome) if checks else _failed_or_not(call.failed)
+    checks = {command.name: command for command in commands if not command.is_plumbing}
+    had_verdict = any(fact.key in checks and fact.tag in ("passed", "failed") for fact in draft.of("check"))
+    outcome = _outcome(call, output, had_verdict) if checks else _failed_or_not(call.failed)
     fact = draft.fact("call", _about(draft, call.command), "observer", outcome, _end_of(output))
     _tally_call(draft, fact)
-    for name in checks:
-        check = draft.fact("check", "", "observer", key=name)
-        draft.tally(replace(fact, id=fact_id("check", check.key), kind="check", key=check.key))
+    for name, command in checks.items():
+        # Of several in one line, any may have failed, and the end of the output is the last one's.
+        text = fact.text if len(checks) > 1 and outcome == "failed" else _about(draft, command.text)
+        detail = fact.detail if outcome == "failed" or name == list(checks)[-1] else ""
+        check = draft.fact("check", text, "observer", outcome, detail, name)
+        draft.tally(replace(check, id=fact_id("check", check.key)))
 
 
 def subagent_reported(draft: Draft, report: observations.SubagentReported) -> None:
@@ -140,12 +143,14 @@ def _failed_or_not(failed: bool | None) -> Outcome:
     return "failed" if failed else ""
 
 
-def _outcome(call: observations.ToolRan, output: str, had_outcome: bool) -> Outcome:
-    """A pipe hides the exit code, and then only the output's own verdict counts."""
-    hidden = call.failed is None or "|" in call.command
+def _outcome(call: observations.ToolRan, output: str, had_verdict: bool) -> Outcome:
+    """A pipe or a later command hides the exit code, and then only the output's own verdict counts."""
+    hidden = call.failed is None or bool(re.search(r"[|;\n]", call.command.strip()))
     if call.failed or (hidden and _FAILURE.search(output)):
         return "failed"
-    return "passed" if _SUCCESS.search(output) or (had_outcome and not hidden) else ""
+    if _SUCCESS.search(output) or (had_verdict and not hidden):
+        return "passed"
+    return "" if hidden else "ok"
 
 
 def _end_of(output: str) -> str:

@@ -20,7 +20,8 @@ PROMPTERS = {
 }
 WRAPPED = "  … "  # starts a line that continues the one above
 QUOTED_LINE = "   > "  # starts a further line of a message that keeps its lines
-SHORTEST_OUTPUT = 40  # with less room, a call is shown without what it printed
+SHORTEST_CALL = 90
+SHORTEST_OUTPUT = 70  # with less room, a call is shown without what it printed
 _PLAIN_NAME = re.compile(r"[\w./~@+$()\[\] -]+")
 
 
@@ -38,7 +39,7 @@ def quotation(fact: Fact, remark: str = "") -> str:
 def told(fact: Fact, room: int, keep_lines: bool = False) -> list[str]:
     """The lines for a message or a step, with about `room` characters of it."""
     if fact.kind in ("file", "read"):
-        return [f"{'Edited' if fact.kind == 'file' else 'Read'}: {file_name(with_tilde(fact.text))}"]
+        return [f"{'Edited' if fact.kind == 'file' else 'Read'}: {safe(file_name(with_tilde(fact.text)))}"]
     if fact.kind == "call":
         return [f"{safe(fact.key) or 'Ran'}: {call_and_end(fact, room)}"]
     if fact.kind in ("decision", "pending"):
@@ -54,7 +55,7 @@ def told(fact: Fact, room: int, keep_lines: bool = False) -> list[str]:
 
 def call_and_end(call: Fact, room: int) -> str:
     """As in: `make test` failed: "2 errors"."""
-    about = ends(call.text, max(room - len(call.detail), room // 2, 2 * SHORTEST_OUTPUT))
+    about = clip(call.text, max(room - len(call.detail), room // 2, SHORTEST_CALL))
     words = [f"`{safe(about)}`" if about else "", call.tag]
     if call.detail and room - len(about) >= min(SHORTEST_OUTPUT, len(call.detail)):
         words[1] = f'{call.tag or "printed"}: "{safe(ends(call.detail, room - len(about)))}"'

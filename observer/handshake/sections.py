@@ -78,7 +78,10 @@ def _current_task(capsule: Capsule, size: int) -> Iterator[Item]:
     if not (task := capsule.newest("task")):
         return
     remark = "" if task.turn == capsule.counters.turn or task.source == "note" else f"turn {task.turn}"
-    prompt = next((fact for fact in capsule.of("prompt") if fact.at == task.at and fact.turn == task.turn), None)
+    prompt = next(
+        (fact for fact in capsule.of("prompt") if (fact.at, fact.turn, fact.tag) == (task.at, task.turn, task.tag)),
+        None,
+    )
     if any(fact.at == task.at for fact in capsule.of("paste")):
         remark = f"the pasted part is under Conversation, in turn {task.turn}"
     if prompt and prompt.tag == "plan":
@@ -227,7 +230,7 @@ def _checks(capsule: Capsule) -> Iterator[Item]:
         name = f"`{fact.key or fact.text}` ran {'once' if fact.count == 1 else f'{fact.count} times'}"
         last = replace(fact, text="") if fact.key in ("", fact.text) else fact
         when = "last, before the latest edits" if fact.at < edited_at else "last"
-        result = call_and_end(last, 300 if place < 2 else 130)
+        result = call_and_end(last, 340 if place < 2 or fact.tag == "failed" else 130)
         yield _plain("Context", f"{name}; {when}: {result}" if result else name, 4.5 + place, longest=LONGEST_LIST)
 
 

@@ -141,7 +141,8 @@ def _stop(agent: AgentReport, state: AgentState) -> Stop | None:
 
 def _last_check(capsule: Capsule) -> str | None:
     """How the latest command ended that printed a verdict, or that was run again."""
-    checks = [fact for fact in capsule.of("check") if fact.tag and (fact.count > 1 or has_verdict(fact.detail))]
+    checks = [fact for fact in capsule.of("check") if fact.tag in ("passed", "failed")]
+    checks = [fact for fact in checks if fact.count > 1 or has_verdict(fact.detail)]
     return checks[-1].tag if checks and capsule.counters.turn - checks[-1].turn <= CHECK_LIFE else None
 
 

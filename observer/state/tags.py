@@ -19,7 +19,7 @@ NoteKind = Literal[
 ]
 TodoTag = Literal["open", "active"]
 FileState = Literal["uncommitted", "committed", "now the same as HEAD", ""]
-Outcome = Literal["passed", "failed", ""]  # of a `call`, a `check` or a `report`
+Outcome = Literal["passed", "failed", "ok", ""]  # of a `call`, a `check` or a `report`; `ok` is only an exit code
 OtherTag = Literal[
     "commit", "todo",  # of something `done`
     "dialog",  # of a `decision`

@@ -26,7 +26,7 @@ _PRINTERS = _READERS | {
 # These look around or shuffle files. However often they run, they say nothing of how the work is checked.
 _PLUMBING = _PRINTERS | {
     "cd", "ls", "pwd", "echo", "printf", "find", "fd", "tree", "wc", "which", "command", "test", "[", "[[", "true", "sleep",
-    "mkdir", "rm", "mv", "cp", "touch", "chmod", "export", "set", "source", ".", "for", "done", "fi", "}", "date", "git",
+    "ps", "kill", "mkdir", "rm", "mv", "cp", "touch", "chmod", "export", "set", "source", ".", "for", "done", "fi", "}", "date", "git",
 }  # fmt: skip
 
 
@@ -34,7 +34,8 @@ _PLUMBING = _PRINTERS | {
 class Command:
     """One command of a command line."""
 
-    words: tuple[str, ...]
+    text: str
+    words: tuple[str, ...]  # without their quotes
     piped: bool = False  # it reads the output of the one before it
     target: str = ""  # the file that its output goes to
 
@@ -45,13 +46,13 @@ class Command:
     @property
     def name(self) -> str:
         """What stays the same when it is run again with other options: `go test`, or `node build.js`."""
-        words = [self.words[0]]
+        words = [self.program]
         for word in self.words[1:]:
             if not _PLAIN_WORD.fullmatch(word) or len(words) - words.count("-m") == NAME_WORDS:
                 break
             words.append(word)
         if len(words) == 1:
-            words += filter(_FILE.fullmatch, self.words[1:2])
+            words += [posixpath.basename(word) for word in self.words[1:2] if _FILE.fullmatch(word)]
         return " ".join(words)
 
     @property
@@ -82,11 +83,11 @@ def commands_in(line: str) -> list[Command]:
     for token in [*_TOKEN.findall(_HERE_DOCUMENT.sub(r"\2", line.replace("\\\n", " "))), ";"]:
         if token in ("&&", "||", ";", "|", "\n", "(", ")"):
             if words and not words[0].startswith("#"):
-                found.append(Command(tuple(words), piped, target))
+                found.append(Command(" ".join(words), tuple(word.strip("\"'") or word for word in words), piped, target))
             words, piped, target = [], token == "|", ""
         elif before.endswith(">") and len(before) <= 3:
             target = target if before.startswith("2") else token.strip("\"'")
         elif ">" not in token[:2] and (words or not _LEADS_IN.fullmatch(token)):
-            words.append(token.strip("\"'") or token)
+            words.append(token)
         before = token
     return found

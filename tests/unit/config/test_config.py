@@ -32,7 +32,6 @@ def load(tmp_path, content):
         ),
         ("patterns:\n  claude:\n    - {id: a, kind: limit, match: x}\n", r":3: .*rate_limit"),
         ("profiles:\n  - name: mine\n    layout: {input: '^>'}\n", r":3: .*needs a group"),
-        ("cues:\n  verbs: [x]\n", r":2: cues.verbs: .*verb"),
         ("interval: 1\ninterval: 2\n", r":2: .*twice"),
         ("a: [\n", r"not valid YAML"),
         ("version: 2\n", r"not known to this release"),

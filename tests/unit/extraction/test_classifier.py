@@ -4,7 +4,9 @@ import pytest
 from samples import FIXTURES
 
 from observer.config.cues import Cues
+from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
+from observer.operations.config_warnings import config_warnings
 from observer.text.markdown import read_markdown
 
 CLASSIFIER = Classifier(Cues())
@@ -31,3 +33,11 @@ def test_a_limit_weighs_more_than_a_plain_request_and_that_more_than_a_go_ahead(
 )
 def test_a_message_that_only_says_to_carry_on_is_known(text, carries_on):
     assert CLASSIFIER.only_says_carry_on(text) == carries_on
+
+
+def test_a_cue_that_does_not_exist_is_named_and_stops_nothing(tmp_path):
+    config = Config(cues={"verbs": ("x",), "rule_opening": ("niemals",)})
+    assert [warning.split(";")[0] for warning in config_warnings(str(tmp_path), config)] == [
+        "config: there is no cue `verbs`"
+    ]
+    assert Classifier(Cues(config.cues)).user_kind("Niemals vendor/ ändern.") == "rule"

@@ -77,7 +77,7 @@ def test_a_rewound_and_an_ignored_prompt_are_no_requests():
     talk = Talk(config=Config(ignore_prompts=(UserPattern("^HEARTBEAT"),))).user(TASK).agent("Added.")
     talk.user(f"{OTHER}. Never use pandas.").observe(observations.Rewound, talk.now)
     talk.user("HEARTBEAT: check the queue and report its length")
-    assert talk.under(*ORDERS) == f'- User: "{TASK}" (turn 1)\n'
+    assert talk.under(*ORDERS) == f'- User: "{TASK}"\n'
 
 
 @pytest.mark.parametrize(

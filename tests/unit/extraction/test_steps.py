@@ -89,7 +89,7 @@ def test_a_command_that_is_run_again_and_again_shows_its_latest_result_whatever_
         talk.tool(f"cd shop && frobnicate verify{options}", "2 rates are off", True).tool("git status").edit("tax.py")
     assert talk.under("Context") == (
         "- `frobnicate verify` ran 3 times; last, before the latest edits: "
-        '`cd shop && frobnicate verify --only vat` failed: "2 rates are off"\n'
+        '`frobnicate verify --only vat` failed: "2 rates are off"\n'
     )
     assert "ran 4 times; last: passed" in talk.tool("frobnicate verify").agent("Mended.").under("Context")
 

@@ -64,11 +64,11 @@ def test_a_row_has_the_documented_keys(store, tmp_path):
         "author",
         "data",
     }
-    assert row["open_items"] == ["The basket is added. It still needs tests."]
+    assert row["open_items"] == ["It still needs tests."]
 
 
 def test_a_newer_format_is_refused_rather_than_taken_for_damage(tmp_path, store):
     with segment(tmp_path).open("ab") as file:
-        file.write(b'{"v":3,"shape":"unknown"}\n')
+        file.write(b'{"v":4,"shape":"unknown"}\n')
     with pytest.raises(Refused, match="newer release"):
         load_agent(str(tmp_path), "work")

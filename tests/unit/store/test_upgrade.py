@@ -22,7 +22,7 @@ def test_the_users_words_from_the_first_format_stay_as_history_and_its_rules_sta
         {"kind": "rule", "text": "use the small logo", "tag": "soft"},
         {"kind": "decision", "text": "Let's keep baskets in cookies"},
         {"kind": "earlier", "text": "Add a basket"},
-        {"kind": "asked", "text": "Why is it slow?"},
+        {"kind": "asked", "text": "Why is it slow?", "turn": 2},
     )
     assert "Why is it slow?" in talk.under("Current task")
     assert "cookies" in talk.under("Decisions")

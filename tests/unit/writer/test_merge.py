@@ -24,9 +24,7 @@ class Killed(BaseException):
 
 def ask(writer, agent, text, project="/shop"):
     now = time.time()
-    facts = [
-        Fact(fact_id(kind, text), kind, text, now, "user", "transcript", turn=1, v=2) for kind in ("prompt", "task")
-    ]
+    facts = [Fact(fact_id(kind, text), kind, text, now, "user", "transcript", turn=1) for kind in ("prompt", "task")]
     row = Row(timestamp=stamp(now), event=text, project=project, data=Data(add=facts, counters=Counters(turn=1)))
     writer.apply(Record(agent=agent, row=row), now)
     time.sleep(0.002)  # rows are stamped to the millisecond
