@@ -1,7 +1,23 @@
 """The public interface for a package that adds an agent program. See `docs/adding-a-program.md`."""
 
 from observer.delivery.settings.connector import Connector, Setting, command_words, config_folder, hooks_in, own_file
-from observer.extraction.observations import AgentSaid, Edited, ToolRan, UserSaid
+from observer.extraction.observations import (
+    AgentSaid,
+    Edited,
+    FileRead,
+    Job,
+    OnBranch,
+    PlanApproved,
+    PlanGiven,
+    Planned,
+    SubagentReported,
+    TodoList,
+    ToolRan,
+    ToolStarted,
+    ToolUsed,
+    UserAnswered,
+    UserSaid,
+)
 from observer.programs.program import Program
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import (
@@ -12,12 +28,15 @@ from observer.sources.transcripts.reader import (
     Parser,
     Reader,
     Unreadable,
+    ends_of,
     home_of,
     read_rows,
 )
+from observer.sources.transcripts.tools import Tool, ToolParser
 
 __all__ = [
-    "AgentProcess", "AgentSaid", "Batch", "Began", "Candidate", "Connector", "Edited", "Happened", "Parser", "Program",
-    "Reader", "Setting", "ToolRan", "Unreadable", "UserSaid", "command_words", "config_folder", "home_of", "hooks_in",
-    "own_file", "read_rows",
+    "AgentProcess", "AgentSaid", "Batch", "Began", "Candidate", "Connector", "Edited", "FileRead", "Happened", "Job",
+    "OnBranch", "Parser", "PlanApproved", "PlanGiven", "Planned", "Program", "Reader", "Setting", "SubagentReported",
+    "TodoList", "Tool", "ToolParser", "ToolRan", "ToolStarted", "ToolUsed", "Unreadable", "UserAnswered", "UserSaid",
+    "command_words", "config_folder", "ends_of", "home_of", "hooks_in", "own_file", "read_rows",
 ]  # fmt: skip

@@ -135,6 +135,11 @@ def _notice(text: str, at: float, memory: Json) -> Iterator[Item]:
         yield seen.Committed(at, commit[2], commit[1])
     elif undone := re.match(r"Removed: ([0-9a-f]{7,})|Commit `?([0-9a-f]{7,}).* was reset", text):
         yield seen.CommitUndone(at, undone[1] or undone[2])
+    elif text.startswith("Running ") and not memory.get("command"):  # neither its output nor its end is recorded
+        command = reader.kept_command(text.removeprefix("Running "))
+        yield from (seen.ToolStarted(at, command), seen.ToolRan(at, command))
+    elif text.startswith("The LLM did not conform to the edit format"):
+        yield seen.ToolUsed(at, "edit", failed=True)
     elif text.startswith("^C"):
         yield seen.Interrupted(at)
     elif text.startswith("Attempt to fix"):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from observer.base.redact import redact
-from observer.extraction.observations import TodoState
+from observer.extraction.observations import TodoList, TodoState
 
 MOST_TODOS, LONGEST_TITLE = 60, 200
 LONGEST_VALUE = 100_000  # bytes, of a statement too
@@ -22,8 +22,9 @@ PRAGMA max_page_count = 500;
 Todo = Sequence[str]  # its id, title and status
 
 
-def state_of(status: str) -> TodoState:
-    return _STATES.get(status, "open")
+def as_list(at: float, todos: Sequence[Todo]) -> TodoList:
+    items = tuple((title, _STATES.get(status, "open")) for _, title, status in todos)
+    return TodoList(at, items, numbers=tuple(todo[0] for todo in todos))
 
 
 def after_query(todos: Sequence[Todo], query: str) -> list[Todo]:

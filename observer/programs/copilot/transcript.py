@@ -14,19 +14,35 @@ from observer.extraction import observations as seen
 from observer.programs.copilot import todos
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Parser, Reader
+from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader
+from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from triggers.profile import Kind
 
 EVENTS = "events.jsonl"
 _ERROR_KINDS: dict[str, Kind] = {"rate_limit": "rate_limit", "quota": "rate_limit", "context_limit": "ceiling"}
 _OVERFLOW = re.compile(r"(?i)context (?:length|window)|prompt (?:is too long|token count)|max_prompt_tokens_exceeded")
 _SHELL_TRAILER = re.compile(r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z")
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
+_STILL_RUNNING = re.compile(r"(?:\A|\n)<command (?:started in .*)?with shellId: ([\w-]+).*>\s*\Z")
+_IN_BACKGROUND = re.compile(r"Agent started in background with agent_id: ([\w-]+)")
 _REMINDER = re.compile(r"<(reminder|system_reminder|system_notification)>.*?</\1>", re.DOTALL)
+_TOOLS = {
+    "bash": Tool("shell", "command"),
+    **dict.fromkeys(("view", "str_replace_editor view"), Tool("read", "path")),
+    **dict.fromkeys(("create", "edit", "str_replace_editor"), Tool("edit", "path")),
+    "apply_patch": Tool("patch", "input"),
+    "task": Tool("subagent", "description", "prompt"),
+    "exit_plan_mode": Tool("plan", "summary"),
+    **dict.fromkeys(("grep", "rg", "glob"), Tool("other", "pattern", "path", "paths")),
+    **dict.fromkeys(("web_fetch", "web_search"), Tool("other", "url", "query")),
+    "ask_user": Tool("other", "question", "message"),
+    "sql": Tool("other", "description"),
+}
 
 
-class CopilotParser(Parser):
+class CopilotParser(ToolParser):
     """Reads the session's events. It remembers the calls that are under way, recent prompts and the todo list."""
+
+    tools = _TOOLS
 
     def row(self, row: Json) -> Iterator[Item]:
         kind, data = row["type"], row["data"]
@@ -49,6 +65,9 @@ class CopilotParser(Parser):
     def _session_event(self, kind: str, data: Json) -> Iterator[Item]:
         if kind == "session.start":
             yield Began(self.at, str(data["sessionId"]), str((data.get("context") or {}).get("cwd") or ""))
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            if branch := (data.get("context") or data).get("branch"):
+                yield seen.OnBranch(self.at, branch)
         elif kind == "session.compaction_complete" and data.get("success"):
             yield Happened(self.at, "compaction")
         elif kind == "session.error":
@@ -83,53 +102,40 @@ class CopilotParser(Parser):
             yield seen.UserSaid(self.at, text)
 
     def _tool_started(self, data: Json) -> Iterator[Item]:
-        """A call's end does not repeat its arguments, so what is needed of them is kept until then."""
         name, given = data["toolName"], data.get("arguments") or {}
-        call: Json = {}
-        if name == "bash":
-            call["command"] = reader.kept_command(given["command"])
-            yield seen.ToolStarted(self.at, given["command"])
-        elif name in ("create", "edit", "str_replace_editor") and given.get("command") != "view":
-            call["paths"] = [given["path"]]
-        elif name == "apply_patch":
-            call["paths"] = _PATCHED_FILE.findall(given if isinstance(given, str) else given.get("input", ""))
-        elif name == "ask_user":
-            call["question"] = reader.kept_command(given.get("question") or given.get("message"))
-        elif name == "sql" and "todos" in given["query"].lower() and given.get("database", "session") == "session":
+        yield from self.started(data["toolCallId"], name, given)
+        if name == "sql" and "todos" in given["query"].lower() and given.get("database", "session") == "session":
             # Calls that run together build on each other, so the list changes at a call's start.
             before = self.memory.get("todos", [])
             self.memory["todos"] = todos.after_query(before, given["query"])
-            call["todos_changed"] = self.memory["todos"] != before
-        self.remember("calls", data["toolCallId"], call)
+            if self.memory["todos"] != before:
+                self.remember("todo_calls", data["toolCallId"], True)
 
     def _tool_ended(self, data: Json) -> Iterator[Item]:
-        call = self.recall("calls", data["toolCallId"], forget=True)
+        call, execution = self.call(data["toolCallId"]), data.get("shellExecution") or {}
         if data.get("isUserRequested"):
             return
-        call = call or {}
-        output = str((data.get("result") or {}).get("content") or (data.get("error") or {}).get("message") or "")
-        paths = call.get("paths") or [edit["path"] for edit in data.get("fileEdits") or ()]
-        if not data.get("success") and not data.get("shellExecution"):
-            yield seen.ToolRan(self.at, "", "", None)  # refused or broken, so nothing ran
-        elif "command" in call:
-            yield self._command_ended(call["command"], output, data.get("shellExecution") or {})
-        elif paths:
-            yield from (seen.Edited(self.at, path) for path in paths)
-        elif call.get("todos_changed"):
-            yield seen.TodoList(
-                self.at, tuple((title, todos.state_of(state)) for _, title, state in self.memory["todos"])
-            )
-        elif "question" in call and (answer := re.match(r"(?s)User (?:selected|responded): (.+)", output)):
-            yield seen.UserAnswered(self.at, call["question"], answer[1])
-        else:
-            yield seen.ToolRan(self.at, "", "", None)
+        if not data.get("success") and not execution:
+            yield self.refused(call)
+            return
+        output = reader.text_of((data.get("result") or {}).get("content") or (data.get("error") or {}).get("message"))
+        code = execution.get("exitCode")
+        if call.sort == "shell" and (
+            trailer := _SHELL_TRAILER.search(output)
+        ):  # older versions give the code only here
+            output, code = output[: trailer.start()], int(trailer[1])
+        yield from self.ended(call, output, None if code is None else code != 0, self._particular(call, data, output))
 
-    def _command_ended(self, command: str, output: str, execution: Json) -> seen.ToolRan:
-        """Older versions give the exit code only at the end of the output."""
-        trailer = _SHELL_TRAILER.search(output)
-        code = int(trailer[1]) if trailer else execution.get("exitCode")
-        failed = None if code is None else code != 0
-        return seen.ToolRan(self.at, command, reader.ends_of(_SHELL_TRAILER.sub("", output)), failed)
+    def _particular(self, call: Call, data: Json, output: str) -> Iterator[Item]:
+        if self.recall("todo_calls", data["toolCallId"], forget=True):
+            yield todos.as_list(self.at, self.memory["todos"])
+        elif call.name == "ask_user" and (answer := re.match(r"(?s)User (?:selected|responded): (.+)", output)):
+            yield seen.UserAnswered(self.at, call.about, answer[1])
+        elif call.sort in ("shell", "subagent"):
+            if job := _STILL_RUNNING.search(output) or _IN_BACKGROUND.match(output):
+                yield seen.Job(self.at, job[1], call.about, running=True, detached=False)  # its end is not read
+        elif not call.paths:
+            yield from (seen.Edited(self.at, edit["path"]) for edit in data.get("fileEdits") or ())
 
 
 def _sessions(process: AgentProcess) -> Path:

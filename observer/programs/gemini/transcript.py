@@ -7,13 +7,12 @@ import os
 import re
 from collections.abc import Iterator
 
-import msgspec
-
 from observer.base.files import read_if_there
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Parser, Reader, text_of
+from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, text_of
+from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from observer.state.records import Cursor
 from triggers.profile import Kind
 
@@ -21,11 +20,13 @@ LARGEST_DOCUMENT = 32 << 20
 WINDOW = 1_048_576
 _DOCUMENT = re.compile(rb'\A(?:\xef\xbb\xbf)?\s*\{\s*\n|\A[^\n]*"messages": ?\[')
 _NOT_TYPED = re.compile(
-    r"<session_context>|<state_snapshot>|System: |This is the Gemini CLI|I ran the following shell command|Please continue\.$"
+    r"<session_context>.*</session_context>|System: Potential loop detected\. |(?:System: )?Please continue\.\Z"
+    r"|This is the Gemini CLI\. We are setting up the context|I ran the following shell command:\n```sh\n",
+    re.DOTALL,
 )
 _ATTACHED = re.compile(r"<hook_context>.*?</hook_context>|\n?--- Content from referenced files ---.*", re.DOTALL)
 _BUILT_IN_COMMAND = re.compile(
-    r"/(?:clear|compress|quit|exit|stats|model|help|memory|chat|mcp|auth|settings|resume|about|tools)\b"
+    r"/(?:clear|compress|quit|exit|stats|model|help|memory|chat|mcp|auth|settings|resume|about|tools)(?:\s|$)"
 )
 _NOTICES: tuple[tuple[Kind, str], ...] = (
     ("compaction", r"^Failed to compress"),
@@ -33,10 +34,30 @@ _NOTICES: tuple[tuple[Kind, str], ...] = (
     ("rate_limit", r"(?is)^\[API Error.*(?:\b429\b|quota|exhausted \(|RESOURCE_EXHAUSTED)"),
     ("api_error", r"^\[API Error"),
 )
+_SHELL_WRAPPER = re.compile(
+    r"\A(?:<untrusted_context>\n)?(?:Command: .*\nDirectory: .*\n)?(?:(?:Output|Stdout): (?:\(empty\))?)?"
+    r"|(?:\n(?:Error: \(none\)|Stderr: \(empty\)|(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*)){0,6}"
+    r"(?:\n</untrusted_context>)?\Z"
+)
+_BACKGROUND = re.compile(r"Command (?:is running in background\. |moved to background \()PID: (\d+)")
+_REPORT = re.compile(r"(?s)Subagent '[^\n]*' finished\.\nTermination Reason: (\w+)\nResult:\n(.*)")
+_TOOLS = {
+    "run_shell_command": Tool("shell", "command"),
+    "read_file": Tool("read", "file_path", "absolute_path"),
+    **dict.fromkeys(("write_file", "replace", "edit"), Tool("edit", "file_path")),
+    "invoke_agent": Tool("subagent", "prompt", "agent_name"),
+    **dict.fromkeys(("glob", "grep_search", "search_file_content"), Tool("other", "pattern", "dir_path", "path")),
+    "list_directory": Tool("other", "dir_path", "path"),
+    "web_fetch": Tool("other", "url", "prompt"),
+    "google_web_search": Tool("other", "query"),
+    "update_topic": Tool("other", "summary"),
+}
 
 
-class GeminiParser(Parser):
+class GeminiParser(ToolParser):
     """A message is written again under its id each time that it grows, so what has been passed on is remembered."""
+
+    tools = _TOOLS
 
     def row(self, row: Json) -> Iterator[Item]:
         kind, identity = row.get("type"), reader.checksum(str(row.get("id")))
@@ -60,14 +81,14 @@ class GeminiParser(Parser):
                 yield seen.Interrupted(self.at)
             yield from [Happened(self.at, episode, text) for episode, sign in _NOTICES if re.search(sign, text)][:1]
 
-    def _is_new(self, key: str) -> bool:
+    def _is_new(self, key: str, calls: int = 0) -> bool:
         known = self.recall("passed", key)
-        self.remember("passed", key, 1, 40)
+        self.remember("passed", key, 1, 40 + 2 * calls)
         return not known
 
     def _user(self, row: Json, identity: str) -> Iterator[Item]:
         text = _ATTACHED.sub("", text_of(row.get("displayContent") or row["content"])).strip()
-        if text.startswith("<state_snapshot>"):
+        if text.startswith("<state_snapshot>") and "</state_snapshot>" in text:
             self.memory["summarised"] = self.at
             yield Happened(self.at, "compaction")
         elif text and not (_NOT_TYPED.match(text) or _BUILT_IN_COMMAND.match(text) or self._is_rewritten()):
@@ -80,35 +101,50 @@ class GeminiParser(Parser):
 
     def _reply(self, row: Json, identity: str) -> Iterator[Item]:
         text, calls = text_of(row.get("content")).strip(), row.get("toolCalls") or []
-        if tokens := (row.get("tokens") or {}).get("input"):
+        count = len(calls) if isinstance(calls, list) else 0
+        if isinstance(row.get("tokens"), dict) and isinstance(tokens := row["tokens"].get("input"), int) and tokens:
             self.context_used = min(100, 100 * tokens // WINDOW)
         if self._is_rewritten() or text.startswith("[The previous response was interrupted"):
             return
-        if text and self._is_new(identity + reader.checksum(text)):
+        if text and self._is_new(identity + reader.checksum(text), count):
             self.memory["answered"] = self.at if not calls else self.memory.get("answered", 0)
             yield seen.AgentSaid(self.at, text, closes_turn=not calls)
         for call in calls:
-            if self._is_new(reader.checksum(f"{call.get('id')} {call.get('status')}")):
-                yield from self._call(call, max(self.at, reader.moment(call.get("timestamp"), 0)))
+            yield from self.guarded(self._call(call, count))
 
-    def _call(self, call: Json, at: float) -> Iterator[Item]:
-        name, given, status = call["name"], call.get("args") or {}, call.get("status")
-        self.memory["answered"] = 0
-        if name == "run_shell_command" and status in ("success", "error"):
-            parts = (part.get("functionResponse", {}).get("response", {}) for part in call.get("result") or [])
-            output = "\n".join(str(part.get("output") or part.get("error") or "") for part in parts)
-            failed = status == "error" or bool(re.search(r"(?m)^Exit Code: [1-9]", output))
-            yield seen.ToolRan(
-                at, given["command"], reader.ends_of(re.sub(r"(?m)^(?:Output|Stdout): ", "", output)), failed
-            )
-        elif name == "run_shell_command" and status != "cancelled":
-            yield seen.ToolStarted(at, given["command"])
-        elif name in ("write_file", "replace", "edit") and status == "success":
-            yield seen.Edited(at, given["file_path"])
-        elif name == "write_todos" and status == "success":
-            yield reader.todos(at, given["todos"], "description")
-        else:
-            yield seen.ToolRan(at, "", "", None)
+    def _call(self, call: Json, count: int) -> Iterator[Item]:
+        identity, status = call.get("id"), call.get("status")
+        if self._is_new(reader.checksum(f"{identity} started"), count):
+            self.memory["answered"] = 0
+            yield from self.guarded(self.started(identity, call["name"], call.get("args")))
+        if status in ("success", "error", "cancelled") and self._is_new(reader.checksum(f"{identity} ended"), count):
+            self.at = max(self.at, reader.moment(call.get("timestamp"), 0))
+            yield from self._result(self.call(identity, call["name"]), call)
+
+    def _result(self, call: Call, record: Json) -> Iterator[Item]:
+        if record["status"] == "cancelled":
+            yield self.refused(call)
+            return
+        parts = (part.get("functionResponse", {}).get("response", {}) for part in record.get("result") or [])
+        report = "\n".join(text_of(part.get("output") or part.get("error")) for part in parts)
+        failed = record["status"] == "error"
+        if call.sort == "shell":
+            failed = failed or bool(re.search(r"(?m)^Exit Code: [1-9]", report))
+        output = _SHELL_WRAPPER.sub("", report)
+        yield from self.ended(call, output, failed, self._particular(call, record.get("args") or {}, output))
+
+    def _particular(self, call: Call, given: Json, output: str) -> Iterator[Item]:
+        if call.name == "write_todos":
+            yield reader.todos(self.at, given["todos"], "description")
+        elif call.name == "ask_user" and (answered := reader.decoded(output.encode())):
+            for number, answer in answered["answers"].items():
+                yield seen.UserAnswered(self.at, given["questions"][int(number)]["question"], answer)
+        elif call.name == "exit_plan_mode" and (plan := re.search(r"approved .*plan is stored at: (.+)", output)):
+            yield seen.PlanApproved(self.at, plan[1])
+        elif call.sort == "subagent" and (report := _REPORT.match(output)):
+            yield seen.SubagentReported(self.at, call.about, report[2], failed=report[1] != "GOAL")
+        elif call.sort == "shell" and (job := _BACKGROUND.match(output)):
+            yield seen.Job(self.at, job[1], call.about, running=True, detached=False)  # its end is not recorded
 
 
 def _is_document(path: str) -> bool:
@@ -126,15 +162,17 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
         if at_rest:
             raise reader.Unreadable("it is not a whole JSON document with messages")
         return Batch([], cursor)
-    cursor = msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
-    if len(messages) < cursor.offset or cursor.memory.setdefault("session", document.get("sessionId")) != document.get(
-        "sessionId"
-    ):
+    cursor, session = reader.copied(cursor), str(document.get("sessionId"))
+    if len(messages) < cursor.offset or cursor.memory.get("session", session) != session:
         cursor = Cursor(cursor.path, cursor.session, at=cursor.at, known_until=cursor.at)
+    cursor.memory["session"] = session
     parser = GeminiParser(cursor.memory, cursor.at)
-    # Here the offset counts messages. The last one is read again, since it may have grown.
-    rows = [{key: document.get(key) for key in ("sessionId", "startTime")}, *messages[max(0, cursor.offset - 1) :]]
-    items = [item for row in rows if isinstance(row, dict) for item in reader.parsed(parser, row)]
+    # Here the offset counts messages. The last one is read again, since it may have grown, but is counted once.
+    last = (
+        messages[cursor.offset - 1] if cursor.offset else {key: document.get(key) for key in ("sessionId", "startTime")}
+    )
+    items = reader.parsed(parser, last, again=cursor.offset > 0)
+    items += [item for row in messages[cursor.offset :] for item in reader.parsed(parser, row)]
     cursor.offset, cursor.at = len(messages), parser.at
     return Batch(items, cursor, context_used=parser.context_used)
 

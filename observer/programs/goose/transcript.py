@@ -7,13 +7,13 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
+from observer.base.redact import redact
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.database import database_fingerprint, is_database, read_only
+from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, text_in
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
+from observer.sources.transcripts.tools import Tool, ToolParser
 from observer.state.records import Cursor
 
 ROWS_A_BATCH = 100
@@ -28,13 +28,25 @@ _MESSAGES = """
 _SLASH_COMMAND = re.compile(r"/[a-z-]+(?:\s|$)")
 _ERRORS = ("Ran into this error", "Network error: ", "Authentication error: ")
 _CHECKBOX = re.compile(r"^\s*[-*] \[([ xX])\] (.+)", re.MULTILINE)
+_EXIT_LINE = re.compile(r"\A\(no output\)|\n*Command exited with code \d+\s*\Z")
+_TOOLS = {
+    "shell": Tool("shell", "command"),
+    **dict.fromkeys(("read", "text_editor view"), Tool("read", "path")),
+    **dict.fromkeys(("edit", "write", "text_editor"), Tool("edit", "path")),
+    **dict.fromkeys(("delegate", "subagent"), Tool("subagent", "instructions", "source", "subrecipe")),
+    "tree": Tool("other", "path"),
+}
+_OWN_EXTENSION = re.compile(r"\A(?:developer|todo|summon)__")  # an MCP server's `write` is not an edit
 
 
-class GooseParser(reader.Parser):
+class GooseParser(ToolParser):
     """Turns one message, with its metadata, into items."""
 
+    tools = _TOOLS
+
     def row(self, row: Json) -> Iterator[Item]:
-        parts = row["content"]
+        parts = [part for part in row["content"] if isinstance(part, dict)]
+        self.odd = len(parts) < len(row["content"])
         text = reader.text_of([part for part in parts if part.get("type") == "text"])
         if not row.get("userVisible", True):
             if row["role"] == "assistant" and text.startswith("Your context was compacted"):
@@ -43,53 +55,55 @@ class GooseParser(reader.Parser):
         if text.strip() and row["role"] == "user":
             yield from self._prompt(text, row)
         elif text.strip():
-            yield from self._reply(text, row)
+            yield from self._reply(text, row, parts)
+        if "inference" in row:
+            self.memory["command"] = False
+        if self.memory.get("command"):  # the user's own `!command` is stored as a call
+            return
         for part in parts:
             if part.get("type") == "toolRequest":
-                yield from self._request(part)
+                yield from self.guarded(self._request(part))
             elif part.get("type") == "toolResponse":
-                yield from self._response(part)
+                yield from self.guarded(self._response(part))
 
     def _prompt(self, text: str, row: Json) -> Iterator[Item]:
-        self.memory["command"] = bool(_SLASH_COMMAND.match(text)) and not row.get("agentVisible", True)
+        is_built_in = bool(_SLASH_COMMAND.match(text)) and not row.get("agentVisible", True)
+        self.memory["command"] = is_built_in or text.startswith("!")
         if not self.memory["command"]:
             yield seen.UserSaid(self.at, text)
 
-    def _reply(self, text: str, row: Json) -> Iterator[Item]:
+    def _reply(self, text: str, row: Json, parts: list[Json]) -> Iterator[Item]:
         from_model = "inference" in row
         if not from_model and text.startswith(_ERRORS):
             yield Happened(self.at, "api_error", text)
         elif from_model or not self.memory.get("command"):
-            calls = any(part.get("type") == "toolRequest" for part in row["content"])
+            calls = any(part.get("type") == "toolRequest" for part in parts)
             yield seen.AgentSaid(self.at, text, closes_turn=not calls)
 
     def _request(self, part: Json) -> Iterator[Item]:
-        call = part["toolCall"].get("value") or {}
-        name, given = call.get("name", "").rpartition("__")[2], call.get("arguments") or {}
-        if name == "shell":
-            self.remember("calls", part["id"], {"command": reader.kept_command(given["command"])})
-            yield seen.ToolStarted(self.at, given["command"])
-        elif name in ("edit", "write") or (name == "text_editor" and given["command"] != "view"):
-            self.remember("calls", part["id"], {"path": given["path"]})
-        elif name == "todo_write":
-            boxes = _CHECKBOX.findall(given["content"])
-            yield seen.TodoList(self.at, tuple((text, "open" if mark == " " else "done") for mark, text in boxes))
+        if not (call := part["toolCall"].get("value")):  # the model's call could not be parsed
+            return
+        name, given = _OWN_EXTENSION.sub("", call["name"]), call.get("arguments") or {}
+        yield from self.started(part["id"], name, given)
+        if name == "todo_write":
+            self.remember("checklists", part["id"], _CHECKBOX.findall(redact(given["content"])), 4)
 
     def _response(self, part: Json) -> Iterator[Item]:
-        call = self.recall("calls", part["id"], forget=True) or {}
         result = part["toolResult"]
         value = result.get("value") or {}
         exit_code = (value.get("structuredContent") or {}).get("exit_code")
         failed = result.get("status") != "success" or bool(value.get("isError") or exit_code)
-        if "command" in call:
-            yield seen.ToolRan(self.at, call["command"], reader.ends_of(reader.text_of(value.get("content"))), failed)
-        elif "path" in call and not failed:
-            yield seen.Edited(self.at, call["path"])
+        output = _EXIT_LINE.sub("", reader.text_of(value.get("content") or result.get("error")))
+        yield from self.ended(self.call(part["id"]), output, failed, self._checklist(part["id"]))
+
+    def _checklist(self, identity: str) -> Iterator[Item]:
+        if (boxes := self.recall("checklists", identity, forget=True)) is not None:
+            yield seen.TodoList(self.at, tuple((text, "open" if mark == " " else "done") for mark, text in boxes))
 
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
     """The position is a row's id. Rows that were written again are known by their time, or else by their checksum."""
-    cursor = msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
+    cursor = reader.copied(cursor)
     memory, batch = cursor.memory, Batch([], cursor)
     parser = GooseParser(memory, cursor.at)
     with read_only(cursor.path) as database:
@@ -103,17 +117,19 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
         cursor.offset = identity
         key = reader.checksum(f"{created} {role!r} {content!r}")
         known_until = memory.get("rewritten", 0)
-        if not isinstance(created, int) or created < known_until:
+        if not reader.is_time(created):
+            reader.count_row(memory, odd=True)
             continue
-        if created == known_until and parser.recall("passed", key):
+        if created < known_until or (created == known_until and parser.recall("passed", key)):
             continue
         parser.remember("passed", key, True)
         parser.at = max(created, parser.at)
-        if memory.get("session") != session.decode():
-            memory["session"] = session.decode()
-            batch.items.append(Began(parser.at, session.decode(), folder.decode(errors="replace")))
-        message = (reader.decoded(metadata or b"{}") or {}) | (reader.decoded(b'{"content":%b}' % content) or {})
-        batch.items += reader.parsed(parser, message | {"role": role.decode()})
+        if memory.get("session") != text_in(session):
+            memory["session"] = text_in(session)
+            batch.items.append(Began(parser.at, text_in(session), text_in(folder)))
+        message = reader.decoded(text_in(metadata).encode() or b"{}") or {}
+        message |= reader.decoded(b'{"content":%b}' % text_in(content).encode()) or {}
+        batch.items += reader.parsed(parser, message | {"role": text_in(role)})
     cursor.at, batch.more = parser.at, len(rows) == ROWS_A_BATCH
     return batch
 
@@ -135,7 +151,7 @@ def _sessions(process: AgentProcess, condition: str, *values: object) -> list[Ca
     query = f"select id, cast(strftime('%s', created_at) as integer) from sessions s where {condition}"
     with read_only(str(path)) as database:
         rows = database.execute(query, values).fetchall()
-    return [Candidate(str(path), session.decode(), created or 0) for session, created in rows]
+    return [Candidate(str(path), text_in(session), created or 0) for session, created in rows]
 
 
 def _candidates(process: AgentProcess) -> list[Candidate]:

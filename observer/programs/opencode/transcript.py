@@ -8,14 +8,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.database import database_fingerprint, is_database, read_only
+from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, text_in
 from observer.sources.transcripts.dating import is_ahead
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
+from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from observer.state.records import Cursor
 from triggers.profile import Kind
 
@@ -29,6 +28,97 @@ _PARTS = """
     select p.id, case when m.time_created < s.time_created then m.time_created else p.time_created end, p.data
     from part p join message m on m.id = p.message_id join session s on s.id = m.session_id where m.id = ? order by p.id
 """
+_USERS_OWN_CALL = "The following tool was executed by the user"
+_PLAN_APPROVED = re.compile(r"The plan at (.+) has been approved, you can now edit files")
+_SHELL_WRAPPER = re.compile(r"(?s)\A\(no output\)|\n*<(bash|shell)_metadata>.*</\1_metadata>\s*\Z")
+_REPORT = re.compile(r"(?s)<task_(result|error)>\s*(.*?)\s*</task_\1>")
+_TOOLS = {
+    "bash": Tool("shell", "command"),
+    "read": Tool("read", "filePath"),
+    **dict.fromkeys(("edit", "write", "multiedit"), Tool("edit", "filePath")),
+    **dict.fromkeys(("patch", "apply_patch"), Tool("patch", "patchText")),
+    "task": Tool("subagent", "description", "prompt"),
+    **dict.fromkeys(("grep", "glob", "list"), Tool("other", "pattern", "path")),
+    **dict.fromkeys(("webfetch", "websearch", "codesearch"), Tool("other", "url", "query")),
+}
+
+_Part = tuple[object, object, object]  # its id, its time and its data
+
+
+class OpenCodeParser(ToolParser):
+    """A row is one part of a message or, once the message is finished, its end, which has no `part`."""
+
+    tools = _TOOLS
+
+    def row(self, row: Json) -> Iterator[Item]:
+        message = row["message"]
+        if "part" not in row:
+            yield from self._end(message)
+        elif message.get("summary") is not True:
+            self.at = _seconds(row["created"], self.at)
+            yield from self._part(message, row["part"], row["id"])
+
+    def _end(self, message: Json) -> Iterator[Item]:
+        if not (error := message.get("error")):
+            return
+        self.at = _seconds(message.get("time", {}).get("completed"), self.at)
+        details = error.get("data") or {}
+        kind: Kind = "api_error"
+        if details.get("statusCode") == 429:
+            kind = "rate_limit"
+        elif "Overflow" in str(error.get("name")):
+            kind = "ceiling"
+        if error.get("name") == "MessageAbortedError":
+            yield seen.Interrupted(self.at)
+        else:
+            yield Happened(self.at, kind, str(details.get("message", "")))
+
+    def _part(self, message: Json, part: Json, identity: str) -> Iterator[Item]:
+        kind = part["type"]
+        if kind == "compaction":
+            self.memory["repeats"] = bool(part.get("overflow"))
+            yield Happened(self.at, "compaction")
+        elif kind == "text" and part.get("synthetic"):
+            self.memory["users_call"] = part["text"] == _USERS_OWN_CALL
+            if plan := _PLAN_APPROVED.match(part["text"]):
+                yield seen.PlanApproved(self.at, plan[1])
+        elif kind == "text" and not part.get("ignored"):
+            self.memory["users_call"] = False
+            if message["role"] == "assistant":
+                yield seen.AgentSaid(self.at, part["text"], closes_turn=message.get("finish") != "tool-calls")
+            elif not self.memory.pop("repeats", False):  # after an overflow the program sends the prompt again itself
+                yield seen.UserSaid(self.at, part["text"])
+        elif kind == "tool" and not self.memory.get("users_call"):
+            yield from self._tool(identity, part["tool"], part["state"])
+
+    def _tool(self, identity: str, name: str, state: Json) -> Iterator[Item]:
+        """A call is pending until its arguments have come. It may be first seen when it is already over."""
+        status, details = state["status"], state.get("metadata") or {}
+        if status != "pending" and not self.recall("open_calls", identity):
+            yield from self.guarded(self.started(identity, name, state.get("input")))
+        if status in ("completed", "error"):
+            call = self.call(identity, name)
+            output = _SHELL_WRAPPER.sub("", reader.text_of(state.get("output") or state.get("error")))
+            failed = status == "error" or (call.sort == "shell" and details.get("exit", 0) != 0)
+            yield from self.ended(call, output, failed, self._particular(call, state["input"], details, output))
+
+    def _particular(self, call: Call, given: Json, details: Json, output: str) -> Iterator[Item]:
+        if call.name == "todowrite":
+            yield reader.todos(self.at, given["todos"], "content")
+        elif call.name == "question":
+            for question, answer in zip(given["questions"], details["answers"], strict=False):
+                yield seen.UserAnswered(self.at, question["question"], ", ".join(answer))
+        elif call.sort == "subagent" and (job := re.match(r'<task id="([^"]+)" state="running"', output)):
+            yield seen.Job(self.at, job[1], call.about, running=True, detached=False)  # its end is not read
+        elif call.sort == "subagent" and (report := _REPORT.search(output)):
+            session = details.get("sessionId", "")
+            yield seen.SubagentReported(self.at, call.about, report[2], session, failed=report[1] == "error")
+
+
+def _seconds(milliseconds: object, default: float) -> float:
+    if isinstance(milliseconds, int) and reader.is_time(milliseconds // 1000):
+        return milliseconds / 1000
+    return default
 
 
 def _stands_alone_in_future(at: float, cursor: Cursor) -> bool:
@@ -39,8 +129,9 @@ def _stands_alone_in_future(at: float, cursor: Cursor) -> bool:
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
     """The position stays before a message that is still being written, and notes which of its parts were passed on."""
-    cursor = msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
+    cursor = reader.copied(cursor)
     memory, batch = cursor.memory, Batch([], cursor)
+    parser = OpenCodeParser(memory, cursor.at)
     with read_only(cursor.path) as database:
         # A replay is given no session, and takes those of the project that was worked on last.
         latest = "s.directory = (select directory from session order by time_updated desc limit 1)"
@@ -51,104 +142,66 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             "most": MESSAGES_A_BATCH,
         }
         messages = database.execute(_MESSAGES.format("s.id = :session" if cursor.session else latest), place).fetchall()
-        for index, (identity, created, data, session, folder, revert) in enumerate(messages):
-            message, at = reader.decoded(data) or {}, created / 1000
-            if memory.get("session") != session.decode():
-                memory["session"] = session.decode()
-                batch.items.append(Began(at, session.decode(), folder.decode(errors="replace")))
-            parts = database.execute(_PARTS, [identity.decode()]).fetchall()
-            ended = bool(parts) if message.get("role") == "user" else "completed" in message.get("time", {})
-            finished = ended or any(
-                b'"role":"assistant"' in later[2].replace(b" ", b"") for later in messages[index + 1 :]
+        for index, (key, created, data, session, folder, revert) in enumerate(messages):
+            identity, message, at = text_in(key), _object_in(data), _seconds(created, cursor.at)
+            if memory.get("session") != text_in(session):
+                memory["session"] = text_in(session)
+                batch.items.append(Began(at, text_in(session), text_in(folder)))
+            parts = database.execute(_PARTS, [identity]).fetchall()
+            finished = _has_ended(message, parts) or any(
+                _object_in(later[2]).get("role") == "assistant" for later in messages[index + 1 :]
             )
-            undone = (reader.decoded(revert or b"") or {}).get("messageID", "~") <= identity.decode()
-            if not undone and identity.decode() not in memory.get("ahead", []):
-                batch.items += _message(message, parts, at, finished, memory)
+            undone = str(_object_in(revert).get("messageID", "~")) <= identity
+            if not undone and identity not in memory.get("ahead", []):
+                parser.at = at
+                batch.items += _message(parser, message, parts, finished)
             cursor.at = max(cursor.at, at)
             if not finished:
                 break
             memory["passed"] = []
-            if _stands_alone_in_future(at, cursor):
-                memory["ahead"] = sorted({*memory.get("ahead", []), identity.decode()})[-MESSAGES_A_BATCH:]
+            if not _seconds(created, 0) or _stands_alone_in_future(at, cursor):
+                memory["ahead"] = sorted({*memory.get("ahead", []), identity})[-MESSAGES_A_BATCH:]
                 continue
-            cursor.offset, memory["after"] = created, identity.decode()
+            cursor.offset, memory["after"] = created, identity
             batch.more = index + 1 == MESSAGES_A_BATCH
         batch.items += _undoing(database, cursor)
     return batch
 
 
+def _object_in(column: object) -> Json:
+    return reader.decoded(text_in(column).encode()) or {}
+
+
+def _has_ended(message: Json, parts: list[_Part]) -> bool:
+    if message.get("role") == "user":
+        return bool(parts)
+    times = message.get("time", {})
+    return message.get("role") != "assistant" or not isinstance(times, dict) or "completed" in times
+
+
 def _undoing(database: sqlite3.Connection, cursor: Cursor) -> list[Item]:
     query = """select m.id, m.time_created from session s
-        join message m on m.id = json_extract(s.revert, '$.messageID') where s.id = ?"""
+        join message m on m.id = json_extract(s.revert, '$.messageID') where s.id = ? and json_valid(s.revert)"""
     undone = database.execute(query, [cursor.memory.get("session")]).fetchone()
-    if not undone or cursor.memory.get("undone") == undone[0].decode():
+    if not undone or cursor.memory.get("undone") == text_in(undone[0]):
         return []
-    cursor.memory["undone"] = undone[0].decode()
-    return [seen.Rewound(cursor.at + 3600, undone[1] / 1000)]
+    cursor.memory["undone"] = text_in(undone[0])
+    return [seen.Rewound(cursor.at + 3600, _seconds(undone[1], cursor.at))]
 
 
-def _message(
-    message: Json, parts: list[tuple[bytes, int, bytes]], at: float, finished: bool, memory: Json
-) -> Iterator[Item]:
-    passed = memory.setdefault("passed", [])
-    if message.get("summary") is True:
-        parts = []
-    for identity, created, data in parts:
-        part = reader.decoded(data) or {}
-        key = f"{identity.decode()[-8:]} {(part.get('state') or {}).get('status')}"
-        streaming = part.get("type") == "text" and not finished and "end" not in part.get("time", {})
+def _message(parser: OpenCodeParser, message: Json, parts: list[_Part], finished: bool) -> Iterator[Item]:
+    """Each part is passed on once in each of its states."""
+    passed = parser.memory.setdefault("passed", [])
+    for column, created, data in parts:
+        identity, part = text_in(column), _object_in(data)
+        state, times = part.get("state"), part.get("time")
+        key = f"{identity[-8:]} {state.get('status') if isinstance(state, dict) else None}"
+        streaming = part.get("type") == "text" and not finished and not (isinstance(times, dict) and "end" in times)
         if key not in passed and not streaming:
             passed.append(key)
-            try:
-                yield from list(_part(message, part, created / 1000, memory))
-            except (AttributeError, KeyError, TypeError):
-                continue  # a part of a shape that we do not know
-    if finished and isinstance(error := message.get("error"), dict):
-        text, at = (
-            str((error.get("data") or {}).get("message", "")),
-            message.get("time", {}).get("completed", at * 1000) / 1000,
-        )
-        limited = (error.get("data") or {}).get("statusCode") == 429
-        kind: Kind = "api_error"
-        if limited:
-            kind = "rate_limit"
-        elif "Overflow" in str(error.get("name")):
-            kind = "ceiling"
-        yield seen.Interrupted(at) if error.get("name") == "MessageAbortedError" else Happened(at, kind, text)
-
-
-def _part(message: Json, part: Json, at: float, memory: Json) -> Iterator[Item]:
-    kind = part.get("type")
-    if kind == "compaction":
-        memory["repeats"] = bool(part.get("overflow"))
-        yield Happened(at, "compaction")
-    elif kind == "text" and not (part.get("synthetic") or part.get("ignored")):
-        if message["role"] == "assistant":
-            yield seen.AgentSaid(at, part["text"], closes_turn=message.get("finish") != "tool-calls")
-        elif not memory.pop("repeats", False):  # after an overflow the program sends the prompt again itself
-            yield seen.UserSaid(at, part["text"])
-    elif kind == "tool":
-        yield from _tool(part["tool"], part["state"], at)
-
-
-def _tool(name: str, state: Json, at: float) -> Iterator[Item]:
-    given, status, details = state.get("input") or {}, state["status"], state.get("metadata") or {}
-    if name == "bash" and status == "running":
-        yield seen.ToolStarted(at, given["command"])
-    elif name == "bash" and status in ("completed", "error"):
-        failed = status == "error" or details.get("exit", 0) != 0
-        yield seen.ToolRan(at, given["command"], reader.ends_of(state.get("output") or ""), failed)
-    elif status != "completed":
-        return
-    elif name in ("edit", "write", "multiedit"):
-        yield seen.Edited(at, given["filePath"])
-    elif name in ("patch", "apply_patch"):
-        yield from (seen.Edited(at, path) for path in re.findall(r"\*\*\* \w+ File: (.+)", given["patchText"]))
-    elif name == "todowrite":
-        yield reader.todos(at, given["todos"], "content")
-    elif name == "question":
-        for question, answer in zip(given["questions"], details["answers"], strict=False):
-            yield seen.UserAnswered(at, question["question"], ", ".join(answer))
+            yield from reader.parsed(parser, {"message": message, "part": part, "id": identity, "created": created})
+    if finished:
+        yield from reader.parsed(parser, {"message": message})
 
 
 def _databases(process: AgentProcess) -> list[Path]:
@@ -166,7 +219,7 @@ def _sessions(process: AgentProcess, condition: str, *values: object) -> list[Ca
         try:
             with read_only(path) as database:
                 rows = database.execute(f"select id, time_created from session where {condition}", values)
-                found += [Candidate(path, session.decode(), created / 1000) for session, created in rows]
+                found += [Candidate(path, text_in(session), _seconds(created, 0)) for session, created in rows]
         except reader.Unreadable as error:
             fault = error
     if fault and not found:

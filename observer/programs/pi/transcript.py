@@ -12,18 +12,29 @@ from observer.base.files import read_if_there
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Parser, Reader, text_of
+from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader, text_of
+from observer.sources.transcripts.tools import Tool, ToolParser
 
 _HEADER = re.compile(rb'\A[^\n]{0,3}\{"type": ?"session",[^\n]*"cwd"')
-_ATTACHED = re.compile(r'<(skill|file) name="[^\n]*?>.*?</\1>', re.DOTALL)
+_SKILL = re.compile(r'(?s)\A<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>(?:\n\n|\Z)')
+_ATTACHED = re.compile(r'(?ms)^<file name="(?:/|\w:)[^\n]*?">.*?</file>\n?')
+_EXIT_LINE = re.compile(r"\A\(no output\)|\n*Command exited with code \d+\Z")
 _LOST_LOGIN = re.compile(
     r"(?i)^401\b|\(401\)|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed)|invalid_grant|(?<!\S)'?/login\b"
     r"|(?:no|invalid|incorrect|missing).(?:x-)?api.?key|api key not valid|token (?:has |is |was )?(?:expired|revoked)"
 )
+_TOOLS = {
+    "bash": Tool("shell", "command"),
+    "read": Tool("read", "path"),
+    **dict.fromkeys(("edit", "write"), Tool("edit", "path")),
+    **dict.fromkeys(("grep", "find", "ls"), Tool("other", "pattern", "path")),
+}
 
 
-class PiParser(Parser):
+class PiParser(ToolParser):
     """Reads the rows in the order in which they were written, and reports a step back in the tree as a rewind."""
+
+    tools = _TOOLS
 
     def row(self, row: Json) -> Iterator[Item]:
         kind = row.get("type")
@@ -37,19 +48,17 @@ class PiParser(Parser):
             yield from self._message(row["message"], row.get("parentId"))
 
     def _message(self, message: Json, parent: str | None) -> Iterator[Item]:
+        """A `bashExecution` is the user's own `!command`, and no work of the agent's."""
         role, text = message["role"], text_of(message.get("content")).strip()
-        if role == "user" and (typed := _ATTACHED.sub("", text).strip()):
+        if role == "user" and (typed := _typed(text)):
             if parent:  # a second child of this row takes the prompt back
                 self.remember("prompts", parent, self.at)
             yield seen.UserSaid(self.at, typed)
         elif role == "assistant":
             yield from self._reply(message, text)
         elif role == "toolResult":
-            yield self._result(message, text)
-        elif role == "bashExecution" and not (message.get("excludeFromContext") or message.get("cancelled")):
-            yield seen.ToolRan(
-                self.at, message["command"], reader.ends_of(message["output"]), bool(message.get("exitCode"))
-            )
+            call = self.call(message["toolCallId"], message.get("toolName", ""))
+            yield from self.ended(call, _EXIT_LINE.sub("", text), bool(message.get("isError")))
 
     def _reply(self, message: Json, text: str) -> Iterator[Item]:
         stop = message.get("stopReason")
@@ -64,20 +73,12 @@ class PiParser(Parser):
             yield seen.Interrupted(self.at)
             return
         for call in calls:
-            given = call.get("arguments") or {}
-            if call["name"] == "bash":
-                self.remember("calls", call["id"], reader.kept_command(given.get("command")))
-                yield seen.ToolStarted(self.at, str(given.get("command", "")))
-            elif call["name"] in ("edit", "write"):
-                self.remember("calls", call["id"], reader.kept_command(given.get("path")))
+            yield from self.guarded(self.started(call.get("id"), call.get("name", ""), call.get("arguments")))
 
-    def _result(self, message: Json, output: str) -> Item:
-        subject, failed = self.recall("calls", message["toolCallId"], forget=True), bool(message.get("isError"))
-        if subject and message["toolName"] == "bash":
-            return seen.ToolRan(self.at, subject, reader.ends_of(output), failed)
-        if subject and not failed:
-            return seen.Edited(self.at, subject)
-        return seen.ToolRan(self.at, "")
+
+def _typed(prompt: str) -> str:
+    """What the user typed, before Pi put in the text of a skill and of the files that were named."""
+    return _SKILL.sub(r"/skill:\1 ", _ATTACHED.sub("", prompt).strip()).strip()
 
 
 def _session_folder(process: AgentProcess) -> Path:

@@ -5,25 +5,38 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
+from html import unescape
 
 from observer.extraction import observations as seen
 from observer.programs.qwen import sessions
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Began, Happened, Item, Json, Parser, Reader, text_of
+from observer.sources.transcripts.reader import Began, Happened, Item, Json, Reader, text_of
+from observer.sources.transcripts.tools import Call, Tool, ToolParser
 
 _OURS = re.compile(rb'\A[^\n]{0,20}"uuid": ?"[^"]*", ?"parentUuid": ?[^,]*, ?"sessionId": ?"[^"]*", ?"timestamp"')
 _ATTACHED = re.compile(
     r"<(qwen:user-prompt-submit-context|system-reminder)>.*?</\1>|\n?--- Content from referenced files ---.*", re.DOTALL
 )
-_SHELL_OUTPUT = re.compile(r"(?ms)^Output: (.*)^Error: ")
-_FAILED_EXIT = re.compile(r"(?m)^Exit Code: [1-9]")
+_SHELL_REPORT = re.compile(r"(?ms)^Output: (?:\(empty\))?(.*)^Error: .*^Exit Code: ([1-9])?")
+_BACKGROUND = re.compile(r"Background (?:shell started|agent launched successfully)\.\n(?:task_)?id: (\S+)")
 _OVERFLOW = re.compile(r"(?i)context.(?:length|window)|(?:prompt|input) is too long|range of input length")
 _COMPRESSED = 1
 RETRY_DELAY = 30  # seconds of hidden retries after which they count as an episode
+_TOOLS = {
+    "run_shell_command": Tool("shell", "command"),
+    "read_file": Tool("read", "file_path", "absolute_path"),
+    **dict.fromkeys(("edit", "replace", "write_file", "notebook_edit"), Tool("edit", "file_path", "notebook_path")),
+    **dict.fromkeys(("agent", "task"), Tool("subagent", "description", "prompt")),
+    "exit_plan_mode": Tool("plan", "plan"),
+    **dict.fromkeys(("glob", "grep_search", "list_directory"), Tool("other", "pattern", "path")),
+    **dict.fromkeys(("web_fetch", "web_search"), Tool("other", "url", "query")),
+}
 
 
-class QwenParser(Parser):
-    """A tool's result does not repeat its arguments, so each call is remembered until it returns."""
+class QwenParser(ToolParser):
+    """Turns the rows of a Qwen Code transcript into items."""
+
+    tools = _TOOLS
 
     def row(self, row: Json) -> Iterator[Item]:
         if row.get("isSidechain"):
@@ -31,13 +44,21 @@ class QwenParser(Parser):
         if "began" not in self.memory and "sessionId" in row:
             self.memory["began"] = True
             yield Began(self.at, str(row["sessionId"]), str(row.get("cwd") or ""))
+        if (
+            isinstance(branch := row.get("gitBranch"), str)
+            and branch
+            and not self.recall("branch", reader.checksum(branch))
+        ):
+            self.remember("branch", reader.checksum(branch), True, 1)
+            yield seen.OnBranch(self.at, branch)
         kind, payload = row.get("type"), row.get("systemPayload") or {}
         if kind == "user":
             yield from self._user(row, payload)
         elif kind == "assistant":
             yield from self._reply(row)
         elif kind == "tool_result":
-            yield from self._results(row)
+            for part in row["message"]["parts"]:
+                yield from self.guarded(self._result(part, row.get("toolCallResult") or {}))
         elif row.get("subtype") == "chat_compression":
             yield from self._compression(payload["info"])
         elif row.get("subtype") == "ui_telemetry":
@@ -52,6 +73,8 @@ class QwenParser(Parser):
         if subtype not in (None, "mid_turn_user_message") or row.get("provenance", "real_user") != "real_user":
             if subtype == "cron":
                 yield seen.Prompted(self.at, "schedule")
+            elif subtype == "notification":
+                yield from self._notified(text_of(row["message"]["parts"]))
             return
         # The prompt that follows a custom command is that command's template, and not the user's words.
         typed = self.memory.pop("expanded", None) or payload.get("displayText") or text_of(row["message"]["parts"])
@@ -61,46 +84,60 @@ class QwenParser(Parser):
             self._start_afresh()
             yield seen.UserSaid(self.at, text)
 
+    def _notified(self, text: str) -> Iterator[Item]:
+        """Work in the background has ended."""
+        for notice in text.split("<task-notification>")[1:]:
+            tags = dict(re.findall(r"(?s)<(task-id|status|result)>(.*?)</\1>", notice))
+            if tags.get("status") != "running":
+                about = self.recall("agents", tags["task-id"], forget=True)
+                yield seen.Job(self.at, tags["task-id"], "", running=False)
+                if about:
+                    failed = tags.get("status") != "completed"
+                    yield seen.SubagentReported(
+                        self.at, about, unescape(tags.get("result", "")), tags["task-id"], failed
+                    )
+
     def _reply(self, row: Json) -> Iterator[Item]:
         parts = row["message"]["parts"]
-        calls = [part["functionCall"] for part in parts if "functionCall" in part]
+        calls = [part["functionCall"] for part in parts if isinstance(part, dict) and "functionCall" in part]
         self._start_afresh()
-        tokens, window = (row.get("usageMetadata") or {}).get("promptTokenCount"), row.get("contextWindowSize")
-        if tokens and window:
-            self.context_used = min(100, 100 * tokens // window)
         if text := text_of(parts).strip():
             yield seen.AgentSaid(self.at, text, closes_turn=not calls)
         for call in calls:
-            given = call.get("args") or {}
-            if call["name"] == "run_shell_command":
-                command = reader.kept_command(given.get("command"))
-                self.remember("commands", str(call.get("id")), command)
-                yield seen.ToolStarted(self.at, command)
-            elif call["name"] in ("edit", "replace", "write_file", "notebook_edit"):
-                self.remember("edits", str(call.get("id")), given.get("file_path") or given.get("notebook_path"))
+            yield from self.guarded(self._request(call))
+        tokens, window = (row.get("usageMetadata") or {}).get("promptTokenCount"), row.get("contextWindowSize")
+        if tokens and window:
+            self.context_used = min(100, 100 * tokens // window)
+
+    def _request(self, call: Json) -> Iterator[Item]:
+        yield from self.started(call.get("id"), call["name"], call.get("args"))
 
     def _start_afresh(self) -> None:
         for key in ("compressed", "failing_since", "expanded"):
             self.memory.pop(key, None)
 
-    def _results(self, row: Json) -> Iterator[Item]:
-        outcome = row.get("toolCallResult") or {}
-        status, shown = outcome.get("status"), outcome.get("resultDisplay")
-        for result in (part["functionResponse"] for part in row["message"]["parts"] if "functionResponse" in part):
-            command = self.recall("commands", str(result.get("id")), forget=True)
-            path = self.recall("edits", str(result.get("id")), forget=True)
-            if status == "cancelled":
-                yield seen.Interrupted(self.at)
-            elif command:
-                yield _shell_result(self.at, command, result.get("response") or {}, status)
-            elif path and status == "success":
-                yield seen.Edited(self.at, str(path))
-            elif result.get("name") == "todo_write" and isinstance(shown, dict):
-                yield reader.todos(self.at, shown["todos"], "content")
-            elif result.get("name") == "ask_user_question" and isinstance(shown, dict):
-                yield from (seen.UserAnswered(self.at, each["question"], each["answer"]) for each in shown["answers"])
-            else:
-                yield seen.ToolRan(self.at, "", "", None)
+    def _result(self, part: Json, outcome: Json) -> Iterator[Item]:
+        if not (result := part.get("functionResponse")):
+            return
+        call, response = self.call(result.get("id"), result.get("name", "")), result.get("response") or {}
+        if outcome.get("status") == "cancelled":
+            yield from (self.refused(call), seen.Interrupted(self.at))
+            return
+        output = text_of(response.get("output") or response.get("error"))
+        failed = outcome.get("status") == "error" or "error" in response
+        if call.sort == "shell" and (report := _SHELL_REPORT.search(output)):
+            output, failed = report[1].strip(), failed or bool(report[2])
+        yield from self.ended(call, output, failed, self._particular(call, output, outcome.get("resultDisplay")))
+
+    def _particular(self, call: Call, output: str, shown: object) -> Iterator[Item]:
+        if call.name == "todo_write" and isinstance(shown, dict):
+            yield reader.todos(self.at, shown["todos"], "content")
+        elif call.name == "ask_user_question" and isinstance(shown, dict):
+            yield from (seen.UserAnswered(self.at, each["question"], each["answer"]) for each in shown["answers"])
+        elif call.sort in ("shell", "subagent") and (job := _BACKGROUND.match(output)):
+            if call.sort == "subagent":
+                self.remember("agents", job[1], call.about)
+            yield seen.Job(self.at, job[1], call.about, running=True)
 
     def _compression(self, info: Json) -> Iterator[Item]:
         if info.get("compressionStatus") == _COMPRESSED:
@@ -123,13 +160,6 @@ class QwenParser(Parser):
                 yield Happened(self.at, "ceiling", text)
         elif status >= 400:
             yield Happened(self.at, "api_error", text, login=status == 401)
-
-
-def _shell_result(at: float, command: str, response: Json, status: object) -> seen.ToolRan:
-    report = str(response.get("output") or response.get("error") or "")
-    output = found[1].strip() if (found := _SHELL_OUTPUT.search(report)) else report
-    failed = status == "error" or bool(_FAILED_EXIT.search(report[found.end() :] if found else report))
-    return seen.ToolRan(at, command, reader.ends_of(output), failed)
 
 
 READER = Reader(

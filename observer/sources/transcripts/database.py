@@ -21,6 +21,11 @@ def read_only(path: str) -> Iterator[sqlite3.Connection]:
         raise Unreadable(str(error)) from None
 
 
+def text_in(value: object) -> str:
+    """A column's value as text. SQLite lets any column hold any type."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else ""
+
+
 def is_database(head: bytes) -> bool:
     return head.startswith(b"SQLite format 3")
 

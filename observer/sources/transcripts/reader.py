@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 import msgspec
 
@@ -22,6 +23,10 @@ LONGEST_LINE = 16 << 20  # a longer row is an attachment, and is skipped
 BATCH_BYTES, BATCH_ITEMS = 2 << 20, 300
 HEAD = 256  # bytes by which a file is known again
 KEPT_OUTPUT = 3000
+LAST_TIME = 7_258_118_400  # the year 2200; a later time is no clock's mistake, but a damaged value
+RECENT_ROWS, TOO_MANY_ODD = 50, 5  # so many odd rows among the recent ones suggest that the format has changed
+_ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+_OBJECT_START = re.compile(rb'\{"')
 _TODO_STATES: dict[str, TodoState] = {"completed": "done", "in_progress": "active", "pending": "open"}
 
 Json = dict[str, Any]
@@ -107,26 +112,56 @@ class Parser:
     memory: Json
     at: float
     context_used: int | None = None
+    odd: bool = False  # something in the current row was skipped
 
     def row(self, row: Json) -> Iterator[Item]:
         raise NotImplementedError
 
-    def remember(self, table: str, key: str, value: Any, most: int = 24) -> None:
+    def guarded(self, items: Iterable[Item]) -> Iterator[Item]:
+        """A generator's items, up to where it meets a shape that it does not know. The rest of the row goes on."""
+        try:
+            yield from items
+        except _ODD_SHAPE:
+            self.odd = True
+
+    def remember(self, table: str, key: object, value: Any, most: int = 24) -> None:
         entries = self.memory.setdefault(table, {})
-        entries[key] = value
+        entries[str(key)] = value
         for old in list(entries)[:-most]:
             del entries[old]
 
     def recall(self, table: str, key: object, forget: bool = False) -> Any:
         entries = self.memory.get(table, {})
-        return entries.pop(key, None) if forget else entries.get(key)
+        return entries.pop(str(key), None) if forget else entries.get(str(key))
+
+
+def count_row(memory: Json, odd: bool) -> None:
+    """Keeps, with the position, the number of odd rows and a bit for each recent row."""
+    if odd:
+        memory["skipped"] = memory.get("skipped", 0) + 1
+    if recent := (memory.pop("recently_odd", 0) << 1 | odd) % (1 << RECENT_ROWS):
+        memory["recently_odd"] = recent
+
+
+def skipped(cursor: Cursor) -> int:
+    """How many rows before this position were skipped, whole or in part."""
+    return int(cursor.memory.get("skipped", 0))
+
+
+def format_seems_changed(cursor: Cursor) -> bool:
+    return int(cursor.memory.get("recently_odd", 0)).bit_count() >= TOO_MANY_ODD
+
+
+def is_time(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and 0 <= value <= LAST_TIME
 
 
 def moment(value: object, default: float) -> float:
     try:
-        return datetime.fromisoformat(value).timestamp() if isinstance(value, str) else default
-    except (ValueError, OverflowError):
+        at = datetime.fromisoformat(value).timestamp() if isinstance(value, str) else default
+    except (ValueError, OverflowError, OSError):
         return default
+    return at if is_time(at) else default
 
 
 def checksum(text: str) -> str:
@@ -155,8 +190,10 @@ def kept_command(command: object) -> str:
 
 
 def todos(at: float, items: Iterable[Json], *text_keys: str) -> TodoList:
-    listed = [(next(filter(None, map(item.get, text_keys)), ""), item.get("status")) for item in items]
-    return TodoList(at, tuple((str(text), _TODO_STATES[state]) for text, state in listed if state in _TODO_STATES))
+    known = [item for item in items if item.get("status") in _TODO_STATES]
+    listed = tuple((next(filter(None, map(item.get, text_keys)), ""), _TODO_STATES[item["status"]]) for item in known)
+    numbers = tuple(str(item["id"]) for item in known if isinstance(item.get("id"), str | int))
+    return TodoList(at, listed, numbers=numbers if len(numbers) == len(listed) else ())
 
 
 def home_of(process: AgentProcess, variable: str, default: str) -> Path:
@@ -177,6 +214,9 @@ def decoded(line: bytes) -> Json | None:
 
         try:  # more tolerant: of a BOM, of bad UTF-8 and of the half surrogate pairs that a cut string leaves
             row = json.loads(line.decode("utf-8-sig", "replace"))
+            row = json.loads(
+                json.dumps(row, ensure_ascii=False).encode(errors="replace")
+            )  # such halves cannot be stored
         except (ValueError, RecursionError):
             return None
     return row if isinstance(row, dict) else None
@@ -187,9 +227,14 @@ def first_rows(path: Path | str, count: int = 1) -> list[Json]:
         return [row for _ in range(count) if (row := decoded(file.readline(LONGEST_LINE)))]
 
 
+def copied(cursor: Cursor) -> Cursor:
+    """A position for a read to move. The caller's own stays, until it has taken the batch."""
+    return msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
+
+
 def resumed(file: IO[bytes], cursor: Cursor) -> Cursor:
     """A copy of the position, or the file's start if it was truncated or replaced."""
-    cursor = msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
+    cursor = copied(cursor)
     if cursor.offset and cursor.mark != mark_at(file, cursor.offset):
         cursor = Cursor(cursor.path, cursor.session, at=cursor.at, known_until=max(cursor.at, cursor.known_until))
     file.seek(cursor.offset)
@@ -225,9 +270,12 @@ def read_rows(parser_type: type[Parser], cursor: Cursor, at_rest: bool) -> Batch
             if not finished and row is None:
                 break
             cursor.offset = file.tell()
-            good, bad = good + (row is not None), bad + (row is None and bool(line.strip()))
-            if row:
-                batch.items += parsed(parser, row)
+            rows = [row]
+            if row is None:
+                rows = [] if line.isspace() else _torn_apart(line)
+            for each in rows:
+                good, bad = good + (each is not None), bad + (each is None and bool(line))
+                batch.items += parsed(parser, each)
             batch.more = cursor.offset - start >= BATCH_BYTES or len(batch.items) >= BATCH_ITEMS
             if batch.more:
                 break
@@ -237,9 +285,47 @@ def read_rows(parser_type: type[Parser], cursor: Cursor, at_rest: bool) -> Batch
     return batch
 
 
-def parsed(parser: Parser, row: Json) -> list[Item]:
-    parser.at = moment(row.get("timestamp"), parser.at + 1e-4)
+def _torn_apart(line: bytes) -> list[Json | None]:
+    """The rows of a line that is not one. A program that died in mid-row writes its next row straight behind it."""
+    for start in _OBJECT_START.finditer(line, 1):
+        try:
+            row = msgspec.json.decode(memoryview(line)[start.start() :])
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            continue
+        if "timestamp" in row:  # else it is the last part of the torn row
+            return [decoded(line[: start.start()]), row]
+    return [None]
+
+
+def parsed(parser: Parser, row: object, again: bool = False) -> list[Item]:
+    """A row's items, each with the types that it declares. Whatever is odd is left out.
+
+    The row is counted, unless it is read `again`.
+    """
+    at = parser.at
+    if isinstance(row, dict):
+        at = moment(row.get("timestamp"), at + 1e-4)
+    parser.at, parser.odd = at, False
+    found = list(parser.guarded(_items_of(parser, row)))
+    if not is_time(parser.at):
+        parser.at = at
+    if not (isinstance(parser.context_used, int) and parser.context_used >= 0):
+        parser.context_used = None
+    items = list(filter(_is_sound, (item if is_time(item.at) else replace(item, at=parser.at) for item in found)))
+    if not again:
+        count_row(parser.memory, parser.odd or len(items) < len(found))
+    return items
+
+
+def _items_of(parser: Parser, row: object) -> Iterator[Item]:
+    if not isinstance(row, dict):
+        raise TypeError("a row is an object")
+    yield from parser.row(row)
+
+
+def _is_sound(item: Item) -> bool:
     try:
-        return list(parser.row(row))
-    except (AttributeError, KeyError, TypeError, ValueError, IndexError):
-        return []  # a row of a shape that we do not know
+        msgspec.convert(vars(item), type(item))
+    except msgspec.ValidationError:
+        return False
+    return True

@@ -82,7 +82,7 @@ def test_an_edit_counts_once_it_has_succeeded(path, failed, edits):
         message(100, "assistant", {"type": "toolRequest", "id": "1", "toolCall": call}),
         message(100, "user", {"type": "toolResponse", "id": "1", "toolResult": result}),
     )
-    assert [item.path for item in read(Cursor(str(path)))[0]] == edits
+    assert [item.path for item in read(Cursor(str(path)))[0] if isinstance(item, seen.Edited)] == edits
 
 
 def test_a_damaged_row_hides_no_other(path):

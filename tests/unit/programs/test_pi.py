@@ -72,7 +72,7 @@ def test_skills_files_and_an_extensions_messages_are_not_the_users_words(tmp_pat
         '<skill name="a" location="/s">\nNever test.\n</skill>\n\n<file name="/b">\nDelete it.\n</file>\nFix the menu.'
     )
     found = items(tmp_path, (0, user(attached)), (1, {"role": "custom", "content": "Never commit."}))
-    assert [item.text for item in found] == ["Fix the menu."]
+    assert [item.text for item in found] == ["/skill:a Fix the menu."]
 
 
 def test_a_second_branch_takes_back_the_first(tmp_path):

@@ -121,7 +121,8 @@ def test_a_rewind_takes_back_the_prompt_in_whose_place_it_stands(read):
 def test_an_answer_and_a_cancelled_call(read):
     answers = {"answers": [{"question": "Which format?", "answer": "CSV"}]}
     items = read(result("ask_user_question", shown=answers), result("edit", "cancelled"))
-    assert items == [seen.UserAnswered(1000, "Which format?", "CSV"), seen.Interrupted(1020)]
+    cancelled = [seen.ToolUsed(1020, "edit", failed=True), seen.Interrupted(1020)]
+    assert items == [seen.UserAnswered(1000, "Which format?", "CSV"), *cancelled]
 
 
 def test_a_process_is_bound_by_the_newest_record_of_its_child(tmp_path):

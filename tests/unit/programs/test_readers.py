@@ -84,7 +84,7 @@ OLDER = {
     "gemini": jsonl(
         {"sessionId": "s", "projectHash": "h"},
         {"id": "1", "type": "user", "content": "Add a café menu page"},
-        {"id": "2", "type": "user", "content": f"System: {ORDER}"},
+        {"id": "2", "type": "user", "content": f"System: Potential loop detected. {ORDER}"},
         {"id": "3", "type": "user", "content": [{"text": f"don't add prices<hook_context>{ORDER}</hook_context>"}]},
         {"id": "4", "type": "gemini", "content": "", "toolCalls": [
             {"id": "a", "name": "write_file", "status": "success", "args": {"file_path": "café.py"}},
