@@ -31,7 +31,12 @@ def notified(parser: Parser, text: str) -> Iterator[Item]:
     for notice in text.split("</task-notification>"):
         # A monitor's event has no status, and its job goes on.
         if (status := tag("status", notice)) in _ENDS:
-            result = body("result", notice).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+            result = (
+                (body("result", notice) or tag("result", notice))
+                .replace("&lt;", "<")
+                .replace("&gt;", ">")
+                .replace("&amp;", "&")
+            )
             name = re.match(r'Agent "(.*)"', tag("summary", notice))
             yield from _ended(parser, tag("task-id", notice), status, result, brief(name[1]) if name else "")
 

@@ -24,6 +24,7 @@ from observer.sources.transcripts.reader import Item, Json, Parser, text_of
 MOST_OPEN_CALLS = 256
 KEPT_TAIL = 600  # characters of a running command's output, since its last poll is often empty
 SHELL, PATCH, POLL = "", "apply_patch", "write_stdin"
+_SAME_COMMAND = "poll"
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)")
 _BEGIN_PATCH = "*** Begin Patch"
@@ -41,13 +42,16 @@ def called(parser: Parser, call: Json) -> Iterator[Item]:
         return
     if string(call.get("namespace")).startswith("mcp__"):
         name = f"{call['namespace'].rstrip('_')}__{name.lstrip('_')}"
+    parser.recall("told", key, forget=True)  # some servers give every call the same id
     steps = []
     for tool, argument in _calls_in(string(source)) if name == "exec" else [(name, given)]:
         step = _step(tool, argument)
         step["scripted"] = name == "exec"
-        if tool == POLL and not parser.recall("running", step["about"]):
-            step["tool"] = "poll"
-        if step["tool"] != POLL:  # else it is the same command, still running
+        if tool == POLL and (parser.recall("running", step["about"]) or parser.recall("told", step["about"])):
+            # It is the same command still, and no step of its own.
+            step |= {"tool": _SAME_COMMAND, "blind": name == "exec" and ".session_id" not in string(source)}
+        else:
+            yield from left_behind(parser)
             yield seen.ToolStarted(parser.at, step["about"], step["tool"])
         if tool == "update_plan" and (plan := _plan(parser.at, mapping(argument).get("plan"))):
             yield plan
@@ -93,12 +97,20 @@ def patch_ended(parser: Parser, event: Json) -> Iterator[Item]:
     key = _key(event)
     if key and parser.recall("told", key):
         return
-    parser.remember("told", key, True, 8)
+    parser.remember("told", key, True)
     step = _end_step(parser, PATCH, key=key)
     changes = mapping(event.get("changes"))
     moved = [string(mapping(change).get("move_path")) for change in changes.values()]
     paths = [redact(path) for path in (*changes, *moved) if path] or step.get("paths", [])
     yield from _patched(parser.at, paths, failed=not event.get("success", event.get("status") == "completed"))
+
+
+def left_behind(parser: Parser) -> Iterator[Item]:
+    """The agent moves on. A command whose polls could not say whether it had ended stands as they last showed it."""
+    for job in parser.memory.pop("unsure", {}):
+        if running := parser.recall("running", job):
+            yield seen.Job(parser.at, job, running[0], running=False)
+            yield _ran(parser.at, running[0], Result(running[1]))
 
 
 def _key(row: Json) -> str:
@@ -170,9 +182,9 @@ def _plan(at: float, plan: object) -> seen.TodoList | None:
 
 
 def _script_returned(parser: Parser, key: str, steps: list[Step], printed: results.Printed) -> Iterator[Item]:
-    commands = [step for step in steps if step["tool"] in (SHELL, POLL)]
+    commands = [step for step in steps if step["tool"] in (SHELL, _SAME_COMMAND)]
     parts = printed.parts
-    if commands and any(step["tool"] not in (SHELL, POLL, PATCH) for step in steps):
+    if commands and any(step["tool"] not in (SHELL, _SAME_COMMAND, PATCH) for step in steps):
         # Any part may be a page or a server's answer, unless it has the form of a command's result.
         parts = [part for part in parts if "wall_time_seconds" in Result(part).fields]
     takers = commands or steps
@@ -202,15 +214,17 @@ def _ended(parser: Parser, key: str, step: Step, result: Result) -> Iterator[Ite
         if result.failed is None and not step["scripted"] and result.went_wrong:
             result = replace(result, failed=True)
         if result.failed is not None:
-            parser.remember("told", reader.checksum(about), True, 8)
+            parser.remember("told", reader.checksum(about), True)
         yield _ran(parser.at, about, result)
-    elif tool == POLL and runs_on:
-        if result.text and (job_state := parser.recall("running", about)):
-            job_state[1] = _tail(result.text)
-    elif tool == POLL:
+    elif tool == _SAME_COMMAND and (runs_on or (step["blind"] and result.failed is None)):
+        if result.text and (running := parser.recall("running", about)):
+            running[1] = _tail(result.text)
+        if not runs_on:
+            parser.remember("unsure", about, True)
+    elif tool == _SAME_COMMAND:
         yield from _job_ended(parser, about, result)
     elif tool == PATCH:
-        parser.remember("told", key, True, 8)
+        parser.remember("told", key, True)
         yield from _patched(parser.at, step["paths"], result.went_wrong)
     else:
         failed = result.went_wrong or (tool == "spawn_agent" and not result.fields)
@@ -239,7 +253,8 @@ def _special(parser: Parser, step: Step, fields: Json) -> Iterator[Item]:
 def _job_ended(parser: Parser, job: str, result: Result) -> Iterator[Item]:
     if running := parser.recall("running", job, forget=True):
         command, tail = running
-        parser.remember("told", reader.checksum(command), True, 8)
+        parser.remember("told", job, True)
+        parser.remember("told", reader.checksum(command), True)
         yield seen.Job(parser.at, job, command, running=False)
         yield _ran(parser.at, command, replace(result, text=result.text or tail))
 

@@ -86,8 +86,10 @@ class CodexParser(Parser):
             self.context_used = min(100, int(100 * event["info"]["last_token_usage"]["total_tokens"] // window))
         elif kind == "error":
             yield self._failure(event)
-        elif kind == "task_complete" and event.get("error"):
-            yield self._failure(event["error"])
+        elif kind == "task_complete":
+            yield from tools.left_behind(self)
+            if event.get("error"):
+                yield self._failure(event["error"])
 
     def _completed(self, item: Json) -> Iterator[Item]:
         kind = item["type"]

@@ -39,9 +39,9 @@ def bind(reader: Reader, evidence: Evidence) -> Candidate | str:
     named = reader.exact(evidence.process)
     if named and not (evidence.cleared and named.session in evidence.process.command):
         return named
-    if evidence.announced:
-        return evidence.announced
     candidates = list(reader.candidates(evidence.process))
+    if evidence.announced:
+        return _where_it_goes_on(evidence.announced, candidates)
     if reader.shared_file and not evidence.alone:
         return f"several {reader.program} processes write to one history file"
     if not candidates:
@@ -53,7 +53,16 @@ def bind(reader: Reader, evidence: Evidence) -> Candidate | str:
     own = [candidate for candidate in candidates if candidate.started >= evidence.process.started - OWN_START]
     if evidence.alone and not evidence.prompts and len(own) == 1 == len(candidates):
         return own[0]
-    return evidence.current or f"{len(candidates)} in this folder could be this pane's"
+    if evidence.current:
+        return _where_it_goes_on(evidence.current, candidates)
+    return f"{len(candidates)} in this folder could be this pane's"
+
+
+def _where_it_goes_on(known: Candidate, candidates: list[Candidate]) -> Candidate:
+    """A session can move to another file, as at a rewind. Its reader then lists only that one."""
+    same = [each for each in candidates if known.session and each.session == known.session]
+    moved = len(same) == 1 and same[0].path != known.path and os.path.exists(known.path)
+    return same[0] if moved else known
 
 
 def _by_prompts(reader: Reader, evidence: Evidence, candidates: list[Candidate]) -> Candidate | None:
