@@ -162,8 +162,10 @@ class Classifier:
         cues = self._cues
         if cues.within("temporary", guarded):
             return False
-        if cues.within("rule_anywhere", guarded):
-            return len(self.subject(guarded)) >= 2
+        if cue := cues.within("rule_anywhere", guarded):
+            # In "add a test that it must not fail", it is what the work is about.
+            is_object = cues.opens("verb", clauses[0]) and " that " in guarded[: cue.start()]
+            return len(self.subject(guarded)) >= 2 and not is_object
         for clause in clauses:
             if cue := cues.opens("rule_opening", clause):
                 if self.subject(cue[0]) and len(clauses) > 1:

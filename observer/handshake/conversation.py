@@ -34,15 +34,16 @@ _SHARES = {
     "typed": (1.0, 30),
     "plan": (4.0, 0.5),
     "paste": (1.2, 1),
-    "closing": (1.3, 3),
+    "closing": (1.3, 6),
     "remark": (1.0, 15),
     "report": (1.6, 2),
     "call": (0.6, 12),
     "file": (0.3, 3),
 }
 FINISHED = 0.5  # the factor for the remarks and steps of a turn that has ended
-NOVELTY = 0.7
-TURN_FADE = 0.1
+TURN_FADE = 0.1  # by which each later turn makes the agent's part of a turn worth less
+OPENING_SHARE = 30  # of the first message, which sets the scene whatever its words
+LIKELY_RULE = 7  # the weight from which the user may be stating one
 
 
 @dataclass
@@ -135,7 +136,7 @@ def _entries(capsule: Capsule, quoted: Mapping[str, str], summarised_since: floa
             entry.share = _typed_share(fact, entry.share)
         else:
             # What newer entries have said already is worth less.
-            entry.share *= ((len(words - seen_words) + 0.5) / (len(words) + 1)) ** NOVELTY
+            entry.share *= (len(words - seen_words) + 1) / (len(words) + 2)
             entry.share /= 1 + TURN_FADE * (capsule.counters.turn - fact.turn)
         if entry.sort in ("remark", "call", "file") and fact.at <= open_since:
             entry.share *= FINISHED
@@ -144,7 +145,7 @@ def _entries(capsule: Capsule, quoted: Mapping[str, str], summarised_since: floa
         seen_texts.add(fact.text)
         entries.append(entry)
     for opening in [entry for entry in entries if entry.sort == "typed"][-1:]:
-        opening.share = 30  # the first message sets the scene, whatever its words
+        opening.share = OPENING_SHARE
     return entries[::-1]
 
 
@@ -179,7 +180,7 @@ def _sort_of(fact: Fact) -> str:
 
 def _typed_share(fact: Fact, by_age: float) -> float:
     """Words that may hold a rule hardly lose with age, and a bare go-ahead is the first to go."""
-    return float((fact.weight / 4) ** 2 * max(by_age, 0.6 if fact.weight >= 7 else 0.3) * (len(fact.text) / 100) ** 0.5)
+    return (fact.weight / 4) ** 2 * max(by_age, 0.6 if fact.weight >= LIKELY_RULE else 0.3)
 
 
 def _lines(capsule: Capsule, entries: Sequence[_Entry], width: int) -> list[str]:

@@ -83,7 +83,9 @@ def commands_in(line: str) -> list[Command]:
     for token in [*_TOKEN.findall(_HERE_DOCUMENT.sub(r"\2", line.replace("\\\n", " "))), ";"]:
         if token in ("&&", "||", ";", "|", "\n", "(", ")"):
             if words and not words[0].startswith("#"):
-                found.append(Command(" ".join(words), tuple(word.strip("\"'") or word for word in words), piped, target))
+                found.append(
+                    Command(" ".join(words), tuple(word.strip("\"'") or word for word in words), piped, target)
+                )
             words, piped, target = [], token == "|", ""
         elif before.endswith(">") and len(before) <= 3:
             target = target if before.startswith("2") else token.strip("\"'")
