@@ -111,8 +111,12 @@ class Actions(Strict, frozen=True, kw_only=True):
     """How tool calls and todo lists are shown."""
 
     edit: Pattern | None = None  # group `path`
+    read: Pattern | None = None  # group `path`, which may list several with commas
     run: Pattern | None = None  # group `command`
     commit: Pattern | None = None  # groups `sha` and `subject`
+    use: Pattern | None = None  # any other call: groups `tool` and `about`. By default, its first word and the rest
+    users_own: Pattern | None = None  # a command that the user ran, drawn like a call
+    pending: Pattern | None = None  # the call has not returned
     failed: Pattern | None = None
     todo: Pattern | None = None  # group `text`, and one of `done`, `active`, `open`
     todo_partial: Pattern | None = None

@@ -54,6 +54,9 @@ blocks:
   - {role: agent, start: '[●⏺] ', more: '  (?!⎿| {12})', paragraphs: true}
 actions:
   edit: '\A(?:Write|Update|Create|Edit|MultiEdit)\((?P<path>[^\n]+)\)$'
+  read: '\A(?:Read\(|Reading )(?P<path>(?!\d+ files?\b)[^\s()]+?)\)?$'
+  use: '\A(?P<tool>[A-Z]\w+(?: [A-Z]\w+(?=\())?)(?:\(| (?=(?:for )?\d+ |[0-9a-f]{7}\b))(?P<about>.*?)\)?$'
+  pending: '^(?:Waiting|Running)(?:…|\.\.\.)'
   run: '\ABash\((?P<command>[\s\S]+?)\)$|^\$ (?P<shown>.+)'
   failed: '^(?:Error\b|User rejected|Interrupted)|\d+ failed$'
   todo: '^ *(?:(?P<done>[✔☒])|(?P<active>◼)|(?P<open>[◻☐])) (?P<text>.+)'

@@ -47,6 +47,7 @@ blocks:
   - {role: agent, start: '• ', more: '  (?!  [▸⌕+] |└ Tip: )', paragraphs: true}
 actions:
   edit: '\A(?:Added|Edited|Deleted) (?P<path>(?!\d+ files).+) \(\+\d+ -\d+\)$'
+  read: '\A(?:Explored\n)?Read (?P<path>.+)'
   run: '\A(?:\d+ tool calls · )?(?:Ran|Running) (?P<command>.+?)(?: \(exit \d+\))?$'
   failed: '\(exit [1-9]\d*\)$'
   todo: '^(?:(?P<done>✔)|(?P<open>□)) (?P<text>.+)'

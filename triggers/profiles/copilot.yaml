@@ -51,8 +51,9 @@ blocks:
   - {role: agent, start: ' ● ', more: '   ', paragraphs: true}
 actions:
   edit: '\A(?:Edit|Create) (?P<path>.+?)(?: [+-]\d+)+$'
+  read: '\ARead (?P<path>\S+)(?: L\d+:\d+)? \(?\d+ lines?\b'
   run: '\AShell (?!.*The user rejected).*\n(?P<command>.+)'
-  failed: '\AShell .*Failed with exit code'
+  failed: '\A(?:✗|Shell .*(?:Failed with exit code|The user rejected)|(?:Read|Edit) .* (?:Path does not exist|No match found)$)'
 rules:
   - {id: compacting, kind: compaction, in: [status], match: '^Compacting conversation history'}
   - {id: compacted, kind: compaction, in: [notice], match: '^Compaction completed', outcome: done}

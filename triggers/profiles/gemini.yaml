@@ -38,6 +38,10 @@ blocks:
   - {role: chrome, start: '[▄▀─╭╰]'}
 actions:
   edit: '\A✓ +(?:Edit|WriteFile) +(?:Writing to )?(?P<path>[^\s:]+)'
+  read: '\A✓ +ReadFile +(?P<path>\S+)'
+  use: '\A[✓⊶?x✗-]  ?(?P<tool>\w+) *(?P<about>.*)'
+  users_own: '\A\S +Shell Command '
+  pending: '\A[⊶?] '
   run: '\A\S +Shell +(?P<command>.+)'
   failed: '\A[x✗]|^Exit Code: [1-9]'
   todo: '(?:^(?P<done>✓)|^(?P<open>☐)|(?P<active>»)) (?P<text>.+)'

@@ -20,6 +20,8 @@ wording:
   checklist: '(?:[⎿└] *)?(?:\[[ x✓•~>]\]|[☐☑☒□◻◼○◐✔✓»]) [A-Z]\S* \S'
 actions:
   edit: '(?i)\A(?:edit(?:ed)?|write|wrote|updated?|added|created?|applied edit to)(?:_?file)?[ (:]+(?:Writing to )?(?P<path>[\w./-]*\w\.[a-z]\w*)'
+  read: '(?i)\A(?:read|view)(?:_?file)?[ (:]+(?P<path>[\w./-]*\w\.[a-z]\w*)'
+  use: '\A(?P<tool>[A-Z]\w+(?=\()|(?i:bash|shell|grep|search)\b)[ (:]+(?P<about>.*?)\)?$'
   commit: '\A(?:Commit|\[[\w/-]+) (?P<sha>[0-9a-f]{7,})\]? (?P<subject>.+)'
 rules:
   - id: compacting

@@ -43,6 +43,7 @@ blocks:
   - {role: agent, start: '(?<=\n\n) {5}', more: ' {5}(?![▣→✱])', paragraphs: true, after: [top, user, tool, activity, todo, notice, turn_end, chrome]}
 actions:
   edit: '\A(?:← (?:Edit|Patched)|# (?:Wrote|Created)) (?P<path>\S+)'
+  read: '\A→ Read (?P<path>\S+)'
   run: '\A(?:# .*\n+)?\$ (?P<command>.+)'
   todo: '^\[(?:(?P<done>✓)|(?P<active>•)|(?P<open> ))\] (?P<text>.+)'
 rules:

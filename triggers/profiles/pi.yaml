@@ -41,6 +41,7 @@ blocks:
   - {role: prose, start: '(?<=\n\n) (?=\S)', more: ' ', paragraphs: true, after: [turn_end]}
 actions:
   edit: '\A(?:write|edit) (?P<path>\S+)'
+  read: '\Aread (?P<path>[^\s:]+)'
   run: '\A\$ (?P<command>.+)'
   failed: '^ ?(?:Command exited with code [1-9]|Could not find (?:the exact text|edits))'
 rules:

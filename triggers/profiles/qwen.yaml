@@ -37,8 +37,12 @@ blocks:
   - {role: activity, start: '  [∴∵]\ufe0e? ', more: '    ', paragraphs: true}
 actions:
   edit: '\A✓ +(?:Edit|WriteFile) +(?:Writing to )?(?P<path>[^\s:]+)'
-  # A command that failed is shown as its arguments in JSON. `Shell Command` is the user's own.
-  run: '\A\S +Shell +(?!Command )(?:\{"command":"(?P<quoted>.+?)"(?:,"\w+":.*|\})|(?P<command>.+?)(?: \([A-Z][^()]*\))?(?: ←)?)$'
+  read: '\A✓ +Read(?:File)? +(?P<path>[^\s,]*[./][^\s,]+(?:, [^\s,]*[./][^\s,]+)*)'
+  use: '\A[✓⊶⊷?✗xo-] +(?P<tool>\w+) *(?P<about>.*?)(?: ←)?$'
+  users_own: '\A\S +Shell Command '
+  pending: '\A[⊶⊷?o] '
+  # A command that failed is shown as its arguments in JSON.
+  run: '\A\S +Shell +(?:\{"command":"(?P<quoted>.+?)"(?:,"\w+":.*|\})|(?P<command>.+?)(?: \([A-Z][^()]*\))?(?: ←)?)$'
   failed: '\A[x✗]|^Exit Code: [1-9]'
   todo: '^(?:(?P<done>●)|(?P<open>○)|(?P<active>◐))\ufe0e? +(?P<text>.+)'
 rules:
