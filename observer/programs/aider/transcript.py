@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO
 
 from observer.base.project import project_of
@@ -62,7 +63,10 @@ def _skip_other_sessions(file: IO[bytes], cursor: Cursor) -> None:
 
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
-    """A message ends only where the next begins, so the position stays before the last one until the file rests."""
+    """A message ends only where the next begins, so the position stays before the last one until the file rests.
+
+    A reply is taken together with aider's notices under it.
+    """
     with open(cursor.path, "rb") as file:
         cursor = reader.resumed(file, cursor)
         if cursor.known_until:  # a process is being followed; a replay reads every session
@@ -70,12 +74,17 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
         batch, start, end = Batch([], cursor, shared=True), cursor.offset, cursor.offset
         live = cursor.memory.get("caught_up") and time.time() - os.fstat(file.fileno()).st_mtime < 60
         speaker, lines, size = "", list[str](), 0
+        held: list[tuple[str, list[str]]] = []
 
         def finish() -> None:
-            # Only a session has a time. What is appended while we watch was said just now.
-            cursor.at = max(cursor.at + 1e-3, time.time() if live and speaker != "start" else 0)
-            batch.items.extend(_message(speaker, lines, cursor))
+            items: list[Item] = []
+            for who, said in held:
+                # Only a session has a time. What is appended while we watch was said just now.
+                cursor.at = max(cursor.at + 1e-3, time.time() if live and who != "start" else 0)
+                items += _message(who, said, cursor)
+            batch.items += _steps_first(items)
             cursor.offset = end
+            held.clear()
 
         for raw, finished in reader.whole_lines(file):
             if not (finished or at_rest):
@@ -83,7 +92,9 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             line = raw.decode("utf-8-sig", "replace").rstrip("\r\n")
             now_speaking = _speaker(line, speaker, cursor.memory)
             if lines and (now_speaking != speaker or speaker in ("aider", "start")):
-                finish()
+                held.append((speaker, lines))
+                if not (held[0][0] == "model" and now_speaking == "aider" and len(held) < reader.BATCH_ITEMS):
+                    finish()
                 lines, size = [], 0
                 batch.more = cursor.offset - start >= reader.BATCH_BYTES or len(batch.items) >= reader.BATCH_ITEMS
                 if batch.more:
@@ -92,6 +103,7 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             if size <= LONGEST_MESSAGE or not lines:
                 lines.append(line)
         if at_rest and lines:
+            held.append((speaker, lines))
             finish()
         if start == 0:
             _require_session(batch)
@@ -99,6 +111,15 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
         if at_rest and not batch.more:
             cursor.memory["caught_up"] = True
     return batch
+
+
+def _steps_first(items: list[Item]) -> list[Item]:
+    """aider carries a reply out after showing it. That reply closes the turn all the same, so it is put last."""
+    if not (items and isinstance(items[0], seen.AgentSaid)):
+        return items
+    steps = [item for item in items if isinstance(item, seen.ToolCall)]
+    early = [replace(step, at=items[0].at - 1e-6 * (len(steps) - place)) for place, step in enumerate(steps)]
+    return [*early, *(item for item in items if not isinstance(item, seen.ToolCall))]
 
 
 def _require_session(first: Batch) -> None:

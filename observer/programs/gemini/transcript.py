@@ -97,7 +97,7 @@ class GeminiParser(ToolParser):
 
     def _is_rewritten(self) -> bool:
         """A compression writes the part of the history that it keeps once more, all at one moment."""
-        return bool(abs(self.at - self.memory.get("summarised", 0)) < 0.02)
+        return bool(abs(self.at - self.memory.get("summarised", -1)) < 0.02)
 
     def _reply(self, row: Json, identity: str) -> Iterator[Item]:
         text, calls = text_of(row.get("content")).strip(), row.get("toolCalls") or []

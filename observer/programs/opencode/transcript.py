@@ -128,7 +128,10 @@ def _stands_alone_in_future(at: float, cursor: Cursor) -> bool:
 
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
-    """The position stays before a message that is still being written, and notes which of its parts were passed on."""
+    """The position stays before a message that is still being written, and notes which of its parts were passed on.
+
+    Prompts that wait behind it are read too, since that message may never end.
+    """
     cursor = reader.copied(cursor)
     memory, batch = cursor.memory, Batch([], cursor)
     parser = OpenCodeParser(memory, cursor.at)
@@ -142,6 +145,7 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             "most": MESSAGES_A_BATCH,
         }
         messages = database.execute(_MESSAGES.format("s.id = :session" if cursor.session else latest), place).fetchall()
+        waiting = False
         for index, (key, created, data, session, folder, revert) in enumerate(messages):
             identity, message, at = text_in(key), _object_in(data), _seconds(created, cursor.at)
             if memory.get("session") != text_in(session):
@@ -151,14 +155,16 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             finished = _has_ended(message, parts) or any(
                 _object_in(later[2]).get("role") == "assistant" for later in messages[index + 1 :]
             )
+            waiting = waiting or not finished
             undone = str(_object_in(revert).get("messageID", "~")) <= identity
             if not undone and identity not in memory.get("ahead", []):
                 parser.at = at
-                batch.items += _message(parser, message, parts, finished)
+                batch.items += _message(parser, message, parts, not waiting)
             cursor.at = max(cursor.at, at)
-            if not finished:
-                break
-            memory["passed"] = []
+            if waiting:
+                continue
+            own = {text_in(part[0])[-8:] for part in parts}
+            memory["passed"] = [each for each in memory.get("passed", []) if each.partition(" ")[0] not in own]
             if not _seconds(created, 0) or _stands_alone_in_future(at, cursor):
                 memory["ahead"] = sorted({*memory.get("ahead", []), identity})[-MESSAGES_A_BATCH:]
                 continue
@@ -196,7 +202,8 @@ def _message(parser: OpenCodeParser, message: Json, parts: list[_Part], finished
         identity, part = text_in(column), _object_in(data)
         state, times = part.get("state"), part.get("time")
         key = f"{identity[-8:]} {state.get('status') if isinstance(state, dict) else None}"
-        streaming = part.get("type") == "text" and not finished and not (isinstance(times, dict) and "end" in times)
+        whole = finished or message.get("role") == "user" or (isinstance(times, dict) and "end" in times)
+        streaming = part.get("type") == "text" and not whole
         if key not in passed and not streaming:
             passed.append(key)
             yield from reader.parsed(parser, {"message": message, "part": part, "id": identity, "created": created})
