@@ -70,6 +70,9 @@ rule_anywhere: |
   (?:you|we) must(?! have)|must (?:never|always|not)|mustn'?t|(?:should|shall) (?:never|always|not \w+ \w+ ever)|(?:we|you) should(?: not|n't) (?:touch|change|modify|use|commit|push|add)|(?:is|are) off.limits
   from now on|going forward|(?:i|we) never want|i (?:don'?t|do not) want you to|(?<!if )(?:everything|anything|whatever) (?:\w+ ){0,3}(?:has to|must)
   every (?:new )?(?:\S+ ){1,10}(?:must|has to|needs to)|(?:house|ground|golden|standing) rule|(?:we|i) (?:don'?t|do not) want any
+# At the start of a clause.
+user_decision: |
+  (?:let'?s|lets|we'?ll|we will) (?:just )?(?:go with|use|stick with|stick to)|(?:i|we)(?:'ve| have)? decided
 # A line that ends in a colon and has one of these introduces somebody else's words.
 paste_lead: |
   logs?|output|errors?|trace(?:back)?|says?|said|wrote|got|get(?:ting)?|shows?|prints?|message|e-?mail|ticket|issue|feedback|review|comments?|report|pasted?|file|readme|fail\w*

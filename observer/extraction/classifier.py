@@ -22,6 +22,7 @@ UserKind = Literal[
     "rule",
     "lifting",  # takes a rule back, or allows something
     "later",
+    "decision",
     "request",
     "statement",
 ]
@@ -40,7 +41,7 @@ _HAS_SUBJECT = re.compile(r"(?i)\b(?:i|we|he|she|they|which|where)\b[^,;:]*$")
 _NUMBERING = re.compile(r"^\d{1,2}[.)] (?=\S)")
 _PUNCTUATION = " ,.!:;-–—*•"
 _WEIGHTS: dict[UserKind, int] = {
-    "thanks": 1, "go-ahead": 1, "request": 4, "statement": 4, "later": 8, "lifting": 8, "rule": RULE_WEIGHT,
+    "thanks": 1, "go-ahead": 1, "request": 4, "statement": 4, "later": 8, "decision": 8, "lifting": 8, "rule": RULE_WEIGHT,
 }  # fmt: skip
 LIMITING_WEIGHT = 7
 
@@ -156,7 +157,11 @@ class Classifier:
             return "later"
         if self._is_rule(guarded, clauses):
             return "rule"
-        return "lifting" if cues.within("permission", guarded) else None
+        if cues.within("permission", guarded):
+            return "lifting"
+        if any(cues.opens("user_decision", clause) and len(self.subject(clause)) >= 2 for clause in clauses):
+            return "decision"
+        return None
 
     def _is_rule(self, guarded: str, clauses: list[str]) -> bool:
         cues = self._cues

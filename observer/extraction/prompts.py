@@ -43,7 +43,7 @@ def user_said(draft: Draft, text: str) -> None:
         return
     previous_closed = draft.counters.answered
     _start_turn(draft)
-    role = _role_of(_take_rules(draft, said), bool(message.pasted))
+    role = _role_of(_take_lasting(draft, said), bool(message.pasted))
     prompt = draft.message("prompt", passages, STORED_PROMPT, "user", role)
     if "".join(prompt.text.split()) != "".join(text.split()):
         prompt = replace(prompt, whole=draft.cleaned(ends(text, LONGEST_MESSAGE)))
@@ -113,12 +113,14 @@ def _kinds_in(classifier: Classifier, line: str) -> Said:
     return said
 
 
-def _take_rules(draft: Draft, said: Said) -> list[UserKind]:
-    """Returns the sentences' kinds. A permission that lifts no rule is a request like any other."""
+def _take_lasting(draft: Draft, said: Said) -> list[UserKind]:
+    """Takes in rules and decisions, and returns the sentences' kinds. A permission that lifts no rule is a request."""
     kinds: list[UserKind] = []
     for sentence, kind in said:
         if kind == "rule":
             rules.add_rule(draft, sentence)
+        elif kind == "decision":
+            draft.add("decision", sentence, "user")
         elif kind == "lifting" and not rules.lift_rule(draft, sentence):
             kind = "request"
         kinds.append(kind)
@@ -126,7 +128,7 @@ def _take_rules(draft: Draft, said: Said) -> list[UserKind]:
 
 
 def _role_of(kinds: list[UserKind], pasted: bool) -> Role:
-    if pasted or "request" in kinds or "statement" in kinds:
+    if pasted or {"request", "decision", "statement"} & {*kinds}:
         return "request"
     return "answer" if "go-ahead" in kinds and set(kinds) <= {"go-ahead", "thanks"} else "remark"
 

@@ -23,7 +23,8 @@ MOST_DONE, MOST_DECISIONS, MOST_EDITED, MOST_READ, MOST_CHECKS = 8, 6, 24, 14, 6
 LONGEST_PLAIN, LONGEST_CALL, LONGEST_LIST = 238, 420, 600
 RECENT_TURNS = 3  # for which what was decided or put off stands under its heading
 TODO_HISTORY = 10  # turns for which a list that was left behind is still mentioned
-STALE_REMARK = 12  # steps after which a remark no longer says where the work stands
+TELLING = 6  # the weight from which a remark says more than what the agent does next
+STALE_REMARK = 20  # steps after which a remark no longer says where the work stands
 SPIRAL_AT = 3
 _EPISODES: dict[Kind, str] = {
     "compaction": "compaction",
@@ -107,20 +108,29 @@ def answered_by(capsule: Capsule, task: Fact) -> Fact | None:
     return None
 
 
+def _last_words(capsule: Capsule) -> list[Fact]:
+    """The newest message, with an earlier one where it only announces a step or answers somebody else."""
+    said = capsule.of("reply", "screen")
+    if said and said[-1].tag in PROMPTERS:
+        return [*[fact for fact in said if fact.tag not in PROMPTERS][-1:], said[-1]]
+    if said and said[-1].tag == "passing" and said[-1].weight < TELLING:
+        telling = [fact for fact in said[-4:] if fact.turn == said[-1].turn and fact.weight >= TELLING]
+        return [*telling[-1:], said[-1]]
+    return said[-1:]
+
+
 def _stopped_at(capsule: Capsule, size: int) -> Iterator[Item]:
     """The latest point. A remark is none once a call after it has failed, or many have followed."""
-    said, turn = capsule.of("reply", "screen"), capsule.counters.turn
-    words = said[-1:]
-    if words and words[0].tag in PROMPTERS:
-        words = [*[fact for fact in said if fact.tag not in PROMPTERS][-1:], *words]
-    since = max((fact.at for fact in words), default=0)
-    steps = [] if capsule.counters.answered else [fact for fact in capsule.of(*STEPS) if fact.at > since]
-    failed = [fact for fact in steps if fact.tag == "failed"]
-    if failed or len(steps) > STALE_REMARK or (steps and words and words[-1].turn < turn):
-        words = []
+    words, turn = _last_words(capsule), capsule.counters.turn
+    steps = [] if capsule.counters.answered else capsule.of(*STEPS)
     for fact in words:
+        since = [step for step in steps if step.at > fact.at]
+        if len(since) > STALE_REMARK or any(step.tag == "failed" or step.turn > fact.turn for step in since):
+            continue
         is_earlier = fact.kind == "reply" and fact.turn < turn and fact.tag not in PROMPTERS
         yield _message("Stopped at", fact, size // 4 // len(words), 1, "before the user's latest message" * is_earlier)
+    steps = [step for step in steps if step.turn == turn and not (words and step.at < words[-1].at)]
+    failed = [step for step in steps if step.tag == "failed"]
     for fact in capsule.of("stopped"):
         yield _quoted("Stopped at", fact, 1)
     for fact in steps:
@@ -182,7 +192,12 @@ def rule_items(capsule: Capsule) -> Iterator[Item]:
 
 
 def _decisions(capsule: Capsule) -> Iterator[Item]:
-    for age, fact in _with_ages([fact for fact in capsule.of("decision") if _is_recent(capsule, fact)]):
+    """One in the newest request stands under Current task."""
+    asked = capsule.newest("task")
+    facts = [
+        fact for fact in capsule.of("decision") if _is_recent(capsule, fact) and not (asked and asked.at == fact.at)
+    ]
+    for age, fact in _with_ages(facts):
         yield _quoted("Decisions", fact, 5.2 + age * 0.4 if age < MOST_DECISIONS else NEVER)
 
 

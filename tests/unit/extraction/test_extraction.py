@@ -183,6 +183,11 @@ def test_a_dialog_answer_is_a_decision_for_a_few_turns_and_history_after_that():
     assert "In a cookie" in talk.under("Conversation")
 
 
+def test_a_decision_needs_its_subject():
+    talk = Talk().user(TASK).user("Let's go with that.").user("Let's use signed cookies for the basket.").user(OTHER)
+    assert talk.under("Decisions") == '- User: "Let\'s use signed cookies for the basket."\n'
+
+
 def test_what_the_user_put_off_is_no_request_and_stays_in_the_conversation():
     talk = Talk().user(TASK).agent("Added.").user("The dark theme can wait.")
     assert "dark theme" not in talk.under(*ORDERS)

@@ -83,6 +83,11 @@ def test_an_idea_that_has_since_failed_is_not_where_the_work_stopped():
     assert "round()" in talk.under("Conversation")
 
 
+def test_a_remark_that_only_announces_a_step_comes_with_the_finding_before_it():
+    talk = working().agent("Switzerland rounds to 5 rappen, so this is no float problem.", False).tool("ls")
+    assert "5 rappen" in talk.agent("Let me check the diff.", False).under("Stopped at")
+
+
 def test_a_command_that_is_run_again_and_again_shows_its_latest_result_whatever_its_tool():
     talk = working()
     for options in ("", " --fast", " --only vat"):
