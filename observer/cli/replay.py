@@ -1,5 +1,6 @@
 """The command `tmbridge replay`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,8 @@ def replay(
         result = pipeline.replay(cast, configured(config, profile=profile), transcripts or [])
     except TmuxError as error:
         raise Refused(str(error)) from None
+    for path, count in result.odd_rows.items():
+        print(f"{path}: rows of an unknown form, skipped whole or in part: {count}", file=sys.stderr)
     if as_json:
         keys = ("kind", "at", "until", "resets_at", "rule", "text", "login")
         episodes = [{key: getattr(episode, key) for key in keys} for episode in result.episodes]

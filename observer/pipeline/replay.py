@@ -37,6 +37,7 @@ class Replayed:
 
     episodes: list[Episode]  # their times count from the recording's start
     handshake: str
+    odd_rows: dict[Path, int]  # how many were skipped, by transcript
 
 
 class _Run:
@@ -77,7 +78,8 @@ class _Run:
 def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] = ()) -> Replayed:
     cast = Cast(cast_path) if cast_path else None
     readers = [reader_for(path, config.profile) for path in transcripts]
-    items = _in_order(readers, transcripts, with_episodes=not cast)
+    odd_rows: dict[Path, int] = {}
+    items = _in_order(readers, transcripts, odd_rows, with_episodes=not cast)
     first = next(items, None)
     start = (cast.timestamp if cast else None) or (first.at if first else time.time())
     name = config.profile or (readers[0].program if readers else _recognised(cast, config))
@@ -94,16 +96,18 @@ def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] =
     pipeline.take_last_words()
     episodes = [_from_start(episode, start) for episode in run.episodes.values()]
     return Replayed(
-        episodes, render_handshake(NAME, pipeline.journal.capsule, run.now, Budget.of(config.handshake_size))
+        episodes, render_handshake(NAME, pipeline.journal.capsule, run.now, Budget.of(config.handshake_size)), odd_rows
     )
 
 
-def _in_order(readers: Sequence[Reader], paths: Sequence[Path], with_episodes: bool) -> Iterator[Item]:
+def _in_order(
+    readers: Sequence[Reader], paths: Sequence[Path], odd_rows: dict[Path, int], with_episodes: bool
+) -> Iterator[Item]:
     """One transcript after another, by their start. What a resumed session copied from the last one is left out."""
     opened = [
         (next(items, None), items, reader)
         for reader, path in zip(readers, paths, strict=True)
-        if (items := redated(read_whole(reader, path), time.time()))
+        if (items := redated(read_whole(reader, path, odd_rows), time.time()))
     ]
     latest = -math.inf
     for first, items, reader in sorted(opened, key=lambda each: each[0].at if each[0] else 0):

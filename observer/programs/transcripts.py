@@ -7,7 +7,7 @@ from pathlib import Path
 
 from observer.base.errors import BadUsage
 from observer.programs.registry import readers
-from observer.sources.transcripts.reader import Item, Reader, Unreadable
+from observer.sources.transcripts.reader import Item, Reader, Unreadable, skipped
 from observer.state.records import Cursor
 
 SNIFFED = 1 << 20
@@ -26,7 +26,8 @@ def reader_for(path: Path, profile: str | None) -> Reader:
     raise BadUsage(f"{path}: not a transcript of a known program; name it with --profile ({', '.join(readers())})")
 
 
-def read_whole(reader: Reader, path: Path) -> Iterator[Item]:
+def read_whole(reader: Reader, path: Path, odd_rows: dict[Path, int] | None = None) -> Iterator[Item]:
+    """A transcript's items. If it had to skip rows, their number is put in `odd_rows`."""
     cursor, more, empty = Cursor(str(path)), True, True
     while more:
         try:
@@ -35,5 +36,7 @@ def read_whole(reader: Reader, path: Path) -> Iterator[Item]:
             raise BadUsage(f"{path}: not readable as a {reader.program} transcript: {error}") from None
         cursor, more, empty = batch.cursor, batch.more, empty and not batch.items
         yield from batch.items
+    if odd_rows is not None and skipped(cursor):
+        odd_rows[path] = skipped(cursor)
     if empty and cursor.offset > 2000:
         raise BadUsage(f"{path}: no row in it is known as {reader.program}'s; is --profile right?")

@@ -11,11 +11,19 @@ from functools import partial
 import msgspec
 
 from observer.daemon.background import RunInBackground
-from observer.daemon.faults import describe
+from observer.daemon.faults import describe, log
 from observer.pipeline.pipeline import Pipeline
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import OWN_START, Evidence, bind
-from observer.sources.transcripts.reader import Batch, Candidate, Reader, Unreadable
+from observer.sources.transcripts.reader import (
+    Batch,
+    Candidate,
+    Reader,
+    Unreadable,
+    count_row,
+    format_seems_changed,
+    skipped,
+)
 from observer.state.records import Cursor
 from observer.writer.agent_store import AgentStore
 
@@ -156,17 +164,49 @@ class TranscriptFollower:
         result, pipeline = future.result(), self.pipeline
         if self._fingerprint and not result.fingerprint:  # the file is gone, and may have been moved
             self._tries = BIND_TRIES
-        self.bound, self.why_not, self._fingerprint = result.bound, result.why_not, result.fingerprint
+        self.bound, self.why_not = result.bound, result.why_not
         if batch := result.batch:
+            self._hand_over(batch)
             self._cursor = batch.cursor
-            pipeline.take_batch(batch, time.time())
+        self._fingerprint = result.fingerprint
         fault = result.fault
         if batch and not batch.more and pipeline.prompts_not_in_transcript >= MISSING_PROMPTS:
             fault = f"{batch.cursor.path} lacks the prompts on the screen; its format may have changed"
         if fault or not result.bound:
             pipeline.transcript_lost()
         self.store.warn("transcript", f"{fault}, so only the screen is read" if fault else None)
+        self.store.warn("odd rows", _odd_rows_warning(self._cursor) if self.bound else None)
         if (batch and batch.more) or self._again:
             self.advance()
         elif self._closing:
             pipeline.take_last_words()
+
+    def _hand_over(self, batch: Batch) -> None:
+        """If an item raises, the rest are taken one at a time, so that it costs only itself."""
+        before = self._newest_fact()
+        try:
+            self.pipeline.take_batch(batch, time.time())
+        except Exception:
+            log.exception("an item of the transcript could not be taken", agent=self.store.name)
+            reached = self._newest_fact()
+            # With no items this raises only if the fault is not an item's. Then the position stays.
+            self.pipeline.take_batch(replace(batch, items=[]), time.time())
+            for item in batch.items:
+                if reached == before or item.at > reached:
+                    self._hand_over_alone(replace(batch, items=[item]))
+
+    def _hand_over_alone(self, batch: Batch) -> None:
+        try:
+            self.pipeline.take_batch(batch, time.time())
+        except Exception:
+            count_row(batch.cursor.memory, odd=True)
+
+    def _newest_fact(self) -> float:
+        facts = self.pipeline.journal.capsule.facts.values()
+        return max((fact.at for fact in facts if fact.source == "transcript"), default=0)
+
+
+def _odd_rows_warning(cursor: Cursor | None) -> str | None:
+    if not (cursor and format_seems_changed(cursor)):
+        return None
+    return f"{skipped(cursor)} rows of {cursor.path} were skipped; its format may have changed, so look for a newer tmbridge"

@@ -1,0 +1,89 @@
+"""What the daemon and `replay` do about a transcript's odd rows and items."""
+
+import json
+from concurrent.futures import Future
+from dataclasses import replace
+
+import pytest
+from samples import FIXTURES
+from talk import Talk
+from typer.testing import CliRunner
+
+from observer.cli.app import app
+from observer.daemon.agents.transcript_follower import TranscriptFollower
+from observer.extraction.extract import extract
+from observer.programs.registry import readers
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts.reader import Candidate, skipped
+from observer.writer.agent_store import AgentStore
+
+
+def at_once(work, take):
+    future = Future()
+    future.set_result(work())
+    take(future)
+
+
+@pytest.fixture
+def follower(tmp_path):
+    (path := tmp_path / "events.jsonl").touch()
+    store = AgentStore(str(tmp_path), "work")
+    reader = replace(readers()["copilot"], exact=lambda _: Candidate(str(path), "one"))
+    process = AgentProcess(1, 0, "copilot", "/srv/shop", ("copilot",))
+    following = TranscriptFollower(reader, process, store, Talk(store.journal).pipeline, at_once)
+    following.advance()
+    return following
+
+
+def append(follower, *prompts):
+    with open(follower.bound.path, "a") as file:
+        for text in prompts:
+            row = {"type": "user.message", "data": {"content": text}}
+            print(
+                json.dumps(row if file.tell() else row | {"timestamp": "2026-01-01T10:00:00Z"}), file=file, flush=True
+            )
+    follower.advance()
+
+
+def heard(follower):
+    return [said.text for said in follower.pipeline.conversation]
+
+
+def test_an_item_that_raises_costs_only_itself(follower, monkeypatch):
+    def fussy(draft, observation, ignored):
+        if observation.text == "Poison":
+            raise ValueError
+        extract(draft, observation, ignored)
+
+    monkeypatch.setattr("observer.pipeline.pipeline.extract", fussy)
+    append(follower, "Add a basket", "Poison", "Add a till")
+    append(follower, "Add a door")
+    assert heard(follower) == ["Add a basket", "Add a till", "Add a door"]
+    assert skipped(follower.store.journal.state.transcripts["/srv/shop"]) == 1
+
+
+def test_a_batch_that_could_not_be_taken_is_read_again(follower, monkeypatch):
+    follower._tries = 0  # so that only a change in the file makes it read
+    monkeypatch.setattr("observer.daemon.agents.transcript_follower.AT_REST", -1)
+    with monkeypatch.context() as broken:
+        broken.setattr(follower.pipeline, "take", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            append(follower, "Add a basket")
+    follower.advance()
+    assert heard(follower) == ["Add a basket"]
+
+
+def test_the_warning_stands_only_while_many_rows_are_odd(follower):
+    append(follower, "Add a basket", 7)
+    assert follower.store.warnings == {}
+    append(follower, 7, 7, 7, 7)
+    assert follower.store.warnings["odd rows"].startswith("5 rows of ")
+    append(follower, *["Go on"] * 50)
+    assert follower.store.warnings == {}
+
+
+@pytest.mark.parametrize(("name", "told"), [("copilot-torn-row", True), ("copilot-work", False)])
+def test_replay_counts_skipped_rows_on_stderr(name, told):
+    result = CliRunner().invoke(app, ["replay", "--json", "--transcript", str(FIXTURES / f"transcripts/{name}.jsonl")])
+    assert json.loads(result.stdout)["handshake"]
+    assert result.stderr.endswith("skipped whole or in part: 1\n") == told
