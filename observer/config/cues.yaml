@@ -73,6 +73,7 @@ rule_anywhere: |
 # At the start of a clause.
 user_decision: |
   (?:let'?s|lets|we'?ll|we will) (?:just )?(?:go with|use|stick with|stick to)|(?:i|we)(?:'ve| have)? decided
+  use \S+(?: \S+){0,3}(?: instead of| rather than|, not)
 # A line that ends in a colon and has one of these introduces somebody else's words.
 paste_lead: |
   logs?|output|errors?|trace(?:back)?|says?|said|wrote|got|get(?:ting)?|shows?|prints?|message|e-?mail|ticket|issue|feedback|review|comments?|report|pasted?|file|readme|fail\w*

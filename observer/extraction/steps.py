@@ -62,7 +62,7 @@ def command_ran(draft: Draft, call: observations.ToolRan) -> None:
     checks = {command.name: command for command in commands if not command.is_plumbing}
     had_verdict = any(fact.key in checks and fact.tag in ("passed", "failed") for fact in draft.of("check"))
     outcome = _outcome(call, output, had_verdict) if checks else _failed_or_not(call.failed)
-    fact = draft.fact("call", _about(draft, call.command), "observer", outcome, _end_of(output))
+    fact = draft.fact("call", _about(draft, call.command), "observer", outcome, _end_of(output, outcome))
     _tally_call(draft, fact)
     for name, command in checks.items():
         # Of several in one line, any may have failed, and the end of the output is the last one's.
@@ -153,8 +153,10 @@ def _outcome(call: observations.ToolRan, output: str, had_verdict: bool) -> Outc
     return "" if hidden else "ok"
 
 
-def _end_of(output: str) -> str:
+def _end_of(output: str, outcome: Outcome) -> str:
     """The start and the end of what a command printed. Its first error takes the place of the start."""
-    if failure := _FAILURE.search(output):
+    if outcome == "passed":
+        output = "\n".join(output.strip().splitlines()[-2:])
+    elif failure := _FAILURE.search(output):
         output = output[failure.start() :]
     return ends(printable(one_line(output)), LONGEST_OUTPUT)

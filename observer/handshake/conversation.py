@@ -41,8 +41,10 @@ _SHARES = {
     "file": (0.3, 3),
 }
 FINISHED = 0.5  # the factor for the remarks and steps of a turn that has ended
+ANNOUNCING = 0.4  # for a remark that only announces a step
 TURN_FADE = 0.1  # by which each later turn makes the agent's part of a turn worth less
 OPENING_SHARE = 30  # of the first message, which sets the scene whatever its words
+TELLING = 6  # the weight from which a remark says more than what the agent does next
 LIKELY_RULE = 7  # the weight from which the user may be stating one
 
 
@@ -140,6 +142,8 @@ def _entries(capsule: Capsule, quoted: Mapping[str, str], summarised_since: floa
             entry.share /= 1 + TURN_FADE * (capsule.counters.turn - fact.turn)
         if entry.sort in ("remark", "call", "file") and fact.at <= open_since:
             entry.share *= FINISHED
+        if entry.sort == "remark" and fact.weight < TELLING:
+            entry.share *= ANNOUNCING
         newer[entry.sort] += 1
         seen_words |= words
         seen_texts.add(fact.text)

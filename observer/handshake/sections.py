@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from observer.base.paths import with_tilde
 from observer.handshake.budget import NEVER, RULES, Item
-from observer.handshake.conversation import STEPS, is_cleared_between
+from observer.handshake.conversation import STEPS, TELLING, is_cleared_between
 from observer.handshake.quoting import PROMPTERS, call_and_end, file_name, quotation, safe, told
 from observer.handshake.situation import current_reason
 from observer.state.records import Capsule, Fact, day
@@ -23,7 +23,6 @@ MOST_DONE, MOST_DECISIONS, MOST_EDITED, MOST_READ, MOST_CHECKS = 8, 6, 24, 14, 6
 LONGEST_PLAIN, LONGEST_CALL, LONGEST_LIST = 238, 420, 600
 RECENT_TURNS = 3  # for which what was decided or put off stands under its heading
 TODO_HISTORY = 10  # turns for which a list that was left behind is still mentioned
-TELLING = 6  # the weight from which a remark says more than what the agent does next
 STALE_REMARK = 20  # steps after which a remark no longer says where the work stands
 SPIRAL_AT = 3
 _EPISODES: dict[Kind, str] = {
@@ -114,7 +113,7 @@ def _last_words(capsule: Capsule) -> list[Fact]:
     if said and said[-1].tag in PROMPTERS:
         return [*[fact for fact in said if fact.tag not in PROMPTERS][-1:], said[-1]]
     if said and said[-1].tag == "passing" and said[-1].weight < TELLING:
-        telling = [fact for fact in said[-4:] if fact.turn == said[-1].turn and fact.weight >= TELLING]
+        telling = [fact for fact in said[-2:] if fact.turn == said[-1].turn and fact.weight >= TELLING]
         return [*telling[-1:], said[-1]]
     return said[-1:]
 
@@ -192,11 +191,7 @@ def rule_items(capsule: Capsule) -> Iterator[Item]:
 
 
 def _decisions(capsule: Capsule) -> Iterator[Item]:
-    """One in the newest request stands under Current task."""
-    asked = capsule.newest("task")
-    facts = [
-        fact for fact in capsule.of("decision") if _is_recent(capsule, fact) and not (asked and asked.at == fact.at)
-    ]
+    facts = [fact for fact in capsule.of("decision") if _is_recent(capsule, fact)]
     for age, fact in _with_ages(facts):
         yield _quoted("Decisions", fact, 5.2 + age * 0.4 if age < MOST_DECISIONS else NEVER)
 

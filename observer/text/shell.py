@@ -26,7 +26,8 @@ _PRINTERS = _READERS | {
 # These look around or shuffle files. However often they run, they say nothing of how the work is checked.
 _PLUMBING = _PRINTERS | {
     "cd", "ls", "pwd", "echo", "printf", "find", "fd", "tree", "wc", "which", "command", "test", "[", "[[", "true", "sleep",
-    "ps", "kill", "mkdir", "rm", "mv", "cp", "touch", "chmod", "export", "set", "source", ".", "for", "done", "fi", "}", "date", "git",
+    "ps", "kill", "mkdir", "rm", "mv", "cp", "touch", "chmod", "export", "set", "source", ".",
+    "for", "done", "fi", "}", "date", "git",
 }  # fmt: skip
 
 

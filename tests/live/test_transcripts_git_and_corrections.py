@@ -29,7 +29,7 @@ def test_three_agents_in_one_folder_stay_apart_through_a_clear(world, version):
         )
     for name in panes:
         wait_for(lambda name=name: f"Never use {name} text" in world.file(name))
-        assert world.file(name).count("banner") == 1
+        assert world.file(name).partition("## Conversation")[2].count("banner") == 1
         assert not [other for other in panes if other != name and f" {other} " in world.file(name)]
     world.tmux.type(panes["red"], "/clear")
     wait_for(lambda: "reset" in world.episodes("red"))

@@ -92,7 +92,7 @@ def test_a_kill_a_quit_and_a_clear_are_told_apart(world):
     wait_for(lambda: "was quit" in world.file("work"))
     assert "previous work" in world.file("work")
     assert world.episodes("work") == ["exit", "reset", "exit"]
-    assert re.search(r"checkout page.*\n\(the user cleared the conversation here\)\n3\. User", world.file("work"))
+    assert re.search(r"checkout page.*\n.*\n\(the user cleared the conversation here\)\n3\. User", world.file("work"))
 
 
 def test_an_agent_that_died_while_no_daemon_ran_is_recorded_as_ended(world):

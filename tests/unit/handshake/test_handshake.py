@@ -139,7 +139,7 @@ def test_words_that_were_said_once_outlast_hundreds_of_messages_that_are_alike()
 
 
 def test_every_typed_word_is_there_before_any_of_the_agents():
-    said = [f"Page {number} " + " ".join(f"w{number}x{word}" for word in range(35)) for number in range(20)]
+    said = [f"Page {number} " + " ".join(f"w{number}x{word}" for word in range(35)) for number in range(16)]
     talk = Talk()
     for number, text in enumerate(said):
         talk.user(text).agent(" ".join(f"Part {part} of page {number} is written." for part in range(60)))

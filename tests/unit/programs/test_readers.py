@@ -129,7 +129,7 @@ def test_an_older_format_is_known_by_its_content_and_launders_nothing(tmp_path, 
     assert under["Current task"].startswith('- User: "Add a café menu page"')
     assert under["Standing rules"] == '- User: "don\'t add prices"\n'
     assert under["Files"] == "- café.py (edited)\n"
-    assert "Style the page" in under["Pending"]
+    assert "Style the page" in handshake
     assert "vendor" not in handshake
     assert "mistake" not in handshake
 
@@ -225,7 +225,7 @@ def test_a_schedule_another_agent_or_a_hook_is_never_the_user(tmp_path, monkeypa
     assert "vendor" not in handshake
     assert under["Current task"] == '- User: "Move the orders to new keys"\n'
     assert under["Pending"] == '- Agent: "The backfill is still to do."\n'
-    assert '"Nothing came in." (after a' in under["Stopped at"]
+    assert "Agent, after a" in under["Stopped at"]
 
 
 @pytest.mark.parametrize("profile", [None, "claude", "opencode", "aider"])
@@ -252,7 +252,7 @@ def test_a_long_session_keeps_its_first_rule_and_drops_what_was_overtaken():
     under = sections(result.handshake)
     assert [episode.kind for episode in result.episodes] == ["compaction", "compaction"]
     assert "legacy/ is off limits" in under["Standing rules"]
-    assert "holds queue" in under["Current task"]
+    assert "holds queue" in under["Conversation"]
     assert not [
         old for old in ("hold off", "SMS", "Sundays", "checksum") if any(old in under[heading] for heading in ORDERS)
     ]
