@@ -111,7 +111,7 @@ def _last_words(capsule: Capsule) -> list[Fact]:
     """The newest message, with an earlier one where it only announces a step or answers somebody else."""
     said = capsule.of("reply", "screen")
     if said and said[-1].tag in PROMPTERS:
-        return [*[fact for fact in said if fact.tag not in PROMPTERS][-1:], said[-1]]
+        return [*[fact for fact in said if fact.tag not in PROMPTERS and fact.turn == said[-1].turn][-1:], said[-1]]
     if said and said[-1].tag == "passing" and said[-1].weight < TELLING:
         telling = [fact for fact in said[-2:] if fact.turn == said[-1].turn and fact.weight >= TELLING]
         return [*telling[-1:], said[-1]]

@@ -254,7 +254,9 @@ def test_a_long_session_keeps_its_first_rule_and_drops_what_was_overtaken():
     assert "legacy/ is off limits" in under["Standing rules"]
     assert "holds queue" in under["Conversation"]
     assert not [
-        old for old in ("hold off", "SMS", "Sundays", "checksum") if any(old in under[heading] for heading in ORDERS)
+        old
+        for old in ("hold off", "SMS", "Sundays", "checksum")
+        if any(old in under.get(heading, "") for heading in ORDERS)
     ]
 
 
