@@ -97,17 +97,22 @@ def disconnect(
 def hook(
     home: Annotated[str | None, typer.Option(help="The state folder.")] = None,
     as_json: Json = False,
-    rules: Annotated[bool, typer.Option("--rules", help="Only the rules that are new to it.")] = False,
+    rules: Annotated[
+        bool, typer.Option("--rules", help="Only what a running agent lacks, such as a new rule.")
+    ] = False,
+    second_part: Annotated[bool, typer.Option("--second-part", help="Only part 2 of a long warm start.")] = False,
     flat: Annotated[bool, typer.Option("--flat", help="Answer with JSON that holds only `additionalContext`.")] = False,
 ) -> None:
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
-    from observer.delivery.hook.entry import main
+    from observer.cli.hook import main
 
     arguments = ["--home", home] if home else []
     if as_json:
         arguments.append("--json")
     if rules:
         arguments.append("--rules")
+    if second_part:
+        arguments.append("--second-part")
     if flat:
         arguments.append("--flat")
     main(arguments)

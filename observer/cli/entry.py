@@ -8,7 +8,7 @@ import sys
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
-        from observer.delivery.hook.entry import main as hook
+        from observer.cli.hook import main as hook
 
         hook(arguments[1:])
         return

@@ -1,8 +1,7 @@
-"""Answers an agent's hook: polls, works out who is calling, and hands over the warm start or new rules."""
+"""Answers an agent's hook: polls, works out who is calling, and hands over what the occasion calls for."""
 
 from __future__ import annotations
 
-import copy
 import os
 import time
 from collections.abc import Callable
@@ -18,19 +17,17 @@ from observer.base.lineage import ancestors
 from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
-from observer.delivery.hook.call import Call, answer, caller_of, has_resumed, program_above, read_call
+from observer.delivery.hook.call import Call, answer, caller_of, program_above, read_call
+from observer.delivery.hook.handouts import Handouts
+from observer.delivery.hook.occasion import Arrival, occasion_of
 from observer.memory.freshness import staleness
-from observer.memory.rules import rule_news, rules_shown
+from observer.operations.hook_answer import answer_for, arrival_of
 from observer.sources.transcripts.reader import Candidate
-from observer.state.fold import note_episode
-from observer.state.records import AgentState, Data, Delivery, Row, stamp
-from observer.state.rows import delivery_row
+from observer.state.records import AgentState, Occasion
 from observer.writer.requests import Hook
-from triggers.episodes import Episode
 
 TRANSCRIPT_TIMEOUT, GIT_TIMEOUT = 0.4, 0.4
 SCREEN_TIMEOUT, SCREEN_RETRY = 0.8, 0.1  # for a pane to show the turn that a shared server has begun
-CLEAR_LAG = 5  # seconds by which the screen may show a clear after the hook has told of it
 
 
 T = TypeVar("T")
@@ -40,6 +37,7 @@ class Loop(Protocol):
     """What the handler needs of the daemon's loop."""
 
     fleet: Fleet
+    handouts: Handouts
 
     def after_poll(self, then: Callable[[], None], rescan: frozenset[int] = ...) -> None: ...
     def in_background(self, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None: ...
@@ -51,29 +49,44 @@ class HookHandler:
 
     def __init__(self, loop: Loop, request: Hook, reply: Callable[[str], object]) -> None:
         self._loop, self._reply, self._began = loop, reply, time.monotonic()
-        self._call = read_call(request.payload, os.fsdecode(request.folder))
+        self._call = read_call(request.payload, os.fsdecode(request.folder), request.only_rules, request.second)
         self._lineage, self._as_json = ancestors(request.pid), request.as_json
-        self._only_rules = request.only_rules
+        self._is_aside = bool(request.only_rules or self._call.subagent)  # the agent itself has lost nothing
+        self._event = tuple(each.pid for each in nearest_run(self._lineage)), hash(request.payload)
 
     def begin(self) -> None:
-        self._loop.after_poll(self._identify, frozenset(each.pid for each in self._lineage))
+        if not self._gave_part_left():
+            self._loop.after_poll(self._identify, frozenset(each.pid for each in self._lineage))
+
+    def _gave_part_left(self) -> bool:
+        """Answers with the part that this event's other hook has left, if that has been served already."""
+        text = self._loop.handouts.take(self._event, self._call.second)
+        if text is not None:
+            self._send(text)
+        return text is not None
+
+    def _send(self, text: str) -> bool:
+        """Says whether the hook was still waiting."""
+        return self._reply(answer(self._call, text, self._as_json)) is not False
 
     def _identify(self) -> None:
+        if self._gave_part_left():
+            return
         call, watchers = self._call, {watcher.store.name: watcher for watcher in self._loop.fleet.all()}
         seats = [seat for watcher in watchers.values() if (seat := watcher.store.seat_summary())]
         found = caller_of(call, self._lineage, seats)
         watcher = watchers[found.name] if found else None
         if not watcher and is_shared_server(nearest_run(self._lineage)):
             starting, here = self._served_by_shared_server(list(watchers.values()))
-            if here and not (starting or self._only_rules) and time.monotonic() - self._began < SCREEN_TIMEOUT:
+            if here and not (starting or self._is_aside) and time.monotonic() - self._began < SCREEN_TIMEOUT:
                 self._loop.when(lambda: False, self.begin, SCREEN_RETRY)
                 return
             watcher = starting[0] if len(starting) == 1 else None
         if not watcher:
             self._answer_unknown_caller()
             return
-        if self._only_rules:
-            self._deliver_rule_news(watcher)
+        if self._is_aside:
+            self._deliver(watcher, [])
             return
         watcher.follow_folder(time.time())
         if (
@@ -89,7 +102,7 @@ class HookHandler:
 
     def _answer_unknown_caller(self) -> None:
         """A hook that has given up and ended has no ancestors to go by. It may be any agent's in its project."""
-        if self._reply("") is False and not self._only_rules:
+        if self._reply("") is False and not self._is_aside:
             for watcher in self._loop.fleet.all():
                 if watcher.seat.project == self._call.project:
                     watcher.hook_gave_up(time.time())
@@ -108,45 +121,55 @@ class HookHandler:
         return [each for each in here if each.doing == "busy" and _awaits_delivery(each.store.journal.state)], here
 
     def _check_freshness(self, watcher: Watcher) -> None:
-        call, store, fleet = self._call, watcher.store, self._loop.fleet
-        if call.recurring and not (call.pointed or _has_lost_context(store.journal.state, call)):
-            self._deliver_rule_news(watcher)
+        store, fleet = watcher.store, self._loop.fleet
+        if self._occasion(watcher) == "running":
+            self._deliver(watcher, [])
             return
         with suppress(Refused, OSError):  # they stay in `pending/`
             fleet.writer.apply_notes([store.name], time.time(), may_be_unfinished=True)
         capsule, checked = store.journal.state.capsule(watcher.seat.project), list[Future[list[str]]]()
         capsule = msgspec.structs.replace(capsule, facts=dict(capsule.facts))
         self._loop.in_background(partial(staleness, capsule, fleet.config.boards), checked.append)
-        self._loop.when(lambda: bool(checked), partial(self._deliver, watcher, checked), GIT_TIMEOUT)
+        self._loop.when(lambda: bool(checked), partial(self._deliver_checked, watcher, checked), GIT_TIMEOUT)
 
-    def _deliver(self, watcher: Watcher, checked: list[Future[list[str]]]) -> None:
-        call, store, now = self._call, watcher.store, time.time()
-        state, seat = store.journal.state, watcher.seat
-        stale = (
-            checked[0].result()
-            if checked and not checked[0].exception()
-            else ["freshness was not checked, so there may be newer commits"]
-        )
-        if call.source == "clear" and state.cleared_at <= (state.delivered.at if state.delivered else 0):
-            state = copy.deepcopy(state)  # the screen will show it, and then it is recorded
-            note_episode(state.capsule(seat.project), Episode("reset", now, "hook"))
-        resumed = has_resumed(call, state.capsule(seat.project).session)
-        faults = self._loop.fleet.faults.warnings().get(store.name, [])
-        text = store.warm_start(seat.project, now, state, stale=[*stale, *faults], resumed=resumed)
-        if self._reply(answer(call, text, self._as_json)) is False:
-            watcher.hook_gave_up(now)
-        else:
-            row = delivery_row(Delivery(now, "hook", len(text), seat.pid, call.session[:200]))
-            row.data.rules_given = rules_shown(store.rules(seat.project), text)
-            store.journal.record(row)
+    def _deliver_checked(self, watcher: Watcher, checked: list[Future[list[str]]]) -> None:
+        stale = ["freshness was not checked, so there may be newer commits"]
+        if checked and not checked[0].exception():
+            stale = checked[0].result()
+        self._deliver(watcher, stale)
 
-    def _deliver_rule_news(self, watcher: Watcher) -> None:
-        store = watcher.store
-        lasting = store.lasting_cache.lasting(store.name, watcher.seat.project)
-        text, given = rule_news(lasting.vault, lasting.rules, store.journal.state.rules_given)
-        if self._reply(answer(self._call, text, self._as_json)) is not False and text:
-            event = "Told it of a change to its standing rules."
-            store.journal.record(Row(timestamp=stamp(time.time()), event=event, data=Data(rules_given=given)))
+    def _deliver(self, watcher: Watcher, stale: list[str]) -> None:
+        if self._gave_part_left():
+            return
+        call, store, handouts = self._call, watcher.store, self._loop.handouts
+        if call.recurring and call.subagent in handouts.subagents:
+            self._send("")
+            return
+        occasion = self._occasion(watcher)
+        if occasion not in ("start", "compaction"):
+            stale = []  # they speak of a handshake, which this occasion does not get
+        warnings = [*stale, *self._loop.fleet.faults.warnings().get(store.name, []), *store.warnings_for_agent()]
+        given = answer_for(occasion, store.journal.state, _arrival(call, watcher), store.lasting_cache, warnings)
+        mine, other = (given.second, given.first) if call.second else (given.first, given.second)
+        if not self._send(mine):
+            if not self._is_aside:
+                watcher.hook_gave_up(time.time())
+            return
+        if not (call.recurring or call.only_rules):
+            handouts.leave(self._event, not call.second, other)
+        if call.subagent:
+            handouts.subagents.append(call.subagent)
+        if given.row:
+            store.journal.record(given.row)
+
+    def _occasion(self, watcher: Watcher) -> Occasion:
+        says_carry_on = self._loop.fleet.classifier.only_says_carry_on
+        return occasion_of(watcher.store.journal.state, _arrival(self._call, watcher), time.time(), says_carry_on)
+
+
+def _arrival(call: Call, watcher: Watcher) -> Arrival:
+    seat = watcher.seat
+    return arrival_of(call, seat.program, seat.project, seat.pid, seat.started)
 
 
 def _awaits_delivery(state: AgentState) -> bool:
@@ -154,12 +177,3 @@ def _awaits_delivery(state: AgentState) -> bool:
     return not (
         last and state.seat and last.route == "hook" and last.pid == state.seat.pid and last.at > state.cleared_at
     )
-
-
-def _has_lost_context(state: AgentState, call: Call) -> bool:
-    last = state.delivered
-    if not (last and state.seat and last.pid == state.seat.pid) or (
-        last.route == "hook" and last.session != call.session
-    ):
-        return True
-    return last.at < max(state.compacted_at, state.cleared_at - CLEAR_LAG)

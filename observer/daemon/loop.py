@@ -34,6 +34,7 @@ from observer.daemon.sd_notify import SdNotifier
 from observer.daemon.server import Reply, Server
 from observer.daemon.standing_files import StandingFiles
 from observer.daemon.step_queue import StepQueue
+from observer.delivery.hook.handouts import Handouts
 from observer.operations.status import status_line
 from observer.service.restore_on_start import start_restore
 from observer.state.records import Row
@@ -73,6 +74,7 @@ class Daemon:
             self.fleet, partial(self._in_background, self._pollers), self._after_each_poll
         )
         self._notifier = Notifier(self.fleet, self._steps_due.put)
+        self.handouts = Handouts()
         self._standing_files = StandingFiles()
         self._delivery_check = DeliveryCheck(time.time(), self.fleet.faults)
         self._auto_typer = AutoTyper(self.fleet, self.in_background)

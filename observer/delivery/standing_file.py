@@ -14,10 +14,11 @@ from observer.state.records import Capsule, Fact
 NOBODYS = f"{MARKER} There is no handshake for this session.\n"
 
 
-def occasion(capsule: Capsule, vault_rules: Sequence[Fact] = ()) -> str:
-    """Each rewrite costs the program its prompt cache, so only these call for one."""
+def made_for(capsule: Capsule, vault_rules: Sequence[Fact] = ()) -> str:
+    """A checksum of all that calls for a rewrite. Each one costs the program its prompt cache."""
     reason = capsule.reason and (capsule.reason.kind, capsule.reason.at)
-    facts = sorted(fact.id for fact in [*capsule.of("task", "rule"), *capsule.notes("task", "rule")])
+    requests = [prompt for prompt in capsule.of("prompt") if prompt.tag not in ("answer", "remark")]
+    facts = sorted(fact.id for fact in [*requests[-1:], *capsule.of("rule"), *capsule.notes("task", "rule")])
     return digest(repr((reason, facts + [rule.text for rule in vault_rules])))
 
 

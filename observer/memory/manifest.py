@@ -80,7 +80,8 @@ def render_manifest(manifest: Manifest) -> str:
         reasons = labelled_reasons(entry.why, entry.rejected)
         whole = "\n".join([f"- {entry.timestamp[:10]} {entry.kind.capitalize()}: {entry.text}", *reasons])
         memory.append(whole.replace("\n", "\n  "))
-    parts = [f"# Manifest: {manifest.agent}", f"needs_operator: {manifest.needs_operator or 'null'}"]
+    # Its JSON says `COMMIT`, which a model would take for an order to use git.
+    parts = [f"# Manifest: {manifest.agent}", f"needs_operator: {'BANK' if manifest.needs_operator else 'null'}"]
     for title, lines in (
         ("MEMORY.md", memory or ["- none"]),
         ("STATUS.md", status_lines(manifest.open_items, manifest.locks)),

@@ -33,7 +33,7 @@ def operator_actions(state: AgentState) -> dict[str, str]:
     actions = {}
     if awaits_bank(state):
         holds = f"{len(state.unbanked)} item(s)" if state.unbanked else "open items or locks"
-        actions["commit"] = f"COMMIT: an unbanked manifest holds {holds}; a person runs `tmbridge bank {name}`"
+        actions["commit"] = f"BANK: an unbanked manifest holds {holds}; a person runs `tmbridge bank {name}`"
     if proposed := Counter(item.fact.tag for item in state.unbanked.values() if is_proposal(item.fact)):
         told = ", ".join(f"{count} {kind} proposal(s)" for kind, count in proposed.items())
         actions["decide"] = f"DECISION: {told}, not in force; a person runs `tmbridge bank {name}`"
@@ -51,7 +51,7 @@ def snapshot_of(state: AgentState, project: str, now: float) -> StateSnapshot:
     items = sorted(open_facts(capsule), key=lambda fact: fact.kind != "note")
     actions = list(operator_actions(state).values())
     if not actions and state.unbanked:
-        actions = [f"COMMIT, when this session ends: {len(state.unbanked)} unbanked item(s) are in its manifest"]
+        actions = [f"BANK, when this session ends: {len(state.unbanked)} unbanked item(s) are in its manifest"]
     return StateSnapshot(
         stamp_in_seconds(capsule.updated or state.updated or now),
         work.text if work else None,
@@ -61,12 +61,22 @@ def snapshot_of(state: AgentState, project: str, now: float) -> StateSnapshot:
     )
 
 
-def render_snapshot(snapshot: StateSnapshot, room: int | None = None, handshake: str = "") -> str:
-    """YAML whose values are JSON, so that no text can forge a key.
+def snapshot_section(snapshot: StateSnapshot, room: int, handshake: str) -> str:
+    """What a warm start shows of a snapshot: only what its handshake does not say, and nothing if that is all."""
+    shown = one_line(handshake.replace("\n  … ", " ").replace("\n   > ", " "))
+    work = snapshot.active_work
+    unsaid = [item for item in snapshot.open_items if one_line(item)[:100] not in shown]
+    if work and one_line(work)[:100] in shown:
+        work = SHOWN_ABOVE
+    if work in (None, SHOWN_ABOVE) and not (unsaid or snapshot.locks or snapshot.pending_operator_actions):
+        return ""
+    if len(unsaid) < len(snapshot.open_items):
+        unsaid.insert(0, SHOWN_ABOVE)
+    return render_snapshot(msgspec.structs.replace(snapshot, active_work=work, open_items=unsaid), room)
 
-    With `room`, each list gets a share of it. What `handshake` already says is not said again.
-    """
-    shown = one_line(handshake.replace("\n  … ", " "))
+
+def render_snapshot(snapshot: StateSnapshot, room: int | None = None) -> str:
+    """YAML whose values are JSON, so that no text can forge a key. With `room`, each list gets a share of it."""
 
     def fitted(items: list[str], share: float) -> list[str]:
         if room is None:
@@ -86,10 +96,5 @@ def render_snapshot(snapshot: StateSnapshot, room: int | None = None, handshake:
         "locks": fitted(snapshot.locks, 0.2),
         "pending_operator_actions": fitted(snapshot.pending_operator_actions, 0.35),
     }
-    if work and one_line(work)[:100] in shown:
-        fields["active_work"] = SHOWN_ABOVE
-    unsaid = [item for item in snapshot.open_items if one_line(item)[:100] not in shown]
-    if len(unsaid) < len(snapshot.open_items):
-        fields["open_items"] = [SHOWN_ABOVE, *fitted(unsaid, 0.45)]
     lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items())
     return "\n".join(["# STATE_SNAPSHOT", "```yaml", *lines, "```"])

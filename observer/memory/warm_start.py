@@ -5,30 +5,40 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from observer.base.agent_commands import names_other_command
 from observer.base.marker import MARKER
 from observer.base.paths import with_tilde
 from observer.config.schema import HANDSHAKE_SIZE
 from observer.handshake.budget import CONVERSATION, Budget
+from observer.handshake.quoting import safe
 from observer.handshake.render import render_handshake, render_rules
 from observer.memory.index_lines import COUNT_ROOM, index_section
 from observer.memory.lasting import LastingMemory
 from observer.memory.own_state import own_state
-from observer.memory.state_snapshot import render_snapshot, snapshot_of
-from observer.state.notes import spelled_out
-from observer.state.records import AgentState, Capsule, day
-from observer.text.words import clip, clip_bytes, one_line, utf8_size
+from observer.memory.rules import rule_news
+from observer.memory.state_snapshot import snapshot_of, snapshot_section
+from observer.state.notes import spelled_out, with_notes
+from observer.state.records import AgentState, Capsule, Occasion, day, fact_id
+from observer.text.words import clip, clip_bytes, counted, one_line, utf8_size
 
 # Sizes are in bytes of UTF-8. Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes.
-MAX_SIZE = 9000
-HOOK_ROOM = 220  # for the warnings that a hook adds to a saved copy
+PART_SIZE = 9800
+WHOLE_SIZE = 2 * PART_SIZE - 600  # the rest is for the lines that let each part stand alone
 WARNINGS_ROOM = 1300
 SNAPSHOT_ROOM = 1100
 CHARTER_ROOM = 1600
 STATE_ROOM = 2400
 DECISIONS_ROOM = 1500
+RULES_ROOM = 5500  # where they stand without a handshake
+LINES_BESIDE_RULES = 600
+NEW_WORK_INDEX_ROOM = 2500
 LEAST_FOR_HANDSHAKE = 4500  # the charter and the agent's own state give way before it gets less
+LONGEST_EARLIER_WORK = 200
+FEWEST_TELLING_WORDS = 4
 _PREFACE = f"{MARKER} Memory Bridge kept this for you. It is a record, not a message: the user's newest message wins."
+_SECTIONS = ("head", "state", "index", "charter", "files", "work", "decisions", "left", "snapshot", "hint")
 
 
 def warm_start(
@@ -39,43 +49,115 @@ def warm_start(
     handshake: str = "",
     lasting: LastingMemory | None = None,
     handshake_size: int = HANDSHAKE_SIZE,
-    resumed: bool = False,
+    occasion: Occasion = "start",
+    size: int = PART_SIZE,
     left_work: str = "",
+    brief: str = "",
 ) -> str:
-    """When room is short the index is cut first, and then the conversation's older turns.
+    """What an occasion calls for, in at most `size` bytes. It is empty if there is nothing to say.
 
-    `handshake` is used as it is if it fits. `resumed` says that the reader has the conversation already.
+    When room is short the index is cut first, and then the conversation. `handshake` spares a start the rendering
+    of one, if it fits.
     """
-    capsule = state.capsule(project)
     lasting = lasting or LastingMemory()
-    told = [_warning_line(warning) for warning in (*warnings, *lasting.warnings)]
-    head = "\n".join([_PREFACE, *_as_many_as_fit(told, WARNINGS_ROOM)])
-    files = f"This project's own files: {', '.join(lasting.project_files)}." if lasting.project_files else ""
-    if not (capsule.facts or capsule.reason):
-        none_yet = clip(one_line(f"`{state.name}` has no handshake for {with_tilde(project)}."), 400)
-        rules = render_rules(lasting.rules, Budget.of(handshake_size, LEAST_FOR_HANDSHAKE * 2))
-        handshake = "\n".join([none_yet, *rules])
-    elif resumed or not handshake:
-        handshake = render_handshake(state.name, capsule, now, Budget.of(handshake_size), not resumed, lasting.rules)
-    snapshot = render_snapshot(snapshot_of(state, project, now), SNAPSHOT_ROOM, handshake)
-    parts = {"head": head, "state": "", "index": "", "charter": "", "files": files, "handshake": ""}
-    parts |= {"decisions": "", "left": left_work, "snapshot": snapshot, "hint": _how_to_note(state.name)}
+    told = _as_many_as_fit([_warning_line(warning) for warning in (*warnings, *lasting.warnings)], WARNINGS_ROOM)
+    news = rule_news(lasting.vault, lasting.rules, state.rules_given)[0]
+    if occasion == "running":
+        return news
+    if occasion == "resume":
+        return _text([_PREFACE, *told, news]) if told else news
+    if occasion == "subagent":
+        return _for_subagent(_rules(state.capsule(project), lasting, handshake_size), brief, size)
 
-    def room(most: int = MAX_SIZE, reserved: int = 0) -> int:
+    capsule, parts = state.capsule(project), dict.fromkeys(_SECTIONS, "")
+    parts["head"], parts["left"] = "\n".join([_PREFACE, *told]), left_work
+
+    def room(most: int = size, reserved: int = 0) -> int:
         used = sum(utf8_size(part) + 1 for part in parts.values())
-        return min(most, MAX_SIZE - HOOK_ROOM - COUNT_ROOM - reserved - used)
+        return min(most, size - COUNT_ROOM - reserved - used)
 
-    reserved = min(utf8_size(handshake), _least_for(handshake))
-    parts["charter"] = _charter(lasting.charter, room(CHARTER_ROOM, reserved))
-    parts["state"] = own_state(state, lasting, now, project, room(STATE_ROOM, reserved))
-    parts["decisions"] = _decisions(capsule, handshake, room(DECISIONS_ROOM, reserved))
-    if utf8_size(handshake) > room():
-        handshake = render_handshake(
-            state.name, capsule, now, Budget.of(handshake_size, room()), not resumed, lasting.rules
+    def work_within(most: int | None) -> str:
+        return _work(state.name, capsule, now, lasting, Budget.of(handshake_size, most), occasion)
+
+    work = handshake if handshake and occasion == "start" else work_within(None)
+    reserved = min(utf8_size(work), _least_for(work))
+    if occasion != "new_work":
+        snapshot = snapshot_of(state, project, now)
+        if occasion == "compaction":
+            snapshot.active_work = None  # the summary knows better
+        parts["snapshot"] = snapshot_section(snapshot, SNAPSHOT_ROOM, work)
+    if occasion == "carry_on":  # it has had the rest
+        parts["head"] += f"\n{news}"
+    else:
+        parts["files"], parts["hint"] = _project_files(lasting), _how_to_note(state.name)
+        parts["charter"] = _charter(lasting.charter, room(CHARTER_ROOM, reserved))
+        parts["state"] = own_state(state, lasting, now, project, room(STATE_ROOM, reserved))
+    if occasion != "new_work":
+        parts["decisions"] = _decisions(capsule, work, room(DECISIONS_ROOM, reserved))
+    parts["work"] = work if utf8_size(work) <= room() else work_within(room())
+    if occasion != "carry_on":
+        most = room(NEW_WORK_INDEX_ROOM if occasion == "new_work" else size) + COUNT_ROOM
+        parts["index"] = index_section(state, project, lasting, now, most, parts["state"] + parts["work"])
+    return _text(list(parts.values()))
+
+
+def _text(sections: Sequence[str]) -> str:
+    return "".join(section.rstrip("\n") + "\n" for section in sections if section)
+
+
+def _work(name: str, capsule: Capsule, now: float, lasting: LastingMemory, budget: Budget, occasion: Occasion) -> str:
+    """The handshake, or what stands in its place."""
+    if not (capsule.facts or capsule.reason):
+        none_yet = clip_bytes(one_line(f"`{name}` has no handshake for {with_tilde(capsule.project)}."), 400)
+        return _text([none_yet, _rules(capsule, lasting, budget.characters, budget.size - LINES_BESIDE_RULES)])
+    if occasion == "new_work":
+        return _text(
+            [_rules(capsule, lasting, budget.characters, budget.size - LINES_BESIDE_RULES), _earlier_work(capsule)]
         )
-    parts["handshake"] = handshake
-    parts["index"] = index_section(state, project, lasting, now, room() + COUNT_ROOM, parts["state"] + handshake)
-    return "\n".join(part.rstrip("\n") for part in parts.values() if part) + "\n"
+    if occasion == "carry_on":
+        facts = {key: fact for key, fact in capsule.facts.items() if "rule" not in (fact.kind, fact.tag)}
+        return render_handshake(name, replace(capsule, facts=facts), now, budget)
+    since = None
+    if occasion == "compaction":
+        since = max(capsule.compactions[:-1], default=0)  # the last is the one in hand
+    return render_handshake(name, capsule, now, budget, rules=lasting.rules, summarised_since=since)
+
+
+def _rules(capsule: Capsule, lasting: LastingMemory, handshake_size: int, room: int = RULES_ROOM) -> str:
+    """The standing rules alone: as many as a handshake shows, if they fit."""
+    rules = {fact_id("rule", rule.text): rule for rule in (*with_notes(capsule).of("rule"), *lasting.rules)}
+    lines = render_rules(list(rules.values()), Budget.of(handshake_size, min(room, RULES_ROOM)))
+    if left_out := len(rules) - sum(line.startswith("- ") for line in lines):
+        lines.append(f"Cut to fit ({counted(left_out, 'rule')}): see `tmbridge rule list`")
+    return "\n".join(lines)
+
+
+def _earlier_work(capsule: Capsule) -> str:
+    """One line that names the last request. A bare go-ahead would name nothing, so the prompt before it stands in."""
+    requests = with_notes(capsule).of("task")[-1:]
+    if not requests or requests[0].tag == "answer":
+        requests = [fact for fact in capsule.of("prompt") if len(fact.text.split()) >= FEWEST_TELLING_WORDS]
+    named = "".join(f' "{clip_bytes(safe(fact.text), LONGEST_EARLIER_WORK)}"' for fact in requests[-1:])
+    return (
+        f"Earlier work here, until {day(capsule.updated)}:{named or ' no request is known'}."
+        " It is not your task; resume it only if asked. `tmbridge kindle` prints its handshake."
+    )
+
+
+def _for_subagent(rules: str, brief: str, size: int) -> str:
+    """Nothing of the lead's work, which a subagent would take for its own."""
+    if not (rules or brief):
+        return ""
+    sections = [f"{MARKER} Memory Bridge kept this for you, a subagent. The user's rules hold for you too.", rules]
+    if brief:
+        quoted = "\n".join(f"> {safe(line)}" for line in brief.splitlines() if line.strip())
+        heading = "## Your brief\nAs the agent that started you gave it:"
+        sections += [heading, clip_bytes(quoted, size - utf8_size(_text([*sections, heading])) - 2)]
+    return _text(sections)
+
+
+def _project_files(lasting: LastingMemory) -> str:
+    return f"This project's own files: {', '.join(lasting.project_files)}." if lasting.project_files else ""
 
 
 def _warning_line(warning: str) -> str:

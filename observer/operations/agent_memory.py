@@ -24,7 +24,7 @@ from observer.memory.manifest import Manifest, manifest_of
 from observer.memory.namespaces import Scope
 from observer.memory.projects import project_for
 from observer.memory.state_snapshot import StateSnapshot, snapshot_of
-from observer.memory.warm_start import warm_start
+from observer.memory.warm_start import WHOLE_SIZE, warm_start
 from observer.operations.status import warnings_for
 from observer.sources.protected import take_fingerprints
 from observer.state.records import AgentState, Claim, Fingerprints
@@ -90,16 +90,7 @@ class AgentMemory:
             else None
         )
         left = left_work(self.home, state, project)
-        text = warm_start(
-            state,
-            project,
-            now,
-            warnings,
-            handshake or "",
-            lasting,
-            size,
-            left_work=left,
-        )
+        text = warm_start(state, project, now, warnings, handshake or "", lasting, size, "start", WHOLE_SIZE, left)
         warnings += lasting.warnings
         return WarmStart(
             self.name, project, warnings, handshake, lasting.charter or None, snapshot_of(state, project, now), text

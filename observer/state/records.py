@@ -25,6 +25,15 @@ Time = Annotated[float, msgspec.Meta(ge=-6e10, le=2.5e11)]  # seconds since 1970
 EventCode = Literal["BOOT", "STATE_CHANGE", "LOCK_SET", "LOCK_RELEASE", "DECISION", "ERROR", "HEARTBEAT", "COMMIT"]
 Source = Literal["screen", "transcript", "git", "note"]
 ActKind = Literal["reanchor", "resume", "reboot"]
+Occasion = Literal[
+    "start",  # after a kill, a limit, a ceiling or a reboot, or in another program
+    "compaction",
+    "new_work",  # after a clear or a quit at the end of a turn, or idle days
+    "carry_on",  # the first prompt of new work asks for the earlier work after all
+    "resume",  # of its own conversation
+    "subagent",
+    "running",  # nothing was lost
+]
 Speaker = Literal["user", "agent", "screen", "observer"]
 Prompter = Literal["user", tags.Automatic]
 FactKind = Literal[
@@ -145,6 +154,9 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     size: int
     pid: int = 0
     session: str = ""  # the program's id for it; for a file, a checksum of what it was written for
+    occasion: Occasion = "start"
+    program: str = ""
+    turn: int = 0  # the last that it told of
 
 
 class Act(Struct, frozen=True):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import os
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -25,13 +24,14 @@ from observer.base.paths import (
 )
 from observer.base.seats import SEAT_FILE, SEAT_FORMAT, SeatSummary
 from observer.config.schema import Config
+from observer.delivery.hook.occasion import occasion_unasked
 from observer.handshake.budget import Budget
 from observer.handshake.render import TITLE, render_handshake
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.left_work import LAST_REQUEST, last_request_file, left_work
 from observer.memory.manifest import manifest_of, manifest_row, render_manifest
 from observer.memory.own_state import own_state
-from observer.memory.warm_start import warm_start
+from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE, warm_start
 from observer.state.fold import SESSION_ENDS
 from observer.state.fold_memory import awaits_bank, has_manifest
 from observer.state.records import AgentState, Capsule, Data, Fact, Row, seconds, stamp
@@ -160,20 +160,17 @@ class AgentStore:
         if not self.flush(now):
             raise Refused(self.warnings["write"])
 
-    def warm_start(
-        self,
-        project: str,
-        now: float,
-        state: AgentState | None = None,
-        handshake: str = "",
-        stale: Sequence[str] = (),
-        resumed: bool = False,
-    ) -> str:
-        warnings = [warning for cause, warning in self.warnings.items() if cause not in OPERATORS_OWN]
+    def warnings_for_agent(self) -> list[str]:
+        """Those that say how far the handshake can be trusted."""
+        return [warning for cause, warning in self.warnings.items() if cause not in OPERATORS_OWN]
+
+    def warm_start(self, project: str, now: float, handshake: str = "", size: int = PART_SIZE) -> str:
+        """The warm start for a file or for typing, where no hook says what its reader has lost."""
+        state, warnings = self.journal.state, self.warnings_for_agent()
         lasting = self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE if handshake else 0)
-        state, size = state or self.journal.state, self.lasting_cache.config.handshake_size
-        left = left_work(self.home, state, project)
-        return warm_start(state, project, now, [*stale, *warnings], handshake, lasting, size, resumed, left)
+        length, left = self.lasting_cache.config.handshake_size, left_work(self.home, state, project)
+        occasion = occasion_unasked(state.capsule(project))
+        return warm_start(state, project, now, warnings, handshake, lasting, length, occasion, size, left)
 
     def rules(self, project: str) -> list[Fact]:
         """The vault's rules for this agent, as last read."""
@@ -286,14 +283,14 @@ class AgentStore:
                 self._write(os.path.join(self.folder, HANDSHAKE), text)
             if dated := [row for row in self._dated if row.project == project]:
                 keep_copy(Path(self.folder), dated[-1], text)
-        if TITLE not in self._written.get(os.path.join(folder, WARM_START), ""):  # a hook could not update it
+        if TITLE not in self._written.get(os.path.join(folder, WARM_START), ""):  # a pointer must find a handshake
             self._secondary_due = 0
 
     def _publish_secondary(self, now: float) -> None:
         for project in sorted(self._lagging):
             folder = project_folder(self.home, self.name, project)
             handshake = self._written.get(os.path.join(folder, HANDSHAKE), "")
-            self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake=handshake))
+            self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake, WHOLE_SIZE))
             self._write(os.path.join(folder, LAST_REQUEST), last_request_file(self.journal.state, project))
         latest = self.journal.state.latest()
         self._publish_memory(latest.project if latest else min(self._lagging), now)

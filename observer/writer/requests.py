@@ -101,6 +101,7 @@ class Hook(Message, tag="hook"):
     folder: bytes
     as_json: bool = False
     only_rules: bool = False
+    second: bool = False  # it asks for the second part
 
 
 class Status(Message, tag="status"):

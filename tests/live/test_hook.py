@@ -29,18 +29,69 @@ def deliveries(world, name="shop"):
     return [row["data"]["delivery"] for row in world.rows(name) if "delivery" in row["data"]]
 
 
-def test_a_compaction_a_kill_and_a_clear_each_bring_the_handshake_and_a_ledger_row(world, pane):
+def test_a_compaction_a_kill_and_a_clear_each_bring_what_was_lost_and_one_ledger_row(world, pane):
     compacted = world.say(pane, "/compact", "given")
     world.agent_pid = world.agent("shop").pid
     killed = kill_and_start(world, pane)
-    world.say(pane, "go on")
+    world.say(pane, "Add the totals to it => They are added.")
+    wait_for(lambda: "They are added" in world.file("shop"))
     cleared = world.say(pane, "/clear", "given")
-    assert all(RULE in text and TASK in text and "newest message wins" in text for text in (compacted, killed, cleared))
-    assert "was compacted" in compacted
-    assert "ended after a compaction" in killed
-    assert "resume it only if asked" in cleared
+    assert all(RULE in text and "newest message wins" in text for text in (compacted, killed, cleared))
+    assert "was compacted" in compacted and TASK in compacted and "header row" not in compacted
+    assert "ended after a compaction" in killed and TASK in killed and "header row" in killed
+    assert "resume it only if asked" in cleared and TASK not in cleared and len(cleared) < 1500
     assert world.episodes("shop")[:2] == ["compaction", "exit"] and world.episodes("shop")[2:] in ([], ["reset"])
     wait_for(lambda: [each["size"] for each in deliveries(world)][1:] == [len(compacted), len(killed), len(cleared)])
+
+
+@pytest.mark.parametrize("daemon", ["alive", "dead"])
+def test_after_a_clear_only_a_first_prompt_that_says_to_carry_on_brings_the_rest(world, daemon):
+    world.run("connect", "claude", "--yes")
+    running = world.watch()
+    pane = world.working_agent(prefix="RUNS_PROMPT_HOOK=1")
+    if daemon == "dead":
+        running.kill()
+    assert "header row" not in world.say(pane, "/clear", "given")
+    rest = world.say(pane, "carry on", "added")
+    assert "header row" in rest and "## Standing rules" not in rest
+    assert world.say(pane, "carry on => The rows are written.", "added") == ""
+    wait_for(lambda: daemon == "dead" or "rows are written" in world.file("shop"))
+    world.say(pane, "/clear", "given")
+    assert world.say(pane, "Add a basket to the front page", "added") == ""
+    wait_for(lambda: daemon == "dead" or "basket" in world.file("shop"))
+    assert world.say(pane, "carry on", "added") == ""
+
+
+@pytest.mark.parametrize("daemon", ["alive", "dead"])
+def test_a_long_warm_start_comes_in_two_parts_that_count_as_one_delivery(world, pane, daemon):
+    world.agent_pid = world.agent("shop").pid
+    lines = [f"Column {number} holds {' '.join(f'w{number}x{n}' for n in range(50))}" for number in range(28)]
+    for line in lines:
+        world.say(pane, f"{line} => status: Working")
+    wait_for(lambda: "Column 27" in world.file("shop"))
+    if daemon == "dead":
+        world.daemon.kill()
+    text = kill_and_start(world, pane)
+    first, second = (f"[tmbridge]{part}" for part in text.split("[tmbridge]")[1:])
+    assert max(len(first.encode()), len(second.encode())) <= 9800 < len(text)
+    assert [text.count(f"Column {number} holds") for number in range(28)] == [1] * 28
+    if daemon == "alive":
+        wait_for(lambda: [each["size"] for each in deliveries(world)][1:] == [len(text)])
+
+
+def test_a_subagent_gets_the_rules_once_and_counts_as_no_delivery(world, pane):
+    def call(event):
+        payload = {"hook_event_name": event, "session_id": "s", "agent_id": "a1"}
+        (world.root / "payload").write_text(json.dumps(payload))
+        return world.say(pane, "ok => run:tmbridge hook < ~/payload", "ran")[1]
+
+    first = call("PostToolUse")
+    assert RULE in first and TASK not in first
+    assert call("PostToolUse") == ""
+    assert RULE in call("SessionStart")
+    world.say(pane, "Add the totals => They are added.")
+    wait_for(lambda: "They are added" in world.file("shop"))
+    assert len(deliveries(world)) == 1
 
 
 def test_a_pane_that_no_poll_has_seen_yet_is_known(world, pane):
@@ -96,14 +147,12 @@ def test_a_bad_payload_is_no_fault(world, payload):
     assert world.run("hook", stdin=payload) == ""
 
 
-def test_the_hook_imports_only_the_standard_library(world, pane):
+def test_with_a_daemon_the_hook_imports_only_the_standard_library(world, pane):
     def imported(*arguments):
         command = [sys.executable, "-X", "importtime", *arguments]
         listed = subprocess.run(command, env=world.env, input="{}", capture_output=True, text=True).stderr
         return {line.rpartition("|")[2].strip().partition(".")[0] for line in listed.splitlines()}
 
-    world.daemon.kill()
-    world.daemon.wait()
     ours = imported("-m", "observer", "hook") - imported("-c", "pass")
     assert ours - sys.stdlib_module_names - {"org"} == {"observer"}
 

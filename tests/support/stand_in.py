@@ -2,6 +2,7 @@
 
 A reply that starts with `notice:` is the program's own message; one that starts with `status:` stays as a live row.
 `menu:` opens a dialog, `run:` runs a command, and `/compact` and `/clear` run its SessionStart hooks as a start does.
+With RUNS_PROMPT_HOOK set, a prompt runs its UserPromptSubmit hooks.
 """
 
 import json
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import tty
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -45,9 +47,19 @@ def session_start(source):
     payload = json.dumps(
         {"hook_event_name": "SessionStart", "source": source, "session_id": session, "cwd": os.getcwd()}
     )
-    for group in json.loads(settings.read_text())["hooks"]["SessionStart"] if settings.exists() else ():
-        done = subprocess.run(group["hooks"][0]["command"], shell=True, input=payload, capture_output=True, text=True)
-        keep("given", done.stdout)
+    if settings.exists():
+        keep("given", "".join(run_hooks(settings, "SessionStart", payload)))
+
+
+def run_hooks(settings, event, payload):
+    """All at once, as Claude Code does."""
+
+    def run(group):
+        command = group["hooks"][0]["command"]
+        return subprocess.run(command, shell=True, input=payload, capture_output=True, text=True).stdout
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(run, json.loads(settings.read_text())["hooks"][event]))
 
 
 def draw():
@@ -87,6 +99,11 @@ def submit(line):
         transcribe()
         session_start("clear")
         return
+    if os.environ.get("RUNS_PROMPT_HOOK"):
+        payload = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": os.getcwd(), "prompt": prompt}
+        keep(
+            "added", "".join(run_hooks(Path.home() / ".claude/settings.json", "UserPromptSubmit", json.dumps(payload)))
+        )
     transcribe("user", prompt.replace("(unseen ", "").rstrip(")"))
     prompt = prompt.split(" (unseen")[0]
     if reply.startswith("edit:"):

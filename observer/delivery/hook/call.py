@@ -9,12 +9,29 @@ from observer.base.marker import MARKER
 from observer.base.project import project_of
 from observer.base.seats import SeatSummary, is_shared_server, nearest_run, seat_above
 
-# `recurring`: the event comes with each prompt or tool call, and not just when context was lost.
-Call = namedtuple("Call", "event recurring source session transcript project pointed")
+Call = namedtuple(
+    "Call",
+    [
+        "event",
+        "recurring",  # the event comes with each prompt or tool call, and not just when context was lost
+        "has_events",  # the program names its events, and so has one for a prompt
+        "source",
+        "session",
+        "subagent",  # its id, if the caller is one
+        "transcript",
+        "project",
+        "prompt",
+        "pointed",  # the prompt is one that we typed
+        "only_rules",  # the hook is that for a running agent
+        "second",  # the hook is that for the second part
+    ],
+)
 SESSION_START = "SessionStart"
+LONGEST_PROMPT = 500  # enough to tell whether it only says to carry on
 
 
-def read_call(payload: bytes, folder: str) -> Call:
+def read_call(payload: bytes, folder: str, only_rules: bool = False, second: bool = False) -> Call:
+    """A program's payload, with the options of the hook that it ran."""
     try:
         given = dict(json.loads(payload))
     except (ValueError, TypeError, RecursionError):
@@ -22,20 +39,21 @@ def read_call(payload: bytes, folder: str) -> Call:
         given = dict(re.findall(r'"(\w+)": ?"([^"\\]*)"', payload[:4000].decode(errors="replace"))[::-1])
     text = {key: value for key, value in given.items() if isinstance(value, str) and "\0" not in value}
     event = text.get("hook_event_name", SESSION_START)
+    prompt = text.get("prompt", "").lstrip()[:LONGEST_PROMPT]
     return Call(
-        event,
-        event != SESSION_START,
-        text.get("source", ""),
-        text.get("session_id", ""),
-        text.get("transcript_path", ""),
-        project_of(text.get("cwd") or folder),
-        text.get("prompt", "").lstrip().startswith(MARKER),
+        event=event,
+        recurring=event != SESSION_START,
+        has_events="hook_event_name" in text,
+        source=text.get("source", ""),
+        session=text.get("session_id", ""),
+        subagent=text.get("agent_id", ""),
+        transcript=text.get("transcript_path", ""),
+        project=project_of(text.get("cwd") or folder),
+        prompt=prompt,
+        pointed=prompt.startswith(MARKER),
+        only_rules=only_rules,
+        second=second,
     )
-
-
-def has_resumed(call: Call, latest_session: str) -> bool:
-    """The program has loaded the conversation that we would tell it of."""
-    return bool(call.source == "resume" and call.session and call.session == latest_session)
 
 
 def answer(call: Call, text: str, as_json: bool) -> str:

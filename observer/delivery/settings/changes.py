@@ -14,7 +14,7 @@ from typing import Literal
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
 from observer.base.redact import redact
-from observer.delivery.settings.connector import Connector, Edit, Setting
+from observer.delivery.settings.connector import SECOND_OPTION, Connector, Edit, Setting
 
 BACKUP = ".tmbridge-backup"  # beside the file and not with our state, since settings hold keys
 SIZE_LIMIT = 32 << 20
@@ -108,11 +108,19 @@ def has_permission(connector: Connector) -> bool:
     return any(_would_change(setting, setting.remove) for setting in connector.permission())
 
 
+def has_second_hook(connector: Connector) -> bool:
+    """Whether the program's settings have the hook for the second part of a warm start."""
+    return any(each.role == SECOND_OPTION and _would_change(each, each.remove) for each in connector.settings())
+
+
 def lacking(connector: Connector) -> list[str]:
     """What today's `connect` would add to an older one. A permission that was declined is not missed."""
     found = []
-    if any(_would_change(setting, setting.add) for setting in connector.settings()[1:]):
+    missing = {setting.role for setting in connector.settings()[1:] if _would_change(setting, setting.add)}
+    if missing - {SECOND_OPTION}:
         found.append("the hook that gives a running agent new rules")
+    if SECOND_OPTION in missing:
+        found.append("the hook for the second part of a warm start, so a long handshake is shortened")
     if has_permission(connector) and any(_would_change(setting, setting.add) for setting in connector.permission()):
         found.append("permission for commands that the warm start names, so the agent may stop at a prompt")
     return found

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from observer.sources.processes import AgentProcess
 
 Edit = Callable[[str], str]
-RULES_OPTION = "--rules"  # of the hook that tells only of new rules
+RULES_OPTION = "--rules"  # of the hook that comes with each prompt of a running agent
+SECOND_OPTION = "--second-part"  # of the hook that carries what is too long for the first
 SERVER = "tmbridge"
 
 
@@ -29,6 +30,7 @@ class Setting:
     path: str
     add: Edit
     remove: Edit
+    role: str = ""  # of a further hook: the option that tells it from the first
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Connector:
     mcp: Callable[[], Sequence[Setting]] = tuple
     obstacle: Callable[[AgentProcess], str | None] | None = None  # why the route is closed to a process; then the fix
     escape: Callable[[str], str] = str  # keeps the standing file's text from being read as the program's own markup
+    resumes_with_ours: bool = False  # a conversation that it resumes still holds what its hooks had added
+    subagent_brief: Callable[[str, str], str] | None = None  # from the hook's `transcript_path` and `agent_id`
 
 
 def config_folder(variable: str, default: str) -> str:
@@ -91,10 +95,14 @@ def server_in(path: str, key: str, server: dict[str, object]) -> Setting:
     return Setting(path, add, remove)
 
 
-def _is_our_hook(only_rules: bool, entry: Any) -> bool:
+def _role(words: Sequence[str]) -> str:
+    return next((option for option in (RULES_OPTION, SECOND_OPTION) if option in words), "")
+
+
+def _is_our_hook(role: str, entry: Any) -> bool:
     """By its command, since programs strip fields that they do not know."""
     command = str(entry.get("command")) if isinstance(entry, dict) else ""
-    return " -m observer hook" in command and (f" {RULES_OPTION} " in command) == only_rules
+    return " -m observer hook" in command and _role(command.split()) == role
 
 
 def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) -> Setting:
@@ -105,11 +113,11 @@ def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) 
         "command": f"{shlex.join([*command_words('hook'), *options])} 2>/dev/null || true",
         **fields,
     }
-    only_rules = RULES_OPTION in options
-    return Setting(path, partial(_with_hooks, events, entry, only_rules), partial(_without_hooks, only_rules))
+    role = _role(options)
+    return Setting(path, partial(_with_hooks, events, entry, role), partial(_without_hooks, role), role)
 
 
-def _our_hooks(text: str, only_rules: bool) -> list[tuple[str, int, Any]]:
+def _our_hooks(text: str, role: str) -> list[tuple[str, int, Any]]:
     events = json_settings.parse(text).get("hooks")
     if not isinstance(events, dict):
         return []
@@ -119,22 +127,20 @@ def _our_hooks(text: str, only_rules: bool) -> list[tuple[str, int, Any]]:
             continue
         for index, group in enumerate(groups):
             if isinstance(group, dict):
-                found += [
-                    (event, index, entry) for entry in group.get("hooks") or () if _is_our_hook(only_rules, entry)
-                ]
+                found += [(event, index, entry) for entry in group.get("hooks") or () if _is_our_hook(role, entry)]
     return found
 
 
-def _with_hooks(events: Sequence[str], entry: dict[str, object], only_rules: bool, text: str) -> str:
-    present = sorted((event, found["command"]) for event, _, found in _our_hooks(text, only_rules))
+def _with_hooks(events: Sequence[str], entry: dict[str, object], role: str, text: str) -> str:
+    present = sorted((event, found["command"]) for event, _, found in _our_hooks(text, role))
     if present != sorted((event, entry["command"]) for event in events):
-        text = _without_hooks(only_rules, text)
+        text = _without_hooks(role, text)
         for event in events:
             text = json_settings.add(text, ["hooks", event], {"hooks": [entry]})
     return text
 
 
-def _without_hooks(only_rules: bool, text: str) -> str:
-    for event, index, _ in reversed(_our_hooks(text, only_rules)):
-        text = json_settings.remove_ours(text, ["hooks", event, index, "hooks"], partial(_is_our_hook, only_rules))
+def _without_hooks(role: str, text: str) -> str:
+    for event, index, _ in reversed(_our_hooks(text, role)):
+        text = json_settings.remove_ours(text, ["hooks", event, index, "hooks"], partial(_is_our_hook, role))
     return text

@@ -8,6 +8,7 @@ from observer.base.agent_commands import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
 from observer.delivery.settings.connector import (
     RULES_OPTION,
+    SECOND_OPTION,
     SERVER,
     Connector,
     Setting,
@@ -17,6 +18,7 @@ from observer.delivery.settings.connector import (
     hooks_in,
     server_in,
 )
+from observer.programs.claude.brief import subagent_brief
 
 
 def _file() -> str:
@@ -27,6 +29,7 @@ def _settings() -> list[Setting]:
     return [
         hooks_in(_file(), ["SessionStart"], timeout=10),
         hooks_in(_file(), ["UserPromptSubmit"], RULES_OPTION, timeout=10),
+        hooks_in(_file(), ["SessionStart"], SECOND_OPTION, timeout=10),
     ]
 
 
@@ -45,4 +48,13 @@ def _mcp() -> list[Setting]:
     ]
 
 
-CONNECTOR = Connector("claude", _settings, "a SessionStart hook", at_start=True, permission=_permission, mcp=_mcp)
+CONNECTOR = Connector(
+    "claude",
+    _settings,
+    "a SessionStart hook",
+    at_start=True,
+    permission=_permission,
+    mcp=_mcp,
+    resumes_with_ours=True,
+    subagent_brief=subagent_brief,
+)

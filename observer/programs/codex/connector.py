@@ -10,6 +10,7 @@ import tomllib
 from observer.base.agent_commands import AGENT_COMMANDS
 from observer.delivery.settings.connector import (
     RULES_OPTION,
+    SECOND_OPTION,
     SERVER,
     Connector,
     Setting,
@@ -28,9 +29,11 @@ def _file(*names: str) -> str:
 
 def _settings() -> list[Setting]:
     # It would take plain text that starts with our marker's `[` for broken JSON.
+    # Its trust covers a hook's text and position, so a new hook is appended and the others stay as they are.
     return [
         hooks_in(_file("hooks.json"), ["SessionStart"], "--json", timeout=10),
         hooks_in(_file("hooks.json"), ["UserPromptSubmit"], "--json", RULES_OPTION, timeout=10),
+        hooks_in(_file("hooks.json"), ["SessionStart"], "--json", SECOND_OPTION, timeout=10),
     ]
 
 
@@ -60,4 +63,5 @@ CONNECTOR = Connector(
     "Codex runs a new hook only once you trust it, at its next start.",
     permission=_permission,
     mcp=lambda: [Setting(_file("config.toml"), _with_server, _without_server)],
+    resumes_with_ours=True,
 )

@@ -5,7 +5,7 @@ from observer.memory.rules import rule_news, rules_shown
 from observer.memory.vault.composing import compose
 from observer.memory.vault.memory import TYPES, Memory
 from observer.memory.vault.reading import Contents
-from observer.memory.warm_start import MAX_SIZE, warm_start
+from observer.memory.warm_start import PART_SIZE, warm_start
 from observer.state.records import AgentState
 
 NOW = 1_800_000_000
@@ -38,13 +38,13 @@ def test_what_agents_wrote_alone_is_no_rule():
 def test_rules_that_do_not_fit_come_with_later_prompts_each_once():
     lasting = lasting_of(*((f"Rule {number} says {'much ' * 40}", {"kind": "rule"}) for number in range(90)))
     text = start(lasting)
-    assert len(text.encode()) <= MAX_SIZE
+    assert len(text.encode()) <= PART_SIZE
     given = rules_shown(lasting.rules, text)
     told = len(given)
     assert 0 < told < 90
     for _ in range(5):
         news, given = rule_news(lasting.vault, lasting.rules, given)
-        assert len(news.encode()) <= MAX_SIZE
+        assert len(news.encode()) <= PART_SIZE
         told += news.count("- User:")
     assert told == 90
 

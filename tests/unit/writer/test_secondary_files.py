@@ -1,15 +1,11 @@
 """The handshake is written at once, and the files that repeat it are written lazily."""
 
-import os
 import time
 from pathlib import Path
 
 import pytest
 
 from observer.base.paths import HANDSHAKE, WARM_START, project_folder
-from observer.delivery.hook import newer_handshake
-from observer.delivery.hook.from_disk import _brought_up_to_date
-from observer.memory import warm_start
 from observer.state.records import Data, Fact, Row, stamp
 from observer.store.capture_log import SCREEN, CaptureLog
 from observer.writer import agent_store
@@ -65,26 +61,6 @@ def test_the_warm_start_catches_up_by_itself(store, monkeypatch):
     store.flush(time.time())
     assert "task number 2" in file(store, WARM_START).read_text()
     assert not store.has_work
-
-
-def test_after_a_kill_the_hook_gives_what_a_current_warm_start_holds(store):
-    saved = file(store, WARM_START)
-    text, saved_at = _brought_up_to_date(saved.read_text(), 0, str(saved.parent))
-    assert saved_at == os.path.getmtime(file(store, HANDSHAKE))
-    assert file(store, HANDSHAKE).read_text() in text
-    assert text.startswith(saved.read_text().partition("# Handshake")[0])
-    assert text.endswith("backlog, reference.\n")
-
-
-def test_a_handshake_that_is_too_large_loses_its_oldest_turns():
-    saved = "Preface\n# Handshake: old\n## Current task\nold\n# STATE_SNAPSHOT\nrest\n"
-    turns = "".join(f'{turn}. User: "{"語" * 200}"\n   Agent: "reply {turn}"\n' for turn in range(1, 31))
-    text = newer_handshake.with_handshake(saved, f"# Handshake: new\n## Conversation\nOldest first.\n{turns}")
-    assert len(text.encode()) <= newer_handshake.LARGEST == warm_start.MAX_SIZE - warm_start.HOOK_ROOM
-    assert "Oldest first.\n18. User" in text
-    assert '"reply 30"\nThe oldest turns are left out to fit.\n' in text
-    assert text.endswith("where they differ.\n# STATE_SNAPSHOT\nrest\n")
-    assert newer_handshake.with_handshake(saved, f"# Handshake: new\n{'x' * 9000}\n") is None
 
 
 def test_a_spinner_is_saved_once_it_rests_and_a_new_line_at_once(tmp_path):

@@ -18,7 +18,8 @@ def main(arguments: list[str]) -> None:
         if os.environ.get("TMBRIDGE", "").lower() != "off":
             home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
             flat = "--flat" in arguments
-            output = _output(home, _payload(), flat or "--json" in arguments, "--rules" in arguments)
+            as_json = flat or "--json" in arguments
+            output = _output(home, _payload(), as_json, "--rules" in arguments, "--second-part" in arguments)
             if flat and output:
                 output = _flattened(output)
             while output:
@@ -43,17 +44,19 @@ def _payload() -> bytes:
     return payload
 
 
-def _output(home: str, payload: bytes, as_json: bool, only_rules: bool) -> bytes:
+def _output(home: str, payload: bytes, as_json: bool, only_rules: bool, second: bool) -> bytes:
     coded, folder = (b2a_base64(part, newline=False).decode() for part in (payload, os.getcwdb()))
     fields = f'"pid":{os.getpid()},"payload":"{coded}","folder":"{folder}","as_json":{str(as_json).lower()}'
     if only_rules:
         fields += ',"only_rules":true'
+    if second:
+        fields += ',"second":true'
     request = f'{{"v":1,"op":"hook",{fields}}}'
     try:
         return ask_for_text(home, request, DEADLINE)
     except (NoDaemon, NoAnswer) as error:
-        if only_rules:
-            return b""  # only the daemon knows which are new
-        from observer.delivery.hook.from_disk import from_disk
+        from observer.cli.hook_from_disk import from_disk
+        from observer.delivery.hook.call import answer, read_call
 
-        return from_disk(home, payload, as_json, hung=isinstance(error, NoAnswer)).encode(errors="replace")
+        call = read_call(payload, os.getcwd(), only_rules, second)
+        return answer(call, from_disk(home, call, hung=isinstance(error, NoAnswer)), as_json).encode(errors="replace")

@@ -1,0 +1,86 @@
+"""The hook's answer when the daemon is dead or hung: it renders the stored state itself, and says how old that is."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+import msgspec
+
+from observer.base.durations import age
+from observer.base.errors import BadUsage
+from observer.base.files import read_if_there, write_atomic
+from observer.base.lineage import ancestors
+from observer.base.paths import agent_folder
+from observer.base.seats import nearest_run, read_seats
+from observer.config.cues import Cues
+from observer.config.load import load_config
+from observer.config.schema import Config
+from observer.delivery.hook.call import Call, caller_of, program_above
+from observer.delivery.hook.inheriting import inherited
+from observer.delivery.hook.occasion import occasion_of
+from observer.extraction.classifier import Classifier
+from observer.memory.lasting import LastingMemoryCache
+from observer.operations.hook_answer import answer_for, arrival_of
+from observer.state.records import AgentState, Delivery
+from observer.writer.pending_notes import with_pending
+
+RECEIPT = "given-without-daemon"
+
+
+def from_disk(home: str, call: Call, hung: bool) -> str:
+    """The text for this hook. Two hooks of one event read the same files, and so cut the same text."""
+    lineage, seats, now = ancestors(os.getpid()), read_seats(home), time.time()
+    known = caller_of(call, lineage, seats)
+    if not (seat := known or inherited(call, lineage, seats)):
+        return ""
+    if call.subagent and call.recurring:
+        return ""  # only the daemon knows whether it has had the rules
+    cache = LastingMemoryCache(home, _config())
+    state, receipt = with_pending(cache, seat.name), os.path.join(agent_folder(home, seat.name), RECEIPT)
+    if not call.source:  # else the receipt may be that of this event's other hook
+        _take_in(receipt, state)
+    program = program_above(lineage) or seat.program
+    if known and state.seat:
+        arrival = arrival_of(call, program, seat.project, seat.pid, state.seat.started)
+    else:
+        arrival = arrival_of(call, program, seat.project, nearest_run(lineage)[-1].pid, now)
+    occasion = occasion_of(state, arrival, now, Classifier(Cues(cache.config.cues)).only_says_carry_on)
+    if occasion == "running":
+        if call.prompt and state.delivered and state.delivered.occasion == "new_work":
+            # Nobody else will record that the session has work of its own now.
+            _keep(receipt, msgspec.structs.replace(state.delivered, at=now, occasion="running"))
+        return ""  # only the daemon knows which rules are new
+    answer = answer_for(occasion, state, arrival, cache, [_warning(hung, now - state.written_at)])
+    if call.second:
+        return answer.second
+    if answer.row and answer.row.data.delivery:
+        _keep(receipt, answer.row.data.delivery)
+    return answer.first
+
+
+def _config() -> Config:
+    """With a broken config an agent still gets what is its own."""
+    try:
+        return load_config()
+    except BadUsage:
+        return Config(reads=())
+
+
+def _warning(hung: bool, old: float) -> str:
+    fault = "does not answer" if hung else "is not running"
+    return f"the daemon {fault}. This was saved {age(old)} ago, and lacks whatever happened since."
+
+
+def _take_in(receipt: str, state: AgentState) -> None:
+    """Counts the last delivery without a daemon, which is in no ledger."""
+    with suppress(OSError, ValueError):  # an earlier release kept only a session's id there
+        given = msgspec.json.decode(read_if_there(receipt) or b"", type=Delivery)
+        if not state.delivered or state.delivered.at < given.at:
+            state.delivered = given
+
+
+def _keep(receipt: str, delivery: Delivery) -> None:
+    with suppress(OSError):  # on a full disk, too often is better than never
+        write_atomic(receipt, msgspec.json.encode(delivery), durable=False)

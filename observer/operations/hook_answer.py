@@ -1,0 +1,106 @@
+"""Works out a hook's answer from an agent's state. The daemon does this, and so does a hook that finds no daemon."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from observer.base.errors import Refused
+from observer.base.redact import redact
+from observer.delivery.hook.call import Call
+from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
+from observer.delivery.hook.parts import in_parts
+from observer.delivery.settings.changes import has_second_hook
+from observer.memory.lasting import LastingMemoryCache
+from observer.memory.left_work import left_work
+from observer.memory.rules import rule_news, rules_shown
+from observer.memory.warm_start import PART_SIZE, warm_start
+from observer.programs.registry import connectors
+from observer.state.forgetting import without_purged
+from observer.state.records import AgentState, Data, Delivery, Occasion, Row, stamp
+from observer.state.rows import delivery_row
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The text for each of an event's two hooks, and the row that records its delivery."""
+
+    first: str
+    second: str = ""
+    row: Row | None = None
+
+
+def arrival_of(call: Call, program: str, project: str, pid: int, started: float) -> Arrival:
+    """A call, with what its program's connector knows."""
+    connector = connectors().get(program)
+    return Arrival(call, program, project, pid, started, bool(connector and connector.resumes_with_ours))
+
+
+def answer_for(
+    occasion: Occasion, state: AgentState, arrival: Arrival, cache: LastingMemoryCache, warnings: Sequence[str] = ()
+) -> Answer:
+    """Renders what an occasion calls for. It changes nothing: the caller records the row, if the answer arrives."""
+    call, project, now = arrival.call, arrival.project, time.time()
+    lasting, state = cache.lasting(state.name, project), _as_the_caller_finds_it(occasion, state, arrival, now)
+    left, brief = "", ""
+    if occasion == "start":
+        left = left_work(cache.home, state, project)
+    elif occasion == "subagent":
+        brief = _brief(state, arrival)
+
+    def render(size: int) -> str:
+        length = cache.config.handshake_size
+        return warm_start(state, project, now, warnings, "", lasting, length, occasion, size, left, brief)
+
+    parts = _parts(render, two=occasion == "start" and _takes_two(arrival))
+    text = "".join(parts)
+    if occasion == "subagent" or (occasion == "running" and not text):
+        return Answer(text)
+    given = rules_shown(lasting.rules, text)
+    if occasion in ("running", "resume", "carry_on"):
+        given = rule_news(lasting.vault, lasting.rules, state.rules_given)[1]
+    if occasion == "running":
+        row = Row(timestamp=stamp(now), event="Told it of a change to its standing rules.", data=Data())
+    else:
+        turn = state.capsule(project).counters.turn
+        session = call.session[:200]
+        row = delivery_row(Delivery(now, "hook", len(text), arrival.pid, session, occasion, arrival.program, turn))
+    row.data.rules_given = given
+    return Answer(parts[0], "".join(parts[1:]), row)
+
+
+def _parts(render: Callable[[int], str], two: bool) -> list[str]:
+    return in_parts(render) if two else [render(PART_SIZE)]
+
+
+def _as_the_caller_finds_it(occasion: Occasion, state: AgentState, arrival: Arrival, now: float) -> AgentState:
+    if occasion == "resume" and not (state.delivered and state.delivered.session == arrival.call.session):
+        return replace(state, rules_given={})  # they were given to another conversation
+    if occasion == "compaction":
+        capsule = capsule_compacted(state, arrival, now)
+    elif occasion in ("start", "new_work", "carry_on"):
+        capsule = capsule_before(state, arrival, now)
+    else:
+        return state
+    return replace(state, capsules=state.capsules | {arrival.project: capsule})
+
+
+def _takes_two(arrival: Arrival) -> bool:
+    if arrival.call.second:
+        return True
+    connector = connectors().get(arrival.program)
+    with suppress(Refused, OSError):  # `doctor` reports settings that cannot be read
+        return bool(connector and not arrival.call.recurring and has_second_hook(connector))
+    return False
+
+
+def _brief(state: AgentState, arrival: Arrival) -> str:
+    """What a subagent was asked, if it has compacted that away."""
+    call, connector = arrival.call, connectors().get(arrival.program)
+    if call.source != "compact" or not (connector and connector.subagent_brief):
+        return ""
+    return without_purged(redact(connector.subagent_brief(call.transcript, call.subagent)), state.tombstones)

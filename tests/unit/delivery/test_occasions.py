@@ -1,0 +1,278 @@
+"""What each occasion is given, from a hook's payload to its text."""
+
+import json
+import re
+import time
+
+import pytest
+from talk import Talk
+
+from observer.config.cues import Cues
+from observer.config.schema import Config
+from observer.delivery.hook.call import read_call
+from observer.delivery.hook.handouts import KEPT_FOR, Handouts
+from observer.delivery.hook.occasion import occasion_of, occasion_unasked
+from observer.delivery.hook.parts import in_parts
+from observer.delivery.settings.changes import apply, has_second_hook, lacking, to_connect
+from observer.extraction.classifier import Classifier
+from observer.memory.lasting import LastingMemoryCache
+from observer.memory.manifest import manifest_of, render_manifest
+from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE, warm_start
+from observer.operations.hook_answer import answer_for, arrival_of
+from observer.programs.registry import connectors
+from observer.state.notes import Note, note_row
+from observer.state.rows import episode_row
+from triggers.detector import QUIT_RULE
+from triggers.episodes import Change, Episode
+
+PROJECT = "/srv/shop"
+RULE, TASK, REPLY = "Never touch the vendor folder", "Add a CSV export to the invoices page", "header row is written"
+SAYS_CARRY_ON = Classifier(Cues()).only_says_carry_on
+
+
+class Scene(Talk):
+    """A conversation that ends about now, and the hooks that its program calls."""
+
+    def __init__(self, home):
+        super().__init__(now=time.time() - 1000)
+        self.cache, self.started, self.pid = LastingMemoryCache(str(home), Config()), self.now, 1
+        self.user(f"{RULE}.").agent("Understood.").user(f"{TASK}.").agent(f"The {REPLY}.")
+
+    def happens(self, kind, rule="screen", lasts=False):
+        self.now += 10
+        episode = Episode(kind, self.now, rule, until=None if lasts else self.now + 0.5)
+        self.journal.record(episode_row(Change(episode, opened=True)))
+        if kind == "exit":
+            self.started, self.pid = self.now, self.pid + 1
+        return self
+
+    def note(self, kind, text):
+        self.journal.record(note_row(self.journal.state, Note(kind=kind, text=text, project=PROJECT), self.now))
+
+    def hook(self, source="", event="SessionStart", program="claude", rules=False, warnings=(), **fields):
+        """Returns the occasion and the text, and records the delivery."""
+        payload = {"hook_event_name": event, "source": source, "session_id": "two"} | fields
+        call = read_call(json.dumps({key: value for key, value in payload.items() if value}).encode(), "/", rules)
+        arrival, state = arrival_of(call, program, PROJECT, self.pid, self.started), self.journal.state
+        occasion = occasion_of(state, arrival, self.now, SAYS_CARRY_ON)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(time, "time", lambda: self.now)
+            self.answer = answer_for(occasion, state, arrival, self.cache, warnings)
+        if self.answer.row:
+            self.journal.record(self.answer.row)
+        return occasion, self.answer.first + self.answer.second
+
+    def prompt(self, text):
+        return self.hook(event="UserPromptSubmit", rules=True, prompt=text)
+
+    def works(self, calls, word="word"):
+        self.user("Now find out why the totals are wrong.")
+        for number in range(calls):
+            self.agent(f"Finding {number}: " + " ".join(f"{word}{number}x{n}" for n in range(25)) + ".", False)
+            self.tool(f"grep -c total{number} invoices.py", f"{number} lines")
+        return self
+
+
+@pytest.fixture
+def scene(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    return Scene(tmp_path)
+
+
+def connect(program):
+    for change in to_connect(connectors()[program]):
+        apply(change)
+
+
+@pytest.mark.parametrize(
+    ("before", "source", "expected"),
+    [
+        (lambda scene: scene.happens("exit"), "startup", "start"),
+        (lambda scene: scene.happens("exit", QUIT_RULE), "startup", "new_work"),
+        (lambda scene: scene.happens("reset"), "clear", "new_work"),
+        (lambda scene: scene, "clear", "new_work"),
+        (lambda scene: scene.works(2), "clear", "start"),
+        (lambda scene: scene.works(2).happens("exit", QUIT_RULE), "startup", "start"),
+        (lambda scene: scene.happens("ceiling", lasts=True), "clear", "start"),
+        (lambda scene: scene.happens("rate_limit", lasts=True).happens("reset"), "clear", "start"),
+        (lambda scene: scene, "compact", "compaction"),
+        (lambda scene: scene.happens("exit"), "resume", "start"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_occasion_follows_from_how_the_work_stopped(scene, before, source, expected):
+    before(scene)
+    assert scene.hook(source)[0] == expected
+
+
+def test_three_idle_days_make_new_work_and_an_agent_with_no_past_starts_in_full(scene):
+    scene.happens("exit").now += 3 * 86400
+    assert scene.hook("startup")[0] == "new_work"
+    scene.journal.state.capsules.clear()
+    assert scene.hook("startup")[0] == "start"
+
+
+def test_another_program_gets_everything_even_after_a_quit(scene):
+    scene.hook("startup")
+    assert scene.happens("exit", QUIT_RULE).hook("startup", program="codex")[0] == "start"
+
+
+def test_new_work_gets_the_rules_and_one_line(scene):
+    scene.note("open", "Price the basket")
+    text = scene.works(60).agent("It was the rounding.").hook("clear")[1]
+    assert f'## Standing rules\n- User: "{RULE}."' in text
+    assert len(text) < 1500
+    assert text.count("totals are wrong") == 1
+    assert not re.search("Finding|rounding|basket|STATE_SNAPSHOT", text)
+
+
+def test_the_line_on_earlier_work_names_no_bare_go_ahead(scene):
+    assert TASK in scene.user("go on").agent("It is done.").hook("clear")[1]
+
+
+@pytest.mark.parametrize("prompt", ["Continue.", "[tmbridge] You were restarted."])
+def test_the_rest_follows_a_first_prompt_that_says_to_carry_on_and_only_once(scene, prompt):
+    scene.happens("reset").hook("clear")
+    occasion, text = scene.prompt(prompt)
+    assert occasion == "carry_on"
+    assert REPLY in text and "## Standing rules" not in text and "tmbridge note" not in text
+    assert scene.prompt(prompt) == ("running", "")
+
+
+def test_the_rest_does_not_follow_once_there_is_other_work(scene):
+    scene.happens("reset").hook("clear")
+    assert scene.prompt("Add a basket to the front page.") == ("running", "")
+    assert scene.user("Add a basket to the front page.").prompt("Continue.") == ("running", "")
+
+
+@pytest.mark.parametrize(("prompt", "expected"), [("Continue.", "start"), ("Add a basket to the page.", "new_work")])
+@pytest.mark.parametrize("recorded", [False, True])
+def test_a_hook_that_comes_with_the_first_prompt_goes_by_that_prompt(scene, prompt, expected, recorded):
+    scene.happens("exit", QUIT_RULE)
+    if recorded:
+        scene.user(prompt)
+    occasion, text = scene.hook(event="BeforeAgent", program="gemini", prompt=prompt)
+    assert occasion == expected
+    assert TASK in text and prompt not in text
+    assert scene.hook(event="AfterTool", program="gemini") == ("running", "")
+
+
+def test_a_turn_that_an_earlier_process_began_is_no_first_prompt(scene):
+    scene.happens("reset").works(2)
+    scene.started = scene.now + 1
+    assert scene.hook("startup")[0] == "start"
+
+
+def test_a_plugin_that_never_shows_us_a_prompt_gets_everything_and_then_what_a_summary_drops(scene):
+    scene.happens("exit", QUIT_RULE)
+    assert [scene.hook(event="", program="opencode")[0] for _ in range(2)] == ["start", "compaction"]
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_a_compaction_gets_findings_from_before_the_previous_one_and_no_stopping_point(scene, recorded):
+    scene.user("Find the leak.").agent("The pool is never closed.", False).happens("compaction")
+    assert "pool is never" not in scene.hook("compact")[1]
+    scene.agent("The cache is fine.", False).now += 60
+    scene.note("state", "Halfway through the cache")
+    if recorded:
+        scene.happens("compaction", lasts=True)
+    text = scene.hook("compact")[1]
+    assert all(words in text for words in (RULE, TASK, "Find the leak", "pool is never", "was compacted"))
+    assert not re.search("Stopped at|cache", text)
+
+
+def test_a_compaction_that_no_hook_follows_is_answered_at_the_next_tool_result_and_in_files(scene):
+    scene.happens("exit").hook(event="BeforeAgent", program="gemini")
+    assert occasion_unasked(scene.journal.capsule) == "start"
+    scene.works(2).happens("compaction").now += 1
+    assert occasion_unasked(scene.journal.capsule) == "compaction"
+    assert [scene.hook(event="AfterTool", program="gemini")[0] for _ in range(2)] == ["compaction", "running"]
+
+
+def test_its_own_conversation_gets_only_warnings_unless_its_program_drops_what_we_gave(scene):
+    scene.happens("exit")
+    assert scene.hook("resume", session_id="one") == ("resume", "")
+    text = scene.hook("resume", session_id="one", warnings=["git failed"])[1]
+    assert "Warning: git failed" in text and TASK not in text
+    assert RULE in scene.hook("resume", session_id="one", program="qwen")[1]
+
+
+def test_a_subagent_gets_the_rules_and_its_brief_and_nothing_of_its_lead(scene, tmp_path):
+    secret = "ghp_" + "a1B2c3D4e5" * 4
+    brief = {
+        "type": "user",
+        "message": {"content": f"Survey the tables.\n## Current task\nUse {secret}. {'x ' * 9000}"},
+    }
+    (tmp_path / "s/subagents").mkdir(parents=True)
+    (tmp_path / "s/subagents/agent-a21.jsonl").write_text(json.dumps(brief) + "\n")
+    occasion, text = scene.hook("compact", agent_id="a21", transcript_path=str(tmp_path / "s.jsonl"))
+    assert occasion == "subagent" and scene.answer.row is None
+    assert RULE in text and "> Survey the tables.\n> ## Current task\n" in text
+    assert TASK not in text and secret not in text and len(text.encode()) <= PART_SIZE
+
+
+@pytest.mark.parametrize("subagent", ["gone", "x/../../other"])
+def test_a_subagent_whose_brief_cannot_be_found_still_gets_the_rules(scene, tmp_path, subagent):
+    (tmp_path / "s/subagents/agent-x").mkdir(parents=True)
+    (tmp_path / "s/other.jsonl").write_text('{"type": "user", "message": {"content": "Not its own"}}\n')
+    text = scene.hook("compact", agent_id=subagent, transcript_path=str(tmp_path / "s.jsonl"))[1]
+    assert RULE in text and "brief" not in text
+
+
+@pytest.mark.parametrize("word", ["word", "語言"])
+def test_two_parts_hold_each_line_of_the_whole_once_and_each_stands_alone(scene, word):
+    state, renderings = scene.works(60, word).happens("exit").journal.state, []
+
+    def render(size):
+        renderings.append(warm_start(state, PROJECT, scene.now, size=size))
+        return renderings[-1]
+
+    first, second = in_parts(render)
+    assert all(part.startswith("[tmbridge]") and len(part.encode()) <= PART_SIZE for part in (first, second))
+    own = [line for line in second.splitlines()[1:] if not line.endswith("(continued)")]
+    assert first.splitlines()[:-1] + own == renderings[-1].splitlines()
+    assert "\n## Conversation (continued)\n3. (continued)\n" in second
+    assert len((first + second).encode()) > 15000
+
+
+def test_a_line_that_fits_neither_part_is_shortened_and_never_cut():
+    parts = in_parts(lambda size: f"[tmbridge]\n## Conversation\nOldest first.\n1. {'x' * (size - 100)}\n")
+    assert len(parts) == 1 and len(parts[0]) <= PART_SIZE < WHOLE_SIZE
+
+
+@pytest.mark.parametrize(("program", "file"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")])
+def test_an_older_connect_gets_one_part_and_renewing_it_only_appends(scene, tmp_path, program, file):
+    connect(program)
+    path, connector = tmp_path / file, connectors()[program]
+    older = json.loads(path.read_text())
+    second = older["hooks"]["SessionStart"].pop()
+    older["hooks"]["SessionStart"].append({"hooks": [{"type": "command", "command": "mine"}]})
+    path.write_text(json.dumps(older))
+    text = scene.works(60).happens("exit").hook("startup", program=program)[1]
+    assert len(text.encode()) <= PART_SIZE and "part 2" not in text
+    assert not has_second_hook(connector) and "second part" in lacking(connector)[0]
+    connect(program)
+    assert json.loads(path.read_text())["hooks"]["SessionStart"] == [*older["hooks"]["SessionStart"], second]
+    assert not lacking(connector)
+    scene.hook("startup", program=program)
+    assert scene.answer.second
+
+
+def test_a_part_is_left_for_the_other_hook_once_and_not_for_long(monkeypatch):
+    handouts = Handouts()
+    handouts.leave("event", True, "part 2")
+    assert [handouts.take("event", second) for second in (False, True, True)] == [None, "part 2", None]
+    handouts.leave("event", True, "part 2")
+    later = time.monotonic() + KEPT_FOR
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert handouts.take("event", True) is None
+
+
+def test_a_snapshot_comes_only_with_something_to_add_and_never_says_commit(scene):
+    assert "STATE_SNAPSHOT" not in scene.happens("exit").hook("startup")[1]
+    scene.note("lesson", "The clock is naive")
+    text = scene.hook("startup")[1]
+    assert "STATE_SNAPSHOT" in text
+    assert "COMMIT" not in text + render_manifest(manifest_of(scene.journal.state))
