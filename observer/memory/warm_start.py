@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -20,7 +20,7 @@ from observer.memory.own_state import own_state
 from observer.memory.rules import rule_news
 from observer.memory.state_snapshot import snapshot_of, snapshot_section
 from observer.state.notes import spelled_out, with_notes
-from observer.state.records import AgentState, Capsule, Occasion, day, fact_id
+from observer.state.records import AgentState, Capsule, Fact, Occasion, day, fact_id
 from observer.text.words import clip, clip_bytes, counted, one_line, utf8_size
 
 # Sizes are in bytes of UTF-8. Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes.
@@ -84,7 +84,7 @@ def warm_start(
     if occasion != "new_work":
         snapshot = snapshot_of(state, project, now)
         if occasion == "compaction":
-            snapshot.active_work = None  # the summary knows better
+            snapshot = replace(snapshot, active_work=None, open_items=[])  # the summary knows better
         parts["snapshot"] = snapshot_section(snapshot, SNAPSHOT_ROOM, work)
     if occasion == "carry_on":  # it has had the rest
         parts["head"] += f"\n{news}"
@@ -115,12 +115,25 @@ def _work(name: str, capsule: Capsule, now: float, lasting: LastingMemory, budge
             [_rules(capsule, lasting, budget.characters, budget.size - LINES_BESIDE_RULES), _earlier_work(capsule)]
         )
     if occasion == "carry_on":
-        facts = {key: fact for key, fact in capsule.facts.items() if "rule" not in (fact.kind, fact.tag)}
-        return render_handshake(name, replace(capsule, facts=facts), now, budget)
-    since = None
+        return render_handshake(name, _without(capsule, _is_rule), now, budget)
     if occasion == "compaction":
         since = max(capsule.compactions[:-1], default=0)  # the last is the one in hand
-    return render_handshake(name, capsule, now, budget, rules=lasting.rules, summarised_since=since)
+        capsule = _without(capsule, _says_what_is_next)
+        return render_handshake(name, capsule, now, budget, rules=lasting.rules, summarised_since=since)
+    return render_handshake(name, capsule, now, budget, rules=lasting.rules)
+
+
+def _without(capsule: Capsule, unwanted: Callable[[Fact], bool]) -> Capsule:
+    return replace(capsule, facts={key: fact for key, fact in capsule.facts.items() if not unwanted(fact)})
+
+
+def _is_rule(fact: Fact) -> bool:
+    return "rule" in (fact.kind, fact.tag)
+
+
+def _says_what_is_next(fact: Fact) -> bool:
+    """The agent may have done it since, which its summary knows and we do not."""
+    return fact.kind in ("pending", "offer") and fact.speaker != "user"
 
 
 def _rules(capsule: Capsule, lasting: LastingMemory, handshake_size: int, room: int = RULES_ROOM) -> str:

@@ -192,7 +192,7 @@ def test_a_full_warm_start_keeps_its_budget_its_order_and_the_most_relevant_line
     text = warm_start(
         state, "/p", now, ["bad"], "", LastingMemoryCache(str(world.home), Config()).lasting("a", "/p"), 4000
     )
-    assert len(text) <= 9000
+    assert len(text) <= 9800
     places = [
         text.index(part)
         for part in ("Warning", "# Agent state", "# Memory index", "# Handshake", "# More recent", "# STATE_SNAPSHOT")

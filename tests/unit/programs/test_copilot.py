@@ -7,7 +7,7 @@ import shutil
 import pytest
 from samples import FIXTURES, load
 
-from observer.delivery.hook import entry
+from observer.cli import hook
 from observer.delivery.hook.call import answer, read_call
 from observer.extraction import observations as seen
 from observer.programs.copilot import CONNECTOR, READER
@@ -136,7 +136,7 @@ def test_hooks_that_are_turned_off_are_an_obstacle(tmp_path):
 
 def test_the_flat_answer_holds_only_the_context():
     nested = answer(read_call(b"{}", "/"), "Grüße", as_json=True)
-    assert json.loads(entry._flattened(nested.encode())) == {"additionalContext": "Grüße"}
+    assert json.loads(hook._flattened(nested.encode())) == {"additionalContext": "Grüße"}
 
 
 @pytest.mark.parametrize(("name", "viewer"), [("model-panel", True), ("question", False), ("command-menu", False)])
