@@ -183,16 +183,16 @@ class TranscriptFollower:
 
     def _hand_over(self, batch: Batch) -> None:
         """If an item raises, the rest are taken one at a time, so that it costs only itself."""
-        before = self._newest_fact()
+        before = self.pipeline.journal.state.seq
         try:
             self.pipeline.take_batch(batch, time.time())
         except Exception:
             log.exception("an item of the transcript could not be taken", agent=self.store.name)
-            reached = self._newest_fact()
+            reached = self._newest_fact() if self.pipeline.journal.state.seq > before else 0
             # With no items this raises only if the fault is not an item's. Then the position stays.
             self.pipeline.take_batch(replace(batch, items=[]), time.time())
             for item in batch.items:
-                if reached == before or item.at > reached:
+                if item.at > reached:
                     self._hand_over_alone(replace(batch, items=[item]))
 
     def _hand_over_alone(self, batch: Batch) -> None:
