@@ -214,9 +214,8 @@ def decoded(line: bytes) -> Json | None:
 
         try:  # more tolerant: of a BOM, of bad UTF-8 and of the half surrogate pairs that a cut string leaves
             row = json.loads(line.decode("utf-8-sig", "replace"))
-            row = json.loads(
-                json.dumps(row, ensure_ascii=False).encode(errors="replace")
-            )  # such halves cannot be stored
+            whole = json.dumps(row, ensure_ascii=False).encode(errors="replace")  # such halves cannot be stored
+            row = json.loads(whole)
         except (ValueError, RecursionError):
             return None
     return row if isinstance(row, dict) else None

@@ -11,7 +11,7 @@ from samples import FIXTURES
 from observer.extraction import observations as seen
 from observer.programs.registry import readers
 from observer.programs.transcripts import read_whole
-from observer.sources.transcripts.reader import Began, format_seems_changed, skipped
+from observer.sources.transcripts.reader import Began, Parser, format_seems_changed, parsed, skipped
 from observer.state.records import Cursor
 
 STORED = FIXTURES / "transcripts"
@@ -382,3 +382,29 @@ def test_a_documents_last_message_is_counted_once(tmp_path):
     (path := tmp_path / "session.json").write_text(json.dumps({"sessionId": "s", "messages": [7]}, indent=2))
     first = readers()["gemini"].read(Cursor(str(path)), True).cursor
     assert skipped(readers()["gemini"].read(first, True).cursor) == 1
+
+
+def test_a_parsers_own_odd_time_and_gauge_go_no_further():
+    class Trusting(Parser):
+        def row(self, row):
+            self.at = self.context_used = row["time"]
+            yield seen.UserSaid(self.at, "Go")
+
+    parser = Trusting({}, 100)
+    (said,) = parsed(parser, {"time": "noon"})
+    assert (round(said.at), round(parser.at), parser.context_used) == (100, 100, None)
+
+
+def test_a_call_with_no_name_is_not_taken_for_a_command(read):
+    assert read(pi, pi("", {"command": "ls"}, "")[:1]) == []
+
+
+def test_half_a_surrogate_pair_is_not_passed_on(read):
+    assert read(copilot, [prompt("Go \ud83d")]) == [("UserSaid", "Go ?")]
+
+
+def test_the_position_never_moves_to_a_time_that_is_no_number(batch):
+    path = batch(opencode, [("user", {"type": "text", "text": "Go"})] * 2).cursor.path
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("update message set time_created = 'noon' where id = '1001'")
+    assert readers()["opencode"].read(Cursor(path), True).cursor.offset == 1000
