@@ -111,6 +111,7 @@ class Actions(Strict, frozen=True, kw_only=True):
     """How tool calls and todo lists are shown."""
 
     edit: Pattern | None = None  # group `path`
+    edits_follow_reply: bool = False  # the program applies them once the reply is in
     read: Pattern | None = None  # group `path`, which may list several with commas
     run: Pattern | None = None  # group `command`
     commit: Pattern | None = None  # groups `sha` and `subject`

@@ -21,7 +21,7 @@ STORED_PARAGRAPH = 700
 def extract(draft: Draft, observation: Observation, ignored_prompts: tuple[Pattern, ...] = ()) -> None:
     """Text is redacted whole, before it is cut into facts: half a secret is harder to recognise."""
     draft.at = observation.at
-    if isinstance(observation, observations.ToolCall):
+    if isinstance(observation, observations.ToolCall) and not getattr(observation, "after_reply", False):
         replies.work_went_on(draft)
         draft.retire(fact for fact in draft.of("doing") if fact.tag == "interrupted")
     elif isinstance(observation, observations.Message):

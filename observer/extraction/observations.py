@@ -97,6 +97,7 @@ class Edited:
 
     at: float
     path: str
+    after_reply: bool = False  # the program applies it once the reply is in, so the turn does not go on
 
 
 @dataclass(frozen=True)

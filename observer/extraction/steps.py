@@ -22,6 +22,7 @@ LONGEST_CALL, LONGEST_OUTPUT, STORED_REPORT = 360, 400, 2500
 _FAILURE = re.compile(
     r"^(?:FAIL(?:ED)?\b|ERROR\b|--- FAIL|\w*Error\b|error(?:\[\w+\])?:).*|^.*\b[1-9]\d* (?:failed|errors?)\b.*", re.M
 )
+_ERROR_LINE = re.compile(r"(?im)^.*\berror\b")
 _SUCCESS = re.compile(r"^(?:OK|PASS|ok\s).*|^.*\b\d+ passed\b.*", re.MULTILINE)
 _NOISE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|([-=_*#─━.])\1{3,}")
 
@@ -157,6 +158,6 @@ def _end_of(output: str, outcome: Outcome) -> str:
     """The start and the end of what a command printed. Its first error takes the place of the start."""
     if outcome == "passed":
         output = "\n".join(output.strip().splitlines()[-2:])
-    elif failure := _FAILURE.search(output):
+    elif failure := _FAILURE.search(output) or (outcome == "failed" and _ERROR_LINE.search(output)):
         output = output[failure.start() :]
     return ends(printable(one_line(output)), LONGEST_OUTPUT)

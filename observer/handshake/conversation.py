@@ -42,6 +42,7 @@ _SHARES = {
 }
 FINISHED = 0.5  # the factor for the remarks and steps of a turn that has ended
 ANNOUNCING = 0.4  # for a remark that only announces a step
+LEANED_ON = 1.5  # for a reply without which the short message after it says nothing
 TURN_FADE = 0.1  # by which each later turn makes the agent's part of a turn worth less
 OPENING_SHARE = 30  # of the first message, which sets the scene whatever its words
 TELLING = 6  # the weight from which a remark says more than what the agent does next
@@ -122,6 +123,7 @@ def _entries(capsule: Capsule, quoted: Mapping[str, str], summarised_since: floa
     """Oldest first, each with its share."""
     open_since, entries = capsule.open_since(), []
     newer: Counter[str] = Counter()
+    brief_turns = {fact.turn for fact in capsule.of("prompt") if len(fact.text) < SHORTEST_REFERRED_TO}
     seen_words: set[str] = set()
     seen_texts: set[str] = set()
     for fact in reversed(_facts(capsule, summarised_since)):
@@ -144,6 +146,8 @@ def _entries(capsule: Capsule, quoted: Mapping[str, str], summarised_since: floa
             entry.share *= FINISHED
         if entry.sort == "remark" and fact.weight < TELLING:
             entry.share *= ANNOUNCING
+        if entry.sort == "closing" and fact.turn + 1 in brief_turns:
+            entry.share *= LEANED_ON
         newer[entry.sort] += 1
         seen_words |= words
         seen_texts.add(fact.text)

@@ -22,7 +22,7 @@ from triggers.profile import Kind
 MOST_DONE, MOST_DECISIONS, MOST_EDITED, MOST_READ, MOST_CHECKS = 8, 6, 24, 14, 6
 LONGEST_PLAIN, LONGEST_CALL, LONGEST_LIST = 238, 420, 600
 RECENT_TURNS = 3  # for which what was decided or put off stands under its heading
-TODO_HISTORY = 10  # turns for which a list that was left behind is still mentioned
+HISTORY_TURNS = 10  # for which a plan, or a list that was left behind, is still mentioned
 STALE_REMARK = 20  # steps after which a remark no longer says where the work stands
 SPIRAL_AT = 3
 _EPISODES: dict[Kind, str] = {
@@ -203,13 +203,23 @@ def _files(capsule: Capsule) -> Iterator[Item]:
     if len(outside) > 1 and (shared := posixpath.commonpath(outside)).count("/") > 2:
         edited = [replace(fact, detail=shared) if fact.text in outside else fact for fact in edited]
     edited.sort(key=lambda fact: fact.tag != UNCOMMITTED)
+    committed_at = max((fact.at for fact in capsule.of("done") if fact.tag == "commit"), default=0)
     known = {fact.text for fact in edited}
     read = [fact for fact in capsule.of("read")[::-1] if fact.text not in known]
     part = 2 if capsule.counters.answered else 1
-    shown = sorted(edited[: MOST_EDITED // part], key=lambda fact: (fact.tag != UNCOMMITTED, fact.tag, fact.detail))
+
+    def state_of(fact: Fact) -> str:
+        """Where git has not been asked, the order of events still tells something."""
+        if fact.tag or fact.kind == "read" or not committed_at:
+            return fact.tag
+        return "after the last commit" if fact.at > committed_at else "before the last commit"
+
+    shown = sorted(
+        edited[: MOST_EDITED // part], key=lambda fact: (fact.tag != UNCOMMITTED, state_of(fact), fact.detail)
+    )
     shown += read[: MOST_READ // part]
     rank = 4.0
-    for (kind, state, project), group in groupby(shown, lambda fact: (fact.kind, fact.tag, fact.detail)):
+    for (kind, state, project), group in groupby(shown, lambda fact: (fact.kind, state_of(fact), fact.detail)):
         place = project and f"in {clip(with_tilde(project), 110)}"
         remark = ", ".join(filter(None, ("edited" if kind == "file" else "read", state, place)))
         paths = [with_tilde(fact.text.removeprefix(f"{project}/") if project else fact.text) for fact in group]
@@ -246,7 +256,7 @@ def _checks(capsule: Capsule) -> Iterator[Item]:
 
 def _context(capsule: Capsule) -> Iterator[Item]:
     open_since, turn = capsule.open_since(), capsule.counters.turn
-    left = [fact for fact in capsule.of("todo") if fact.at <= open_since and turn - fact.turn < TODO_HISTORY]
+    left = [fact for fact in capsule.of("todo") if fact.at <= open_since and turn - fact.turn < HISTORY_TURNS]
     if left:
         listed = "; ".join(map(_todo, left))
         yield _plain(
@@ -256,7 +266,8 @@ def _context(capsule: Capsule) -> Iterator[Item]:
         if fact.at <= open_since and not ((reason := current_reason(capsule)) and reason.kind == "exit"):
             yield _plain("Context", f"Background job {fact.key}, from turn {fact.turn}: `{ends(fact.text, 160)}`", 5)
     for fact in capsule.of("plan"):
-        yield _plain("Context", f"The plan approved in turn {fact.turn} is in {with_tilde(fact.text)}", 3)
+        if turn - fact.turn < HISTORY_TURNS:
+            yield _plain("Context", f"The plan approved in turn {fact.turn} is in {with_tilde(fact.text)}", 3)
     for fact in capsule.notes("reference"):
         yield _quoted("Context", replace(fact, text=clip(fact.text, 200)), 6, "noted reference")
     for fact in capsule.of("context", "condition"):

@@ -53,7 +53,7 @@ def _tool(at: float, text: str, output: str, actions: Actions, is_call: bool) ->
     failed, pending = bool(_found(actions.failed, whole)), bool(_found(actions.pending, whole))
     edit, read = _found(actions.edit, text), _found(actions.read, text)
     if edit and not (failed or pending):
-        yield Edited(at, edit["path"])
+        yield Edited(at, edit["path"], actions.edits_follow_reply)
     elif read and not (failed or pending):
         yield from (FileRead(at, path) for path in read["path"].split(", "))
     elif commit := _found(actions.commit, text):

@@ -40,6 +40,7 @@ blocks:
   - {role: agent, start: '', after: [user, notice, agent, status], paragraphs: true}
 actions:
   edit: '\AApplied edit to (?P<path>.+)'
+  edits_follow_reply: true
   commit: '\ACommit (?P<sha>[0-9a-f]{7}) (?P<subject>.+)'
 rules:
   - {id: cleared, kind: reset, in: [notice], match: '^All (?:files dropped and )?chat history cleared'}

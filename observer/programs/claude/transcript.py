@@ -140,6 +140,8 @@ class ClaudeParser(Parser):
         if row.get("isApiErrorMessage") or (message.get("model") == "<synthetic>" and text.startswith("API Error")):
             yield Happened(self.at, _error_kind(row, text), text, row.get("error") == "authentication_failed")
             return
+        if message.get("model") == "<synthetic>":
+            return  # the program's own filler, such as "No response requested."
         self._count_context(message)
         calls = [block for block in mappings(message.get("content")) if block.get("type") == "tool_use"]
         if text:

@@ -31,7 +31,7 @@ def candidates(process: AgentProcess) -> Iterator[Candidate]:
     for path in sorted(reader.changed_since(_sessions(process).glob("*/*/*/rollout-*.jsonl"), process.started)):
         for row in reader.first_rows(path):
             meta = mapping(row.get("payload", row))
-            if meta.get("cwd") == process.folder and not isinstance(meta.get("source"), dict):
+            if meta.get("cwd") == process.folder and "subagent" not in mapping(meta.get("source")):
                 thread = string(meta.get("id"))
                 found[thread or path] = Candidate(str(path), thread, reader.moment(meta.get("timestamp"), 0))
     return iter(found.values())

@@ -60,7 +60,7 @@ class CodexParser(Parser):
         if "began" in self.memory:  # a fork's copy of its parent's
             return
         self.memory["began"] = True
-        self.memory["subagent"] = isinstance(meta.get("source"), dict)
+        self.memory["subagent"] = "subagent" in mapping(meta.get("source"))
         yield Began(self.at, string(meta.get("id")), string(meta.get("cwd")))
         if (branch := string(mapping(meta.get("git")).get("branch"))) not in ("", "HEAD"):
             yield seen.OnBranch(self.at, branch)

@@ -141,3 +141,12 @@ def test_the_state_stops_growing_in_one_long_turn():
 )
 def test_a_command_line_is_read_by_its_structure(line, names):
     assert [command.name for command in commands_in(line) if not command.is_plumbing] == names
+
+
+def test_an_edit_that_the_program_applies_after_the_reply_leaves_the_turn_closed():
+    assert "after turn 1" in working().agent("Here is the change.").observe(observations.Edited, "a.py", True).handshake
+
+
+def test_without_git_a_file_says_whether_it_was_edited_after_the_last_commit():
+    talk = working().edit("a.py").tool("git commit -m One", "[main 1111111] One").edit("b.py")
+    assert talk.under("Files") == "- b.py (edited, after the last commit)\n- a.py (edited, before the last commit)\n"
