@@ -49,6 +49,10 @@ class Program:
         self.settle()
         return self.api.received("chat")[before:]
 
+    def clear(self):
+        self.desk.say("/clear")
+        self.wait_started()
+
     def compact(self):
         before = len(self.api.received("summary"))
         self.desk.say(self.compact_command)

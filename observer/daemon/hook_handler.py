@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -17,7 +18,7 @@ from observer.base.lineage import ancestors
 from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
-from observer.delivery.hook.call import Call, answer, caller_of, program_above, read_call
+from observer.delivery.hook.call import answer, caller_of, program_above, read_call
 from observer.delivery.hook.handouts import Handouts
 from observer.delivery.hook.occasion import Arrival, occasion_of
 from observer.memory.freshness import staleness
@@ -149,7 +150,7 @@ class HookHandler:
         if occasion not in ("start", "compaction"):
             stale = []  # they speak of a handshake, which this occasion does not get
         warnings = [*stale, *self._loop.fleet.faults.warnings().get(store.name, []), *store.warnings_for_agent()]
-        given = answer_for(occasion, store.journal.state, _arrival(call, watcher), store.lasting_cache, warnings)
+        given = answer_for(occasion, store.journal.state, self._arrival(watcher), store.lasting_cache, warnings)
         mine, other = (given.second, given.first) if call.second else (given.first, given.second)
         if not self._send(mine):
             if not self._is_aside:
@@ -159,17 +160,23 @@ class HookHandler:
             handouts.leave(self._event, not call.second, other)
         if call.subagent:
             handouts.subagents.append(call.subagent)
+        elif call.prompt:
+            handouts.prompted_at[store.name] = time.time()
         if given.row:
             store.journal.record(given.row)
 
     def _occasion(self, watcher: Watcher) -> Occasion:
         says_carry_on = self._loop.fleet.classifier.only_says_carry_on
-        return occasion_of(watcher.store.journal.state, _arrival(self._call, watcher), time.time(), says_carry_on)
+        return occasion_of(watcher.store.journal.state, self._arrival(watcher), time.time(), says_carry_on)
 
-
-def _arrival(call: Call, watcher: Watcher) -> Arrival:
-    seat = watcher.seat
-    return arrival_of(call, seat.program, seat.project, seat.pid, seat.started)
+    def _arrival(self, watcher: Watcher) -> Arrival:
+        seat, journal = watcher.seat, watcher.store.journal
+        last, prompted_at = journal.state.delivered, self._loop.handouts.prompted_at.get(watcher.store.name, 0)
+        return replace(
+            arrival_of(self._call, seat.program, seat.project, seat.pid, seat.started),
+            before_first_prompt=journal.before_first_prompt,
+            prompted=bool(last and last.at <= prompted_at),
+        )
 
 
 def _awaits_delivery(state: AgentState) -> bool:

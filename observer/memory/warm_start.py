@@ -150,10 +150,10 @@ def _earlier_work(capsule: Capsule) -> str:
     requests = with_notes(capsule).of("task")[-1:]
     if not requests or requests[0].tag == "answer":
         requests = [fact for fact in capsule.of("prompt") if len(fact.text.split()) >= FEWEST_TELLING_WORDS]
-    named = "".join(f' "{clip_bytes(safe(fact.text), LONGEST_EARLIER_WORK)}"' for fact in requests[-1:])
+    named = "".join(f' ("{clip_bytes(safe(fact.text), LONGEST_EARLIER_WORK)}")' for fact in requests[-1:])
     return (
-        f"Earlier work here, until {day(capsule.updated)}:{named or ' no request is known'}."
-        " It is not your task; resume it only if asked. `tmbridge kindle` prints its handshake."
+        f"The earlier work here{named} stopped on {day(capsule.updated)}, and is not your task:"
+        " resume it only if asked. `tmbridge kindle` prints its handshake."
     )
 
 

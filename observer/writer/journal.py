@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, field
 
 from observer.base.redact import redact
-from observer.state.fold import fold
+from observer.state.fold import SESSION_ENDS, fold
 from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items
 from observer.writer.storable import storable_record
@@ -21,6 +22,8 @@ class Journal:
 
     state: AgentState
     unsaved: list[Row] = field(default_factory=list)
+    # The capsule just before a session's first prompt, for a program whose hook comes only after that.
+    before_first_prompt: Capsule | None = None
 
     @property
     def capsule(self) -> Capsule:
@@ -31,9 +34,21 @@ class Journal:
         if seat := row.data.seat or self.state.seat:
             row.project, row.session = row.project or seat.project, row.session or seat.session
         row.seq, row.event = self.state.seq + 1, redact(row.event)
+        self._keep_capsule_before(row)
         fold(self.state, row)
         row.open_items = open_items(self.state.capsule(row.project))
         self.unsaved.append(row)
+
+    def _keep_capsule_before(self, row: Row) -> None:
+        if row.source == "note" or row.data.tombstone:
+            self.before_first_prompt = None  # it would lack the note, or hold what was forgotten
+        capsule, kept = self.state.capsule(row.project), self.before_first_prompt
+        reason, counters = capsule.reason, row.data.counters
+        if not (reason and counters and reason.kind in SESSION_ENDS):
+            return
+        # A prompt that the screen showed is recorded again when the transcript has it.
+        if reason.turn == capsule.counters.turn < counters.turn and not (kept and kept.reason == reason):
+            self.before_first_prompt = copy.deepcopy(capsule)
 
     def take_unsaved(self) -> list[Row]:
         rows, self.unsaved = self.unsaved, []

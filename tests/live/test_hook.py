@@ -57,8 +57,7 @@ def test_after_a_clear_only_a_first_prompt_that_says_to_carry_on_brings_the_rest
     assert world.say(pane, "carry on => The rows are written.", "added") == ""
     wait_for(lambda: daemon == "dead" or "rows are written" in world.file("shop"))
     world.say(pane, "/clear", "given")
-    assert world.say(pane, "Add a basket to the front page", "added") == ""
-    wait_for(lambda: daemon == "dead" or "basket" in world.file("shop"))
+    assert world.say(pane, "(unseen Add a basket to the front page)", "added") == ""  # only the hook tells of it
     assert world.say(pane, "carry on", "added") == ""
 
 

@@ -105,7 +105,7 @@ def submit(line):
             "added", "".join(run_hooks(Path.home() / ".claude/settings.json", "UserPromptSubmit", json.dumps(payload)))
         )
     transcribe("user", prompt.replace("(unseen ", "").rstrip(")"))
-    prompt = prompt.split(" (unseen")[0]
+    prompt = prompt.split("(unseen")[0].strip()
     if reply.startswith("edit:"):
         Path(reply[5:]).write_text(prompt)
         transcribe(

@@ -1,4 +1,4 @@
-"""What the daemon remembers between hook calls: the part that a second hook will fetch, and the subagents served."""
+"""What the daemon remembers between hook calls: the part that a second hook will fetch, and who has called."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ class Handouts:
     def __init__(self) -> None:
         self._waiting: dict[tuple[Hashable, bool], tuple[float, str]] = {}
         self.subagents: deque[str] = deque(maxlen=REMEMBERED_SUBAGENTS)
+        self.prompted_at: dict[str, float] = {}  # by agent
 
     def leave(self, event: Hashable, second: bool, text: str) -> None:
         """Keeps a part for the hook that has not asked yet."""

@@ -8,15 +8,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from observer.delivery.hook.call import Call
-from observer.extraction.prompts import request_in
 from observer.handshake.situation import current_reason, is_previous_work
 from observer.state.fold import SESSION_ENDS, note_episode
 from observer.state.records import AgentState, Capsule, Delivery, Occasion
-from observer.state.tags import CLOSING
 from triggers.episodes import Episode
 
 LAG = 5  # seconds by which the screen may show a clear or a compaction after the hook has told of it
-_TIMELESS = ("rule", "note", "branch", "condition")  # facts that hold whichever turn they came in
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,8 @@ class Arrival:
     pid: int
     started: float
     resumes_with_ours: bool = False  # a conversation that its program resumes still holds what we delivered
+    before_first_prompt: Capsule | None = None  # as the journal kept it
+    prompted: bool = False  # its hook has told of an earlier prompt, which the capsule may not have yet
 
 
 def occasion_of(state: AgentState, arrival: Arrival, now: float, says_carry_on: Callable[[str], bool]) -> Occasion:
@@ -75,12 +74,14 @@ def capsule_before(state: AgentState, arrival: Arrival, now: float) -> Capsule:
 
     A hook may tell of a clear before the screen does, and some programs call only after their first prompt is on it.
     """
-    capsule, last = state.capsule(arrival.project), state.delivered
-    if arrival.call.source == "clear" and state.cleared_at <= (last.at if last else 0):
-        return _with_episode(capsule, Episode("reset", now, "hook"))
-    if _first_prompt(capsule, arrival):
-        return _without_last_turn(capsule)
-    return capsule
+    capsule, kept = state.capsule(arrival.project), arrival.before_first_prompt
+    if kept and kept.reason == capsule.reason and _first_prompt(capsule, arrival):
+        capsule = kept
+    if arrival.call.source != "clear":
+        return capsule
+    if capsule.counters.answered and capsule.reason and capsule.reason.kind == "exit" and not capsule.reason.after:
+        capsule = replace(capsule, reason=None)  # the user has cleared away what the last start brought back
+    return _with_episode(capsule, Episode("reset", now, "hook"))
 
 
 def capsule_compacted(state: AgentState, arrival: Arrival, now: float) -> Capsule:
@@ -138,7 +139,7 @@ def _has_its_conversation(state: AgentState, arrival: Arrival) -> bool:
 def _asks_for_the_rest(state: AgentState, arrival: Arrival, says_carry_on: Callable[[str], bool]) -> bool:
     """Whether a session that began as new work is told to carry on, before it was told anything else."""
     call, last = arrival.call, state.delivered
-    if not (last and last.occasion == "new_work" and last.session == call.session):
+    if not (last and last.occasion == "new_work" and last.session == call.session) or arrival.prompted:
         return False
     if not (call.pointed or (call.prompt and says_carry_on(call.prompt))):
         return False
@@ -153,19 +154,6 @@ def _first_prompt(capsule: Capsule, arrival: Arrival) -> str:
         return ""
     prompts = [fact for fact in capsule.of("prompt") if fact.turn == counters.turn and fact.at >= arrival.started]
     return prompts[-1].text if prompts else ""
-
-
-def _without_last_turn(capsule: Capsule) -> Capsule:
-    """The request that the last prompt has replaced is the task again."""
-    turn = capsule.counters.turn - 1
-    facts = {key: fact for key, fact in capsule.facts.items() if fact.turn <= turn or fact.kind in _TIMELESS}
-    earlier = replace(capsule, facts=facts)
-    requests = [prompt for prompt in earlier.of("prompt") if prompt.tag != "remark"]
-    if requests and not earlier.of("task"):
-        facts["task"] = replace(requests[-1], id="task", kind="task", text=request_in(requests[-1]), weights=())
-    answered = any(reply.turn == turn and reply.tag in CLOSING for reply in earlier.of("reply"))
-    updated = capsule.reason.at if capsule.reason else capsule.updated
-    return replace(earlier, updated=updated, counters=replace(capsule.counters, turn=turn, answered=answered))
 
 
 def _with_episode(capsule: Capsule, episode: Episode) -> Capsule:

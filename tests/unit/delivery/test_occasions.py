@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from dataclasses import replace
 
 import pytest
 from talk import Talk
@@ -14,6 +15,7 @@ from observer.delivery.hook.handouts import KEPT_FOR, Handouts
 from observer.delivery.hook.occasion import occasion_of, occasion_unasked
 from observer.delivery.hook.parts import in_parts
 from observer.delivery.settings.changes import apply, has_second_hook, lacking, to_connect
+from observer.extraction import observations
 from observer.extraction.classifier import Classifier
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.manifest import manifest_of, render_manifest
@@ -53,7 +55,9 @@ class Scene(Talk):
         """Returns the occasion and the text, and records the delivery."""
         payload = {"hook_event_name": event, "source": source, "session_id": "two"} | fields
         call = read_call(json.dumps({key: value for key, value in payload.items() if value}).encode(), "/", rules)
-        arrival, state = arrival_of(call, program, PROJECT, self.pid, self.started), self.journal.state
+        arrival = arrival_of(call, program, PROJECT, self.pid, self.started)
+        arrival = replace(arrival, before_first_prompt=self.journal.before_first_prompt)
+        state = self.journal.state
         occasion = occasion_of(state, arrival, self.now, SAYS_CARRY_ON)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(time, "time", lambda: self.now)
@@ -93,6 +97,7 @@ def connect(program):
         (lambda scene: scene.happens("exit", QUIT_RULE), "startup", "new_work"),
         (lambda scene: scene.happens("reset"), "clear", "new_work"),
         (lambda scene: scene, "clear", "new_work"),
+        (lambda scene: scene.happens("exit"), "clear", "new_work"),
         (lambda scene: scene.works(2), "clear", "start"),
         (lambda scene: scene.works(2).happens("exit", QUIT_RULE), "startup", "start"),
         (lambda scene: scene.happens("ceiling", lasts=True), "clear", "start"),
@@ -112,6 +117,12 @@ def test_three_idle_days_make_new_work_and_an_agent_with_no_past_starts_in_full(
     assert scene.hook("startup")[0] == "new_work"
     scene.journal.state.capsules.clear()
     assert scene.hook("startup")[0] == "start"
+
+
+def test_a_clear_that_was_seen_late_is_not_taken_for_the_next_one(scene):
+    scene.hook("clear")
+    scene.happens("reset").user("Add a basket to the front page.").agent("It is added.")
+    assert scene.hook("clear")[0] == "new_work"
 
 
 def test_another_program_gets_everything_even_after_a_quit(scene):
@@ -157,6 +168,16 @@ def test_a_hook_that_comes_with_the_first_prompt_goes_by_that_prompt(scene, prom
     assert occasion == expected
     assert TASK in text and prompt not in text
     assert scene.hook(event="AfterTool", program="gemini") == ("running", "")
+
+
+def test_a_hook_that_comes_after_the_first_prompt_still_tells_what_was_running(scene):
+    scene.works(2).observe(observations.ToolStarted, "make deploy").happens("exit").user("Continue.")
+    assert "Running: `make deploy`" in scene.hook("startup")[1]
+
+
+def test_a_note_that_came_after_the_first_prompt_is_not_lost(scene):
+    scene.happens("exit").user("Continue.").note("open", "Price the basket")
+    assert "Price the basket" in scene.hook("startup")[1]
 
 
 def test_a_turn_that_an_earlier_process_began_is_no_first_prompt(scene):
