@@ -62,14 +62,17 @@ def test_after_a_clear_only_a_first_prompt_that_says_to_carry_on_brings_the_rest
 
 
 @pytest.mark.parametrize("daemon", ["alive", "dead"])
-def test_a_long_warm_start_comes_in_two_parts_that_count_as_one_delivery(world, pane, daemon):
+def test_a_long_warm_start_comes_in_two_parts_that_count_as_one_delivery(world, daemon):
+    world.run("connect", "claude", "--yes")
+    running = world.watch()
+    pane = world.working_agent(prefix="KEEPS_TRANSCRIPT=1")
     world.agent_pid = world.agent("shop").pid
     lines = [f"Column {number} holds {' '.join(f'w{number}x{n}' for n in range(50))}" for number in range(28)]
     for line in lines:
         world.say(pane, f"{line} => status: Working")
     wait_for(lambda: "Column 27" in world.file("shop"))
     if daemon == "dead":
-        world.daemon.kill()
+        running.kill()
     text = kill_and_start(world, pane)
     first, second = (f"[tmbridge]{part}" for part in text.split("[tmbridge]")[1:])
     assert max(len(first.encode()), len(second.encode())) <= 9800 < len(text)
