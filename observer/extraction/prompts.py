@@ -16,7 +16,7 @@ from observer.state.records import Fact, FactKind, Prompter
 from observer.state.tags import CLOSING, Role
 from observer.text.abridging import GAP, RULE_WEIGHT, Passage, ends, restored, within, without_rules
 from observer.text.pastes import Message, is_machine_line
-from observer.text.sentences import pieces, sentences
+from observer.text.sentences import is_question, pieces, sentences
 from observer.text.words import clip, counted, one_line
 
 STORED_PROMPT, STORED_PASTE, STORED_PLAN = 8000, 4000, 6000
@@ -42,8 +42,9 @@ def user_said(draft: Draft, text: str) -> None:
     if not passages:
         return
     previous_closed = draft.counters.answered
+    is_choice = bool(draft.of("offer")) and len(classifier.subject(text[:200])) <= 2 and not is_question(text)
     _start_turn(draft)
-    role = _role_of(_take_lasting(draft, said), bool(message.pasted))
+    role = _role_of(_take_lasting(draft, said), bool(message.pasted), is_choice)
     prompt = draft.message("prompt", passages, STORED_PROMPT, "user", role)
     if "".join(prompt.text.split()) != "".join(text.split()):
         prompt = replace(prompt, whole=draft.cleaned(ends(text, LONGEST_MESSAGE)))
@@ -127,7 +128,10 @@ def _take_lasting(draft: Draft, said: Said) -> list[UserKind]:
     return kinds
 
 
-def _role_of(kinds: list[UserKind], pasted: bool) -> Role:
+def _role_of(kinds: list[UserKind], pasted: bool, is_choice: bool) -> Role:
+    """`is_choice` says that it is a word or two after a question, such as "Postgres"."""
+    if is_choice and not pasted and set(kinds) == {"statement"}:
+        return "answer"
     if pasted or {"request", "decision", "statement"} & {*kinds}:
         return "request"
     return "answer" if "go-ahead" in kinds and set(kinds) <= {"go-ahead", "thanks"} else "remark"

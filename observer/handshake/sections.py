@@ -145,6 +145,12 @@ def _todo(fact: Fact) -> str:
     return f'{name}, in progress: "{fact.text}"' if fact.tag == "active" else f'{name}: "{fact.text}"'
 
 
+def _is_awaited(capsule: Capsule, job: Fact) -> bool:
+    """One that the agent has long worked past may be a server, or may have ended unseen."""
+    since = sum(step.at > job.at for step in capsule.of(*STEPS))
+    return job.at > capsule.open_since() and since <= (0 if job.tag == "attached" else STALE_REMARK)
+
+
 def _pending(capsule: Capsule) -> Iterator[Item]:
     """A list or a plan that the agent left behind when it closed its turn is history, and stands under Context."""
     open_since = capsule.open_since()
@@ -153,7 +159,7 @@ def _pending(capsule: Capsule) -> Iterator[Item]:
             yield _plain("Pending", _todo(fact), 2 if fact.tag == "active" else 3 + place / 20)
     reason = current_reason(capsule)
     for fact in capsule.of("job"):
-        if fact.at > open_since:
+        if _is_awaited(capsule, fact):
             state = "cut off" if reason and reason.kind == "exit" else "not seen to end"
             yield _plain("Pending", f"Background job {fact.key}, {state}: `{ends(fact.text, 160)}`", 4)
     for age, fact in _with_ages(capsule.of("pending", "offer")):
@@ -263,7 +269,7 @@ def _context(capsule: Capsule) -> Iterator[Item]:
             "Context", f"Left on the list of turn {left[-1].turn}, and perhaps done: {listed}", 4, len(left), 900
         )
     for fact in capsule.of("job"):
-        if fact.at <= open_since and not ((reason := current_reason(capsule)) and reason.kind == "exit"):
+        if not _is_awaited(capsule, fact) and not ((reason := current_reason(capsule)) and reason.kind == "exit"):
             yield _plain("Context", f"Background job {fact.key}, from turn {fact.turn}: `{ends(fact.text, 160)}`", 5)
     for fact in capsule.of("plan"):
         if turn - fact.turn < HISTORY_TURNS:

@@ -24,7 +24,8 @@ def test_thanks_and_a_rule_are_no_request():
 
 
 @pytest.mark.parametrize(
-    "request_", ["Update the README.", "Why is the search slow?", "commit and push", "make it blue", "Das Menü fehlt"]
+    "request_",
+    ["Update the README.", "Why is the search slow?", "commit and push", "make it blue", "Das Menü fehlt oben"],
 )
 def test_the_newest_request_is_the_task_and_stands_alone(request_):
     talk = Talk().user(TASK).edit("basket.py").agent("The basket is added. Shall I test it?").user(request_)
@@ -44,6 +45,11 @@ def test_a_pick_comes_with_the_proposal_that_it_answers():
     assert lead(talk.user("the second one")) == '- User: "the second one"'
     assert "2. Keep them in a table. Which do you want?" in talk.under("Current task")
     assert talk.under("Pending") == ""
+
+
+def test_a_word_after_a_question_is_a_choice():
+    talk = Talk().user(TASK).agent("Shall baskets go into Redis or Postgres?").user("Postgres")
+    assert talk.under("Current task") == '- User: "Postgres"\n  answering: "Shall baskets go into Redis or Postgres?"\n'
 
 
 def test_carry_on_in_a_turn_that_was_cut_off_comes_with_its_request_however_often_it_is_said():

@@ -150,3 +150,10 @@ def test_an_edit_that_the_program_applies_after_the_reply_leaves_the_turn_closed
 def test_without_git_a_file_says_whether_it_was_edited_after_the_last_commit():
     talk = working().edit("a.py").tool("git commit -m One", "[main 1111111] One").edit("b.py")
     assert talk.under("Files") == "- b.py (edited, after the last commit)\n- a.py (edited, before the last commit)\n"
+
+
+def test_a_job_that_the_agent_has_worked_past_keeps_its_id_and_is_not_pending():
+    talk = working().observe(observations.Job, "41", "rg rates", True, False)
+    assert "job 41" in talk.under("Pending")
+    assert talk.edit("a.py").under("Pending") == ""
+    assert "job 41" in talk.under("Context")

@@ -240,7 +240,7 @@ SERVE = {"command": "serve"}
             "",
             ("TodoList", (("Cut", "open"),), False, ("c",)),
         ),
-        (copilot, "apply_patch", "*** Begin Patch\n*** Add File: a.py\n+1", "", ("Edited", "a.py")),
+        (copilot, "apply_patch", "*** Begin Patch\n*** Add File: a.py\n+1", "", ("Edited", "a.py", False)),
         (goose, "text_editor", {"command": "view", "path": "a.py"}, PAGE, ("FileRead", "a.py")),
         (pi, "grep", {"pattern": "vat", "path": "shop", "limit": 5}, PAGE, ("ToolUsed", "grep", "vat shop", False)),
     ],
@@ -284,7 +284,7 @@ def test_aiders_reply_comes_after_the_steps_that_carry_it_out(tmp_path):
     )
     items = list(read_whole(readers()["aider"], path))
     assert [item[:2] for item in plain(items)[1:]] == [
-        ("Edited", "a.py"),
+        ("Edited", "a.py", False),
         ("ToolStarted", "make"),
         ("ToolRan", "make"),
         ("AgentSaid", "Capped."),
