@@ -284,7 +284,7 @@ def test_aiders_reply_comes_after_the_steps_that_carry_it_out(tmp_path):
     )
     items = list(read_whole(readers()["aider"], path))
     assert [item[:2] for item in plain(items)[1:]] == [
-        ("Edited", "a.py", False),
+        ("Edited", "a.py"),
         ("ToolStarted", "make"),
         ("ToolRan", "make"),
         ("AgentSaid", "Capped."),
