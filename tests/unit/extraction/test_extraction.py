@@ -1,10 +1,12 @@
 import re
 
+import msgspec
 import pytest
 from talk import ORDERS, START, Talk
 
 from observer.config.schema import Config
 from observer.extraction import observations, second_reader
+from observer.state.forgetting import shown_row, tombstone_for
 from observer.state.notes import Note, note_row
 from observer.state.rows import episode_row
 from triggers.episodes import Change, Episode
@@ -124,6 +126,7 @@ def test_a_lifted_rule_goes_and_its_neighbour_stays(lifting):
         "Push the branch and open a PR against main.",
         "You can push the branch now.",
         "You can push to main this once.",
+        "You can push to main, just for today.",
         "You can read migrations/ now.",
         "Scrap the migrations page.",
         "The main page no longer loads after a push.",
@@ -238,6 +241,13 @@ def test_every_typed_word_is_in_the_ledger_even_between_two_logs():
     talk = Talk().user(f"{log}\nkeep the old ids as they are\n{log}")
     assert any("keep the old ids" in fact.whole for row in talk.journal.unsaved for fact in row.data.add)
     assert not any(fact.whole for fact in talk.journal.capsule.facts.values())
+    stone = tombstone_for("keep the old ids", talk.now, False)
+    assert b"old ids" not in msgspec.json.encode([shown_row(row, [stone]) for row in talk.journal.unsaved])
+
+
+def test_a_rewind_takes_back_the_repeat_of_a_rule_and_not_the_rule():
+    talk = Talk().user("Never push to main.").user(f"{TASK}. Never push to main.")
+    assert "Never push to main." in talk.observe(observations.Rewound, talk.now).under("Standing rules")
 
 
 def test_an_order_typed_under_a_log_is_quoted_and_is_no_rule():

@@ -129,6 +129,13 @@ def test_a_rule_said_in_passing_in_turn_1_is_there_in_turn_300_and_gaps_are_coun
     assert len(talk.handshake) <= 9000
 
 
+def test_the_first_message_outlasts_any_number_that_weigh_more():
+    talk = Talk().user("Our auditors like their sums in pence")
+    for number in range(160):
+        talk.user(f"Only use w{number}a, w{number}b and w{number}c")
+    assert "Our auditors like their sums in pence" in talk.handshake
+
+
 def test_words_that_were_said_once_outlast_hundreds_of_messages_that_are_alike():
     talk = long_session(20, "Add a basket page").user("Our auditors like their sums in pence").agent("Fine.")
     for number in range(280):

@@ -71,3 +71,18 @@ def test_a_spinner_is_saved_once_it_rests_and_a_new_line_at_once(tmp_path):
     assert "Working 1s" in saved.read_text()  # with which `two` was logged
     log.catch_up(104)
     assert "Working 2s" in saved.read_text()
+
+
+def test_tool_calls_alone_reach_the_handshake_a_little_later_and_a_remark_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("observer.writer.agent_store.STEPS_LAG", 3600)
+    store = AgentStore(str(tmp_path), "work")
+    talk, handshake = Talk(store.journal).user("Add a basket to the shop"), Path(store.folder, "HANDSHAKE.md")
+    store.flush(talk.now)
+    store.flush(talk.tool("make first").now)
+    assert "make first" not in handshake.read_text()
+    store.flush(talk.agent("The first part is built.", False).now)
+    assert "make first" in handshake.read_text()
+    store.flush(talk.tool("make second").now)
+    monkeypatch.setattr("observer.writer.agent_store.STEPS_LAG", 0)
+    assert store.has_work and store.flush(talk.now)
+    assert "make second" in handshake.read_text()
