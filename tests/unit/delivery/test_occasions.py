@@ -5,6 +5,7 @@ import re
 import time
 from dataclasses import replace
 
+import msgspec
 import pytest
 from talk import Talk
 
@@ -17,12 +18,17 @@ from observer.delivery.hook.parts import in_parts
 from observer.delivery.settings.changes import apply, has_second_hook, lacking, to_connect
 from observer.extraction import observations
 from observer.extraction.classifier import Classifier
-from observer.memory.lasting import LastingMemoryCache
+from observer.memory.lasting import LastingMemory, LastingMemoryCache
 from observer.memory.manifest import manifest_of, render_manifest
+from observer.memory.vault.composing import compose
+from observer.memory.vault.memory import Memory
+from observer.memory.vault.reading import Contents
 from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE, warm_start
 from observer.operations.hook_answer import answer_for, arrival_of
 from observer.programs.registry import connectors
+from observer.state.forgetting import tombstone_for
 from observer.state.notes import Note, note_row
+from observer.state.records import Data, Row, stamp
 from observer.state.rows import episode_row
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Change, Episode
@@ -297,3 +303,73 @@ def test_a_snapshot_comes_only_with_something_to_add_and_never_says_commit(scene
     text = scene.hook("startup")[1]
     assert "STATE_SNAPSHOT" in text
     assert "COMMIT" not in text + render_manifest(manifest_of(scene.journal.state))
+
+
+def test_a_resumed_conversation_is_still_owed_what_its_last_compaction_dropped(scene):
+    scene.hook("startup", session_id="one")
+    assert scene.happens("compaction").happens("exit").hook("resume", session_id="one")[0] == "compaction"
+
+
+def test_a_resumed_conversation_is_told_of_rules_that_only_another_was_given(scene, monkeypatch):
+    made = compose("Money is kept in cents", scene.now, scene.now + 86400, {"author": "person", "kind": "rule"})
+    memory = Memory("0.md", made.fields, made.body)
+    monkeypatch.setattr(scene.cache, "lasting", lambda *_: LastingMemory(Contents({"0.md": memory}), [memory]))
+    assert "in cents" in scene.happens("exit").hook("startup")[1]
+    assert ["in cents" in scene.hook("resume", session_id="one")[1] for _ in range(2)] == [True, False]
+
+
+def test_a_compaction_that_was_seen_late_is_not_taken_for_the_next_one(scene):
+    scene.user("Find the leak.").agent("The pool is never closed.", False).hook("compact")
+    scene.now -= 8  # the screen shows it two seconds after the hook
+    scene.happens("compaction").now += 60
+    assert "pool is never" in scene.hook("compact")[1]
+
+
+def test_after_a_compaction_the_agents_word_on_what_is_next_is_left_to_the_summary(scene):
+    scene.user("Go on with the export.").agent("Next I will write the data rows.")
+    assert "data rows" in scene.under("Pending")
+    assert "data rows" not in scene.hook("compact")[1]
+
+
+def test_the_rest_is_owed_only_to_the_session_that_began_as_new_work(scene):
+    scene.hook("clear")
+    assert scene.hook(event="UserPromptSubmit", rules=True, prompt="Continue.", session_id="other")[0] == "running"
+
+
+def test_a_clear_after_a_kill_at_a_limit_is_no_new_work(scene):
+    assert scene.happens("rate_limit").happens("exit").hook("clear")[0] == "start"
+
+
+def test_a_program_that_keeps_its_sessions_id_over_a_clear_has_lost_that_conversation(scene):
+    assert scene.happens("reset").hook(event="BeforeAgent", program="gemini", session_id="one")[0] == "new_work"
+
+
+def test_the_capsule_before_a_first_prompt_is_the_earliest_and_serves_only_its_own_session(scene):
+    journal = scene.happens("exit").user("Continue.").journal
+    kept, counters = journal.before_first_prompt, journal.capsule.counters
+    for turn in (counters.turn - 1, counters.turn):  # the transcript replaces the screen's reading
+        data = Data(counters=msgspec.structs.replace(counters, turn=turn))
+        journal.record(Row(timestamp=stamp(scene.now), event="Read again.", data=data))
+    assert journal.before_first_prompt is kept
+    scene.agent("The footer is written.").happens("exit").user("Continue.")
+    journal.before_first_prompt = kept
+    assert "footer" in scene.hook("startup")[1]
+
+
+def test_what_was_purged_comes_back_neither_from_a_kept_capsule_nor_in_a_brief(scene, tmp_path):
+    scene.happens("exit").user("Continue.")
+    data = Data(tombstone=tombstone_for("Acme Holdings", scene.now, True))
+    scene.journal.record(Row(timestamp=stamp(scene.now), event="Forgot.", data=data))
+    assert scene.journal.before_first_prompt is None
+    (tmp_path / "s/subagents").mkdir(parents=True)
+    (tmp_path / "s/subagents/agent-a.jsonl").write_text(
+        '{"type": "user", "message": {"content": "Bill Acme Holdings"}}\n'
+    )
+    text = scene.hook("compact", agent_id="a", transcript_path=str(tmp_path / "s.jsonl"))[1]
+    assert "> Bill" in text and "Acme" not in text
+
+
+def test_no_part_ends_with_a_bare_heading():
+    above, below = (f"- {'x' * size}\n" for size in (9000, 5000))
+    first, second = in_parts(lambda size: f"[tmbridge]\n{above}Done:\n# Handshake\n## Files\n{below}")
+    assert "# Handshake\n## Files" in second and "#" not in first
