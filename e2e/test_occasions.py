@@ -1,4 +1,4 @@
-"""What real Claude Code and Codex give their model on each occasion."""
+"""What the real programs give their model on each occasion."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 
 from desk import NAME
 from mock_api import Reply
-from programs import PROGRAMS, Claude, Codex
+from programs import PROGRAMS, Aider, Claude, Codex
 from story import RULE, TASK, give_rule_and_task
 
 both = pytest.mark.parametrize("program", [Claude, Codex], ids=lambda program: program.name)
@@ -81,7 +81,8 @@ def test_after_a_clear_come_the_rules_alone_and_the_rest_only_if_asked(desk, pro
     assert request.text.count("## Standing rules") == 1
 
 
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.name)
+# aider summarises without showing it.
+@pytest.mark.parametrize("program", [each for each in PROGRAMS if each is not Aider], ids=lambda program: program.name)
 def test_after_a_compaction_nothing_says_where_the_work_stopped(desk, program):
     agent = connected(desk, program)
     give_rule_and_task(agent)
@@ -100,4 +101,6 @@ def test_its_own_conversation_is_given_nothing_more(desk, program, command):
     desk.kill()
     desk.say(command)
     agent.wait_started()
-    assert ours(agent.turn("Continue.")[0]) == before != []
+    given = ours(agent.turn("Continue.")[0])
+    print(*given, desk.tmbridge("log", NAME))
+    assert given == before != []

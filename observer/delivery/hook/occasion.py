@@ -44,13 +44,13 @@ def occasion_of(state: AgentState, arrival: Arrival, now: float, says_carry_on: 
         return "compaction"
     if call.pointed:
         return "start"
-    if _has_its_conversation(state, arrival):
+    capsule = capsule_before(state, arrival, now)
+    if _has_its_conversation(capsule, call, state.cleared_at):
         if arrival.resumes_with_ours and not (last and last.at < state.compacted_at - LAG):
             return "resume"
         return "compaction"  # it too has the conversation, and lacks what we had added to it
     if last and last.program not in ("", arrival.program):
         return "start"
-    capsule = capsule_before(state, arrival, now)
     if not (capsule.counters.turn and is_previous_work(capsule, now)):
         return "start"
     prompt = call.prompt or _first_prompt(state.capsule(arrival.project), arrival)
@@ -126,14 +126,13 @@ def _was_compacted(state: AgentState, arrival: Arrival) -> bool:
     return state.compacted_at > max(answered, arrival.started, state.cleared_at)
 
 
-def _has_its_conversation(state: AgentState, arrival: Arrival) -> bool:
+def _has_its_conversation(capsule: Capsule, call: Call, cleared_at: float) -> bool:
     """Whether the program has loaded the conversation that we would tell it of."""
-    call, capsule = arrival.call, state.capsule(arrival.project)
     if not call.session or call.session != capsule.session:
         return False
     if call.source:
         return bool(call.source == "resume")
-    return any(reply.session == call.session and reply.at > state.cleared_at for reply in capsule.of("reply"))
+    return any(reply.session == call.session and reply.at > cleared_at for reply in capsule.of("reply"))
 
 
 def _asks_for_the_rest(state: AgentState, arrival: Arrival, says_carry_on: Callable[[str], bool]) -> bool:

@@ -28,7 +28,7 @@ from observer.operations.hook_answer import answer_for, arrival_of
 from observer.programs.registry import connectors
 from observer.state.forgetting import tombstone_for
 from observer.state.notes import Note, note_row
-from observer.state.records import Data, Row, stamp
+from observer.state.records import Data, Row, Seat, stamp
 from observer.state.rows import episode_row
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Change, Episode
@@ -303,6 +303,11 @@ def test_a_snapshot_comes_only_with_something_to_add_and_never_says_commit(scene
     text = scene.hook("startup")[1]
     assert "STATE_SNAPSHOT" in text
     assert "COMMIT" not in text + render_manifest(manifest_of(scene.journal.state))
+
+
+def test_a_resumed_conversation_is_known_after_its_first_prompt_was_put_down_to_a_new_session(scene):
+    scene.happens("exit").pipeline.sit(Seat("codex", PROJECT, "not known yet"), scene.now, running=True)
+    assert scene.user("Continue.").hook("resume", program="codex", session_id="one") == ("resume", "")
 
 
 def test_a_resumed_conversation_is_still_owed_what_its_last_compaction_dropped(scene):
