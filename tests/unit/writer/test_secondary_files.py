@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
+from talk import Talk
 
 from observer.base.paths import HANDSHAKE, WARM_START, project_folder
 from observer.state.records import Data, Fact, Row, stamp
@@ -75,7 +76,7 @@ def test_a_spinner_is_saved_once_it_rests_and_a_new_line_at_once(tmp_path):
 
 def test_tool_calls_alone_reach_the_handshake_a_little_later_and_a_remark_at_once(tmp_path, monkeypatch):
     monkeypatch.setattr("observer.writer.agent_store.STEPS_LAG", 3600)
-    store = AgentStore(str(tmp_path), "work")
+    store = agent_store.AgentStore(str(tmp_path), "work")
     talk, handshake = Talk(store.journal).user("Add a basket to the shop"), Path(store.folder, "HANDSHAKE.md")
     store.flush(talk.now)
     store.flush(talk.tool("make first").now)
