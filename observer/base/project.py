@@ -8,8 +8,9 @@ NO_COMMIT = "none"  # the head of a repository before its first commit
 
 
 def repository_of(folder: str) -> str | None:
+    """An empty `.git` folder, such as a sandbox leaves behind, makes none."""
     path = os.path.realpath(on_disk(folder))
-    while not os.path.exists(os.path.join(path, ".git")):
+    while not (os.path.isfile(f"{path}/.git") or os.path.lexists(f"{path}/.git/HEAD")):
         parent = os.path.dirname(path)
         if parent == path:
             return None

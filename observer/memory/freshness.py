@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from observer.base.project import repository_of
 from observer.memory.boards import done_on_boards
 from observer.sources.git import MOST_COUNTED, GitError, commits_since
 from observer.state.records import Capsule, day
@@ -21,7 +20,7 @@ def staleness(capsule: Capsule, boards: tuple[str, ...]) -> list[str]:
             f"stale: the board {board} shows as done what is open here: {', '.join(items[:MOST_NAMED])}{more}"
         )
     try:
-        return _commits(capsule) + warnings if os.path.exists(os.path.join(capsule.project, ".git")) else warnings
+        return _commits(capsule) + warnings if repository_of(capsule.project) == capsule.project else warnings
     except GitError as error:
         return [f"freshness was not checked: {error}", *warnings]
 
