@@ -141,12 +141,13 @@ class Wording(Strict, frozen=True, kw_only=True):
 class Launch(Strict, frozen=True, kw_only=True):
     """How to read the program's command line. A flag that is not listed takes one value."""
 
-    drop: tuple[str, ...] = ()  # flags that resume a session or give a first prompt
-    resume: tuple[str, ...] = ()  # what follows the program's name to resume the session `{id}`
+    drop: tuple[str, ...] = ()  # flags and subcommands that resume a session, give a first prompt or choose a folder
+    resume: tuple[str, ...] = ()  # what follows the program's arguments to resume the session `{id}`
     attach: tuple[str, ...] = ()  # subcommands that show a session which is already running elsewhere
+    one_off: tuple[str, ...] = ()  # flags and subcommands with which it does one job and ends
     switches: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
-    words: Literal["prompt", "paths"] = "prompt"  # what stands without a flag
+    words: Literal["prompt", "paths", "folder"] = "prompt"  # what stands without a flag
     subcommand: str | None = None  # the one that starts a session; it is put first, since the flags are its own
 
 

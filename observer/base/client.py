@@ -9,6 +9,9 @@ from observer.base.paths import socket_path
 
 PROTOCOL = 1
 PLAIN = b"="  # starts an answer that is text to print
+DAEMON_DOWN = (
+    "the daemon is not running, so nothing new is recorded; start it with `tmbridge service start` or `tmbridge watch`"
+)
 
 
 class NoDaemon(Exception):
@@ -75,3 +78,11 @@ def ask(home: str, request: dict[str, object], deadline: float = 5.0) -> dict[st
     if "error" in reply:
         raise Refused(str(reply["error"]))
     return reply
+
+
+def daemon_runs(home: str) -> bool:
+    try:
+        ask(home, {"op": "status", "agent": "-"}, 3)
+    except (NoDaemon, Refused):
+        return False
+    return True

@@ -1,12 +1,13 @@
 """The commands `tmbridge reanchor` and `tmbridge reboot`."""
 
 import os
+import shlex
 import signal
 from typing import Annotated
 
 import typer
 
-from observer.base.errors import Refused
+from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
 from observer.cli.common import AgentName, ConfigFile, Json, agent_named, configured, say, say_json
 
@@ -19,8 +20,8 @@ _ROUTES = {
 
 def reanchor(name: AgentName = None, config: ConfigFile = None, as_json: Json = False) -> None:
     """Type a pointer to the handshake into an idle agent's pane."""
-    from observer.delivery.typing.keyboard import Declined
-    from observer.operations.reboot import Rebooter
+    from observer.actions.keyboard import Declined
+    from observer.actions.reboot import Rebooter
 
     name = agent_named(name)
     try:
@@ -36,21 +37,37 @@ def reanchor(name: AgentName = None, config: ConfigFile = None, as_json: Json = 
 def reboot(
     name: AgentName = None,
     program: Annotated[str | None, typer.Option("--as", help="Carry the work on in this program.")] = None,
+    back: Annotated[bool, typer.Option("--back", help="Return to the program that another took over from.")] = False,
     carry_on: Annotated[bool, typer.Option("--carry-on", help="Tell it to go on with its task.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Bring its conversation back too.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be started.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Even during a compaction.")] = False,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for it to come back.")] = 60,
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
     """Save an agent's state, end it, and start it again warm."""
+    from observer.actions.reboot import Order, Rebooter
+    from observer.actions.variables import masked
     from observer.base.lineage import ancestors
-    from observer.operations.reboot import Rebooter
     from observer.store.agents import load_agent
 
     home = state_home()
     name = agent_named(name)
-    restorer = Rebooter(home, name, configured(config))
+    if back and program:
+        raise BadUsage("give --back or --as, not both")
+    rebooter = Rebooter(home, name, configured(config))
+    order = Order("reboot", program, back, resume, carry_on, force, timeout)
+    if dry_run:
+        plan = rebooter.dry_run(order)
+        command = masked(plan.resuming or plan.command)
+        if as_json:
+            say_json(
+                {"agent": name, "dry_run": True, "command": command, "folder": plan.folder, "reason": plan.why_fresh}
+            )
+        else:
+            say(f"{name} would be started in {plan.folder} as: {shlex.join(command)}")
+        return
     seat = load_agent(home, name).state.seat
     signal.signal(signal.SIGHUP, lambda *_: None)  # the reboot may take this very terminal away
     if seat and any(each.pid == seat.pid for each in ancestors(os.getpid())):
@@ -58,7 +75,7 @@ def reboot(
         if os.fork():
             return
         _leave_the_agent()
-    done = restorer.reboot(program, carry_on, force, timeout, resume)
+    done = rebooter.reboot(order)
     route, size = (done.delivery.route, done.delivery.size) if done.delivery else ("resume", 0)
     if as_json:
         say_json({"agent": name, "route": route, "size": size, "resumed": done.resumed, "reason": done.why_fresh})

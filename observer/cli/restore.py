@@ -36,8 +36,8 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Bring back the agents that went down with tmux or the machine."""
-    from observer.operations.restore import Restorer
-    from observer.operations.status import DAEMON_DOWN, current_report
+    from observer.actions.restore import Restorer
+    from observer.base.client import DAEMON_DOWN, daemon_runs
 
     home = state_home()
     chosen = [agent_named(name) for name in names or ()]
@@ -54,7 +54,7 @@ def restore(
                 say(f"  not brought back, since they may hold secrets: {', '.join(each.missing_variables)}", "yellow")
             for warning in each.warnings:
                 say(f"  {warning}", "yellow")
-        if not current_report(home).daemon.running:
+        if not daemon_runs(home):
             say(f"Nothing watches them: {DAEMON_DOWN}", "yellow")
     if failed := [each.agent for each in outcomes if each.result == "failed"]:
         raise Refused(f"not restored: {', '.join(failed)}")

@@ -55,7 +55,8 @@ def table(agents: list[AgentReport], width: int | None = None) -> tuple[list[str
         taken = {name: _GAP + _width(name, rows, widest.get(name, width)) for name in HEADER if name != "TASK"}
         empty = [name for name in taken if name != "NEEDS" and all(row[name] == "-" for row in rows)]
         for name in dict.fromkeys([*empty, *_GIVEN_UP_FIRST]):
-            if width - sum(taken.values()) < _LEAST_FOR_TASK:
+            stands_in = name == "PROGRAM" and any(agent.stands_in_for for agent in agents)
+            if width - sum(taken.values()) < _LEAST_FOR_TASK and not stands_in:
                 header.remove(name)
                 del taken[name]
         widest["TASK"] = max(width - sum(taken.values()), len("TASK"))
@@ -79,16 +80,21 @@ def _short_folder(folder: str) -> str:
     return folder if len(folder) <= _WIDEST["FOLDER"] else f"…/{os.path.basename(folder)}"
 
 
+def _clock(timestamp: str) -> str:
+    moment = datetime.fromisoformat(timestamp).astimezone()
+    return moment.strftime("%H:%M" if abs(moment.timestamp() - datetime.now().timestamp()) < 86400 else "%b %d")
+
+
 def _cells(agent: AgentReport) -> tuple[str, ...]:
     from observer.operations.needs import shown_needs
 
     episode: str = agent.episode.kind if agent.episode else "-"
     if agent.episode and agent.episode.resets_at:
-        resets = datetime.fromisoformat(agent.episode.resets_at).astimezone()
-        episode += resets.strftime(
-            " to %H:%M" if abs(resets.timestamp() - datetime.now().timestamp()) < 86400 else " to %b %d"
-        )
+        episode += f" to {_clock(agent.episode.resets_at)}"
     program = agent.program or "-"
+    if agent.stands_in_for:
+        until = f", until {_clock(agent.stands_in_until)}" if agent.stands_in_until else ""
+        program += f" (for {agent.stands_in_for}{until})"
     if agent.remote:
         program += " (remote)"
     used = "-" if agent.context_used is None else f"{agent.context_used}%"

@@ -46,6 +46,7 @@ class AgentSettings(Strict, frozen=True, kw_only=True):
     resume: Annotated[bool, about("Tell it to carry on once a limit has reset, or after a 5xx.")] = False
     fallback: Annotated[str | None, about("The program that takes the work over when a limit has stopped it.")] = None
     fallback_after: Annotated[Seconds, about("Only if the limit's reset is more than these seconds away.")] = 1800
+    fallback_return: Annotated[bool, about("Go back to the first program once its limit has reset.")] = True
     max_actions: Annotated[int, Meta(ge=1, le=20, description="The most acts of each kind that it gets in a day.")] = 6
     backoff: Annotated[float, Meta(gt=0, description="Seconds before a second try. It doubles each time.")] = 60
     reads: Annotated[tuple[Name, ...] | None, about("Replaces the general `reads`.")] = None

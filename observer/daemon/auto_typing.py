@@ -8,23 +8,21 @@ from functools import partial
 
 import structlog
 
+from observer.actions import autopilot
+from observer.actions.keyboard import Declined, Keyboard, pointer
+from observer.actions.leads import AFTER_COMPACTION, AFTER_LIMIT, AFTER_SERVER_FAULT
+from observer.actions.reboot import Order, Rebooted, Rebooter
 from observer.base.marker import MARKER
 from observer.base.tmux import Tmux
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.background import RunInBackground
-from observer.delivery.typing import autopilot
-from observer.delivery.typing.keyboard import Declined, Keyboard, pointer
-from observer.operations.reboot import Rebooter
 from observer.state.records import Act, ActKind, Delivery
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore
 
 log = structlog.get_logger()
 RETRY = 5.0  # seconds after an act was declined
-AFTER_COMPACTION = "Your context was compacted."
-AFTER_LIMIT = "The limit should be over: carry on where you stopped."
-AFTER_SERVER_FAULT = "The server's error may be over: carry on where you stopped."
 
 
 class AutoTyper:
@@ -47,8 +45,10 @@ class AutoTyper:
         store.warn("capped", f"automatic {due.kind}: {capped}" if due and due.capped else None)
         if not due or due.capped or time.monotonic() < self._quiet_until.get(name, 0):
             return
-        if due.kind == "reboot":
-            self._fall_back(store, settings.fallback or "")
+        if due.kind == "fallback":
+            self._reboot(store, Order("fallback", program=settings.fallback))
+        elif due.kind == "return":
+            self._reboot(store, Order("return", back=True))
         elif watcher.doing == "idle":
             self._type(watcher, due.kind, now)
 
@@ -57,10 +57,10 @@ class AutoTyper:
         lead = AFTER_COMPACTION
         if kind == "resume":
             lead = AFTER_LIMIT if "rate_limit" in store.journal.state.episodes else AFTER_SERVER_FAULT
-        typed = None
+        lead, typed = store.journal.state.owed or lead, None
         # An agent that has its context is sent to no file: reading one may stop it at a permission prompt.
         text = f"{MARKER} {lead}"
-        if autopilot.is_owed_handshake(store.journal.state):
+        if store.journal.state.owed or autopilot.is_owed_handshake(store.journal.state):
             store.refresh()  # the saved warm start may lag
             text = pointer(store.home, store.name, seat.project, lead)
             if seat.remote:
@@ -76,21 +76,21 @@ class AutoTyper:
         fault = result.exception()
         if self._was_declined(store.name, kind, fault):
             return
-        store.journal.record(act_row(Act(kind, time.time()), str(fault or "")))
-        last = store.journal.state.delivered
-        if typed and not fault and not (last and last.at > typed.at):  # our prompt may have set the hook off
+        store.journal.record(act_row(Act(kind, time.time(), str(fault or ""))))
+        if typed and not fault:
             store.journal.record(delivery_row(typed))
 
-    def _fall_back(self, store: AgentStore, program: str) -> None:
-        rebooter = Rebooter(store.home, store.name, self._fleet.config)
+    def _reboot(self, store: AgentStore, order: Order) -> None:
+        rebooter, handover = Rebooter(store.home, store.name, self._fleet.config), store.journal.state.handover
+        into = handover.seat.runs if order.back and handover else order.program
         self._quiet_until[store.name] = float("inf")
-        self._in_background(partial(rebooter.fall_back, program), partial(self._fell_back, store, program))
+        self._in_background(partial(rebooter.reboot, order), partial(self._rebooted, store, order.kind, into))
 
-    def _fell_back(self, store: AgentStore, program: str, result: Future[None]) -> None:
+    def _rebooted(self, store: AgentStore, kind: ActKind, into: str | None, result: Future[Rebooted]) -> None:
         """The reboot records itself, so only a failure is left to record."""
         fault = result.exception()
-        if not self._was_declined(store.name, "fallback", fault) and fault:
-            store.journal.record(act_row(Act("reboot", time.time()), str(fault), program))
+        if not self._was_declined(store.name, kind, fault) and fault:
+            store.journal.record(act_row(Act(kind, time.time(), str(fault)), into))
 
     def _was_declined(self, name: str, act: str, fault: BaseException | None) -> bool:
         """Ends an attempt. The reason for declining is logged when it changes."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from itertools import takewhile
 
+from observer.actions.autopilot import LIMIT_GRACE, due
 from observer.daemon.agents.watcher import Watcher
-from observer.delivery.typing.autopilot import LIMIT_GRACE, due
+from observer.operations.needs import failed_handover
 from observer.state.records import seconds
 from triggers.episodes import ERRORS
 from triggers.signals import region_of, signal_in
@@ -35,6 +36,6 @@ def _autopilot_resumes(watcher: Watcher, now: float) -> bool:
     settings = watcher.pipeline.config.agent(state.name)
     # A fallback is due soon or never; a resume may be days away.
     planned = due(state, settings, now + LIMIT_GRACE) or due(state, settings, now + LONGEST_LIMIT)
-    if not planned or planned.kind == "reanchor" or "capped" in watcher.store.warnings:
+    if not planned or planned.kind == "reanchor" or failed_handover(state) or "capped" in watcher.store.warnings:
         return False
     return due(state, settings, now - OVERDUE) is None

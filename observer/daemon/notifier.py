@@ -16,9 +16,8 @@ from observer.daemon.agents.fleet import Fleet
 from observer.daemon.faults import describe
 from observer.daemon.turn_ends import TurnEnds
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
-from observer.operations.needs import is_rebooting
 from observer.sources.tmux.clients import is_looked_at
-from observer.state.fold import SESSION_ENDS
+from observer.state.fold import SESSION_ENDS, is_rebooting
 from observer.state.records import Row
 from observer.writer.agent_store import AgentStore
 from triggers.episodes import Episode

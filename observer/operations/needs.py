@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from observer.state.fold import REBOOT_TAKES
-from observer.state.records import AgentState, Fact
+from observer.state.fold import is_rebooting
+from observer.state.records import REBOOTS, AgentState, Fact
 from observer.text.words import clip, one_line
 
 NEEDS_RESTART_FOR = 86400
@@ -27,18 +27,25 @@ def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False
         return ["login"]
     if "waiting" in state.episodes or doing == "waiting" or open_question(state, doing):
         return ["answer"]
+    if state.owed and doing != "busy" and not is_rebooting(state, now):
+        return ["resume"]
     if doing != "idle" or carries_on:
         return []
     return [verb for kind, verb in _STALLS.items() if kind in state.episodes][:1]
 
 
+def failed_handover(state: AgentState) -> str | None:
+    """Why the autopilot's last change of program failed, while that is still wanted."""
+    for act in [act for act in state.acts if act.kind in REBOOTS and state.seat and act.at > state.seat.started][-1:]:
+        wanted = state.handover if act.kind == "return" else "rate_limit" in state.episodes
+        if act.fault and act.kind != "reboot" and wanted:
+            return f"the automatic {act.kind} failed: {act.fault}"
+    return None
+
+
 def shown_needs(needs: list[str]) -> list[str]:
     """The verbs as a person reads them."""
     return [_SHOWN_AS.get(need, need) for need in needs]
-
-
-def is_rebooting(state: AgentState, now: float) -> bool:
-    return any(act.kind == "reboot" and 0 <= now - act.at < REBOOT_TAKES for act in state.acts)
 
 
 def open_question(state: AgentState, doing: str) -> str | None:

@@ -10,7 +10,7 @@ from observer.extraction.commits import PULL_REQUEST
 from observer.extraction.draft import CAPS, RECENT
 from observer.extraction.prompts import request_in
 from observer.state.forgetting import covers
-from observer.state.records import AgentState, Fact, Row, seconds, stamp
+from observer.state.records import REBOOTS, AgentState, Fact, Row, seconds, stamp
 from observer.text.words import one_line
 from triggers.episodes import Episode
 from triggers.profile import Kind
@@ -129,7 +129,8 @@ def _asks_for_work(fact: Fact) -> bool:
 
 def _action_in(row: Row) -> Action | None:
     if row.data.act:
-        return Action(row.timestamp, row.data.act.kind, row.event, failed=row.event_code == "ERROR")
+        kind = "reboot" if row.data.act.kind in REBOOTS else row.data.act.kind
+        return Action(row.timestamp, kind, row.event, failed=row.event_code == "ERROR")
     if row.data.delivery:
         return Action(row.timestamp, "handshake", row.event)
     return None

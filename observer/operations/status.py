@@ -9,6 +9,7 @@ import time
 import msgspec
 
 from observer.base import client
+from observer.base.client import DAEMON_DOWN
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
 from observer.base.redact import printable
@@ -18,7 +19,7 @@ from observer.handshake.sections import answered_by
 from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.state_snapshot import operator_actions
-from observer.operations.needs import needs_of, open_question, shown_needs
+from observer.operations.needs import failed_handover, needs_of, open_question, shown_needs
 from observer.state.notes import with_notes
 from observer.state.records import AgentState, Capsule, FactKind, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
@@ -27,9 +28,6 @@ from observer.writer.pending_notes import with_pending
 from triggers.episodes import Episode
 from triggers.profile import Kind
 
-DAEMON_DOWN = (
-    "the daemon is not running, so nothing new is recorded; start it with `tmbridge service start` or `tmbridge watch`"
-)
 LONGEST_TASK = 300
 RULES_AGE = 30  # seconds for which the vault's rules are not read again
 NAMED_IN_LINE = 3
@@ -72,6 +70,8 @@ class AgentReport(msgspec.Struct):
     branch: str | None = None
     task: str | None = None
     question: str | None = None  # with which its last turn ended
+    stands_in_for: str | None = None  # the program that this one took over from
+    stands_in_until: str | None = None  # when that one's limit resets
 
 
 class DaemonReport(msgspec.Struct):
@@ -105,7 +105,7 @@ def agent_report(
     folder = agent_folder(home, state.name)
     episode = next((state.episodes[kind] for kind in _URGENCY if kind in state.episodes), None)
     stopped = episode is not None and episode.kind == "exit"
-    warnings = [*(warnings or []), *state.losses, *_set_aside_warnings(folder)]
+    warnings = [*(warnings or []), *state.losses, *_set_aside_warnings(folder), *filter(None, [failed_handover(state)])]
     project = _project_of(state)
     actions = operator_actions(state) | _rule_review(lasting_cache, state, project)
     needs = [*needs_of(state, doing, now, carries_on), *actions]
@@ -139,6 +139,9 @@ def agent_report(
         report.pane, report.socket = seat.pane, seat.socket
         report.pid = seat.pid if seat.pid and not stopped else None
         report.folder = seat.folder or project
+        if (handover := state.handover) and handover.seat.pid != seat.pid:
+            report.stands_in_for = handover.seat.runs
+            report.stands_in_until = stamp(handover.until) if handover.until else None
     return report
 
 

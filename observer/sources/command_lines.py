@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from observer.base.lineage import program_places
 from triggers.profile import Launch, Profile
@@ -21,27 +22,59 @@ def program_of(command: list[str], profiles: Iterable[Profile]) -> Profile | Non
 def _starts_agent(arguments: list[str], profile: Profile) -> bool:
     if profile.not_agent and profile.not_agent.match(shlex.join(arguments)):
         return False
-    words = list(flagged_words(arguments, profile.launch))
-    subcommand = next((word for flag, word in words if not flag), "")
-    return {subcommand, *(flag for flag, _ in words)}.isdisjoint(profile.other_commands)
+    return names_in(arguments, profile.launch).isdisjoint(profile.other_commands)
 
 
-def flagged_words(arguments: Sequence[str], launch: Launch) -> Iterator[tuple[str, str]]:
-    """Each word before `--`, after the flag that it is or whose value it is. A word that stands alone has no flag."""
-    flag = ""
-    values = 0
-    for word in arguments:
-        if word == "--":
-            return
-        if word.startswith("-") and " " not in word.partition("=")[0]:
-            flag = word.partition("=")[0]
-            values = 1 if "=" in word else 0
-        elif flag and flag not in launch.switches and _is_value(word, values, flag in launch.lists):
+class Word(NamedTuple):
+    """One word of a command line, and the part that it plays."""
+
+    text: str
+    flags: tuple[str, ...] = ()  # those that it is: several, if it is a cluster such as `-yc`
+    value_of: str = ""
+    doubtful: bool = False  # it stands alone, unless the flag before it takes more values than the profile knows
+
+    @property
+    def stands_alone(self) -> bool:
+        return not (self.flags or self.value_of)
+
+
+def names_in(arguments: Sequence[str], launch: Launch) -> set[str]:
+    """The flags, and the first word that stands alone before any `--`, which may be a subcommand."""
+    words = list(words_of(arguments[: [*arguments, "--"].index("--")], launch))
+    return {flag for word in words for flag in word.flags} | {*[word.text for word in words if word.stands_alone][:1]}
+
+
+def words_of(arguments: Sequence[str], launch: Launch) -> Iterator[Word]:
+    flag, values, flags_ended = "", 0, False
+    for text in arguments:
+        name = text.partition("=")[0]
+        if not flags_ended and text.startswith("-") and text != "-" and " " not in name:
+            flags, has_value = _flags_in(text, launch)
+            flag, values, flags_ended = flags[-1], int(has_value), text == "--"
+            yield Word(text, flags)
+            if flags_ended or has_value:
+                flag = ""
+        elif flag and _takes(flag, text, values, launch):
             values += 1
+            yield Word(text, value_of=flag)
         else:
-            flag = ""
-        yield flag, word
+            yield Word(text, doubtful=bool(flag) and flag not in (*launch.switches, *launch.drop))
 
 
-def _is_value(word: str, earlier: int, takes_many: bool) -> bool:
-    return not earlier or (takes_many and " " not in word.partition("(")[0])
+def _flags_in(text: str, launch: Launch) -> tuple[tuple[str, ...], bool]:
+    """The flags in a word, and whether the last one's value is in it too. In a cluster only the last can have one."""
+    name, equals, _ = text.partition("=")
+    if text.startswith("--") or name in (*launch.switches, *launch.drop, *launch.lists):
+        return (name,), bool(equals)
+    flags = []
+    for letter in name[1:]:
+        flags.append(f"-{letter}")
+        if flags[-1] not in launch.switches:
+            break
+    return tuple(flags) or (name,), len(text) > len(flags) + 1
+
+
+def _takes(flag: str, text: str, earlier: int, launch: Launch) -> bool:
+    if flag in launch.switches:
+        return not earlier and text in ("true", "false")
+    return not earlier or flag in launch.lists

@@ -20,6 +20,7 @@ from triggers.profile import Profile
 _HAS_PROC = os.path.exists("/proc/self/stat")
 # On macOS psutil lets the last two through for a process that is starting, ending or protected.
 PROCESS_ERRORS = (psutil.Error, OSError, SystemError)
+SUCCEEDS = "TMBRIDGE_SUCCEEDS"  # in a program on trial: the process whose place it is to take
 REMOTE = frozenset(
     {"ssh", "autossh", "mosh", "mosh-client", "et", "tsh", "docker", "docker-compose", "podman", "kubectl", "nerdctl"}
 )
@@ -51,13 +52,7 @@ class Occupant:
     bare_shell: bool = False
 
 
-def command_of(pid: int, started: float) -> list[str]:
-    with suppress(*PROCESS_ERRORS):
-        return _words(psutil.Process(pid)) if is_alive(pid, started) else []
-    return []
-
-
-def _words(process: psutil.Process) -> list[str]:
+def command_of(process: psutil.Process) -> list[str]:
     """A program that sets its own title leaves one string, with padding."""
     command = process.cmdline()
     if len(command) == 1 or (command and not any(command[1:])):
@@ -106,7 +101,7 @@ class ProcessTable:
             waiting.extend(self.children(pid))
             with suppress(*PROCESS_ERRORS):
                 process = psutil.Process(pid)
-                command = _words(process)
+                command = command_of(process)
                 if profile := program_of(command, profiles):
                     return Occupant(_described(process, profile, command))
                 name = os.path.basename(command[0]).lstrip("-") if command else ""
@@ -128,7 +123,7 @@ def _described(process: psutil.Process, profile: Profile, command: list[str]) ->
     with suppress(psutil.AccessDenied, OSError, SystemError):
         folder = process.cwd()
         environment = process.environ()
-    wanted = ("TMBRIDGE", *profile.variables)
+    wanted = ("TMBRIDGE", SUCCEEDS, *profile.variables)
     places = tuple(
         (key, value) for key, value in environment.items() if key.endswith(("HOME", "_DIR")) or key in wanted
     )

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from observer.state.fold_memory import fold_memory
-from observer.state.records import Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
+from observer.state.records import REBOOTS, Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
 from triggers.profile import TRIGGERS
@@ -53,6 +53,7 @@ def fold(state: AgentState, row: Row) -> None:
 
 def _fold_bookkeeping(state: AgentState, row: Row) -> None:
     data = row.data
+    _fold_handover(state, row)
     state.seat = data.seat or state.seat
     state.dismissed = data.dismissed or (state.dismissed and row.event_code != "BOOT")
     if data.went_down is not None or row.event_code == "BOOT":
@@ -68,6 +69,28 @@ def _fold_bookkeeping(state: AgentState, row: Row) -> None:
         state.delivered = data.delivery
     if data.act:
         state.acts = [*state.acts, data.act][-REMEMBERED_ACTS:]
+
+
+def _fold_handover(state: AgentState, row: Row) -> None:
+    """It lasts until the earlier program is back, or the user starts a program of their own choice."""
+    data = row.data
+    if row.event_code == "BOOT" and data.seat and data.seat.pid:
+        ours = state.went_down or is_rebooting(state, seconds(row.timestamp))
+        if not ours:
+            state.owed = ""
+        if state.handover and (not ours or data.seat.runs == state.handover.seat.runs):
+            state.handover = None
+    state.handover = state.handover or data.handover
+    typed = data.delivery and data.delivery.route in ("pointer", "typed")
+    if typed or any(fact.kind == "prompt" for fact in data.add):
+        state.owed = ""
+    state.owed = data.owed or state.owed
+
+
+def is_rebooting(state: AgentState, now: float) -> bool:
+    """Whether we have just ended the agent, to start it again."""
+    reboots = [act for act in state.acts if act.kind in REBOOTS][-1:]
+    return any(not act.fault and 0 <= now - act.at < REBOOT_TAKES for act in reboots)
 
 
 def _fold_facts(capsule: Capsule, row: Row, at: float) -> None:
@@ -113,8 +136,7 @@ def _fold_episode(state: AgentState, capsule: Capsule, episode: Episode, opens: 
             state.compacted_at = episode.at
         elif episode.kind == "reset":
             state.cleared_at = episode.at
-        rebooted = any(act.kind == "reboot" and 0 <= episode.at - act.at < REBOOT_TAKES for act in state.acts)
-        note_episode(capsule, episode, rebooted)
+        note_episode(capsule, episode, is_rebooting(state, episode.at))
     elif capsule.reason and (capsule.reason.kind, capsule.reason.at) == (episode.kind, episode.at):
         capsule.reason = msgspec.structs.replace(capsule.reason, until=episode.until)
 

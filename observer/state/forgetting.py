@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from observer.state.records import Fact, Row, Tombstone, seconds
+from observer.state.records import Fact, Origin, Row, Tombstone, seconds
 
 FORGOTTEN, PURGED = "[forgotten]", "[purged]"
 # What a wrap, a gutter or the capture log's own prefix can put into the middle of a text.
@@ -72,6 +72,9 @@ def shown_row(row: Row, stones: Sequence[Tombstone]) -> Row:
     data = msgspec.structs.replace(
         row.data, add=[fact for fact in row.data.add if fact not in gone], transcript=None, restored=None
     )
+    data.handover = None
+    if data.seat and is_forgotten(" ".join(data.seat.origin.command), at, stones):
+        data.seat = msgspec.structs.replace(data.seat, origin=Origin())
     if data.episode and is_forgotten(data.episode.text, data.episode.at, stones):
         data.episode = msgspec.structs.replace(data.episode, text=FORGOTTEN)
     items = [item for item in row.open_items if not item.endswith("…") and not is_forgotten(item, at, stones)]

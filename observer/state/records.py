@@ -24,7 +24,8 @@ _AT = attrgetter("at")
 Time = Annotated[float, msgspec.Meta(ge=-6e10, le=2.5e11)]  # seconds since 1970, as far as a date can show them
 EventCode = Literal["BOOT", "STATE_CHANGE", "LOCK_SET", "LOCK_RELEASE", "DECISION", "ERROR", "HEARTBEAT", "COMMIT"]
 Source = Literal["screen", "transcript", "git", "note"]
-ActKind = Literal["reanchor", "resume", "reboot"]
+ActKind = Literal["reanchor", "resume", "reboot", "fallback", "return"]
+REBOOTS: tuple[ActKind, ...] = ("reboot", "fallback", "return")  # a person's, and the autopilot's two
 Occasion = Literal[
     "start",  # after a kill, a limit, a ceiling or a reboot, or in another program
     "compaction",
@@ -103,6 +104,20 @@ class Counters(Struct, omit_defaults=True):
     answered: bool = True  # the last turn has ended
 
 
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """How an agent's process was started. In one that is stored, a word that may be a secret is masked."""
+
+    program: str = ""  # by its process, whichever profile reads its screen
+    command: tuple[str, ...] = ()
+    wrapper: tuple[str, ...] = ()  # what the user ran, where that started the program in turn
+    overwritten: bool = False  # a new title has taken the place of some of those words
+    confined: tuple[str, ...] = ()  # the ways in which the system holds it tighter than its tmux server
+    names: tuple[str, ...] = ()  # of all its variables
+    variables: tuple[tuple[str, str], ...] = ()  # those that are stored with their values
+    withheld: tuple[str, ...] = ()  # the names of those that may hold secrets
+    key_marks: tuple[tuple[str, str], ...] = ()  # for a key that goes with an address, enough to tell it from another
+
+
 class Seat(Struct, frozen=True, omit_defaults=True):
     """Where an agent runs, or last ran: its pane, its process and its project."""
 
@@ -117,12 +132,15 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     started: Time = 0
     remote: bool = False
     folder: str = ""
-    command: tuple[str, ...] = ()  # redacted, and without its launch prompt and resume flags
     window: str = ""  # its index; with the pane's, the position that outlives a tmux server
     pane_index: str = ""
     window_name: str = ""
-    variables: tuple[tuple[str, str], ...] = ()  # of its environment, to start it again with
-    withheld: tuple[str, ...] = ()  # the names of those that may hold secrets
+    origin: Origin = Origin()
+
+    @property
+    def runs(self) -> str:
+        """The program that its process is."""
+        return self.origin.program or self.program
 
 
 class Cursor(Struct, omit_defaults=True):
@@ -159,11 +177,22 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     turn: int = 0  # the last that it told of
 
 
-class Act(Struct, frozen=True):
+class Act(Struct, frozen=True, omit_defaults=True):
     """Something that we did to an agent: a reboot, or typing that nobody asked for just then."""
 
     kind: ActKind
     at: Time
+    fault: str = ""
+
+
+class Handover(Struct, frozen=True, omit_defaults=True):
+    """The program that an agent has left for another, and what it takes to return to it."""
+
+    seat: Seat
+    at: Time
+    conversation: Cursor | None = None
+    until: Time = 0  # when its limit resets
+    automatic: bool = False
 
 
 class Noted(Struct, frozen=True, omit_defaults=True):
@@ -231,6 +260,8 @@ class Data(Struct, omit_defaults=True):
     rules_given: dict[str, str] | None = None  # the vault's rules that it now has: by path, a checksum of the words
     dropped_rule: str = ""  # the id of one that no longer waits for the bank
     act: Act | None = None
+    handover: Handover | None = None
+    owed: str = ""  # a carry-on that is to be typed
     note: Noted | None = None
     claimed: list[Claim] = []
     fingerprints: Fingerprints | None = None
@@ -334,6 +365,8 @@ class AgentState(Struct):
     compacted_at: Time = 0
     cleared_at: Time = 0
     acts: list[Act] = []
+    handover: Handover | None = None  # while another program stands in
+    owed: str = ""  # a carry-on that has not been typed yet
     recent: list[Episode] = []
     written_at: Time = 0  # of the latest row, a heartbeat included
     folded: list[str] = []  # the latest files from `pending/`

@@ -14,7 +14,7 @@ from triggers.episodes import Change, Episode
 from triggers.profile import Kind
 
 MOST_OPEN_ITEMS = 10
-LONGEST_EPISODE_TEXT = 300
+LONGEST_EPISODE_TEXT, LONGEST_FAULT = 300, 500
 _RULED_LINE = re.compile("[─╌╭╮╰╯]{3,}")
 _OPENINGS: dict[Kind, str] = {
     "ceiling": "Reached a ceiling",
@@ -98,15 +98,16 @@ def delivery_row(delivery: Delivery) -> Row:
     )
 
 
-def act_row(act: Act, fault: str = "", into: str | None = None) -> Row:
+def act_row(act: Act, into: str | None = None) -> Row:
     what = {
         "reanchor": "Automatic re-anchor after a compaction",
         "resume": "Automatic resume",
-        "reboot": f"Reboot as {into}" if into else "Reboot",
-    }[act.kind]
-    row = Row(timestamp=stamp(act.at), event=f"{what} failed: {fault}." if fault else f"{what}.", data=Data(act=act))
-    if fault:
-        row.event_code, row.needs_operator = "ERROR", "CHECK"
+        "return": f"Return to {into}",
+    }.get(act.kind) or (f"Reboot as {into}" if into else "Reboot")
+    act = msgspec.structs.replace(act, fault=clip(redact(act.fault), LONGEST_FAULT))
+    row = Row(timestamp=stamp(act.at), event=f"{what}.", data=Data(act=act))
+    if act.fault:
+        row.event, row.event_code, row.needs_operator = f"{what} failed: {act.fault}.", "ERROR", "CHECK"
     return row
 
 

@@ -15,18 +15,20 @@ _ROLES = {"step": "request", "talk": "request", "follow-up": "request", "chore":
 def upgraded(content: bytes) -> bytes:
     """Raises `msgspec.DecodeError` for what is not a JSON object."""
     record = msgspec.json.decode(content, type=dict[str, Any])
-    _upgrade_facts(record)
+    _upgrade_parts(record)
     return msgspec.json.encode(record | {"v": FORMAT})
 
 
-def _upgrade_facts(value: Any) -> None:
+def _upgrade_parts(value: Any) -> None:
     if isinstance(value, list):
         for item in value:
-            _upgrade_facts(item)
+            _upgrade_parts(item)
     elif isinstance(value, dict) and value.keys() >= {"id", "kind", "speaker"}:
         _upgrade_fact(value)
+    elif isinstance(value, dict) and value.keys() >= {"program", "project", "session"}:
+        value["origin"] = {key: value.pop(key) for key in ("command", "variables", "withheld") if key in value}
     elif isinstance(value, dict):
-        _upgrade_facts(list(value.values()))
+        _upgrade_parts(list(value.values()))
 
 
 def _upgrade_fact(fact: dict[str, Any]) -> None:

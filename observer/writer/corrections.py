@@ -19,7 +19,8 @@ from observer.store.ledger import Ledger
 from observer.writer.agent_store import AgentStore
 
 _PROSE_KEYS = frozenset(
-    {"whole", "key", "event", "open_items", "text", "detail", "memory", "why", "rejected", "command", "filing"}
+    {"event", "open_items", "text", "whole", "key", "detail", "memory", "why", "rejected", "filing"}
+    | {"command", "wrapper", "owed", "fault"}
 )
 
 

@@ -5,10 +5,11 @@ import json
 import pytest
 from world import wait_for
 
+from observer.actions.autopilot import Due, due
+from observer.actions.obstacles import obstacle_to_fallback
 from observer.config.schema import AgentSettings
-from observer.delivery.typing.autopilot import Due, due
-from observer.delivery.typing.obstacles import obstacle_to_fallback
-from observer.state.records import Act, AgentState, Seat, stamp
+from observer.state.fold import fold
+from observer.state.records import Act, AgentState, Capsule, Counters, Data, Handover, Row, Seat, stamp
 from triggers.episodes import Episode
 from triggers.profile import built_in
 from triggers.view import Screen, read_view
@@ -54,12 +55,12 @@ def test_a_lost_login_is_never_retried():
 @pytest.mark.parametrize(
     ("program", "reset", "now", "expected"),
     [
-        ("claude", 7200, 10, Due("reboot", False)),
+        ("claude", 7200, 10, Due("fallback", False)),
         ("claude", 7200, 1, None),
         ("claude", 1700, 10, None),
         ("codex", 7200, 10, None),
         ("claude", None, 1700, None),
-        ("claude", None, 1900, Due("reboot", False)),
+        ("claude", None, 1900, Due("fallback", False)),
     ],
 )
 def test_a_fallback_is_due_only_for_a_long_limit_of_another_program(program, reset, now, expected):
@@ -70,7 +71,7 @@ def test_a_fallback_is_due_only_for_a_long_limit_of_another_program(program, res
 def test_a_fallback_that_keeps_failing_gives_way_to_the_resume():
     state = stopped_by(Episode("rate_limit", 0, "", resets_at=stamp(7200)))
     acts = acts_in_a_day(state, AgentSettings(fallback="codex", resume=True, max_actions=2))
-    assert acts == [("reboot", 5), ("reboot", 65), ("resume", 7205), ("resume", 7265)]
+    assert acts == [("fallback", 5), ("fallback", 65), ("resume", 7205), ("resume", 7265)]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,38 @@ def test_a_fallback_that_cannot_start_leaves_the_agent_running_and_is_tried_agai
     world.say(pane, "ok => notice: API Error: 429")
     wait_for(lambda: any("not on the agent's PATH" in row["event"] for row in world.rows("shop")))
     assert world.agent("shop").pid == pid
-    world.configure(json.dumps({"profile": "claude", "agents": settings, "commands": {"generic": "claude"}}))
+    world.configure(json.dumps({"profile": "claude", "agents": settings, "commands": {"generic": ["claude"]}}))
     wait_for(lambda: any("Carry on with the current task" in line for line in world.kept("submitted")))
     assert world.agent("shop").pid != pid
+
+
+def standing_in(answered=True, **fields):
+    handover = Handover(Seat("claude", "/p", "s", pid=1), 0, **{"until": 3600, "automatic": True} | fields)
+    capsule = Capsule("/p", counters=Counters(answered=answered))
+    return AgentState("a", seat=Seat("codex", "/p", "t", pid=2), handover=handover, capsules={"/p": capsule})
+
+
+@pytest.mark.parametrize(
+    ("state", "settings", "first"),
+    [
+        (standing_in(), {}, [("return", 3605)]),
+        (standing_in(), {"fallback_return": False}, []),
+        (standing_in(answered=False), {}, []),
+        (standing_in(automatic=False), {}, []),
+        (standing_in(until=0), {}, []),
+    ],
+)
+def test_only_its_own_fallback_is_undone_after_the_reset_at_the_end_of_a_turn(state, settings, first):
+    assert acts_in_a_day(state, AgentSettings(fallback="codex", **settings))[:1] == first
+
+
+def test_the_daily_cap_counts_the_fallbacks_of_earlier_limits():
+    state = stopped_by(Episode("rate_limit", 5000, "", resets_at=stamp(20000)))
+    state.acts = [Act("fallback", 10), Act("fallback", 2000)]
+    assert due(state, AgentSettings(fallback="codex", max_actions=2), 6000) == Due("fallback", True)
+
+
+def test_a_program_that_the_user_starts_is_no_stand_in():
+    state = standing_in()
+    fold(state, Row(timestamp=stamp(100), event_code="BOOT", event="", data=Data(seat=Seat("codex", "/p", "u", pid=3))))
+    assert state.handover is None

@@ -5,10 +5,10 @@ import signal
 import sys
 
 import pytest
+from observer.actions.restore_launch import working_folder
 from world import wait_for
 
 from observer.base.client import NoAnswer, ask
-from observer.operations.restore_launch import working_folder
 from observer.store.agents import load_agent
 
 # Each step raises for the agent `bad` while the file `fault` names it.

@@ -6,7 +6,7 @@ import signal
 
 from world import wait_for
 
-from observer.delivery.typing.variables import variables_to_keep
+from observer.actions.variables import variables_to_keep
 from observer.service.restore_on_start import restore_command
 from observer.store.agents import load_agent
 

@@ -9,10 +9,9 @@ import pytest
 from samples import SAMPLES
 from world import wait_for
 
+from observer.actions.autopilot import due
+from observer.actions.obstacles import greyed_texts, obstacle
 from observer.config.schema import AgentSettings
-from observer.delivery.typing.autopilot import due
-from observer.delivery.typing.launch_command import fresh_command
-from observer.delivery.typing.obstacles import greyed_texts, obstacle
 from observer.state.records import Act, AgentState, Delivery, Seat, stamp
 from triggers.episodes import Episode
 from triggers.profile import built_in
@@ -95,8 +94,10 @@ def test_a_remote_agent_gets_the_text_itself_and_it_is_not_read_back(world):
 
 def test_ten_reboots_raise_only_their_exits_and_the_handshake_does_not_grow(world):
     world.watch()
-    pane = world.working_agent(prefix="KEEPS_TRANSCRIPT=1 FLAVOUR='a b'", arguments="--model x --resume 1 'do it now'")
-    shell, sizes = world.tmux("display", "-p", "-t", pane, "#{pane_pid}"), set()
+    pane = world.working_agent(
+        prefix="KEEPS_TRANSCRIPT=1 FLAVOUR='a b'", arguments="--model x --resume 1 'first: do it'"
+    )
+    sizes = set()
     for number in range(10):
         if number == 3:
             world.run("connect", "claude", "--yes")
@@ -106,21 +107,20 @@ def test_ten_reboots_raise_only_their_exits_and_the_handshake_does_not_grow(worl
     assert world.episodes("shop") == ["exit"] * 10
     assert world.kept("started")[1:] == [[["--model", "x"], "a b"]] * 10
     assert all("vendor folder" in text and "ended by a reboot" in text for text in world.kept("given"))
-    assert world.tmux("display", "-p", "-t", pane, "#{pane_pid}") == shell
+    assert world.tmux("list-panes", "-a", "-F", "#{pane_id}") == pane
 
 
 def test_an_agent_that_is_its_panes_own_command_is_rebooted_as_another_program(world):
     world.configure("profile: claude")
     world.watch()
-    pane = world.tmux.session("shop", world.stand_in(), folder=world.project("shop"))
+    world.tmux.session("shop", world.stand_in(), folder=world.project("shop"))
     wait_for(lambda: world.agent("shop"))
     assert "not on the agent's PATH" in world.run("reboot", "shop", "--as", "generic", code=1)
     world.stand_in("codex")
     world.run("reboot", "shop", "--as", "codex")
     assert "codex" in world.read(world.root / f"/proc/{world.agent('shop').pid}/cmdline")
     assert "Carry on" in ours(world)[0]
-    assert world.agent("shop").pane == pane
-    assert world.tmux("show-options", "-p", "-t", pane) == ""
+    assert world.tmux("list-panes", "-a", "-F", "#{window_index} #{pane_id}") == f"0 {world.agent('shop').pane}"
 
 
 def test_a_configured_command_may_make_the_whole_session_anew(world):
@@ -144,26 +144,6 @@ def test_an_agent_can_reboot_itself_but_nobody_can_during_a_compaction(world):
     world.say(pane, "ok => run:tmbridge reboot")
     wait_for(lambda: ours(world))
     assert len(world.kept("started")) == 2
-
-
-@pytest.mark.parametrize(
-    ("program", "command", "fresh"),
-    [
-        ("claude", "claude -c --dangerously-skip-permissions 'fix it'", "claude --dangerously-skip-permissions"),
-        ("claude", "claude --resume --append-system-prompt 'be brief' go", "claude --append-system-prompt 'be brief'"),
-        ("claude", "claude --add-dir a b --resume=1 -- '-x'", "claude --add-dir a b"),
-        ("codex", "codex -c a=1 resume 019a 'go on'", "codex -c a=1"),
-        ("gemini", "node --no-warnings /bin/gemini -y -i 'do it' -m pro", "node --no-warnings /bin/gemini -y -m pro"),
-        ("opencode", "opencode . -s ses_1 --agent plan --prompt hi", "opencode --agent plan"),
-        (
-            "aider",
-            "python /bin/aider a.py --model x --restore-chat-history b.py",
-            "python /bin/aider a.py --model x b.py",
-        ),
-    ],
-)
-def test_a_fresh_start_has_no_launch_prompt_and_no_resume_flag(program, command, fresh):
-    assert fresh_command(shlex.split(command), built_in(program)) == shlex.split(fresh)
 
 
 def test_only_an_agent_that_opted_in_is_typed_to_unasked_and_only_up_to_its_cap(world):

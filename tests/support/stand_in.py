@@ -2,6 +2,7 @@
 
 A reply that starts with `notice:` is the program's own message; one that starts with `status:` stays as a live row.
 `menu:` opens a dialog, `run:` runs a command, and `/compact` and `/clear` run its SessionStart hooks as a start does.
+A last argument that starts with `first: ` is its launch prompt. With a file `NAME-asks` in HOME, it starts at a dialog.
 With RUNS_PROMPT_HOOK set, a prompt runs its UserPromptSubmit hooks.
 """
 
@@ -136,6 +137,10 @@ def main():
     transcribe()
     keep("started", [sys.argv[1:], os.environ.get("FLAVOUR")])
     session_start("startup")
+    if (Path.home() / f"{Path(sys.argv[0]).name}-asks").exists():
+        menu.extend([" Do you trust this folder?", " ❯ 1. Yes", "   2. No"])
+    if sys.argv[-1].startswith("first: "):
+        submit(sys.argv[-1])
     draw()
     while data := os.read(0, 65536).decode(errors="replace"):
         for character in data.replace("\x1b[200~", "\1").replace("\x1b[201~", "\2"):

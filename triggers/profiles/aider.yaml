@@ -7,6 +7,7 @@ signature: '^Aider v\d|^Tokens: [\d.]+k? sent, .* received'
 launch:
   resume: [--restore-chat-history]
   drop: [-m, --message, --msg, -f, --message-file, --restore-chat-history]
+  one_off: [-m, --message, --msg, -f, --message-file]
   switches: [--restore-chat-history]
   words: paths
 layout:

@@ -9,8 +9,9 @@ signature: '>_ OpenAI Codex \(v\d|^─{10,}.*\n›.*\n(?:  .*\n)*─{10,}|^› .
 launch:
   attach: [agents]
   resume: [resume, '{id}']
-  drop: [--last, --all, -i, --image, --worktree, -C, --cd]
-  switches: [--last, --all, --oss, --search, --full-auto, --yolo, --approve-for-me,
+  drop: [resume, fork, --last, --all, --include-non-interactive, -i, --image, --worktree, -C, --cd]
+  one_off: [exec, e, review]
+  switches: [--last, --all, --include-non-interactive, --oss, --search, --full-auto, --yolo, --approve-for-me,
     --dangerously-bypass-approvals-and-sandbox, --dangerously-bypass-hook-trust, --no-alt-screen, --no-daemon,
     --strict-config, --cloud, --worktree]
   lists: [-i, --image]

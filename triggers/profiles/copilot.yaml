@@ -10,6 +10,7 @@ launch:
   resume: [--resume, '{id}']
   drop: [-r, --resume, --continue, --session-id, --connect, -i, --interactive, -p, --prompt, --fleet, --attachment, -n, --name,
     -w, --worktree, -C]
+  one_off: [-p, --prompt]
   switches: [--continue, --fleet, --trust-folder, -s, --silent, --disable-client-telemetry, --enable-memory, --allow-all-tools,
     --allow-all-paths, --allow-all-urls, --allow-all, --yolo, --disallow-temp-dir, --banner, --screen-reader, --plain-diff,
     --share-gist, --disable-builtin-mcps, --enable-all-github-mcp-tools, --allow-all-mcp-server-instructions, --autopilot,

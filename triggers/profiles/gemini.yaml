@@ -8,6 +8,7 @@ signature: 'Gemini CLI v\d|^▄{10,}\n [>*!] .*\n(?:   .*\n)*▀{10,}|^│ [>*!]
 launch:
   resume: [--resume, '{id}']
   drop: [-r, --resume, --session-id, --session-file, -p, --prompt, -i, --prompt-interactive, -w, --worktree]
+  one_off: [-p, --prompt]
   switches: [-d, --debug, -s, --sandbox, -y, --yolo, --skip-trust, --screen-reader, --raw-output,
     --accept-raw-output-risk]
   lists: [-e, --extensions, --policy, --admin-policy, --allowed-tools, --allowed-mcp-server-names,

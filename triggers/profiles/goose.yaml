@@ -10,6 +10,7 @@ launch:
   resume: [--resume, --session-id, '{id}']
   drop: [-r, --resume, --session-id, --id, -n, --name, --path, --fork, --edit, --history, -t, --text, -i, --instructions,
     --recipe, --params, --sub-recipe, -s, --interactive, -q, --quiet, --no-session, --output-format]
+  one_off: [run]
   switches: [-r, --resume, --fork, --edit, --history, --debug, --no-profile, -s, --interactive, -q, --quiet, --no-session]
   subcommand: session
 layout:

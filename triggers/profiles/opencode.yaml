@@ -11,8 +11,10 @@ launch:
   attach: [attach]
   resume: [--session, '{id}']
   drop: [-c, --continue, -s, --session, --fork, --prompt]
+  one_off: [run]
   switches: [-c, --continue, --fork, --print-logs, --pure, --mdns, --auto, --mini, --no-replay]
   lists: [--cors]
+  words: folder
 layout:
   # A toast covers nearly all of a narrow pane, and stands left of the sidebar in a wide one.
   overlay: '(?<=.{4})┃(?P<text>  [^┃]{20,})┃(?:  [^┃]{1,42})?$'

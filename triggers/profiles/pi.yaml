@@ -8,6 +8,7 @@ signature: '──\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b'
 launch:
   resume: [--session, '{id}']
   drop: [-c, --continue, -r, --resume, --session, --session-id, --fork]
+  one_off: [-p, --print]
   switches: [-c, --continue, -r, --resume, -p, --print, --no-session, -nt, --no-tools, -nbt, --no-builtin-tools, -ne,
     --no-extensions, --no-mcp, -ns, --no-skills, -np, --no-prompt-templates, --no-themes, -nc, --no-context-files,
     --verbose, -a, --approve, -na, --no-approve, --offline]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typing import TypeVar
 
 import msgspec
 
+from observer.actions.variables import stored_origin
 from observer.base.paths import digest
 from observer.base.project import project_of
 from observer.base.redact import redact
@@ -29,16 +29,14 @@ from observer.daemon.agents.watcher import Watcher
 from observer.daemon.agents.working_folder import located
 from observer.daemon.background import RunInBackground
 from observer.daemon.faults import Faults
-from observer.delivery.typing.launch_command import fresh_command
-from observer.delivery.typing.relaunch import environment_of_process
-from observer.delivery.typing.variables import variables_to_keep
 from observer.extraction.classifier import Classifier
 from observer.pipeline.pipeline import Pipeline
 from observer.programs.registry import readers
-from observer.sources.processes import is_alive
+from observer.sources.jobs import environment_of, job_of
+from observer.sources.processes import SUCCEEDS, is_alive
 from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
-from observer.state.records import Data, Row, Seat, stamp
+from observer.state.records import Data, Origin, Row, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent, true_name
 from observer.writer.agent_store import AgentStore
 from observer.writer.storable import storable_record
@@ -59,6 +57,7 @@ class Fleet:
         self.seats: dict[str, Seat] = {}
         self.faults = Faults()
         self._unaccounted: dict[str, Seat] = {}  # running when the last daemon stopped
+        self._on_trial: dict[tuple[str, str], Sample] = {}  # by socket and pane
         self._outages = Outages(writer)
         self.configure(writer.lasting_cache.config)
         stopped = {seat.name: seat for seat in read_seats(writer.home) if not seat.running}
@@ -125,6 +124,12 @@ class Fleet:
                 self._take_sample(socket, sample, now)
             except Exception as error:  # one pane's fault must not blind the others
                 self._pane_failed(socket, sample.pane.id, error)
+        for key, sample in list(self._on_trial.items()):
+            if key[0] == socket and (key[1] not in poll.present or not self._is_on_trial(sample)):
+                del self._on_trial[key]
+                with self.faults.guard("reading its screen", f"pane {key[1]}"):
+                    if key[1] in poll.present and key[1] not in watchers:
+                        self._take_sample(socket, sample, now)
         for pane, fault in poll.faults.items():
             self._pane_failed(socket, pane, fault)
         sampled = {sample.pane.id for sample in poll.samples}
@@ -227,8 +232,17 @@ class Fleet:
                 self._release(watcher, now)
             else:  # a new agent's screen is not the old one's last
                 self._unseat(watcher, now, verdict.value, None if agent else sample)
-        if sample.wanted and sample.screen and (newcomer := self._seat(socket, located(sample), now)):
+        self._on_trial.pop((socket, sample.pane.id), None)
+        if self._is_on_trial(sample):
+            self._on_trial[socket, sample.pane.id] = sample
+        elif sample.wanted and sample.screen and (newcomer := self._seat(socket, located(sample), now)):
             newcomer.take_sample(sample, now)
+
+    def _is_on_trial(self, sample: Sample) -> bool:
+        """Whether it waits to take over from a program that still runs. Until then it is nobody."""
+        agent = sample.occupant.agent
+        succeeds = dict(agent.environment).get(SUCCEEDS) if agent else None
+        return bool(succeeds) and any(str(watcher.seat.pid) == succeeds for watcher in self.all())
 
     def _judge(self, watcher: Watcher, sample: Sample) -> Verdict:
         """Gathers the facts for the decision. The two costly ones are looked up only where they can count."""
@@ -303,7 +317,10 @@ class Fleet:
         pane, agent = sample.pane, sample.occupant.agent
         pid = agent.pid if agent else 0
         server_pid = int(pane.server.partition("-")[0])
-        variables, withheld = variables_to_keep(environment_of_process(pid), environment_of_process(server_pid))
+        origin = Origin()
+        if agent:
+            job = job_of(agent, pane.pid, server_pid)
+            origin = stored_origin(job.origin, job.environment, environment_of(server_pid))
         return Seat(
             program=profile.name,
             project=self._project(sample),
@@ -315,13 +332,11 @@ class Fleet:
             window=pane.window_index,
             pane_index=pane.pane_index,
             window_name=redact(pane.window_name),
-            variables=tuple(variables.items()),
-            withheld=tuple(withheld),
             pid=pid,
             started=agent.started if agent else 0.0,
             remote=sample.occupant.remote,
             folder=sample.folder,
-            command=_redacted_words(fresh_command(agent.command, profile)) if agent else (),
+            origin=origin,
         )
 
     def _name_for(self, seat: Seat, sample: Sample) -> tuple[str, bool]:
@@ -399,13 +414,3 @@ def _seat_from(summary: SeatSummary) -> Seat:
         window=summary.window,
         pane_index=summary.pane_index,
     )
-
-
-def _redacted_words(words: list[str]) -> tuple[str, ...]:
-    """All or nothing: a key is known by the flag before it, and half a command line is of no use."""
-    line = " ".join(words)
-    named = any(
-        word.startswith("-") and re.search("key|token|secret|pass(?:word)?\\b|env", word) and "bypass" not in word
-        for word in words
-    )
-    return () if named or redact(line) != line else tuple(words)

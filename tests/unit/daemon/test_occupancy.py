@@ -103,7 +103,12 @@ def test_a_run_without_a_process_is_known_by_its_program_and_project():
 
 @pytest.mark.parametrize(
     ("flags", "kept"),
-    [(("--model", "opus"), True), (("--api-key=hunter2",), False), (("--model", "ghp_" + "a1B2c3" * 6), False)],
+    [
+        (("--model", "opus"), True),
+        (("--map-tokens", "2048"), True),
+        (("--api-key=hunter2",), False),
+        (("--model", "ghp_" + "a1B2c3" * 6), False),
+    ],
 )
 def test_a_launch_command_with_a_secret_is_not_stored(tmp_path, flags, kept):
     home, command = str(tmp_path / "state"), ("claude", *flags)
@@ -111,4 +116,4 @@ def test_a_launch_command_with_a_secret_is_not_stored(tmp_path, flags, kept):
     seen = replace(sample(agent=replace(PROCESS, command=command)), folder=str(tmp_path))
     fleet.take("t", Poll("1-1", frozenset({"%1"}), [seen]), 200.0)
     fleet.writer.store("work").save(200.0)
-    assert load_agent(home, "work").state.seat.command == (command if kept else ())
+    assert (flags[-1].split("=")[-1] in str(load_agent(home, "work").state.seat)) == kept

@@ -8,22 +8,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
+from observer.actions.evidence import check_installed, conversation_of, evidence_of, login_variables
+from observer.actions.launch import Launch, Started
+from observer.actions.leads import lead_after_restart
+from observer.actions.panes import StarterPane
+from observer.actions.plan import Conversation, Plan, is_one_off, launch_plan
+from observer.actions.reboot import Rebooter
+from observer.actions.restore_panes import is_in_place, pane_for, panes_of
+from observer.base.client import daemon_runs
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
 from observer.base.tmux import Tmux, TmuxError
-from observer.config.profiles import all_profiles
+from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
-from observer.delivery.typing import relaunch
-from observer.operations.reboot import Rebooter, lead_after_restart
-from observer.operations.restore_launch import Command, Launcher, Resume, Started, resume_of, working_folder
-from observer.operations.restore_panes import is_in_place, pane_for, panes_of
-from observer.operations.status import current_report
 from observer.programs.registry import connectors
 from observer.sources.processes import ProcessTable, is_alive
-from observer.sources.tmux.panes import Pane
 from observer.state.records import AgentState, Seat
 from observer.store.agents import agent_names, load_agent
 from observer.store.locks import Lock
@@ -52,12 +53,12 @@ class _Plan:
 
     name: str
     seat: Seat
-    command: Command
-    resume: Resume
+    launch: Plan
 
     def outcome(self, why_fresh: str) -> Outcome:
         result: Literal["fresh", "resumed"] = "fresh" if why_fresh else "resumed"
-        return Outcome(self.name, result, why_fresh, self.seat.folder or self.seat.project, self.seat.tmux_session)
+        folder = self.seat.folder or self.seat.project
+        return Outcome(self.name, result, why_fresh, folder, self.seat.tmux_session, "", self.launch.missing)
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,11 @@ class Restorer:
         lock = Lock(self.home, "restore.lock")
         lock.take(wait=True)  # a second run then finds the agents running
         try:
-            if current_report(self.home).daemon.running:
+            if daemon_runs(self.home):
                 submit(self.home, lambda: self.config, Flush())
             plans, outcomes = self._survey(names)
             if dry_run:
-                for plan in plans:
-                    outcomes.append(plan.outcome(plan.resume.why_not))
-                    outcomes[-1].missing_variables = list(plan.seat.withheld)
+                outcomes += [plan.outcome(plan.launch.why_fresh) for plan in plans]
             else:
                 outcomes += self._carry_out(plans)
             return sorted(outcomes, key=lambda outcome: outcome.agent)
@@ -121,10 +120,15 @@ class Restorer:
             raise Refused(f"its process is remote or unknown; start it yourself, or set `agents.{name}.reboot`")
         if is_alive(seat.pid, seat.started) or self._runs_unrecorded(name, state, seat):
             return None
-        working_folder(seat)
-        command = Rebooter(self.home, name, self.config).command(seat, None, {})
-        resume = Resume(why_not="--fresh was given") if self.fresh else resume_of(state, seat, command, self.config)
-        return _Plan(name, seat, command, resume)
+        evidence = evidence_of(self.home, state, seat, None, login_variables(self._tmux(seat)))
+        if is_one_off(evidence.origin, profile_named(self.config, seat.runs)):
+            raise Refused("it was a one-off run")
+        conversation = conversation_of(state.transcripts.get(seat.project), state.cleared_at)
+        plan = launch_plan(
+            evidence, self.config, None, Conversation(why_not="--fresh was given") if self.fresh else conversation
+        )
+        check_installed(plan)
+        return _Plan(name, seat, plan)
 
     def _runs_unrecorded(self, name: str, state: AgentState, seat: Seat) -> bool:
         """Whether it was started again, by us or by hand, and no daemon has recorded that."""
@@ -145,35 +149,29 @@ class Restorer:
     def _carry_out(self, plans: list[_Plan]) -> list[Outcome]:
         outcomes = []
         placed: list[_Plan] = []
-        panes: list[Pane] = []
+        panes: list[StarterPane] = []
         for plan in sorted(plans, key=_position):
             try:
-                panes.append(pane_for(self._tmux(plan.seat), plan.seat, panes))
+                panes.append(pane_for(self._tmux(plan.seat), plan.seat))
                 placed.append(plan)
             except (Refused, TmuxError, OSError) as error:
                 outcomes.append(Outcome(plan.name, "failed", str(error)))
         with ThreadPoolExecutor(AT_ONCE) as pool:
             return [*outcomes, *pool.map(self._bring_back, placed, panes)]
 
-    def _bring_back(self, plan: _Plan, pane: Pane) -> Outcome:
-        seat = replace(plan.seat, server=pane.server, pane=pane.id, pid=pane.pid)
-        environment = dict(seat.variables) | {"TMBRIDGE_AGENT": plan.name}
+    def _bring_back(self, plan: _Plan, pane: StarterPane) -> Outcome:
         lock = Lock(agent_folder(self.home, plan.name), "reboot.lock")
         if not lock.take():
             return Outcome(plan.name, "failed", f"process {lock.holder()} is rebooting it")
         try:
-            launcher = Launcher(
-                relaunch.AgentPane(self._tmux(seat), seat), seat, environment, self.config, self.timeout
-            )
-            started = launcher.start(plan.command, plan.resume)
+            with pane:
+                started = Launch(plan.name, plan.launch, pane, plan.seat, self.config, self.timeout).start()
         except (Refused, TmuxError, OSError) as error:
-            return Outcome(plan.name, "failed", str(error), pane=pane.id, missing_variables=list(seat.withheld))
+            return Outcome(plan.name, "failed", str(error), pane=pane.id, missing_variables=plan.launch.missing)
         finally:
             lock.release()
         outcome = plan.outcome(started.why_fresh)
         outcome.pane = pane.id
-        present = relaunch.environment_of(started.seat)
-        outcome.missing_variables = [name for name in seat.withheld if name not in present]
         if warning := self._brief(plan.name, started):
             outcome.warnings.append(warning)
         return outcome

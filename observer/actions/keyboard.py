@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,12 +11,12 @@ from dataclasses import dataclass
 
 import psutil
 
+from observer.actions.obstacles import greyed_texts, obstacle, obstacle_to_enter
 from observer.base.errors import Refused
 from observer.base.marker import MARKER
 from observer.base.paths import WARM_START, agent_folder, project_folder
-from observer.base.redact import printable
+from observer.base.redact import printable, redact
 from observer.base.tmux import Tmux, TmuxError
-from observer.delivery.typing.obstacles import greyed_texts, obstacle, obstacle_to_enter
 from observer.sources.processes import PROCESS_ERRORS, ProcessTable, is_alive
 from observer.sources.tmux.panes import capture
 from observer.state.records import Seat
@@ -27,6 +28,7 @@ from triggers.view import Screen, View, read_view
 STEADY = 0.4  # seconds between two looks; programs also take an Enter that comes sooner as part of the paste
 SCREEN_TIMEOUT = 4.0  # seconds for the screen to show what was typed
 ENTER_TRIES = 4  # a program that is still starting drops Enter, or takes it as part of the paste
+SYNCHRONIZED = "the window's panes are synchronized, so Enter would reach the others too"
 SHELL = "the agent is not running, and a bare shell or another program has the pane"
 
 
@@ -55,10 +57,13 @@ class Keyboard:
             return str(error)
         return find(self.profile, view, greyed_texts(styled))
 
-    def shows_dialog(self) -> bool:
+    def dialog(self) -> str:
+        """The words of the dialog that is open, if any."""
         with suppress(Declined, TmuxError):
-            return bool(self._view().dialog)
-        return False
+            view = self._view()
+            rows = [region.readings[0] for region in view.live if region.zone == "dialog"] or ["?"] * bool(view.dialog)
+            return redact(one_line(re.sub("[─-╿]", " ", printable(" ".join(rows)))))
+        return ""
 
     def send(self, home: str, name: str, text: str) -> None:
         lock = Lock(agent_folder(home, name), "typing.lock")
@@ -114,7 +119,7 @@ class Keyboard:
         if shown.in_mode:
             raise refusal("the pane is in copy mode")
         if shared == "1":
-            raise refusal("the window's panes are synchronized, so Enter would reach the others too")
+            raise refusal(SYNCHRONIZED)
         return read_view(self.profile, Screen(shown.rows, shown.width, shown.alternate))
 
 

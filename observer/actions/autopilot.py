@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from observer.config.schema import AgentSettings
+from observer.state.fold import is_rebooting
 from observer.state.records import ActKind, AgentState, seconds
 from triggers.episodes import Episode
 
@@ -23,10 +24,7 @@ _SERVER_FAULT = re.compile(
 
 @dataclass(frozen=True)
 class Due:
-    """An act whose time has come. `capped` means that the day's limit of such acts is used up.
-
-    A fallback is an act of the kind `reboot`.
-    """
+    """An act whose time has come. `capped` means that the day's limit of such acts is used up."""
 
     kind: ActKind
     capped: bool
@@ -36,8 +34,12 @@ def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
     if "compaction" in state.episodes or "exit" in state.episodes or not state.seat:
         return None
     limit, error = state.episodes.get("rate_limit"), state.episodes.get("api_error")
+    if back := _return(state, settings, now):
+        return back
     if error and error.login:
         return None
+    if state.owed and (settings.resume or settings.fallback) and not (limit or is_rebooting(state, now)):
+        return _when(state, "resume", _next_try(_tries(state, "resume", state.seat.started), settings), settings, now)
     if limit:
         return _after_limit(state, limit, settings, now)
     if error and settings.resume and is_server_fault(error.text):
@@ -72,14 +74,27 @@ def _after_limit(state: AgentState, limit: Episode, settings: AgentSettings, now
 
 
 def _fallback(state: AgentState, limit: Episode, settings: AgentSettings, now: float) -> Due | None:
-    if not (settings.fallback and state.seat) or state.seat.program == settings.fallback:
+    if not (settings.fallback and state.seat) or state.seat.runs == settings.fallback:
         return None
     # A limit that names no reset is taken to last as long again as it has so far.
     remaining = seconds(limit.resets_at) - now if limit.resets_at else now - limit.at
-    tries = _tries(state, "reboot", max(limit.at, now - DAY))
-    if remaining <= settings.fallback_after or now < max(limit.at + LIMIT_GRACE, _next_try(tries, settings)):
+    tries = _tries(state, "fallback", max(limit.at, now - DAY))
+    if remaining <= settings.fallback_after:
         return None
-    return Due("reboot", len(tries) >= settings.max_actions)
+    return _when(state, "fallback", max(limit.at + LIMIT_GRACE, _next_try(tries, settings)), settings, now)
+
+
+def _return(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
+    """After the reset, once the stand-in has ended its turn or met a limit itself. Its open question keeps it there."""
+    handover, seat = state.handover, state.seat
+    if not (handover and handover.automatic and handover.until and seat and settings.fallback_return):
+        return None
+    capsule = state.capsule(seat.project)
+    at_rest = "rate_limit" in state.episodes or (capsule.counters.answered and not capsule.of("offer"))
+    if seat.pid == handover.seat.pid or "waiting" in state.episodes or not at_rest:
+        return None
+    after = _next_try(_tries(state, "return", handover.at), settings)
+    return _when(state, "return", max(handover.until + RESET_MARGIN, after), settings, now)
 
 
 def _tries(state: AgentState, kind: ActKind, since: float) -> list[float]:

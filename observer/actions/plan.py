@@ -1,0 +1,263 @@
+"""The launch plan: how to start an agent again exactly as it ran, or why that cannot be done. Pure.
+
+`reboot`, `restore`, the fallback and their dry runs all go by it, and it is made before anything is ended.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from observer.actions.variables import missing_variables, parted_pair, restored_variables
+from observer.base.errors import BadUsage, Refused
+from observer.base.lineage import program_places
+from observer.base.redact import redact
+from observer.config.profiles import all_profiles
+from observer.config.schema import Command, Config
+from observer.sources.command_lines import Word, names_in, words_of
+from observer.sources.processes import SUCCEEDS
+from observer.state.records import Origin
+from observer.text.words import clip
+from triggers.profile import Launch, Profile
+
+_MASK = re.compile(r"\[(?:redacted|purged)\b", re.IGNORECASE)
+_OF_THE_OLD_PANE = ("OLDPWD", "_", "COLUMNS", "LINES", "TMBRIDGE", SUCCEEDS)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """The session to resume, or the reason why there is none."""
+
+    id: str = ""
+    why_not: str = ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a plan is made from."""
+
+    name: str
+    origin: Origin
+    folder: str
+    variables: Mapping[str, str]  # of its own process if that still runs, else of a new login
+    running: bool = False
+    first_prompts: Sequence[str] = ()  # of this run, as the transcript and the screen show it
+    stands_in: bool = False  # its program has only taken over from another
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to start, and where. Its words and variables may hold secrets."""
+
+    program: str
+    command: tuple[str, ...]
+    folder: str
+    variables: dict[str, str]
+    resuming: tuple[str, ...] = ()  # the command that brings the conversation back too
+    why_fresh: str = ""  # where one was wanted
+    confined: tuple[str, ...] = ()  # what must hold the new process
+    missing: list[str] = field(default_factory=list)  # variables that it had, and will not have
+
+
+def launch_plan(
+    evidence: Evidence, config: Config, program: str | None = None, conversation: Conversation | None = None
+) -> Plan:
+    """Raises `Refused` with the config key that would settle it. With `program`, that one takes the work over."""
+    origin, profiles = evidence.origin, all_profiles(config)
+    if program and program not in profiles:
+        raise BadUsage(f"there is no program `{program}`; choose one of: {', '.join(config.profile_names)}")
+    target = profiles.get(program or origin.program, profiles["generic"])
+    own = _own_command(evidence, config, target, bool(program))
+    key = f"commands.{target.name}" if program or evidence.stands_in else f"agents.{evidence.name}.command"
+    try:
+        if own:
+            command, passes_arguments = _as_words(own), not isinstance(own, str)
+        elif program:
+            command, passes_arguments = _in_its_place(origin, profiles.get(origin.program), target, config), False
+        else:
+            command, passes_arguments = _as_it_ran(evidence, target, config)
+        variables = _variables(evidence, bool(own))
+    except Refused as reason:
+        raise Refused(f"{reason}; set `{key}` in config to say how it is started") from None
+    resuming, why_fresh = _resuming(command, passes_arguments, target.launch, conversation)
+    missing = [] if evidence.running else missing_variables(origin, variables)
+    confined = () if own else origin.confined
+    return Plan(target.name, command, evidence.folder, variables, resuming, why_fresh, confined, missing)
+
+
+def is_one_off(origin: Origin, profile: Profile) -> bool:
+    """Whether it was started to do one job and end, with nobody at its prompt."""
+    arguments = origin.command[_program_place(origin.command, profile) + 1 :]
+    return not names_in(arguments, profile.launch).isdisjoint(profile.launch.one_off)
+
+
+def fresh_arguments(arguments: Sequence[str], launch: Launch, first_prompts: Sequence[str]) -> list[str]:
+    """Without the launch prompt, which would be obeyed again, and the flags that resume a session or choose a folder."""
+    if not names_in(arguments, launch).isdisjoint(launch.attach):
+        return list(arguments)
+    words = list(words_of(arguments, launch))
+    alone = [place for place, word in enumerate(words) if word.stands_alone]
+    gone = {place for place, word in enumerate(words) if word.value_of in launch.drop}
+    subcommand = words[alone[0]].text if alone else None
+    if subcommand in launch.drop:
+        gone.update(alone[:2])  # and the session that it names
+    if subcommand and subcommand == launch.subcommand:
+        alone = alone[1:]
+    if launch.words == "folder":
+        gone.update(place for place in alone if not words[place].doubtful)
+    elif launch.words == "prompt":
+        gone.update(_prompt_places(words, [place for place in alone if place not in gone], first_prompts))
+    kept = [text for place, word in enumerate(words) if place not in gone for text in _without_dropped(word, launch)]
+    if launch.subcommand and subcommand != launch.subcommand:
+        kept.insert(0, launch.subcommand)
+    return kept[:-1] if kept[-1:] == ["--"] else kept
+
+
+def _prompt_places(words: Sequence[Word], alone: Sequence[int], first_prompts: Sequence[str]) -> list[int]:
+    """The words that the first prompt shows, and those that can be nothing else."""
+    prompts = {_squashed(prompt) for prompt in first_prompts}
+    certain = [place for place in alone if not words[place].doubtful]
+    if _squashed(" ".join(words[place].text for place in alone)) in prompts:
+        return list(alone)
+    shown = [place for place, word in enumerate(words) if not word.flags and _squashed(word.text) in prompts]
+    if shown:
+        return [*certain, max(shown, key=lambda place: (place in alone, place))]
+    unsure = [
+        word.text for place, word in enumerate(words) if place in certain or (place in alone and " " in word.text)
+    ]
+    if unsure and not prompts:
+        raise Refused(f'nothing shows whether "{clip(redact(unsure[0]), 40)}" was run as its first prompt')
+    return certain
+
+
+def _squashed(text: str) -> str:
+    return "".join(redact(text).split())
+
+
+def _without_dropped(word: Word, launch: Launch) -> list[str]:
+    """Of a cluster such as `-yc`, the other flags stay."""
+    if not set(word.flags) & set(launch.drop):
+        return [word.text]
+    letters = "".join(flag[1:] for flag in word.flags if flag not in launch.drop)
+    value = "" if word.flags[-1] in launch.drop else word.text[len(word.flags) + 1 :]
+    return [f"-{letters}{value}"] if letters else []
+
+
+def _own_command(evidence: Evidence, config: Config, target: Profile, changes_program: bool) -> Command | None:
+    """The agent's `command`, if that runs this program. One that names no program is taken to run its usual one."""
+    command = config.agent(evidence.name).command
+    if not command:
+        return None
+    words = _split(command)
+    named = [profile.name for profile in all_profiles(config).values() if _places_of(words, profile)]
+    return command if target.name in named or not (named or changes_program or evidence.stands_in) else None
+
+
+def _as_it_ran(evidence: Evidence, profile: Profile, config: Config) -> tuple[tuple[str, ...], bool]:
+    """The command, and whether more arguments would reach the program."""
+    origin = evidence.origin
+    if evidence.stands_in and not origin.wrapper and (configured := config.commands.get(profile.name)):
+        return _as_words(configured), not isinstance(configured, str)
+    if not origin.command:
+        raise Refused("its command line was not kept")
+    if is_one_off(origin, profile):
+        raise Refused("it is a one-off run, which would come back as an open session")
+    _check_confinement(origin)
+    start = _program_place(origin.command, profile) + 1
+    arguments = list(origin.command[start:])
+    fresh = fresh_arguments(arguments, profile.launch, evidence.first_prompts)
+    lead, passed = origin.command[:start], len(arguments)
+    if origin.wrapper:
+        passed = _shared_ending(origin.wrapper[1:], arguments)
+        lead = origin.wrapper[: len(origin.wrapper) - passed]
+    added = arguments[: len(arguments) - passed]  # by the wrapper itself
+    if fresh[: len(added)] != added:
+        raise Refused("its wrapper gives it a prompt or a resume flag, which cannot be taken out")
+    command = (*lead, *fresh[len(added) :])
+    if any(map(_MASK.search, command)):
+        raise Refused("a word of its command line may be a secret, and was not kept")
+    return command, bool(passed or _places_of(lead[-1:], profile) or not origin.wrapper)
+
+
+def _in_its_place(origin: Origin, earlier: Profile | None, target: Profile, config: Config) -> tuple[str, ...]:
+    """Another program, inside the earlier one's wrapper."""
+    configured = config.commands.get(target.name)
+    command = _as_words(configured) if configured else (target.name,)
+    if configured and not _places_of(_split(configured)[:1], target):
+        return command  # it brings a wrapper of its own
+    _check_confinement(origin)
+    if not origin.wrapper:
+        return command
+    places = _places_of(origin.wrapper, earlier) if earlier else []
+    if not places or any(map(_MASK.search, origin.wrapper[: places[0]])):
+        raise Refused(
+            f"it runs under `{clip(redact(shlex.join(origin.wrapper[:2])), 60)}`, in which no other program can be put"
+        )
+    return (*origin.wrapper[: places[0]], *command)
+
+
+def _check_confinement(origin: Origin) -> None:
+    if origin.overwritten:
+        raise Refused("its program has overwritten its command line, so its flags are not known")
+    if origin.confined and not origin.wrapper:
+        raise Refused(f"it runs confined ({', '.join(origin.confined)}), by a command that has left no trace")
+
+
+def _variables(evidence: Evidence, configured: bool) -> dict[str, str]:
+    variables = dict(evidence.variables)
+    if not evidence.running:
+        variables = restored_variables(evidence.origin, evidence.variables)
+        if pair := parted_pair(evidence.origin, evidence.variables):
+            if not configured:
+                raise Refused(
+                    f"{pair[0]} and {pair[1]} belong together, and a new shell does not have them as they were"
+                )
+            service = [name for name in variables if name in pair]  # the configured command must set both
+            variables = {name: value for name, value in variables.items() if name not in service}
+    kept = {name: value for name, value in variables.items() if name not in _OF_THE_OLD_PANE}
+    return kept | {"TMBRIDGE_AGENT": evidence.name, "PWD": evidence.folder}
+
+
+def _resuming(
+    command: tuple[str, ...], passes_arguments: bool, launch: Launch, conversation: Conversation | None
+) -> tuple[tuple[str, ...], str]:
+    """The command that resumes the conversation, or why it starts fresh."""
+    if not conversation:
+        return (), ""
+    if not launch.resume:
+        return (), "its program has no resume"
+    if not passes_arguments or not set(launch.attach).isdisjoint(command):
+        return (), "its command takes no further arguments"
+    if conversation.why_not:
+        return (), conversation.why_not
+    if "{id}" in launch.resume and (not conversation.id or conversation.id.startswith("-")):
+        return (), "no conversation of its own is known"
+    return (*command, *(word.replace("{id}", conversation.id) for word in launch.resume)), ""
+
+
+def _program_place(command: Sequence[str], profile: Profile) -> int:
+    return next((place for place in program_places(list(command)) if _places_of([command[place]], profile)), 0)
+
+
+def _places_of(words: Sequence[str], profile: Profile) -> list[int]:
+    return [place for place, word in enumerate(words) if profile.process and profile.process.search(word)]
+
+
+def _shared_ending(first: Sequence[str], second: Sequence[str]) -> int:
+    pairs = list(zip(reversed(first), reversed(second), strict=False))
+    return next((count for count, (one, other) in enumerate(pairs) if one != other), len(pairs))
+
+
+def _as_words(command: Command) -> tuple[str, ...]:
+    return ("/bin/sh", "-c", command) if isinstance(command, str) else command
+
+
+def _split(command: Command) -> Sequence[str]:
+    if isinstance(command, str):
+        with suppress(ValueError):
+            return shlex.split(command)
+        return command.split()
+    return command

@@ -1,0 +1,60 @@
+"""Runs in a pane that tmux has just started, and becomes the agent.
+
+It reads its plan from a pipe, since the variables hold keys, which must reach no disk, no screen and no command line.
+"""
+
+import json
+import os
+import select
+import signal
+import sys
+
+WAIT = 60  # seconds for the plan, after which the pane is left with a shell
+KEEP = b"keep\n"
+OF_THE_PANE = ("TMUX", "TMUX_PANE")
+
+
+def main(pipe: str) -> None:
+    descriptor = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    line = b""
+    while not line.endswith(b"\n") and select.select([descriptor], [], [], WAIT)[0]:
+        if not (chunk := os.read(descriptor, 1 << 16)):
+            break
+        line += chunk
+    if not line.endswith(b"\n"):
+        sys.exit("tmbridge: the start was broken off")
+    plan = json.loads(line)
+    if plan["on_trial"]:
+        _close_pane_unless_kept(descriptor)
+    variables = plan["variables"] | {name: os.environ[name] for name in OF_THE_PANE if name in plan["variables"]}
+    if "TERM" in os.environ:
+        variables.setdefault("TERM", os.environ["TERM"])
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.chdir(plan["folder"])
+    os.execvpe(plan["command"][0], plan["command"], variables)
+
+
+def _close_pane_unless_kept(descriptor: int) -> None:
+    """Leaves a watcher behind, so that a program on trial goes even if the command that tries it is killed."""
+    pane = os.getsid(0)
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    os.setsid()
+    if not os.fork():
+        os.closerange(0, 3)
+        os.set_blocking(descriptor, True)
+        try:
+            if os.read(descriptor, len(KEEP)) != KEEP:
+                os.kill(pane, signal.SIGHUP)
+        finally:
+            os._exit(0)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1])
+    except OSError as error:
+        sys.exit(f"tmbridge: cannot start it: {error}")

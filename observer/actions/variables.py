@@ -1,0 +1,127 @@
+"""An agent's variables: which are stored, and what it gets when its process is gone. Pure."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from observer.base.encoding import storable
+from observer.base.redact import MASK, redact
+from observer.sources.processes import SUCCEEDS
+from observer.state.records import Origin
+
+LONGEST_VALUE = 4000
+MOST_VARIABLES = 100
+MARK_LENGTH = 4  # hex digits: enough to tell two keys apart, and of no use for finding one
+# These describe one login or one terminal, and would be wrong in the next.
+_PASSING = re.compile(
+    r"(?:TMUX|SSH_|DBUS_|XDG_SESSION|XDG_RUNTIME|TERM|COLORTERM|WAYLAND_|GPG_|BASH_|LS_COLORS|PROMPT|PS\d|_).*"
+    rf"|PWD|OLDPWD|SHLVL|SHELL|COLUMNS|LINES|DISPLAY|XAUTHORITY|HOME|TMBRIDGE|TMBRIDGE_AGENT|{SUCCEEDS}"
+)
+_SETTING = re.compile(r"PATH|.*(?:_HOME|_DIR|_URL|_BASE|_MODEL|_PROXY|_ENDPOINT|_HOST)", re.IGNORECASE)
+_ADDRESS = re.compile(r".*[_-](?:URL|BASE|ENDPOINT|HOST)", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|COOKIE|HEADER|WEBHOOK|DSN|_PWD|_PAT$", re.IGNORECASE)
+_SECRET_VALUE = re.compile(r"://[^/]*@|://.*\?|(?=[A-Za-z+_-]*\d)[\w+-]{20,}")
+_SECRET_FLAG = re.compile(r"-.*(?:key|token|secret|password)", re.IGNORECASE)
+_COMMON_WORDS = {"", "API", "BASE", "URL", "ENDPOINT", "HOST", "KEY", "TOKEN", "AUTH"}
+
+
+def stored_origin(origin: Origin, own: Mapping[str, str], servers: Mapping[str, str]) -> Origin:
+    """The origin as it may go to disk, given the variables of the process and of its tmux server."""
+    kept, withheld = variables_to_keep(own, servers)
+    paired = {key for address in _addresses(own, origin.command) for key in _keys_for(address, withheld)}
+    return replace(
+        origin,
+        command=masked(origin.command),
+        wrapper=masked(origin.wrapper),
+        names=tuple(sorted(own)),
+        variables=tuple(kept.items()),
+        withheld=tuple(withheld),
+        key_marks=tuple((key, _mark(key, own[key])) for key in sorted(paired)),
+    )
+
+
+def masked(words: Iterable[str]) -> tuple[str, ...]:
+    """A word is a secret by its value. The flag before it only makes a value suspect: a number is never a key."""
+    shown = []
+    for before, word in pairwise(["", *words]):
+        flag, equals, value = word.partition("=") if word.startswith("-") else (before, "", word)
+        suspect = _SECRET_FLAG.fullmatch(flag) and value and not re.fullmatch(r"[\d.]+[km]?|true|false", value)
+        if suspect or (redact(f"{before} {word}") != f"{redact(before)} {word}" and redact(word) == word):
+            word = f"{flag}={MASK}" if equals else MASK
+        shown.append(storable(redact(word)))
+    return tuple(shown)
+
+
+def variables_to_keep(own: Mapping[str, str], servers: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The values to store, and the names of the variables whose values may be secret or are too large.
+
+    Of what the agent merely inherited from its tmux server, only settings such as paths and addresses are stored.
+    """
+    kept: dict[str, str] = {}
+    withheld = []
+    for name, value in sorted(own.items()):
+        if _PASSING.fullmatch(name) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+            continue
+        wanted = value != servers.get(name) or _SETTING.fullmatch(name)
+        if _SECRET_NAME.search(name):
+            withheld.append(name)
+        elif wanted and _is_storable(name, value) and len(kept) < MOST_VARIABLES:
+            kept[name] = value
+        elif wanted:
+            withheld.append(name)
+    return kept, withheld
+
+
+def restored_variables(origin: Origin, login: Mapping[str, str]) -> dict[str, str]:
+    """What a new login has of the variables that the agent had, with the stored values on top."""
+    inherited = {name: value for name, value in login.items() if name in origin.names or not origin.names}
+    return inherited | dict(origin.variables)
+
+
+def missing_variables(origin: Origin, variables: Mapping[str, str]) -> list[str]:
+    had = dict.fromkeys((*origin.withheld, *origin.names))
+    return [name for name in had if name not in variables and not _PASSING.fullmatch(name)]
+
+
+def parted_pair(origin: Origin, login: Mapping[str, str]) -> tuple[str, str] | None:
+    """An address and its key, of which a new process would get one as it was and not the other."""
+    stored, marks = dict(origin.variables), dict(origin.key_marks)
+    for address in _addresses({*stored, *origin.withheld}, origin.command):
+        keys = _keys_for(address, origin.withheld)
+        if address in origin.withheld and address not in login and (present := [key for key in keys if key in login]):
+            return address, present[0]
+        for key in keys if address not in origin.withheld else ():
+            same_source = address in stored and login.get(address) == stored[address]
+            if key not in login or not (same_source or marks.get(key) == _mark(key, login[key])):
+                return address, key
+    return None
+
+
+def _addresses(names: Collection[str], command: Iterable[str]) -> list[str]:
+    """The variables and the flags that say where requests go."""
+    flags = [word.partition("=")[0] for word in command if word.startswith("--")]
+    return [name for name in (*sorted(names), *flags) if _ADDRESS.fullmatch(name)]
+
+
+def _keys_for(address: str, withheld: Iterable[str]) -> list[str]:
+    """Those that name the same service, as `OPENAI_API_KEY` does `OPENAI_BASE_URL`."""
+    service = {*re.split("[_-]", address.upper())} - _COMMON_WORDS
+    return [
+        key for key in withheld if _SECRET_NAME.search(key) and key != address and service & {*key.upper().split("_")}
+    ]
+
+
+def _mark(name: str, value: str) -> str:
+    return hashlib.sha256(f"{name}={value}".encode(errors="replace")).hexdigest()[:MARK_LENGTH]
+
+
+def _is_storable(name: str, value: str) -> bool:
+    line = f"{name}={value}"
+    if len(value) > LONGEST_VALUE or not value.isprintable() or redact(line) != line:
+        return False
+    return value.startswith("/") or not _SECRET_VALUE.search(value)

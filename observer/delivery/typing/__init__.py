@@ -1,1 +1,0 @@
-"""Typing into an agent's pane, which is always opted into."""

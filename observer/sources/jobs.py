@@ -1,0 +1,139 @@
+"""The job in which an agent runs: the shells above it, the command that the user ran, and what confines it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import psutil
+
+from observer.base import lineage
+from observer.base.lineage import SHELLS, Process
+from observer.sources.processes import PROCESS_ERRORS, AgentProcess, ProcessTable, command_of
+from observer.state.records import Origin
+
+_NAMESPACES = ("net", "mnt", "pid", "user", "ipc", "uts")
+_STATUS_LINES = {"Uid": "user id", "Gid": "group id", "NoNewPrivs": "privileges", "Seccomp_filters": "system calls"}
+
+
+@dataclass(frozen=True)
+class Job:
+    """An agent's processes, outermost first, and the shells that they run under."""
+
+    origin: Origin
+    environment: dict[str, str] = field(default_factory=dict)  # as the user's command got it
+    processes: tuple[int, ...] = ()
+    shells: tuple[int, ...] = ()  # the interactive ones
+    has_company: bool = False  # a shell above it has other jobs
+    scripted: bool = False  # a shell above it works through a command line of its own, and takes no interruption
+
+
+def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> Job:
+    chain = _chain(agent.pid, pane_pid)
+    interactive = [place for place in range(len(chain) - 1) if _is_interactive(chain[place], chain[place + 1])]
+    first = interactive[-1] + 1 if interactive else 0
+    while first < len(chain) - 1 and (_runs_line(chain[first]) or lineage.is_interactive_shell(chain[first].command)):
+        first += 1  # `sh -c`, or a subshell: what it runs next is queued, and no part of the agent's command
+    top = chain[first].pid if chain else agent.pid
+    wrapper = _words(top) if top != agent.pid else ()
+    origin = Origin(
+        program=agent.program,
+        command=_located(agent.command, top),
+        wrapper=_located(wrapper, top),
+        overwritten=_has_lost_words(top),
+        confined=confinement(agent.pid, pane_pid, server_pid),
+    )
+    below = interactive[-1] + 1 if interactive else 1  # the pane's own process is for tmux to end
+    return Job(
+        origin,
+        environment_of(top),
+        (*(each.pid for each in chain[below:-1]), agent.pid),
+        tuple(chain[place].pid for place in interactive),
+        any(_has_other_jobs(chain[place], chain[place + 1], place in interactive) for place in range(first)),
+        not interactive,
+    )
+
+
+def environment_of(pid: int) -> dict[str, str]:
+    with suppress(*PROCESS_ERRORS):
+        return psutil.Process(pid).environ() if pid else {}
+    return {}
+
+
+def confinement(pid: int, pane_pid: int, server_pid: int) -> tuple[str, ...]:
+    """What a wrapper that has left no process behind can still be told by. Only Linux shows it."""
+    own, usual = _limits(pid), _limits(server_pid) | {"control group": _limits(pane_pid).get("control group", "")}
+    return tuple(name for name, value in own.items() if value != usual.get(name, value))
+
+
+def _limits(pid: int) -> dict[str, str]:
+    found = {}
+    for name, link in {"root folder": "root", **{f"{kind} namespace": f"ns/{kind}" for kind in _NAMESPACES}}.items():
+        with suppress(OSError):
+            found[name] = os.readlink(f"/proc/{pid}/{link}")
+    with suppress(OSError), open(f"/proc/{pid}/status", errors="replace") as status:
+        lines = (line.partition(":") for line in status)
+        found |= {_STATUS_LINES[key]: value for key, _, value in lines if key in _STATUS_LINES}
+    for name, file in (("control group", "cgroup"), ("security label", "attr/current")):
+        with suppress(OSError), open(f"/proc/{pid}/{file}", errors="replace") as content:
+            found[name] = content.read()
+    return found
+
+
+def _chain(pid: int, pane_pid: int) -> list[Process]:
+    """From the pane's own process down to this one."""
+    found = [each for each in (lineage.process(pid), *lineage.ancestors(pid)) if each]
+    pids = [each.pid for each in found]
+    return found[: pids.index(pane_pid) + 1 if pane_pid in pids else 1][::-1]
+
+
+def _runs_line(process: Process) -> bool:
+    name = os.path.basename(process.command[0]).lstrip("-")
+    return name in SHELLS and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in process.command[1:4])
+
+
+def _is_interactive(parent: Process, child: Process) -> bool:
+    """Only a shell with job control puts its child into a group of its own, on the same terminal."""
+    with suppress(OSError):
+        same_terminal = os.getsid(parent.pid) == os.getsid(child.pid)
+        return same_terminal and child.group == child.foreground != parent.group and not _runs_line(parent)
+    return False
+
+
+def _has_other_jobs(shell: Process, child: Process, interactive: bool) -> bool:
+    others = (lineage.process(pid) for pid in ProcessTable().children(shell.pid) if pid != child.pid)
+    return any(each and each.command != [""] and not (interactive and each.group == child.group) for each in others)
+
+
+def _words(pid: int) -> tuple[str, ...]:
+    with suppress(*PROCESS_ERRORS):
+        return tuple(command_of(psutil.Process(pid)))
+    return ()
+
+
+def _located(command: tuple[str, ...], pid: int) -> tuple[str, ...]:
+    """With the full path of a program or a script that was named from the folder where it was started."""
+    words = list(command)
+    folder = environment_of(pid).get("PWD", "")
+    for place in lineage.program_places(words):
+        if "/" in words[place] and folder and os.path.isfile(path := os.path.join(folder, words[place])):
+            words[place] = words[place] if os.path.isabs(words[place]) else os.path.normpath(path)
+    return tuple(words)
+
+
+def _has_lost_words(pid: int) -> bool:
+    """A program that sets its title pads it to the length of its old command line, which tells if that had more."""
+    with suppress(*PROCESS_ERRORS), open(f"/proc/{pid}/cmdline", "rb") as file:
+        content = file.read()
+        title = os.fsdecode(content.rstrip(b"\0 "))
+        if len(content) - len(os.fsencode(title)) < 2 or "\0" in title:
+            return False
+        variables = environment_of(pid)
+        script = shutil.which(title, path=variables.get("PATH", ""))
+        interpreter = psutil.Process(pid).exe()
+        bare = [(each, script or "") for each in (interpreter, os.path.basename(interpreter))]
+        return len(content) not in [len(os.fsencode(" ".join(words))) + 1 for words in bare]
+    return False
