@@ -34,7 +34,7 @@ class Started:
 
 @dataclass(frozen=True)
 class Launch:
-    """One start of one agent. With `succeeds`, it is on trial while that process still runs."""
+    """One start of one agent. One `on_trial` ends unless its pane is kept."""
 
     name: str
     plan: Plan
@@ -42,7 +42,8 @@ class Launch:
     seat: Seat  # where it ran before
     config: Config
     timeout: float
-    succeeds: int = 0
+    succeeds: int = 0  # the process that must be seen to end before this one counts as the agent
+    on_trial: bool = False
 
     def start(self, settle: bool = True) -> Started:
         """Starts it fresh if it cannot resume. Without `settle`, a fresh start is not followed to its prompt."""
@@ -59,7 +60,7 @@ class Launch:
     def _attempt(self, command: Sequence[str], why_fresh: str, settle: bool) -> Started | None:
         """None if the command has ended."""
         variables = self.plan.variables | ({SUCCEEDS: str(self.succeeds)} if self.succeeds else {})
-        self.pane.run(command, self.plan.folder, variables, on_trial=bool(self.succeeds))
+        self.pane.run(command, self.plan.folder, variables, self.on_trial)
         give_up = time.monotonic() + self.timeout
         seat = replace(self.seat, server=self.pane.server, pane=self.pane.id, pid=0)
         while self.pane.is_running():

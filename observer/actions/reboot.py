@@ -145,8 +145,6 @@ class Rebooter:
         program = None if order.program == seat.runs else order.program
         if order.resume and program:
             raise BadUsage("one program cannot resume another's conversation; give --resume or --as, not both")
-        if job and not job.environment and not self.config.agent(self.name).command:
-            raise Refused(f"its variables cannot be read; set `agents.{self.name}.command` in config")
         variables = (job and job.environment) or login_variables(self._tmux(seat))
         conversation: Conversation | None = None
         if order.back:
@@ -161,6 +159,8 @@ class Rebooter:
             if order.resume:
                 conversation = conversation_of(state.transcripts.get(seat.project), state.cleared_at)
         plan = launch_plan(evidence, self.config, program, conversation)
+        if job and not job.environment and not self.config.agent(self.name).command:
+            raise Refused(f"its variables cannot be read; set `agents.{self.name}.command` in config")
         check_installed(plan)
         return plan
 
@@ -190,14 +190,14 @@ class Rebooter:
             pane = panes.pane_beside(tmux, seat.pane, plan.folder)  # the shell there is the user's
         with pane:
             panes.end(running)
-            return Launch(self.name, plan, pane, seat, self.config, order.timeout).start(settle=False)
+            return Launch(self.name, plan, pane, seat, self.config, order.timeout, seat.pid).start(settle=False)
 
     def _hand_over(self, state: AgentState, seat: Seat, job: Job, plan: Plan, order: Order, owed: str) -> Started:
         """Tries the other program in a window of its own, and ends the first only once that is at its prompt."""
         tmux = self._tmux(seat)
         with panes.pane_apart(tmux, seat.pane, plan.folder) as pane:
             try:
-                started = Launch(self.name, plan, pane, seat, self.config, order.timeout, succeeds=seat.pid).start()
+                started = Launch(self.name, plan, pane, seat, self.config, order.timeout, seat.pid, True).start()
                 if started.obstacle:
                     fix = f"start {plan.program} in {plan.folder} once yourself"
                     raise Refused(f"{plan.program} did not reach its prompt: {started.obstacle}; {fix}")

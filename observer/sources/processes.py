@@ -20,7 +20,7 @@ from triggers.profile import Profile
 _HAS_PROC = os.path.exists("/proc/self/stat")
 # On macOS psutil lets the last two through for a process that is starting, ending or protected.
 PROCESS_ERRORS = (psutil.Error, OSError, SystemError)
-SUCCEEDS = "TMBRIDGE_SUCCEEDS"  # in a program on trial: the process whose place it is to take
+SUCCEEDS = "TMBRIDGE_SUCCEEDS"  # in a program that we start: the process whose place it is to take
 REMOTE = frozenset(
     {"ssh", "autossh", "mosh", "mosh-client", "et", "tsh", "docker", "docker-compose", "podman", "kubectl", "nerdctl"}
 )

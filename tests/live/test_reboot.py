@@ -87,12 +87,24 @@ def test_a_confinement_that_left_no_trace_is_never_lost(world, inner):
         assert before.is_running()
 
 
-def test_an_agent_whose_title_hides_its_flags_is_left_running(world):
-    perl = "perl -e '$0 = q(pi); sleep 60' -- --no-tools"
+SETS_TITLE = """
+import ctypes, time
+start, end = map(int, open("/proc/self/stat").read().rpartition(")")[2].split()[45:47])
+ctypes.memmove(start, b"pi".ljust(end - start, b"\\0"), end - start)
+time.sleep(60)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_title_is_taken_for_the_command_only_if_it_hides_no_flag(world):
+    script(world, "pi", "")
+    (world.root / "bin/pi").write_text(f"#!{os.path.realpath(sys.executable)}{SETS_TITLE}")
     world.watch()
-    world.tmux.type(world.tmux.session("shop"), perl)
-    wait_for(lambda: world.agent("shop"))
-    assert "overwritten its command line" in world.run("reboot", "shop", code=1)
+    for name, line in (("bare", "pi"), ("flags", "pi --no-tools")):
+        world.tmux.type(world.tmux.session(name), line)
+        wait_for(lambda name=name: world.agent(name) and psutil.Process(world.agent(name).pid).cmdline()[0] == "pi")
+    assert world.json("reboot", "bare", "--dry-run")["command"] == ["pi"]
+    assert "overwritten its command line" in world.run("reboot", "flags", code=1)
 
 
 @pytest.mark.parametrize("shell", [("bash", "--norc"), ("dash", "-i")])

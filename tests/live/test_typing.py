@@ -102,7 +102,7 @@ def test_ten_reboots_raise_only_their_exits_and_the_handshake_does_not_grow(worl
         if number == 3:
             world.run("connect", "claude", "--yes")
         assert json.loads(world.run("reboot", "shop", "--json"))["route"] == ("hook" if number >= 3 else "pointer")
-        sizes.add(len(world.file("shop")))
+        sizes.add(len(world.file("shop").partition("## Conversation")[2]))
     assert len(sizes) == 1
     assert world.episodes("shop") == ["exit"] * 10
     assert world.kept("started")[1:] == [[["--model", "x"], "a b"]] * 10

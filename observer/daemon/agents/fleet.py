@@ -57,7 +57,7 @@ class Fleet:
         self.seats: dict[str, Seat] = {}
         self.faults = Faults()
         self._unaccounted: dict[str, Seat] = {}  # running when the last daemon stopped
-        self._on_trial: dict[tuple[str, str], Sample] = {}  # by socket and pane
+        self._successors: dict[tuple[str, str], Sample] = {}  # by socket and pane
         self._outages = Outages(writer)
         self.configure(writer.lasting_cache.config)
         stopped = {seat.name: seat for seat in read_seats(writer.home) if not seat.running}
@@ -124,9 +124,9 @@ class Fleet:
                 self._take_sample(socket, sample, now)
             except Exception as error:  # one pane's fault must not blind the others
                 self._pane_failed(socket, sample.pane.id, error)
-        for key, sample in list(self._on_trial.items()):
-            if key[0] == socket and (key[1] not in poll.present or not self._is_on_trial(sample)):
-                del self._on_trial[key]
+        for key, sample in list(self._successors.items()):
+            if key[0] == socket and (key[1] not in poll.present or not self._awaits_its_turn(sample)):
+                del self._successors[key]
                 with self.faults.guard("reading its screen", f"pane {key[1]}"):
                     if key[1] in poll.present and key[1] not in watchers:
                         self._take_sample(socket, sample, now)
@@ -232,13 +232,13 @@ class Fleet:
                 self._release(watcher, now)
             else:  # a new agent's screen is not the old one's last
                 self._unseat(watcher, now, verdict.value, None if agent else sample)
-        self._on_trial.pop((socket, sample.pane.id), None)
-        if self._is_on_trial(sample):
-            self._on_trial[socket, sample.pane.id] = sample
+        self._successors.pop((socket, sample.pane.id), None)
+        if self._awaits_its_turn(sample):
+            self._successors[socket, sample.pane.id] = sample
         elif sample.wanted and sample.screen and (newcomer := self._seat(socket, located(sample), now)):
             newcomer.take_sample(sample, now)
 
-    def _is_on_trial(self, sample: Sample) -> bool:
+    def _awaits_its_turn(self, sample: Sample) -> bool:
         """Whether it waits to take over from a program that still runs. Until then it is nobody."""
         agent = sample.occupant.agent
         succeeds = dict(agent.environment).get(SUCCEEDS) if agent else None

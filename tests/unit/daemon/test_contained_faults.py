@@ -17,6 +17,7 @@ from observer.config.schema import Config
 from observer.daemon import faults
 from observer.daemon.server import Server
 from observer.sources import processes
+from observer.sources.jobs import job_of
 from observer.store.agents import load_agent
 from observer.writer import pending_notes
 from observer.writer.requests import ApplyNotes
@@ -78,7 +79,7 @@ def test_a_failed_reading_of_a_process_raises_nothing_and_is_no_exit(monkeypatch
     monkeypatch.setattr(psutil.Process, call, failing)
     assert processes.is_alive(pid, started)
     assert processes.ProcessTable().occupant(pid, []).agent is None
-    assert bool(processes.command_of(pid, started)) == (call != "cmdline")
+    assert job_of(processes.AgentProcess(pid, started, "claude", "/", ("claude",)), os.getppid(), 1).processes == (pid,)
     assert isinstance(processes.open_files(pid, "-"), list)
     folder = processes.current_folder(processes.AgentProcess(pid, started, "claude", "/", ("claude",)))
     assert folder == (None if call == "cwd" else os.getcwd())
