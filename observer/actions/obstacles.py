@@ -10,6 +10,7 @@ from triggers.profile import Profile
 from triggers.signals import region_of, signal_in
 from triggers.view import View
 
+HALF_TYPED = "the input box holds half-typed text"
 _STYLE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _COLOUR = re.compile(r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
 
@@ -18,7 +19,7 @@ def obstacle(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | 
     """None only at an idle, empty prompt. `greyed` holds the texts that are drawn dim, as a suggestion is."""
     if found := obstacle_to_enter(profile, view):
         return found
-    return _half_typed(view, greyed)
+    return half_typed(profile, view, greyed)
 
 
 def obstacle_to_fallback(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | None:
@@ -37,12 +38,12 @@ def obstacle_to_fallback(profile: Profile, view: View, greyed: Sequence[str] = (
         (view.busy and not menus, "the agent is busy"),
         (view.input is None and not menus, "no input box is recognised on the screen"),
     )
-    return next((reason for holds, reason in reasons if holds), None) or _half_typed(view, greyed)
+    return next((reason for holds, reason in reasons if holds), None) or half_typed(profile, view, greyed)
 
 
-def _half_typed(view: View, greyed: Sequence[str]) -> str | None:
+def half_typed(_: Profile, view: View, greyed: Sequence[str]) -> str | None:
     if view.input and ("".join(view.input.split()) not in greyed or view.input.startswith("[")):
-        return "the input box holds half-typed text"
+        return HALF_TYPED
     return None
 
 

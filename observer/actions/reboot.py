@@ -20,7 +20,7 @@ from observer.actions.evidence import check_installed, conversation_of, evidence
 from observer.actions.keyboard import STEADY, Declined, Keyboard, pointer
 from observer.actions.launch import Launch, Started
 from observer.actions.leads import lead_after_restart, lead_after_return
-from observer.actions.obstacles import obstacle_to_fallback
+from observer.actions.obstacles import HALF_TYPED, half_typed, obstacle_to_fallback
 from observer.actions.panes import StarterPane
 from observer.actions.plan import Conversation, Plan, launch_plan
 from observer.base.client import DAEMON_DOWN, daemon_runs
@@ -117,6 +117,8 @@ class Rebooter:
         if "compaction" in state.episodes and not order.force:
             raise Refused("a compaction is running; wait for it, or give --force if it is hung")
         self._check_stopped(order)
+        if not order.force and not _within(2 * STEADY, lambda: self._keyboard(old).obstacle(half_typed) != HALF_TYPED):
+            raise Declined(f"{HALF_TYPED}; send or clear it, or give --force")
         began, changes_program = time.time(), order.back or order.program not in (None, old.runs)
         lead = lead_after_return(state) if order.back else lead_after_restart(order.carry_on or changes_program)
         owed = lead if order.carry_on or changes_program else ""

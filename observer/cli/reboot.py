@@ -41,7 +41,7 @@ def reboot(
     carry_on: Annotated[bool, typer.Option("--carry-on", help="Tell it to go on with its task.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Bring its conversation back too.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be started.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Even during a compaction.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Even during a compaction, or over half-typed text.")] = False,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for it to come back.")] = 60,
     config: ConfigFile = None,
     as_json: Json = False,

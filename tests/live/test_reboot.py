@@ -131,6 +131,22 @@ def test_nothing_that_was_queued_runs(world, line):
     assert not (world.root / "deployed").exists() and panes(world) == [pane]
 
 
+def test_half_typed_text_in_the_agents_own_box_is_not_erased_unasked(world):
+    pane = started_as(world, "claude")
+    world.tmux("send-keys", "-t", pane, "-l", "and the foo")
+    wait_for(lambda: "and the foo" in world.tmux.screen(pane))
+    assert "half-typed" in world.run("reboot", "shop", code=1)
+    world.run("reboot", "shop", "--force")
+
+
+def test_a_pane_whose_own_command_has_other_jobs_is_left_alone(world):
+    world.stand_in()
+    world.watch()
+    world.tmux.session("shop", "sh", "-c", "sleep 60 & claude; touch ~/deployed")
+    wait_for(lambda: world.agent("shop"))
+    assert "would go on to its next step" in world.run("reboot", "shop", code=1)
+
+
 def test_the_shell_that_a_stopped_agent_left_keeps_what_is_half_typed(world):
     pane = started_as(world, "claude")
     world.say(pane, "/exit")
