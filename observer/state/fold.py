@@ -20,6 +20,7 @@ REMEMBERED_REQUESTS = REMEMBERED_ACTS = 64
 REMEMBERED_EPISODES = 20
 COUNTED_RULES = 2000
 REBOOT_TAKES = 30  # seconds in which an exit is our doing
+UNWATCHED_END = "gone-unwatched"  # the rule of an exit that is dated when it was found
 SESSION_ENDS = ("reset", "exit")
 _ON_THE_WORK = ("state", "open", "next", "done", "decision")  # a lesson says nothing of how far it has come
 _Timed = TypeVar("_Timed", Fact, Reason, Tombstone, Act, Delivery)
@@ -33,6 +34,8 @@ def fold(state: AgentState, row: Row) -> None:
     if row.data.clock_set_back:
         _set_back(state, at)
     state.seq = row.seq
+    if row.episode and row.data.episode and row.data.episode.rule == UNWATCHED_END:
+        state.last_seen = state.written_at
     state.written_at = max(state.written_at, at)
     _fold_bookkeeping(state, row)
     fold_memory(state, row, at)
@@ -85,6 +88,13 @@ def _fold_handover(state: AgentState, row: Row) -> None:
     if typed or any(fact.kind == "prompt" for fact in data.add):
         state.owed = ""
     state.owed = data.owed or state.owed
+
+
+def down_since(state: AgentState) -> float:
+    """When an agent that no longer runs ended, or was last seen if no daemon saw that."""
+    if not (end := state.episodes.get("exit")):
+        return state.written_at
+    return (state.last_seen or end.at) if end.rule == UNWATCHED_END else end.at
 
 
 def is_rebooting(state: AgentState, now: float) -> bool:
@@ -165,7 +175,12 @@ def note_episode(capsule: Capsule, episode: Episode, rebooted: bool = False) -> 
     lasted = earlier and earlier.kind in TRIGGERS and earlier.until in (None, episode.at)
     this_turn = earlier if earlier and (lasted or earlier.turn == counters.turn) else None
     if this_turn and this_turn.kind in SESSION_ENDS and episode.kind in SESSION_ENDS:
-        return  # a session in which nothing was said tells nothing about how the work stopped
+        if this_turn.kind == "exit" and episode.rule == QUIT_RULE and not rebooted:
+            capsule.reason = msgspec.structs.replace(
+                this_turn, deliberate=True, rebooted=False
+            )  # it was back, and was quit
+            capsule.updated = max(capsule.updated, episode.at)
+        return  # a session in which nothing was said tells nothing more about how the work stopped
     if episode.kind in (*TRIGGERS, *SESSION_ENDS):
         capsule.updated = max(capsule.updated, episode.at)
         capsule.reason = Reason(

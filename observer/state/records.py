@@ -134,7 +134,8 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     folder: str = ""
     window: str = ""  # its index; with the pane's, the position that outlives a tmux server
     pane_index: str = ""
-    window_name: str = ""
+    window_name: str = ""  # empty where tmux names it automatically
+    layout: str = ""  # of its window, as tmux writes it
     origin: Origin = Origin()
 
     @property
@@ -381,6 +382,7 @@ class AgentState(Struct):
     imported: list[str] = []
     dismissed: bool = False
     went_down: bool = False
+    last_seen: Time = 0  # the latest row before an end that no daemon watched
     losses: list[str] = []  # what the ledger was found to lack, until a row reports it
     reported_losses: list[str] = []
 

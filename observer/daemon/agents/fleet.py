@@ -16,7 +16,6 @@ import msgspec
 from observer.actions.variables import stored_origin
 from observer.base.paths import digest
 from observer.base.project import project_of
-from observer.base.redact import redact
 from observer.base.seats import SeatSummary, read_seats
 from observer.config.cues import Cues
 from observer.config.profiles import all_profiles
@@ -24,6 +23,7 @@ from observer.config.schema import Config
 from observer.daemon.agents.naming import choose_name
 from observer.daemon.agents.occupancy import START_JITTER, Holder, Verdict, is_same_run, judge
 from observer.daemon.agents.outages import Outages
+from observer.daemon.agents.positions import Positions, positioned
 from observer.daemon.agents.succession import may_succeed
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.agents.working_folder import located
@@ -36,7 +36,8 @@ from observer.sources.jobs import environment_of, job_of
 from observer.sources.processes import SUCCEEDS, is_alive
 from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
-from observer.state.records import Data, Origin, Row, Seat, stamp
+from observer.state.fold import UNWATCHED_END
+from observer.state.records import Origin, Row, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent, true_name
 from observer.writer.agent_store import AgentStore
 from observer.writer.storable import storable_record
@@ -59,6 +60,7 @@ class Fleet:
         self._unaccounted: dict[str, Seat] = {}  # running when the last daemon stopped
         self._successors: dict[tuple[str, str], Sample] = {}  # by socket and pane
         self._outages = Outages(writer)
+        self._positions = Positions()
         self.configure(writer.lasting_cache.config)
         stopped = {seat.name: seat for seat in read_seats(writer.home) if not seat.running}
         for name in agent_names(writer.home):
@@ -135,6 +137,8 @@ class Fleet:
         sampled = {sample.pane.id for sample in poll.samples}
         quiet = [watcher for pane, watcher in watchers.items() if pane not in sampled]
         self.for_each("reading its screen", lambda watcher: watcher.tick(now), quiet)
+        resized = [watcher for watcher in self._positions.unsettled() if watcher in quiet]
+        self.for_each("noting its layout", lambda each: self._positions.follow(each, each.sample.pane, now), resized)
         self._advance_background_work(socket)
 
     def _pane_failed(self, socket: str, pane: str, error: Exception) -> None:
@@ -214,7 +218,7 @@ class Fleet:
         if alive:
             return
         profile = self.profiles.get(seat.program, self.profiles["generic"])
-        Pipeline(self.writer.store(name).journal, profile, self.config, self.classifier).leave(now, "gone-unwatched")
+        Pipeline(self.writer.store(name).journal, profile, self.config, self.classifier).leave(now, UNWATCHED_END)
         if not same_server:
             self._outages.ended(name, now)
 
@@ -225,7 +229,7 @@ class Fleet:
             if verdict is Verdict.STAYS:
                 if agent and abs(agent.started - watcher.seat.started) >= START_JITTER:
                     watcher.pipeline.reseat(msgspec.structs.replace(watcher.seat, started=agent.started), now)
-                _follow_position(watcher, sample, now)
+                self._positions.follow(watcher, sample.pane, now)
                 watcher.take_sample(sample, now)
                 return
             if verdict is Verdict.RELEASED:
@@ -279,7 +283,7 @@ class Fleet:
         if present:
             self._drop_placeholders(socket, sample, now)
             self._prepare(profile)
-        seat = storable_record(self._new_seat(socket, sample, profile, now))
+        seat = storable_record(positioned(self._new_seat(socket, sample, profile, now), pane))
         name, resumed = self._name_for(seat, sample)
         if not resumed and not may_succeed(self.seats.get(name), sample, profile, self.profiles.values()):
             return None
@@ -328,10 +332,6 @@ class Fleet:
             socket=socket,
             server=pane.server,
             pane=pane.id,
-            tmux_session=redact(pane.session),
-            window=pane.window_index,
-            pane_index=pane.pane_index,
-            window_name=redact(pane.window_name),
             pid=pid,
             started=agent.started if agent else 0.0,
             remote=sample.occupant.remote,
@@ -386,18 +386,6 @@ class Fleet:
                 self._outages.ended(watcher.store.name, now)
         self.seats[watcher.store.name] = watcher.seat
         del self.watchers[watcher.seat.socket][watcher.seat.pane]
-
-
-def _follow_position(watcher: Watcher, sample: Sample, now: float) -> None:
-    """Panes are renumbered and sessions renamed, and `restore` needs the last position."""
-    seat, pane = watcher.seat, sample.pane
-    session = redact(pane.session)
-    if (session, pane.window_index, pane.pane_index) != (seat.tmux_session, seat.window, seat.pane_index):
-        moved = msgspec.structs.replace(
-            seat, tmux_session=session, window=pane.window_index, pane_index=pane.pane_index
-        )
-        event = f"Its pane is now {session}:{moved.window}.{moved.pane_index}."
-        watcher.store.journal.record(Row(timestamp=stamp(now), event=event, data=Data(seat=moved)))
 
 
 def _seat_from(summary: SeatSummary) -> Seat:

@@ -19,6 +19,7 @@ def _cleaned(variable: str) -> str:
 _LISTING = (
     "#{pane_id}\t#{window_activity}\t#{pid}-#{start_time}\t#{pane_pid}\t#{pane_width}\t#{pane_height}\t#{history_size}"
     f"\t#{{pane_dead}}\t#{{window_index}}\t#{{pane_index}}\t#{{session_name}}\t{_cleaned('window_name')}"
+    "\t#{automatic-rename}\t#{window_layout}"
 )
 _DETAILS = (
     "history_size",
@@ -47,6 +48,8 @@ class Pane(NamedTuple):
     pane_index: str
     session: str
     window_name: str
+    named: bool = False  # the window's name is not one of tmux's automatic ones
+    layout: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,23 @@ def list_rows(tmux: Tmux) -> list[str]:
 
 
 def parse_pane(row: str) -> Pane:
-    pane, activity, server, pid, width, height, history, dead, window, index, session, name = row.split("\t", 11)
+    pane, activity, server, pid, width, height, history, dead, *place, automatic, layout = row.split("\t")
+    window, index, session, name = place
     sizes = int(width), int(height), int(history)
-    return Pane(pane, int(activity or 0), server, int(pid or 0), *sizes, dead == "1", window, index, session, name)
+    return Pane(
+        pane,
+        int(activity or 0),
+        server,
+        int(pid or 0),
+        *sizes,
+        dead == "1",
+        window,
+        index,
+        session,
+        name,
+        automatic == "0",
+        layout,
+    )
 
 
 def capture(tmux: Tmux, depths: dict[str, int | None]) -> dict[str, Capture]:
