@@ -17,6 +17,7 @@ from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import OWN_START, Evidence, bind
 from observer.sources.transcripts.reader import (
     Batch,
+    Began,
     Candidate,
     Reader,
     Unreadable,
@@ -74,6 +75,7 @@ class TranscriptFollower:
         ):  # the daemon was restarted, and the agent was not
             self.bound = Candidate(self._cursor.path, self._cursor.session)
             pipeline.transcript_known()
+        self._earlier = None if self.bound else self._cursor  # an earlier run's, which this one may resume
         self._fingerprint: tuple[object, ...] = ()
         self._tries, self._occasion = BIND_TRIES, (0, 0)
         self._occasion_at = time.monotonic()
@@ -166,6 +168,7 @@ class TranscriptFollower:
             self._tries = BIND_TRIES
         self.bound, self.why_not = result.bound, result.why_not
         if batch := result.batch:
+            self._notice_resuming(batch.cursor)
             self._hand_over(batch)
             self._cursor = batch.cursor
         self._fingerprint = result.fingerprint
@@ -180,6 +183,13 @@ class TranscriptFollower:
             self.advance()
         elif self._closing:
             pipeline.take_last_words()
+
+    def _notice_resuming(self, cursor: Cursor) -> None:
+        """A transcript that is read on from its end says neither that it holds the conversation, nor which that is."""
+        earlier, self._earlier = self._earlier, None
+        if earlier and earlier.session and earlier.session == cursor.session:
+            self.pipeline.transcript_known()
+            self.pipeline.take([Began(time.time(), cursor.session)], time.time())
 
     def _hand_over(self, batch: Batch) -> None:
         """If an item raises, the rest are taken one at a time, so that it costs only itself."""
