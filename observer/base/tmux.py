@@ -23,7 +23,11 @@ class NoServer(TmuxError):
 class Tmux:
     """One tmux server, reached by its socket. A plain class, since the hook cannot afford `dataclasses`."""
 
-    def __init__(self, socket: str, program: str = "tmux", timeout: float = TIMEOUT) -> None:
+    def __init__(
+        self, socket: str, program: str = "tmux", timeout: float = TIMEOUT, variables: dict[str, str] | None = None
+    ) -> None:
+        """A server that a call starts inherits `variables`, or else ours."""
+        self.variables = variables
         self.socket = socket
         self.program = program
         self.timeout = timeout
@@ -32,7 +36,9 @@ class Tmux:
         """`tolerant` returns what was printed even if some command of a batch failed."""
         command = [self.program, "-u", "-S", self.socket, *arguments]
         try:
-            done = subprocess.run(command, input=(stdin or "").encode(), capture_output=True, timeout=self.timeout)
+            done = subprocess.run(
+                command, input=(stdin or "").encode(), capture_output=True, timeout=self.timeout, env=self.variables
+            )
         except subprocess.TimeoutExpired:
             raise TmuxError(f"the tmux server at {self.socket} did not answer within {self.timeout:g} s") from None
         except OSError as error:

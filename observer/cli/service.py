@@ -53,9 +53,14 @@ def install(
 @app.command()
 def start() -> None:
     """Start the service, and wait until the daemon answers."""
+    manager = _installed()
+    say(f"running under {manager.kind} (pid {start_and_wait(manager)}); its log: {manager.logs}")
+
+
+def start_and_wait(manager: Manager) -> int | None:
+    """Returns the daemon's pid."""
     from observer.operations.status import current_report
 
-    manager = _installed()
     home = state_home()
     if (daemon := current_report(home).daemon).running and not manager.is_active():
         raise Refused(
@@ -67,7 +72,7 @@ def start() -> None:
         if time.monotonic() > give_up:
             raise Refused(f"the service was started, but the daemon does not answer; see `{manager.logs}`")
         time.sleep(0.1)
-    say(f"running under {manager.kind} (pid {daemon.pid}); its log: {manager.logs}")
+    return daemon.pid
 
 
 @app.command()
