@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import os
+import re
+import shlex
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
@@ -15,36 +20,51 @@ from observer.actions.leads import lead_after_restart
 from observer.actions.panes import StarterPane
 from observer.actions.plan import Conversation, Plan, is_one_off, launch_plan
 from observer.actions.reboot import Rebooter
-from observer.actions.restore_panes import is_in_place, pane_for, panes_of
+from observer.actions.restore_panes import Window, is_in_place, panes_of
+from observer.actions.variables import masked
 from observer.base.client import daemon_runs
+from observer.base.encoding import storable
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
+from observer.base.redact import redact
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
 from observer.programs.registry import connectors
 from observer.sources.processes import ProcessTable, is_alive
-from observer.state.records import AgentState, Seat
+from observer.sources.tmux.sockets import default_socket, socket_named
+from observer.state.fold import down_since
+from observer.state.records import AgentState, Data, Row, Seat, stamp
 from observer.store.agents import agent_names, load_agent
 from observer.store.locks import Lock
-from observer.writer.requests import Flush
+from observer.writer.requests import Flush, Record
 from observer.writer.writer import submit
 
-AT_ONCE = 3  # programs that start at the same time
+TOO_OLD = 7 * 86400
+SEEN_WITHIN = 15  # seconds that the daemon may take to find a new process
+STAGGER, ALL_STARTED = 0.7, 30  # seconds between two starts, and within which all begin: a waiting pane gives up
+# What an agent, or we, set for one run. Every later pane of a new server would have it.
+_OF_ONE_RUN = re.compile(
+    r"TMBRIDGE(?!_HOME$).*|TMUX|TMUX_PANE|CLAUDECODE|CLAUDE_CODE_(?:ENTRYPOINT|SESSION_ID)"
+    r"|CODEX_(?:THREAD_ID|SANDBOX.*)|GEMINI_CLI|QWEN_CODE|OPENCODE"
+)
 
 
 class Outcome(Struct):
     """What became of one agent, or would in a dry run."""
 
     agent: str
-    result: Literal["resumed", "fresh", "running", "failed"]
-    reason: str = ""  # why it started fresh, or failed
+    result: Literal["resumed", "fresh", "running", "skipped", "failed"]
+    reason: str = ""  # why it started fresh, was skipped, or failed
     folder: str = ""
     tmux_session: str = ""
     pane: str = ""
     missing_variables: list[str] = []
     warnings: list[str] = []
+    down_for: int | None = None  # seconds
+    command: list[str] = []  # with what may be secret masked
+    attach: str = ""  # the shell command that shows it
 
 
 @dataclass(frozen=True)
@@ -54,11 +74,23 @@ class _Plan:
     name: str
     seat: Seat
     launch: Plan
+    down_for: int
 
     def outcome(self, why_fresh: str) -> Outcome:
-        result: Literal["fresh", "resumed"] = "fresh" if why_fresh else "resumed"
-        folder = self.seat.folder or self.seat.project
-        return Outcome(self.name, result, why_fresh, folder, self.seat.tmux_session, "", self.launch.missing)
+        return Outcome(
+            self.name,
+            "fresh" if why_fresh else "resumed",
+            why_fresh,
+            self.seat.folder or self.seat.project,
+            self.seat.tmux_session,
+            missing_variables=self.launch.missing,
+            down_for=self.down_for,
+            command=list(masked(self.launch.command if why_fresh else self.launch.resuming)),
+        )
+
+    def failure(self, error: Exception, pane: str = "") -> Outcome:
+        missing = self.launch.missing
+        return Outcome(self.name, "failed", _cause(error), pane=pane, missing_variables=missing, down_for=self.down_for)
 
 
 @dataclass(frozen=True)
@@ -70,12 +102,17 @@ class Restorer:
     fresh: bool = False
     carry_on: bool = False
     timeout: float = 60
+    _logins: dict[str, dict[str, str]] = field(default_factory=dict)  # by socket
 
-    def restore(self, names: Sequence[str], dry_run: bool = False) -> list[Outcome]:
-        """An agent that is named comes back however it ended."""
+    def restore(
+        self, names: Sequence[str], dry_run: bool = False, start_daemon: Callable[[], None] | None = None
+    ) -> list[Outcome]:
+        """An agent that is named comes back however it ended, and however long ago."""
         lock = Lock(self.home, "restore.lock")
         lock.take(wait=True)  # a second run then finds the agents running
         try:
+            if start_daemon and not (dry_run or daemon_runs(self.home)):
+                start_daemon()  # under the lock, so that its own `restore_on_start` comes second
             if daemon_runs(self.home):
                 submit(self.home, lambda: self.config, Flush())
             plans, outcomes = self._survey(names)
@@ -91,47 +128,55 @@ class Restorer:
         plans = []
         outcomes = []
         for name in dict.fromkeys(names or agent_names(self.home)):
+            down_for = None
             try:
                 state = load_agent(self.home, name).state
                 if not (names or self._went_down(state)):
                     continue
-                if plan := self._plan(name, state):
-                    plans.append(plan)
-                else:
+                if not (state.seat and state.seat.pane):
+                    raise Refused("it has never been seen in a pane")
+                if self._runs(name, state, state.seat):
                     outcomes.append(Outcome(name, "running"))
-            except (Refused, TmuxError, OSError) as error:
-                outcomes.append(Outcome(name, "failed", str(error)))
+                    continue
+                down_for = max(0, int(time.time() - down_since(state)))
+                if down_for > TOO_OLD and not names:
+                    outcomes.append(Outcome(name, "skipped", "it went down over a week ago", down_for=down_for))
+                else:
+                    plans.append(_Plan(name, state.seat, self._plan(name, state, state.seat), down_for))
+            except Exception as error:  # one agent's fault must not keep the others down
+                outcomes.append(Outcome(name, "failed", _cause(error), down_for=down_for))
         return plans, outcomes
 
     def _went_down(self, state: AgentState) -> bool:
         seat = state.seat
-        if not (seat and seat.pane and (seat.pid or seat.remote)) or state.dismissed:
+        if not (seat and seat.pane and (seat.pid or seat.remote)) or state.dismissed or self._is_one_off(seat):
             return False
         if "exit" in state.episodes and not state.went_down:
             return False
         return all(pane.server != seat.server for pane in panes_of(self._tmux(seat)))
 
-    def _plan(self, name: str, state: AgentState) -> _Plan | None:
-        """None if the agent is running."""
-        seat = state.seat
-        if not (seat and seat.pane):
-            raise Refused("it has never been seen in a pane")
+    def _is_one_off(self, seat: Seat) -> bool:
+        return is_one_off(seat.origin, profile_named(self.config, seat.runs))
+
+    def _plan(self, name: str, state: AgentState, seat: Seat) -> Plan:
         if not seat.pid:
             raise Refused(f"its process is remote or unknown; start it yourself, or set `agents.{name}.reboot`")
-        if is_alive(seat.pid, seat.started) or self._runs_unrecorded(name, state, seat):
-            return None
-        evidence = evidence_of(self.home, state, seat, None, login_variables(self._tmux(seat)))
-        if is_one_off(evidence.origin, profile_named(self.config, seat.runs)):
+        if self._is_one_off(seat):
             raise Refused("it was a one-off run")
+        if seat.socket not in self._logins:
+            self._logins[seat.socket] = login_variables(self._tmux(seat))
+        evidence = evidence_of(self.home, state, seat, None, self._logins[seat.socket])
         conversation = conversation_of(state.transcripts.get(seat.project), state.cleared_at)
         plan = launch_plan(
             evidence, self.config, None, Conversation(why_not="--fresh was given") if self.fresh else conversation
         )
         check_installed(plan)
-        return _Plan(name, seat, plan)
+        return plan
 
-    def _runs_unrecorded(self, name: str, state: AgentState, seat: Seat) -> bool:
-        """Whether it was started again, by us or by hand, and no daemon has recorded that."""
+    def _runs(self, name: str, state: AgentState, seat: Seat) -> bool:
+        """It may have been started again, by us or by hand, with no daemon to record that."""
+        if seat.pid and is_alive(seat.pid, seat.started):
+            return True
         table = ProcessTable()
         profiles = all_profiles(self.config).values()
         cursor = state.transcripts.get(seat.project)
@@ -147,51 +192,97 @@ class Restorer:
         return False
 
     def _carry_out(self, plans: list[_Plan]) -> list[Outcome]:
-        outcomes = []
-        placed: list[_Plan] = []
-        panes: list[StarterPane] = []
-        for plan in sorted(plans, key=_position):
+        placed, outcomes = self._place(plans)
+        with ThreadPoolExecutor(len(placed) or 1) as pool:
+            starts: list[Future[Outcome]] = []
+            for plan, pane in placed:
+                time.sleep(min(STAGGER, ALL_STARTED / len(placed)) if starts else 0)
+                starts.append(pool.submit(self._bring_back, plan, pane))
+            return [*outcomes, *(start.result() for start in starts)]
+
+    def _place(self, plans: list[_Plan]) -> tuple[list[tuple[_Plan, StarterPane]], list[Outcome]]:
+        """Gives each agent a waiting pane, window by window. Also returns the failures."""
+        windows: dict[tuple[str, ...], dict[Seat, _Plan]] = defaultdict(dict)
+        for plan in sorted(plans, key=lambda plan: (int(plan.seat.window or 0), int(plan.seat.pane_index or 0))):
+            seat = plan.seat
+            windows[seat.socket, seat.server, seat.tmux_session, seat.window][seat] = plan
+        last_index = max((int(plan.seat.window or 0) for plan in plans), default=0)
+        placed, failures = [], []
+        for waiting in windows.values():
+            seats = list(waiting)
             try:
-                panes.append(pane_for(self._tmux(plan.seat), plan.seat))
-                placed.append(plan)
-            except (Refused, TmuxError, OSError) as error:
-                outcomes.append(Outcome(plan.name, "failed", str(error)))
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            return [*outcomes, *pool.map(self._bring_back, placed, panes)]
+                for seat, pane in Window(self._tmux(seats[0]), seats, last_index).panes():
+                    placed.append((waiting.pop(seat), pane))
+            except Exception as error:
+                failures += [plan.failure(error) for plan in waiting.values()]
+        return placed, failures
 
     def _bring_back(self, plan: _Plan, pane: StarterPane) -> Outcome:
-        lock = Lock(agent_folder(self.home, plan.name), "reboot.lock")
-        if not lock.take():
-            return Outcome(plan.name, "failed", f"process {lock.holder()} is rebooting it")
         try:
             with pane:
-                started = Launch(plan.name, plan.launch, pane, plan.seat, self.config, self.timeout).start()
-        except (Refused, TmuxError, OSError) as error:
-            return Outcome(plan.name, "failed", str(error), pane=pane.id, missing_variables=plan.launch.missing)
-        finally:
-            lock.release()
+                started = self._start(plan, pane)
+        except Exception as error:
+            return plan.failure(error, pane.id)
         outcome = plan.outcome(started.why_fresh)
-        outcome.pane = pane.id
-        if warning := self._brief(plan.name, started):
-            outcome.warnings.append(warning)
+        outcome.pane, outcome.attach = pane.id, attach_command(started.seat, self.config.tmux)
+        try:
+            self._brief(plan.name, started)
+        except Exception as error:  # it runs all the same
+            outcome.warnings.append(_cause(error))
         return outcome
 
-    def _brief(self, name: str, started: Started) -> str | None:
-        """Types a pointer where no hook delivers, or the agent is to carry on. Returns what went wrong."""
+    def _start(self, plan: _Plan, pane: StarterPane) -> Started:
+        lock = Lock(agent_folder(self.home, plan.name), "reboot.lock")
+        if not lock.take():
+            pane.kill()
+            raise Refused(f"process {lock.holder()} is rebooting it")
+        try:
+            return Launch(plan.name, plan.launch, pane, plan.seat, self.config, self.timeout).start()
+        finally:
+            lock.release()
+
+    def _brief(self, name: str, started: Started) -> None:
+        """Types a pointer where no hook delivers, or the agent is to carry on."""
+        lead = lead_after_restart(self.carry_on)
+        if self.carry_on:
+            self._owe(name, lead, started.seat)
         if started.obstacle:
-            return f"it is not at its prompt: {started.obstacle}; look at pane {started.seat.pane}"
+            raise Refused(f"it is not at its prompt: {started.obstacle}; look at pane {started.seat.pane}")
         connector = connectors().get(started.seat.program)
         connected = connector and connection(connector) == "connected"
         if self.carry_on or (started.why_fresh and not connected):
             try:
-                Rebooter(self.home, name, self.config).point(started.seat, lead_after_restart(self.carry_on))
-            except Refused as reason:
-                return f"the pointer to its handshake was not sent: {reason}; try `tmbridge reanchor`"
-        return None
+                Rebooter(self.home, name, self.config).point(started.seat, lead)
+            except (Refused, TmuxError) as reason:
+                raise Refused(f"the pointer to its handshake was not sent: {reason}; try `tmbridge reanchor`") from None
+
+    def _owe(self, name: str, lead: str, seat: Seat) -> None:
+        """The carry-on is a need until it is typed."""
+        give_up = time.monotonic() + SEEN_WITHIN
+        # The daemon must see the new run first, since a start that follows no outage clears what is owed.
+        while daemon_runs(self.home) and time.monotonic() < give_up:
+            submit(self.home, lambda: self.config, Flush(agent=name))
+            if (seen := load_agent(self.home, name).state.seat) and seen.pid == seat.pid:
+                break
+            time.sleep(0.5)
+        row = Row(timestamp=stamp(time.time()), event="Restored, to carry on.", data=Data(owed=lead))
+        submit(self.home, lambda: self.config, Record(agent=name, row=row))
 
     def _tmux(self, seat: Seat) -> Tmux:
-        return Tmux(seat.socket, self.config.tmux)
+        variables = {name: value for name, value in os.environ.items() if not _OF_ONE_RUN.fullmatch(name)}
+        return Tmux(seat.socket, self.config.tmux, variables=variables)
 
 
-def _position(plan: _Plan) -> tuple[str, int, int]:
-    return plan.seat.tmux_session, int(plan.seat.window or 0), int(plan.seat.pane_index or 0)
+def attach_command(seat: Seat, tmux: str) -> str:
+    """A session whose name tmux might misread is named by the agent's pane."""
+    label = os.path.basename(seat.socket)
+    server = ["-L", label] if seat.socket == socket_named(label) else ["-S", seat.socket]
+    here = seat.socket == default_socket()
+    verb = "switch-client" if here and os.environ.get("TMUX") else "attach"
+    target = seat.tmux_session if re.fullmatch(r"\w[\w -]*", seat.tmux_session) else seat.pane
+    return shlex.join([tmux, *([] if here else server), verb, "-t", target])
+
+
+def _cause(error: Exception) -> str:
+    expected = isinstance(error, Refused | TmuxError | OSError)
+    return storable(redact(str(error) if expected else f"{type(error).__name__}: {error}"))

@@ -1,9 +1,11 @@
 """The command `tmbridge restore`."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
+from observer.base.durations import age
 from observer.base.errors import Refused
 from observer.base.paths import state_home
 from observer.cli.common import ConfigFile, Json, agent_named, configured, known_agents, say, say_json
@@ -12,6 +14,7 @@ _DONE = {
     "resumed": "resumed its conversation in {folder}",
     "fresh": "started fresh in {folder}, from its handshake: {reason}",
     "running": "is running already",
+    "skipped": "is left out: {reason}; name it to bring it back",
     "failed": "was not restored: {reason}",
 }
 _PLANNED = _DONE | {
@@ -41,7 +44,7 @@ def restore(
 
     home = state_home()
     chosen = [agent_named(name) for name in names or ()]
-    outcomes = Restorer(home, configured(config), fresh, carry_on, timeout).restore(chosen, dry_run)
+    outcomes = Restorer(home, configured(config), fresh, carry_on, timeout).restore(chosen, dry_run, _start_service)
     if as_json:
         say_json({"dry_run": dry_run, "agents": outcomes})
     elif not outcomes:
@@ -49,12 +52,30 @@ def restore(
     else:
         sentences = _PLANNED if dry_run else _DONE
         for each in outcomes:
-            say(f"{each.agent} {sentences[each.result].format(folder=each.folder, reason=each.reason)}")
+            down = "" if each.down_for is None else f" (down {age(each.down_for)})"
+            say(f"{each.agent}{down} {sentences[each.result].format(folder=each.folder, reason=each.reason)}")
+            if dry_run and each.command:
+                say(f"  {shlex.join(each.command)}")
             if each.missing_variables:
                 say(f"  not brought back, since they may hold secrets: {', '.join(each.missing_variables)}", "yellow")
             for warning in each.warnings:
                 say(f"  {warning}", "yellow")
+        for command in dict.fromkeys(each.attach for each in outcomes if each.attach):
+            say(f"To attach: {command}")
         if not daemon_runs(home):
             say(f"Nothing watches them: {DAEMON_DOWN}", "yellow")
     if failed := [each.agent for each in outcomes if each.result == "failed"]:
         raise Refused(f"not restored: {', '.join(failed)}")
+
+
+def _start_service() -> None:
+    """Starts it if one is installed. Agents come back without it too, so a failure is only told."""
+    from observer.cli.service import start_and_wait
+    from observer.service import choice
+
+    if manager := choice.installed(state_home()):
+        try:
+            start_and_wait(manager)
+            typer.echo(f"Started the service under {manager.kind}.", err=True)
+        except (Refused, OSError) as error:
+            typer.echo(f"The service did not start: {error}", err=True)

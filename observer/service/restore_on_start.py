@@ -7,6 +7,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 
 from observer.base.launcher import python_module
+from observer.base.paths import state_home
+from observer.service.manager import launch_for
 
 USUAL_UMASK = 0o022
 _OF_THE_SERVICE = frozenset(
@@ -19,8 +21,9 @@ def restore_command(arguments: Sequence[str], environment: Mapping[str, str]) ->
     command = [*python_module("observer"), "restore", *arguments]
     if "NOTIFY_SOCKET" not in environment:
         return command
-    # A name alone passes the variable on without putting its value on a command line.
-    passed = [f"--setenv={name}" for name in environment if name not in _OF_THE_SERVICE and name.isidentifier()]
+    # Before systemd 250 a value must stand on the command line, so only those go that say where things are.
+    carried = launch_for(state_home(), []).environment
+    passed = [f"--setenv={name}={value}" for name, value in carried.items() if name not in _OF_THE_SERVICE]
     return ["systemd-run", "--user", "--collect", "--quiet", "--property=KillMode=process", *passed, "--", *command]
 
 

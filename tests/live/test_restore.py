@@ -3,10 +3,13 @@
 import os
 import shutil
 import signal
+import time
 
 from world import wait_for
 
+from observer.actions import restore
 from observer.actions.variables import variables_to_keep
+from observer.config.schema import Config
 from observer.service.restore_on_start import restore_command
 from observer.store.agents import load_agent
 
@@ -86,9 +89,9 @@ def test_only_agents_that_went_down_with_the_server_count(world):
     shutil.rmtree(world.root / "moved")
     left = world.tmux.session("shutdown")
     assert "not restored: moved" in world.run("restore", code=1)
-    wait_for(lambda: state(world, "shutdown").seat.pane == left)
+    wait_for(lambda: "exit" not in state(world, "shutdown").episodes)
     assert "You were restarted" in world.kept("submitted")[-1]
-    assert world.tmux("list-panes", "-a", "-F", "#{pane_id}") == left
+    assert world.tmux("list-panes", "-a", "-F", "#{pane_id}").split() == [state(world, "shutdown").seat.pane, left]
 
 
 def test_a_resume_that_fails_starts_fresh_even_in_a_shell_with_no_line_editor(world):
@@ -109,7 +112,7 @@ def test_the_daemon_restores_on_start_without_its_own_umask(world):
     world.tmux.kill()
     world.configure("restore_on_start: true")
     world.watch(prelude="import os; os.umask(0o077)")
-    wait_for(lambda: "shop started fresh" in world.read(world.root / "daemon.log"))
+    wait_for(lambda: ") started fresh" in world.read(world.root / "daemon.log"))
     assert world.say(world.agent("shop").pane, "ok => run:umask", note="ran") == [0, "0022\n"]
 
 
@@ -121,10 +124,107 @@ def test_enter_is_pressed_again_for_a_program_that_dropped_it(world):
     assert sum(line.startswith("[tmbridge]") for line in world.kept("submitted")) == 1
 
 
-def test_under_systemd_the_manager_starts_restore_and_no_value_is_on_the_command_line():
-    command = restore_command([], {"NOTIFY_SOCKET": "/run/notify", "API_KEY": "hunter2"})
+def test_under_systemd_the_manager_starts_restore_with_paths_and_no_key(monkeypatch):
+    monkeypatch.setenv("API_KEY", "hunter2")
+    command = restore_command([], {**os.environ, "NOTIFY_SOCKET": "/run/notify"})
     assert command[:2] == ["systemd-run", "--user"]
-    assert [word for word in command if word.startswith("--setenv")] == ["--setenv=API_KEY"]
+    assert f"--setenv=PATH={os.environ['PATH']}" in command
+    assert not [word for word in command if "API_KEY" in word or (word.startswith("--setenv") and word.count("=") < 2)]
+
+
+def test_an_agent_comes_back_as_it_ran_or_not_at_all(world):
+    wrapper = world.stand_in().with_name("jail")
+    wrapper.write_text('#!/bin/sh\necho in >> ~/jailed\n"$@"\necho out\n')
+    wrapper.chmod(0o755)
+    world.env["FLAVOUR"] = "mint"
+    daemon = world.watch()
+    gateway = "ANTHROPIC_BASE_URL=http://localhost:1 ANTHROPIC_AUTH_TOKEN=hunter2"
+    world.start_agent("gateway", prefix=gateway)
+    world.start_agent("jailed", prefix="env -u FLAVOUR jail")
+    world.start_agent("keyed", arguments="--api-key hunter3")
+    wait_for(lambda: len(world.report().agents) == 3)
+    world.flush()
+    daemon.kill()
+    world.tmux.kill()
+    assert "not restored: gateway, keyed" in world.run("restore", "gateway", "keyed", code=1)
+    assert not world.tmux("list-panes", "-a", check=False)
+
+    (world.root / ".bash_profile").write_text("export ANTHROPIC_AUTH_TOKEN=hunter2; echo in >> ~/logins\n")
+    assert f"  jail {world.stand_in()}\n" in world.run("restore", "gateway", "jailed", "--dry-run").replace(
+        "/bin/sh ", ""
+    ).replace(str(wrapper), "jail")
+    assert world.read(world.root / "logins") == "in\n"
+    done = results(world, "gateway", "jailed")
+    shown = "ok => run:echo ${FLAVOUR-unset} $ANTHROPIC_BASE_URL $ANTHROPIC_AUTH_TOKEN"
+    assert world.say(done["gateway"]["pane"], shown, note="ran")[1] == "mint http://localhost:1 hunter2\n"
+    assert world.say(done["jailed"]["pane"], shown, note="ran")[1] == "unset\n"
+    assert world.read(world.root / "jailed") == "in\nin\n"
+    assert "hunter" not in world.everything_written()
+
+
+def test_old_dismissed_and_one_off_agents_are_left_out(world, monkeypatch):
+    daemon = world.watch()
+    for name in "shop", "dismissed", "faulty":
+        world.start_agent(name)
+    world.start_agent("once", arguments="--print")
+    wait_for(lambda: len(world.report().agents) == 4)
+    world.flush()
+    daemon.kill()
+    world.tmux.kill()
+    last_row = state(world, "shop").written_at
+    world.watch()
+    wait_for(lambda: all("exit" in world.episodes(name) for name in ("shop", "dismissed")))
+    assert restore.down_since(state(world, "shop")) == last_row
+    world.run("dismiss", "dismissed")
+    assert set(results(world, "--dry-run")) == {"shop", "faulty"}
+    world.configure("agents: {once: {command: [claude]}}")
+    assert "not restored: once" in world.run("restore", "once", code=1)
+
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(restore, "down_since", lambda _: time.time() - 8.5 * 86400)
+    monkeypatch.setattr(restore, "check_installed", lambda plan: 1 / (plan.variables["TMBRIDGE_AGENT"] != "faulty"))
+    restorer = restore.Restorer(str(world.home), Config())
+    assert [(each.result, each.down_for // 86400) for each in restorer.restore([], True)] == [("skipped", 8)] * 2
+    assert [each.result for each in restorer.restore(["faulty", "shop"], True)] == ["failed", "fresh"]
+
+
+def test_afterwards_a_question_is_still_a_need_and_a_quit_is_a_quit(world):
+    world.stand_in()
+    world.watch()
+    pane = world.tmux.session("shop", folder=world.project("shop"))
+    start(world, pane, "shop")
+    world.say(pane, "Go on => Shall I use commas?")
+    wait_for(lambda: world.agent("shop").needs_operator == ["answer"] and world.agent("shop").transcript)
+    world.flush()
+    world.tmux.kill()
+    pane = results(world)["shop"]["pane"]
+    wait_for(lambda: (world.agent("shop").needs_operator, world.agent("shop").screen_only) == (["answer"], None))
+
+    world.say(pane, "/exit")
+    wait_for(lambda: world.flush() or "exit" in state(world, "shop").episodes)
+    assert state(world, "shop").episodes["exit"].rule == "quit"
+    assert "restart" not in world.agent("shop").needs_operator
+    assert "without warning" not in world.file("shop")
+    world.tmux.kill()
+    assert results(world) == {}
+
+    (world.root / "claude-asks").touch()
+    done = results(world, "shop", "--carry-on", "--fresh")["shop"]
+    assert "trust this folder" in done["warnings"][0]
+    world.say(done["pane"], "=> notice: Trusted")
+    wait_for(lambda: "resume" in world.agent("shop").needs_operator)
+
+
+def test_the_installed_service_is_started_but_not_by_a_dry_run(world):
+    world.run("service", "install", "--kind", "tmux", "--no-start", "-S", world.tmux.socket)
+    try:
+        world.run("restore", "--dry-run")
+        assert not world.report().daemon.running
+        world.run("restore")
+        assert world.report().daemon.running
+    finally:
+        world.run("service", "stop")
 
 
 def test_settings_are_kept_and_what_may_be_secret_is_only_named():
