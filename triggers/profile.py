@@ -145,6 +145,7 @@ class Launch(Strict, frozen=True, kw_only=True):
     resume: tuple[str, ...] = ()  # what follows the program's arguments to resume the session `{id}`
     attach: tuple[str, ...] = ()  # subcommands that show a session which is already running elsewhere
     one_off: tuple[str, ...] = ()  # flags and subcommands with which it does one job and ends
+    interactive: tuple[str, ...] = ()  # if there are any, a bare prompt without one of these flags is a one-off too
     switches: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
     words: Literal["prompt", "paths", "folder"] = "prompt"  # what stands without a flag

@@ -91,7 +91,13 @@ def launch_plan(
 def is_one_off(origin: Origin, profile: Profile) -> bool:
     """Whether it was started to do one job and end, with nobody at its prompt."""
     arguments = origin.command[_program_place(origin.command, profile) + 1 :]
-    return not names_in(arguments, profile.launch).isdisjoint(profile.launch.one_off)
+    launch = profile.launch
+    names = names_in(arguments, launch)
+    if not names.isdisjoint(launch.one_off):
+        return True
+    if launch.interactive and names.isdisjoint(launch.interactive):
+        return any(word.stands_alone for word in words_of(arguments, launch))
+    return False
 
 
 def fresh_arguments(arguments: Sequence[str], launch: Launch, first_prompts: Sequence[str]) -> list[str]:

@@ -7,7 +7,8 @@ signature: '^Aider v\d|^Tokens: [\d.]+k? sent, .* received'
 launch:
   resume: [--restore-chat-history]
   drop: [-m, --message, --msg, -f, --message-file, --restore-chat-history]
-  one_off: [-m, --message, --msg, -f, --message-file]
+  one_off: [-m, --message, --msg, -f, --message-file, --commit, --lint, --test, --apply, --apply-clipboard-edits, --exit,
+    --show-repo-map, --show-prompts, --just-check-update, --upgrade, --update, --install-main-branch, --shell-completions]
   switches: [--restore-chat-history]
   words: paths
 layout:

@@ -12,7 +12,7 @@ launch:
   resume: [--resume, '{id}']
   drop: [-c, --continue, -r, --resume, --session-id, --fork-session, --from-pr, --teleport, -p, --print, -w, --worktree,
     --tmux, --file, --cloud]
-  one_off: [-p, --print]
+  one_off: [-p, --print, --desktop]
   switches: [-c, --continue, --fork-session, -p, --print, --dangerously-skip-permissions,
     --allow-dangerously-skip-permissions, --allow-account-switch, --ax-screen-reader, --bare, --brief, --chrome,
     --no-chrome, --disable-slash-commands, --exclude-dynamic-system-prompt-sections, --ide, --no-session-persistence,

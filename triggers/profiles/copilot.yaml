@@ -10,12 +10,13 @@ launch:
   resume: [--resume, '{id}']
   drop: [-r, --resume, --continue, --session-id, --connect, -i, --interactive, -p, --prompt, --fleet, --attachment, -n, --name,
     -w, --worktree, -C]
-  one_off: [-p, --prompt]
+  one_off: [-p, --prompt, --environment-host]
   switches: [--continue, --fleet, --trust-folder, -s, --silent, --disable-client-telemetry, --enable-memory, --allow-all-tools,
     --allow-all-paths, --allow-all-urls, --allow-all, --yolo, --disallow-temp-dir, --banner, --screen-reader, --plain-diff,
     --share-gist, --disable-builtin-mcps, --enable-all-github-mcp-tools, --allow-all-mcp-server-instructions, --autopilot,
     --plan, --experimental, --no-experimental, --remote, --no-remote, --remote-export, --assisted-approval, --no-color,
-    --no-auto-update, --no-ask-user, --no-custom-instructions, --no-mouse, --no-bash-env]
+    --no-auto-update, --no-ask-user, --no-custom-instructions, --no-mouse, --no-bash-env, --no-remote-export,
+    --no-eager-powershell-resolution]
   lists: [--allow-tool, --deny-tool, --available-tools, --excluded-tools, --secret-env-vars, --allow-url, --deny-url]
 layout:
   # The folder's row, then the box between two rules. A kill leaves the shell's prompt on the lower one.

@@ -8,8 +8,8 @@ variables: [GOOSE_PATH_ROOT, CONTEXT_FILE_NAMES]
 signature: '^ +__\( O\)>  ●|^  [━╌]{20} \d+% \S+/\S+$'
 launch:
   resume: [--resume, --session-id, '{id}']
-  drop: [-r, --resume, --session-id, --id, -n, --name, --path, --fork, --edit, --history, -t, --text, -i, --instructions,
-    --recipe, --params, --sub-recipe, -s, --interactive, -q, --quiet, --no-session, --output-format]
+  # `s` is short for `session`, which is put in its place.
+  drop: [s, -r, --resume, --session-id, --id, -n, --name, --path, --fork, --edit, --history]
   one_off: [run]
   switches: [-r, --resume, --fork, --edit, --history, --debug, --no-profile, -s, --interactive, -q, --quiet, --no-session]
   subcommand: session

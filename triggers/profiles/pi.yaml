@@ -8,10 +8,11 @@ signature: '──\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b'
 launch:
   resume: [--session, '{id}']
   drop: [-c, --continue, -r, --resume, --session, --session-id, --fork]
-  one_off: [-p, --print]
+  one_off: [-p, --print, --mode]
   switches: [-c, --continue, -r, --resume, -p, --print, --no-session, -nt, --no-tools, -nbt, --no-builtin-tools, -ne,
     --no-extensions, --no-mcp, -ns, --no-skills, -np, --no-prompt-templates, --no-themes, -nc, --no-context-files,
     --verbose, -a, --approve, -na, --no-approve, --offline]
+  lists: [-xt]  # one flag, and no cluster
 layout:
   # The box starts under its upper rule, which is read as a status row. A menu may stand between it and the footer.
   input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}.*\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S)'

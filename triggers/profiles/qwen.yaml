@@ -8,7 +8,8 @@ signature: '>_ Qwen Code \(v\d|^─{10,}\n[>*!] .*\n─{10,}\n  ➜ \S+ · '
 launch:
   resume: [--resume, '{id}']
   drop: [-c, --continue, -r, --resume, --session-id, --fork-session, -p, --prompt, -i, --prompt-interactive, --worktree]
-  one_off: [-p, --prompt]
+  one_off: [-p, --prompt, --input-format, --json-schema]
+  interactive: [-i, --prompt-interactive]
   switches: [-c, --continue, --fork-session, -d, --debug, -s, --sandbox, -y, --yolo, --bare, --safe-mode, --insecure,
     --chat-recording, --experimental-lsp, --openai-logging, --screen-reader, --telemetry, --telemetry-log-prompts,
     --include-partial-messages, --restore-ask-user-question]

@@ -53,6 +53,10 @@ def restored(line, own, login, config=None):
         ("claude --add-dir a b --resume=1 -- '-x'", "claude --add-dir a b"),
         ("goose session -rn NAME", "goose session"),
         ("goose", "goose session"),
+        ("goose s --max-turns 5", "goose session --max-turns 5"),
+        ("goose session --no-session", None),
+        ("pi -xt bash 'fix it'", "pi -xt bash"),
+        ("qwen -i fix it", "qwen"),
         ("codex -Csub --search", "codex --search"),
         ("codex resume --last --include-non-interactive", "codex"),
         ("codex -c a=1 resume 019a 'fix it'", "codex -c a=1"),
@@ -93,7 +97,7 @@ def test_the_plan_keeps_every_word_that_is_no_prompt_or_resume_flag_in_order(pro
     launch = built_in(program).launch
     groups = data.draw(arguments_for(launch))
     lead = [program, *filter(None, [launch.subcommand])]
-    prompt = ["fix it"] if prompted and launch.words == "prompt" else []
+    prompt = ["fix it"] if prompted and launch.words == "prompt" and not launch.interactive else []
     command = (*lead, *(word for words, _ in groups for word in words), *prompt)
     wrapper = ("jail", "--net=none") if wrapped else ()
     origin = Origin(program, command, (*wrapper, *command) if wrapped else ())
@@ -120,6 +124,9 @@ def test_a_script_that_may_not_pass_arguments_on_starts_fresh():
         (origin_of("claude -p go --dangerously-skip-permissions"), {}, "one-off"),
         (origin_of("codex exec --json"), {}, "one-off"),
         (origin_of("goose run --stats"), {}, "one-off"),
+        (origin_of("qwen --yolo -m coder 'fix it'"), {}, "one-off"),
+        (origin_of("aider --yes-always --test"), {}, "one-off"),
+        (origin_of("pi --mode json 'fix it'"), {}, "one-off"),
         (origin_of("claude", confined=("net namespace",)), {}, "confined .net namespace"),
         (origin_of("pi", overwritten=True), {}, "overwritten"),
         (origin_of("claude 'fix it'", "sh run.sh"), {}, "wrapper gives it a prompt"),
