@@ -98,6 +98,7 @@ class Layout(Strict, frozen=True, kw_only=True):
     dialog: Pattern | None = None
     dialog_top: Pattern | None = None
     busy: Pattern | None = None
+    starting: Pattern | None = None  # its input box is drawn, and a dialog may still come
     viewer: Pattern | None = None  # the user is looking at older rows
     farewell: Pattern | None = None
     killed: Pattern | None = None

@@ -51,6 +51,7 @@ class View:
     dialog: bool = False
     busy: bool = False
     turn_failed: bool = False
+    starting: bool = False
     viewer: bool = False
     ended: Literal["quit", "killed"] | None = None
 
@@ -84,6 +85,7 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
     if view.input is None and not view.dialog:
         view.busy = view.busy or layout.input_hides == "when_busy"
         view.recognised = layout.input_hides != "never" and bool(blocks)
+    view.starting = _found(layout.starting, text)
     view.viewer = _found(layout.viewer, text)
     return view
 

@@ -63,6 +63,7 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
             "the program says that it will continue by itself",
         ),
         (view.viewer, "the program's view is scrolled back"),
+        (view.starting, "the program is still starting"),
         (view.busy, "the agent is busy"),
         (view.input is None or profile.layout.input_hides == "unknown", "no input box is recognised on the screen"),
     )

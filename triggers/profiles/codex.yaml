@@ -23,6 +23,8 @@ layout:
   dialog: '^› (?:\d+\. .*\n(?:(?:  .*|↓)?\n)*?  (?:.*(?:[Ee]nter|[Ee]sc)\b.*\n(?:  .*\n)*|\d+\. .*\n(?: {4}.*\n)*)|.*\n(?:(?:  .*)?\n)*?  .*[Ee]nter to (?:submit|confirm|continue|select).*\n(?:  .*\n)*)\Z'
   dialog_top: '(?<=\n\n\n)  (?!\d+\. )\S.*\n(?=(?:(?:  .*|↑)?\n)*\Z)(?![\s\S]*Would you like to)|^  (?:Would you like to|Hooks need review)'
   busy: 'esc to int|\((?:\d+[hms] ?)+•'
+  # For some seconds before it asks about trust: no conversation, and no model under the box.
+  starting: '>_ OpenAI Codex \(v.*\n(?:(?: .*)?\n)*─{10,}.*\n›.*\n─{10,}.*\n+  \? for shortcuts\n\Z'
   viewer: '^/ T R A N S C R I P T|^ {8,}.{0,4}(?:Back to bottom|New activity)\b'
   farewell: '^(?:Disconnected\. |To (?:reconnect|continue this session), run|Token usage: total=)(?![\s\S]*>_ OpenAI Codex)'
   killed: '^› .*Killed.*\n[^─\n]'

@@ -1,0 +1,24 @@
+"""An input box that is drawn before its program is ready is no prompt."""
+
+import pytest
+
+from observer.actions.obstacles import obstacle
+from triggers.profile import built_in
+from triggers.view import Screen, read_view
+
+BOX = ["─" * 80, "› Ask Codex to do anything", "─" * 80]
+
+
+@pytest.mark.parametrize(
+    ("above", "footer", "found"),
+    [
+        (["     loading", "", "        ⠉⠛⠛⠋⠁"], ["  ? for shortcuts"], "the program is still starting"),
+        (["     ~/shop"], ["", "  ? for shortcuts"], "the program is still starting"),
+        (["     ~/shop"], ["  GPT-6-Sol default · ~/shop", "  ? for shortcuts"], None),
+        (["     ~/shop", "", "› hello", "", "• Hello."], ["  ? for shortcuts"], None),
+    ],
+)
+def test_codex_is_ready_only_once_it_names_its_model_or_has_a_conversation(above, footer, found):
+    rows = ["  >_ OpenAI Codex (v0.177.3)", *above, "", *BOX, *footer]
+    profile = built_in("codex")
+    assert obstacle(profile, read_view(profile, Screen(rows=rows, width=80))) == found
