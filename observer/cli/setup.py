@@ -105,7 +105,7 @@ def _offer_autopilot(programs: list[str], yes: bool, config: Path | None) -> Non
         return
     fallback = "none"
     while len(programs) > 1:
-        question = f"If a limit lasts, end the agent and move its work to ({', '.join(programs)} or none)"
+        question = f"If a limit lasts, move the agent's work until the reset to ({', '.join(programs)} or none)"
         fallback = typer.prompt(question, default="none")
         if fallback in (*programs, "none"):
             break

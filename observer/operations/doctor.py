@@ -15,6 +15,7 @@ from observer.base.errors import Refused
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection, has_permission, lacking
+from observer.operations.fallbacks import fallback_warning
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
 from observer.service import choice, crontab, systemd
@@ -39,7 +40,11 @@ def examine(home: str, load: Callable[[], Config]) -> list[Check]:
         checks = [Check("config", "fail", str(error), "edit it, then run `tmbridge config check`")]
     report = current_report(home)
     checks += [_tmux(config), *_daemon(report), *_service(home), *_connections(report)]
-    return checks + [check for agent in report.agents if report.daemon.running for check in _agent(agent)]
+    for agent in report.agents if report.daemon.running else ():
+        checks += _agent(agent)
+        if warning := fallback_warning(home, agent, config):
+            checks.append(_warning(f"agent {agent.name}", warning, "see `tmbridge reboot --dry-run --as PROGRAM`"))
+    return checks
 
 
 def _tmux(config: Config) -> Check:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from observer.delivery.settings.connector import Connector
@@ -20,3 +20,5 @@ class Program:
     sniff_order: int = 50  # the lowest is asked first whether a transcript is its own
     # Where it works, from its process and its screen's rows, if not in its process's folder. None: it cannot be told.
     working_folder: Callable[[AgentProcess, Sequence[str]], str | None] | None = None
+    # What it is sure to ask before its first prompt, if started in this folder with these variables.
+    dialog_at_start: Callable[[str, Mapping[str, str]], str | None] | None = None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -65,6 +66,28 @@ def test_doctor_names_a_fix_for_each_fault(world):
     found = faults(0)
     assert "explain -t %0" in found["agent odd"]
     assert not found.keys() & {"daemon", "claude"}
+
+
+def test_doctor_names_the_project_where_a_fallback_would_stop(world):
+    def warning(config):
+        (file := world.root / "doctor.yaml").write_text(config)
+        checks = json.loads(world.run("doctor", "--json", "--config", str(file)))["checks"]
+        return " ".join(f"{c['detail']} => {c['mend']}" for c in checks if "its fallback" in c["detail"])
+
+    (tools := world.root / "tools").mkdir()
+    (tools / "codex").touch(mode=0o755)
+    (settings := world.root / "codex-home").mkdir()
+    world.watch()
+    world.start_agent("shop", world.project("shop"), prefix=f"PATH={tools}:$PATH CODEX_HOME={settings}")
+    project = wait_for(lambda: world.agent("shop")).project
+    wanted = "agents: {'*': {fallback: codex}}\n"
+    assert re.search(r"would stop in \S*shop: .* trust the folder => start `codex` in", warning(wanted))
+    assert "`absent` is not on the agent's PATH => install it" in warning(wanted + "commands: {codex: [absent]}")
+    assert not warning(wanted + "commands: {codex: [codex, --profile, night]}")
+    assert not warning("agents: {'*': {fallback: claude}}")
+    for text in ("not = toml = at all", f'projects."{project}".trust_level = "trusted"'):
+        (settings / "config.toml").write_text(text)
+        assert not warning(wanted)
 
 
 def test_an_idle_agent_writes_nothing_and_one_that_is_long_gone_leaves_status(world):

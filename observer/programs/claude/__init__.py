@@ -3,6 +3,7 @@
 from observer.programs.claude.connector import CONNECTOR
 from observer.programs.claude.sessions import working_folder
 from observer.programs.claude.transcript import READER
+from observer.programs.claude.trust import dialog_at_start
 from observer.programs.program import Program
 
 PROGRAM = Program(
@@ -11,4 +12,5 @@ PROGRAM = Program(
     environment=("CLAUDE_CONFIG_DIR",),
     sniff_order=60,
     working_folder=working_folder,
+    dialog_at_start=dialog_at_start,
 )

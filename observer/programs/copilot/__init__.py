@@ -2,6 +2,9 @@
 
 from observer.programs.copilot.connector import CONNECTOR
 from observer.programs.copilot.transcript import READER
+from observer.programs.copilot.trust import dialog_at_start
 from observer.programs.program import Program
 
-PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("COPILOT_HOME",), sniff_order=15)
+PROGRAM = Program(
+    reader=READER, connector=CONNECTOR, environment=("COPILOT_HOME",), sniff_order=15, dialog_at_start=dialog_at_start
+)

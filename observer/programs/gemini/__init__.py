@@ -2,6 +2,13 @@
 
 from observer.programs.gemini.connector import CONNECTOR
 from observer.programs.gemini.transcript import READER
+from observer.programs.gemini.trust import dialog_at_start
 from observer.programs.program import Program
 
-PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("GEMINI_CLI_HOME",), sniff_order=20)
+PROGRAM = Program(
+    reader=READER,
+    connector=CONNECTOR,
+    environment=("GEMINI_CLI_HOME",),
+    sniff_order=20,
+    dialog_at_start=dialog_at_start,
+)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from observer.delivery.settings import json_settings
+from observer.programs.gemini.trust import is_trusted
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import home_of
 
@@ -14,7 +15,7 @@ _UNREACHED = "so no hook gives it its handshake"
 
 def obstacle(process: AgentProcess) -> str | None:
     user = home_of(process, "GEMINI_CLI_HOME", "") / ".gemini"
-    if _is_distrusted(process, user):
+    if _is_distrusted(process):
         return f"its folder is not trusted, {_UNREACHED}; trust the folder with /permissions in Gemini CLI"
     files = [Path(process.folder, ".gemini", "settings.json"), user / "settings.json"]
     if _is_sandboxed(process, files):
@@ -24,20 +25,14 @@ def obstacle(process: AgentProcess) -> str | None:
     return None
 
 
-def _is_distrusted(process: AgentProcess, user: Path) -> bool:
-    """The longest rule that covers the folder decides. With none, the folder is not trusted."""
-    environment = dict(process.environment)
-    trusted = "true" if "--skip-trust" in process.command else environment.get("GEMINI_CLI_TRUST_WORKSPACE")
-    if environment.get("GEMINI_RESTRICTED_MODE") == "true" or trusted == "false":
-        return True
-    if trusted == "true" or _setting([user / "settings.json"], "security", "folderTrust", "enabled") is False:
+def _is_distrusted(process: AgentProcess) -> bool:
+    variables = dict(process.environment)
+    if "--skip-trust" in process.command:
+        variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    try:
+        return not is_trusted(process.folder, variables)
+    except (OSError, ValueError):
         return False
-    rules = _setting([Path(environment.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or user / "trustedFolders.json")]) or {}
-    for rule in sorted(rules, key=len, reverse=True):
-        covered = Path(rule).parent if rules[rule] == "TRUST_PARENT" else Path(rule)
-        if Path(process.folder).is_relative_to(covered.resolve()):
-            return rules[rule] not in ("TRUST_FOLDER", "TRUST_PARENT")
-    return True
 
 
 def _is_sandboxed(process: AgentProcess, files: list[Path]) -> bool:
