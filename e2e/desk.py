@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 NAME = "shop"  # of the project, the tmux session and so the agent
+CONFIG = ".config/tmbridge/config.yaml"
 
 
 class Desk:
@@ -57,6 +58,9 @@ class Desk:
 
     def tmbridge(self, *arguments):
         return self.run(self.command, *arguments)
+
+    def agents(self):
+        return {agent["name"]: agent for agent in json.loads(self.tmbridge("status", "--json"))["agents"]}
 
     def tmux(self, *arguments):
         return self.run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments)

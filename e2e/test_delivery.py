@@ -1,7 +1,5 @@
 """What reaches each real program's model after it loses its context."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from desk import NAME
@@ -48,11 +46,10 @@ def test_reboot_carries_the_work_from_claude_to_codex(desk):
     for agent in (claude, codex):
         desk.tmbridge("connect", agent.name, "--yes")
     desk.open()
+    codex.trust_hooks()
     claude.start()
     give_rule_and_task(claude)
-    with ThreadPoolExecutor() as beside:  # the user answers Codex's review of the hook while `reboot` waits
-        reboot = beside.submit(desk.tmbridge, "reboot", NAME, "--as", "codex")
-        codex.wait_started()
-        print(reboot.result())
+    desk.tmbridge("reboot", NAME, "--as", "codex")
+    codex.wait_started()
     codex.turn("Continue.")
     assert held(codex.api.received("chat")[0]) == {"rule", "task"}

@@ -6,7 +6,7 @@ from desk import NAME
 from mock_api import SUMMARY, Failure, Reply
 from programs.pi import Pi
 from story import give_rule_and_task, held
-from test_restore import restore, status
+from test_restore import restore
 
 
 def test_pi_is_followed_through_a_clear_a_restore_and_a_lost_login(desk):
@@ -17,7 +17,7 @@ def test_pi_is_followed_through_a_clear_a_restore_and_a_lost_login(desk):
     desk.say("/new")
     desk.until(lambda: desk.shows("New session started"), "the new session", steady=2)
     agent.turn("Add a search box to the heron page.", Reply("The box is in place."))
-    desk.until(lambda: "heron" in status(desk)[NAME]["task"], "the second transcript to be read")
+    desk.until(lambda: "heron" in desk.agents()[NAME]["task"], "the second transcript to be read")
 
     done = restore(desk)[NAME]
     assert done["result"] == "resumed"

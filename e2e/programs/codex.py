@@ -82,6 +82,11 @@ class Codex(Program):
             self.desk.keys("Enter")
             super().wait_started()
 
+    def trust_hooks(self):
+        """Start it once, as a user does before leaving it as a fallback."""
+        self.start()
+        self.desk.kill()
+
     def idle(self):
         busy = re.search(r"^[\u2800-\u28ff]|Action Required", self.desk.fact("pane_title"))
         # The input box is drawn before there is a thread behind it; the model's name comes after.
