@@ -219,6 +219,7 @@ def test_it_goes_back_with_its_flags_and_its_conversation_and_is_told_what_happe
     assert world.kept("started")[-1][0] == ["--model", "x", "--resume", session]
     assert "codex carried your work on" in ours(world)[-1] and "footer row" in ours(world)[-1]
     assert world.agent("shop").stands_in_for is None and len(panes(world)) == 1
+    assert [agent.name for agent in world.report().agents] == ["shop"]
 
 
 def test_the_autopilot_goes_back_after_the_reset(world):
