@@ -44,11 +44,8 @@ from observer.writer.writer import submit
 TOO_OLD = 7 * 86400
 SEEN_WITHIN = 15  # seconds that the daemon may take to find a new process
 STAGGER, ALL_STARTED = 0.7, 30  # seconds between two starts, and within which all begin: a waiting pane gives up
-# What an agent, or we, set for one run. Every later pane of a new server would have it.
-_OF_ONE_RUN = re.compile(
-    r"TMBRIDGE(?!_HOME$).*|TMUX|TMUX_PANE|CLAUDECODE|CLAUDE_CODE_(?:ENTRYPOINT|SESSION_ID)"
-    r"|CODEX_(?:THREAD_ID|SANDBOX.*)|GEMINI_CLI|QWEN_CODE|OPENCODE"
-)
+# These describe the caller's own run. Every later pane of a new server would have them.
+_OF_ONE_RUN = re.compile(r"TMBRIDGE(?!_HOME$).*|TMUX|TMUX_PANE")
 
 
 class Outcome(Struct):

@@ -106,11 +106,11 @@ def test_odd_folders_and_session_names_come_back_in_any_locale(world):
     sessions = world.tmux("list-windows", "-a", "-F", "#S:#I")
     go_down(world, daemon)
 
-    world.env |= {"LC_ALL": "C", "TMBRIDGE_AGENT": "caller", "CLAUDECODE": "1"}
+    world.env |= {"LC_ALL": "C", "TMBRIDGE_AGENT": "caller", "TMBRIDGE_SUCCEEDS": "1"}
     done = restored(world)
     assert world.tmux("list-windows", "-a", "-F", "#S:#I") == sessions
     for name in odd:
         world.say(done[name]["pane"], "ok => run:touch here", note="ran")
         assert (world.root / name / "here").exists()
         assert ask(world, shlex.split(done[name]["attach"])[-1], "#D") == done[name]["pane"]
-    assert not re.search("TMBRIDGE_AGENT|CLAUDECODE", world.tmux("show-environment", "-g"))
+    assert not re.search("TMBRIDGE_AGENT|TMBRIDGE_SUCCEEDS", world.tmux("show-environment", "-g"))
