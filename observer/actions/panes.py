@@ -120,7 +120,7 @@ def pane_apart(tmux: Tmux, pane: str, folder: str) -> StarterPane:
 
 
 def drop_what_is_queued(job: Job) -> None:
-    """Interrupts the shells above a job as Ctrl-C would, so that in `claude; deploy` its end starts nothing."""
+    """Interrupts the shells above a job as Ctrl-C would, so that in `AGENT; deploy` its end starts nothing."""
     for shell in job.shells:
         with suppress(ProcessLookupError):
             os.kill(shell, signal.SIGINT)
