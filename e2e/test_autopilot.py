@@ -68,7 +68,7 @@ def test_claude_comes_back_after_the_reset_with_its_conversation_and_the_work_of
     claude, codex = Claude(desk), Codex(desk)
     leave_claude_at_work(desk, claude, codex, "fallback_after: 5")
     codex.api.script.append(Reply("The download button is in place, and is called Walrus."))
-    claude.api.script.append(allowance_spent("5h", "five_hour", 50))
+    claude.api.script.append(allowance_spent("5h", "five_hour", 30))
     desk.say("Continue.")
     desk.until(lambda: alone(desk) and codex.api.received("chat"), "Codex to take over")
     assert held(codex.api.received("chat")[0]) == {"rule", "task"}

@@ -78,6 +78,7 @@ class Rule(Strict, frozen=True, kw_only=True):
     lasting: bool = False  # a ceiling that further work does not end
     login: bool = False  # an `api_error` that only signing in again can end
     resumes_itself: bool = False  # the program says that it will go on unasked
+    while_footer: Pattern | None = None  # that holds only while the footer shows this
 
 
 class Sidebar(Strict, frozen=True, kw_only=True):

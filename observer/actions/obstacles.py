@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from triggers.profile import Profile
+from triggers.profile import Profile, Rule
 from triggers.signals import region_of, signal_in
 from triggers.view import View
 
@@ -59,7 +59,8 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
         (view.dialog, "a menu is open"),
         ("compaction" in kinds, "a compaction is running"),
         (
-            kinds & {"rate_limit", "api_error"} or any(signal and signal.rule.resumes_itself for signal in notices),
+            kinds & {"rate_limit", "api_error"}
+            or any(signal and _will_resume(signal.rule, view) for signal in notices),
             "the program says that it will continue by itself",
         ),
         (view.viewer, "the program's view is scrolled back"),
@@ -68,6 +69,13 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
         (view.input is None or profile.layout.input_hides == "unknown", "no input box is recognised on the screen"),
     )
     return next((reason for holds, reason in reasons if holds), None)
+
+
+def _will_resume(rule: Rule, view: View) -> bool:
+    if not (rule.resumes_itself and rule.while_footer):
+        return rule.resumes_itself
+    footer = " ".join(reading for region in view.live if region.zone == "footer" for reading in region.readings)
+    return bool(rule.while_footer.search(footer))
 
 
 def greyed_texts(styled: str) -> list[str]:

@@ -35,7 +35,7 @@ def test_typing_is_declined_with_its_reason_unless_the_prompt_is_idle_and_empty(
         "menu:Do you want to proceed?|Yes|No": "permission prompt",
         "menu:What now?|Upgrade your plan|Stop and wait for limit to reset": "limit menu",
         "status: Compacting conversation…": "compaction",
-        "notice: Usage limit reached · set to continue automatically at 3pm": "continue by itself",
+        "notice: Usage limit reached · continuing automatically at 3pm": "continue by itself",
     }.items():
         world.say(pane, f"ok => {reply}")
         declined(reason)

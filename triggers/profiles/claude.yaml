@@ -77,7 +77,9 @@ rules:
     lasting: true
   - {id: context-used, kind: ceiling, in: [footer, status], match: '(?P<used>\d+)% context used', used_at_least: 85, lasting: true}
   - {id: limit-menu, kind: rate_limit, in: [dialog], match: '\d\. Stop and wait for limit to reset'}
-  - {id: limit-continues, kind: rate_limit, in: [notice], match: '(?i)^(?:Usage limit reached|You.ve hit your).*continu(?:e|ing) automatically', resumes_itself: true}
+  # A resume draws this notice again, though the wait ended with the earlier process.
+  - {id: limit-continues, kind: rate_limit, in: [notice], match: '^Usage limit reached.*set to continue automatically', resumes_itself: true, while_footer: 'Continuing|Usage limit|esc to cancel'}
+  - {id: limit-continuing, kind: rate_limit, in: [notice], match: '(?i)^(?:Usage limit reached|You.ve hit your).*continu(?:e|ing) automatically', resumes_itself: true}
   - id: login
     kind: api_error
     in: [notice]
