@@ -73,12 +73,12 @@ def test_a_long_warm_start_comes_in_two_parts_that_count_as_one_delivery(world, 
     wait_for(lambda: "Column 27" in world.file("shop"))
     if daemon == "dead":
         running.kill()
-    text = kill_and_start(world, pane)
+    earlier, text = len(deliveries(world)), kill_and_start(world, pane)
     first, second = (f"[tmbridge]{part}" for part in text.split("[tmbridge]")[1:])
     assert max(len(first.encode()), len(second.encode())) <= 9800 < len(text)
     assert [text.count(f"Column {number} holds") for number in range(28)] == [1] * 28
     if daemon == "alive":
-        wait_for(lambda: [each["size"] for each in deliveries(world)][1:] == [len(text)])
+        wait_for(lambda: [each["size"] for each in deliveries(world)][earlier:] == [len(text)])
 
 
 def test_a_subagent_gets_the_rules_once_and_counts_as_no_delivery(world, pane):

@@ -5,9 +5,9 @@ import signal
 import sys
 
 import pytest
-from observer.actions.restore_launch import working_folder
 from world import wait_for
 
+from observer.actions.evidence import evidence_of
 from observer.base.client import NoAnswer, ask
 from observer.store.agents import load_agent
 
@@ -82,7 +82,8 @@ def test_an_agent_in_a_folder_that_is_not_utf8_is_saved_and_a_claim_that_timed_o
     agent = world.agent("odd")
     assert (agent.project, agent.warnings) == (f"{world.root}/caf\\xe9", [])
 
-    assert working_folder(load_agent(str(world.home), "odd").state.seat) == str(folder)  # for `restore`
+    state = load_agent(str(world.home), "odd").state
+    assert evidence_of(str(world.home), state, state.seat, None, {}).folder == str(folder)  # for `restore`
 
     def claim(path, deadline):
         claims = [{"path": path, "project": "/p", "at": 1.0}]

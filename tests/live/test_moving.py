@@ -29,7 +29,7 @@ def test_the_work_follows_into_a_worktree_and_reboot_returns_there(world):
     wait_for(lambda: "wrapping" in world.file("shop"))
 
     world.run("reboot", "shop")
-    assert shell.children()[0].cwd() == str(gift)
+    assert psutil.Process(world.agent("shop").pid).cwd() == str(gift)
     assert "CSV export" in world.kept("given")[-1]
 
 

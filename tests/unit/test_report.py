@@ -106,7 +106,7 @@ def test_an_open_limit_counts_only_while_it_was_watched(world):
 
 def test_a_failed_act_is_not_told_as_done(world):
     talk = begun()
-    talk.journal.record(act_row(Act("resume", talk.now), "the pane is gone"))
+    talk.journal.record(act_row(Act("resume", talk.now, "the pane is gone")))
     talk.journal.record(act_row(Act("resume", talk.now + 1)))
     talk.journal.record(delivery_row(Delivery(talk.now + 2, "hook", 900)))
     talk.journal.record(act_row(Act("reboot", talk.now + 3), into="codex"))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 
+from observer.base.lineage import INTERPRETER
 from observer.base.project import is_inside
 from observer.base.redact import ScreenRedactor
 from observer.base.tmux import NoServer, Tmux
@@ -23,6 +24,7 @@ from triggers.view import Screen
 
 SWEEP_POLLS = 60  # some changes show in no listed field, so every pane is looked at once in this many polls
 SWEEP_SHARES = 6  # in few batches, so that most idle polls are one call
+STARTING, RESCAN_WHILE_STARTING = 20, 0.5  # seconds
 RESCAN_SECONDS = 10  # a wrapper script can start an agent without the pane's command changing
 LONGEST_ROW = 2000
 BUSY_FOR = 10  # seconds after its last output for which a pane is captured along with the listing
@@ -63,6 +65,7 @@ class _Followed:
     occupant: Occupant = field(default_factory=Occupant)
     scanned: tuple[int, str] = (0, "")  # the pane's pid and command when its processes were walked
     scanned_at: float = 0
+    command_since: float = 0  # when that pid and command were first seen
     had_output: bool = False  # since that walk, with no agent to account for it
     wanted: bool = False
     scrollback: Scrollback = field(default_factory=Scrollback)
@@ -230,6 +233,8 @@ class Poller:
         agent = followed.occupant.agent
         signature = followed.pane.pid, capture.command or "?"
         if self._needs_scan(followed, signature, now):
+            if signature != followed.scanned:
+                followed.command_since = now
             root = 0 if followed.pane.dead else followed.pane.pid
             followed.occupant = table().occupant(root, self._profiles.values())
             # The command may still have been that of an agent that just ended, and its successor's is the same.
@@ -268,7 +273,11 @@ class Poller:
 
 
 def _is_owed_a_scan(followed: _Followed, now: float) -> bool:
-    return followed.had_output and now - followed.scanned_at > RESCAN_SECONDS
+    """An interpreter that has just started may be a launcher, which becomes the agent under the same name."""
+    is_starting = now - followed.command_since < STARTING and INTERPRETER.match(followed.scanned[1])
+    return followed.had_output and now - followed.scanned_at > (
+        RESCAN_WHILE_STARTING if is_starting else RESCAN_SECONDS
+    )
 
 
 def _is_gone(followed: _Followed) -> bool:
