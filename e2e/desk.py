@@ -65,10 +65,11 @@ class Desk:
     def tmux(self, *arguments):
         return self.run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments)
 
-    def open(self):
+    def open(self, watch=True):
         """Start the pane and the daemon. Set programs up first, since they add to the environment."""
         self.tmux("new-session", "-d", "-s", NAME, "-x", "120", "-y", "40", "env", "PS1=$ ", "bash", "--norc")
-        self.watch()
+        if watch:
+            self.watch()
 
     def watch(self):
         subprocess.Popen(

@@ -30,9 +30,11 @@ def restore(desk):
 def at_work(desk, program, *flags):
     agent = program(desk)
     desk.tmbridge("connect", agent.name, "--yes")
-    desk.open()
+    desk.open(watch=not flags)
     desk.say(" ".join((agent.name, *flags)))
     agent.wait_started()
+    if flags:
+        desk.watch()  # only now, or it may see the command line before the program overwrites it
     agent.turn(TASKS[NAME], Reply(f"Noted by {agent.name}."))
     agent.turn("Say more.", Reply("That is all."))
     desk.until(lambda: "That is all." in desk.tmbridge("log", NAME, "--json"), "the daemon to read it", steady=2)
