@@ -8,9 +8,15 @@ from hypothesis import settings
 from world import World
 
 from observer.cli.entry import main
+from observer.redaction.known import forget_all
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_known_secrets():
+    forget_all()
 
 
 @pytest.fixture

@@ -18,10 +18,10 @@ from observer.actions.plan import Conversation, Evidence, Plan
 from observer.base.encoding import on_disk
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
-from observer.base.redact import redact
 from observer.base.tmux import NoServer, Tmux
 from observer.config.profiles import all_profiles
 from observer.config.schema import Config
+from observer.redaction.masking import redact
 from observer.sources.jobs import Job, job_of
 from observer.sources.processes import ProcessTable, is_alive
 from observer.state.records import AgentState, Cursor, Seat

@@ -15,8 +15,8 @@ from observer.actions.obstacles import greyed_texts, obstacle, obstacle_to_enter
 from observer.base.errors import Refused
 from observer.base.marker import MARKER
 from observer.base.paths import WARM_START, agent_folder, project_folder
-from observer.base.redact import printable, redact
 from observer.base.tmux import Tmux, TmuxError
+from observer.redaction.masking import printable, redact
 from observer.sources.processes import PROCESS_ERRORS, ProcessTable, is_alive
 from observer.sources.tmux.panes import capture
 from observer.state.records import Seat

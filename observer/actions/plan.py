@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from observer.actions.variables import missing_variables, parted_pair, restored_variables
 from observer.base.errors import BadUsage, Refused
 from observer.base.lineage import program_places
-from observer.base.redact import redact
 from observer.config.profiles import all_profiles
 from observer.config.schema import Command, Config
+from observer.redaction.masking import redact
 from observer.sources.command_lines import Word, names_in, words_of
 from observer.sources.processes import SUCCEEDS
 from observer.state.records import Origin

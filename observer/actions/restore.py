@@ -26,12 +26,12 @@ from observer.base.client import daemon_runs
 from observer.base.encoding import storable
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
-from observer.base.redact import redact
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
 from observer.programs.registry import connectors
+from observer.redaction.masking import redact
 from observer.sources.processes import ProcessTable, is_alive
 from observer.sources.tmux.sockets import default_socket, socket_named
 from observer.state.fold import down_since

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import pairwise
@@ -10,7 +11,8 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from observer.base.encoding import storable
-from observer.base.redact import MASK, redact
+from observer.redaction.masking import MASK, redact
+from observer.redaction.values import is_secret_name
 from observer.sources.processes import SUCCEEDS
 from observer.state.records import Origin
 
@@ -25,7 +27,12 @@ _PASSING = re.compile(
 _SETTING = re.compile(r"PATH|.*(?:_HOME|_DIR|_URL|_BASE|_MODEL|_PROXY|_ENDPOINT|_HOST)", re.IGNORECASE)
 _ADDRESS = re.compile(r".*[_-](?:URL|BASE|ENDPOINT|HOST)", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|COOKIE|HEADER|WEBHOOK|DSN|_PWD|_PAT$", re.IGNORECASE)
-_SECRET_VALUE = re.compile(r"://[^/]*@|://.*\?|(?=[A-Za-z+_-]*\d)[\w+-]{20,}")
+_PLAIN_PART = r"(?:[a-z]{1,16}|[A-Z][a-z]{1,15}|[A-Z]{1,12}|\d{1,5}[a-zA-Z]?|20\d{6}|[a-z]{1,3}\d{1,2})"
+_PLAIN_WORD = rf"-{{0,2}}{_PLAIN_PART}(?:[-_./=,]{_PLAIN_PART}){{0,7}}(?:\[1m\]|:\d{{1,5}}[a-z]?)?"
+_PLAIN_VALUE = re.compile(
+    rf"|{_PLAIN_WORD}|-{_PLAIN_WORD}(?: -{_PLAIN_WORD})*|(?:~|\.{{0,2}})/[^=@]*(?:@[\w.]+/[^=@]*)*"
+    rf"|[a-z\d]+://[\w.-]+(?::\d+)?(?:/{_PLAIN_WORD})*/?"
+)
 _SECRET_FLAG = re.compile(r"-.*(?:key|token|secret|password)", re.IGNORECASE)
 _COMMON_WORDS = {"", "API", "BASE", "URL", "ENDPOINT", "HOST", "KEY", "TOKEN", "AUTH"}
 
@@ -51,7 +58,11 @@ def masked(words: Iterable[str]) -> tuple[str, ...]:
     for before, word in pairwise(["", *words]):
         flag, equals, value = word.partition("=") if word.startswith("-") else (before, "", word)
         suspect = _SECRET_FLAG.fullmatch(flag) and value and not re.fullmatch(r"[\d.]+[km]?|true|false", value)
-        if suspect or (redact(f"{before} {word}") != f"{redact(before)} {word}" and redact(word) == word):
+        if (
+            suspect
+            or _may_hide_secret(value)
+            or (redact(f"{before} {word}") != f"{redact(before)} {word}" and redact(word) == word)
+        ):
             word = f"{flag}={MASK}" if equals else MASK
         shown.append(storable(redact(word)))
     return tuple(shown)
@@ -121,7 +132,20 @@ def _mark(name: str, value: str) -> str:
 
 
 def _is_storable(name: str, value: str) -> bool:
+    """Only what is plainly no secret: a path, a bare address, a number, an option or a word or two."""
     line = f"{name}={value}"
     if len(value) > LONGEST_VALUE or not value.isprintable() or redact(line) != line:
         return False
-    return value.startswith("/") or not _SECRET_VALUE.search(value)
+    parts = value.split(os.pathsep) if name.endswith("PATH") else [value]
+    return all(map(_PLAIN_VALUE.fullmatch, parts)) and (value.startswith("/") or not is_secret_name(name))
+
+
+def _may_hide_secret(word: str) -> bool:
+    """Whether a word sets a variable, or holds settings in JSON, that are not plainly harmless."""
+    if setting := re.fullmatch(r"([A-Z][A-Z\d_]*)=(.*)", word, re.DOTALL):
+        return bool(_SECRET_NAME.search(setting[1])) or not _is_storable(setting[1], setting[2])
+    if not re.search(r"""[{\[]\s*["\w]+\s*["]?\s*[:=,]|\["-""", word):
+        return False
+    texts = [text for text, is_key in re.findall(r'"((?:[^"\\]|\\.)*)"(\s*:)?', word) if not is_key]
+    plain = all(_PLAIN_VALUE.fullmatch(text.lstrip("@")) for text in texts)
+    return not plain or any(map(is_secret_name, re.findall(r"[\w-]+", word)))

@@ -11,7 +11,8 @@ from observer.base.errors import BadUsage
 from observer.base.files import write_atomic
 from observer.base.paths import CARD, PENDING, agent_folder
 from observer.base.project import head_of, repository_of
-from observer.base.redact import redact
+from observer.redaction.known import learn_variables
+from observer.redaction.masking import redact
 
 FORMAT = 1
 KINDS = ("decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference", "task")
@@ -55,6 +56,7 @@ def drop_note(
     here = storable(os.path.realpath(os.getcwd()))
     folder = agent_folder(home, name)
     project = (caller.project if name == caller.name and filing is None else "") or repository_of(here) or ""
+    learn_variables(os.environ)
     note = {
         "v": FORMAT,
         "kind": kind,

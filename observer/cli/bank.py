@@ -115,7 +115,7 @@ def _review(session: Bank) -> None:
 
 
 def _review_offer(session: Bank, offer: Offer, place: str) -> None:
-    from observer.base.redact import redact
+    from observer.redaction.masking import redact
     from observer.state.notes import label_of
 
     fact = offer.item.fact

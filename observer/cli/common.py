@@ -13,7 +13,7 @@ import typer
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
-from observer.base.redact import printable
+from observer.redaction.masking import printable
 
 if TYPE_CHECKING:
     from observer.config.schema import Config

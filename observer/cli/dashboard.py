@@ -16,10 +16,10 @@ from textual.widgets import DataTable, Footer, Static
 
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
-from observer.base.redact import printable
 from observer.base.tmux import Tmux, TmuxError
 from observer.cli.status_table import by_urgency, headline, stop_in_words, style_of, table
 from observer.operations.status import AgentReport, Report, current_report
+from observer.redaction.masking import printable
 from observer.sources.tmux.clients import attach_command, switch_to
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observer.base.errors import BadUsage, Refused
-from observer.base.redact import ScreenRedactor, printable, show_masks
 from observer.cli.common import (
     ConfigFile,
     Json,
@@ -24,6 +23,7 @@ from observer.cli.common import (
     say_json,
     say_table,
 )
+from observer.redaction.masking import ScreenRedactor, printable, show_masks
 
 if TYPE_CHECKING:
     from observer.config.schema import Config

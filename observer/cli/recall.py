@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from observer.base.paths import state_home
-from observer.base.redact import printable
 from observer.cli.common import AgentOption, Json, needs_extra, say, say_json, vault_for
+from observer.redaction.masking import printable
 
 
 class By(StrEnum):

@@ -13,10 +13,10 @@ from rich.console import Console
 from rich.text import Text
 
 from observer.base.paths import with_tilde
-from observer.base.redact import printable
 from observer.operations.needs import shown_needs
 from observer.operations.report import Account, FleetReport
 from observer.operations.report_period import Period
+from observer.redaction.masking import printable
 from observer.state.records import seconds
 from observer.text.words import counted, one_line
 

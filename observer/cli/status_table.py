@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from observer.base.durations import age
 from observer.base.paths import state_home
-from observer.base.redact import printable
+from observer.redaction.masking import printable
 from observer.text.words import clip, one_line
 
 if TYPE_CHECKING:

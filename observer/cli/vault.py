@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from observer.base.errors import BadUsage, Refused
-from observer.base.redact import printable
 from observer.cli.common import (
     AgentOption,
     Json,
@@ -18,6 +17,7 @@ from observer.cli.common import (
     say_table,
     vault_for,
 )
+from observer.redaction.masking import printable
 
 app = typer.Typer(help="List, read, add and check lasting memory.", no_args_is_help=True)
 Namespace = Annotated[

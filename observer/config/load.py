@@ -14,10 +14,10 @@ import yaml
 
 from observer.base.errors import BadUsage
 from observer.base.paths import default_config
-from observer.base.redact import use_patterns
 from observer.config import targets
 from observer.config.agent_keys import OF_ONE_AGENT, with_inherited
 from observer.config.schema import AgentSettings, Config, MemoryType
+from observer.redaction.masking import use_patterns
 from triggers.pattern import Pattern, UserPattern
 from triggers.profile import patterns_in
 

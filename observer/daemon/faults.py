@@ -10,7 +10,7 @@ import structlog
 
 from observer.base.encoding import storable
 from observer.base.errors import cause_of
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 from observer.text.words import clip, one_line
 
 log = structlog.get_logger()

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import structlog
 
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 
 
 class _Stderr:

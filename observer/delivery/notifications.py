@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass
 
 from observer.base.paths import HANDSHAKE, project_folder
-from observer.base.redact import printable, redact
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Receiver
+from observer.redaction.masking import printable, redact
 from observer.sources.commands import run_configured
 from observer.state.records import Seat, seconds
 from observer.text.words import clip, one_line

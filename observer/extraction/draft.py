@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from observer.base.redact import redact
 from observer.extraction.classifier import Classifier
+from observer.redaction.masking import redact
 from observer.state.forgetting import covers, without_purged
 from observer.state.records import Capsule, Data, Fact, FactKind, Source, Speaker, Tombstone, fact_id
 from observer.state.tags import CLOSING, Tag

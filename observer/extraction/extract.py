@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from observer.base.marker import MARKER
-from observer.base.redact import redact
 from observer.extraction import commits, observations, prompts, replies, steps
 from observer.extraction.draft import Draft
 from observer.extraction.observations import Observation, PlanGiven, UserSaid
+from observer.redaction.masking import redact
 from observer.text.abridging import Passage
 from observer.text.sentences import pieces, sentences
 from observer.text.words import one_line

@@ -8,10 +8,10 @@ import re
 from msgspec.structs import replace
 
 from observer.base.project import is_inside
-from observer.base.redact import printable
 from observer.extraction import commits, observations
 from observer.extraction.draft import Draft
 from observer.extraction.replies import passages_of
+from observer.redaction.masking import printable
 from observer.state.records import Fact, FactKind, fact_id
 from observer.state.tags import Outcome
 from observer.text.abridging import ends

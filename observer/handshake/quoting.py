@@ -6,7 +6,7 @@ import json
 import re
 
 from observer.base.paths import with_tilde
-from observer.base.redact import printable
+from observer.redaction.masking import printable
 from observer.state.records import Fact, Speaker
 from observer.text.abridging import ends, restored, within
 from observer.text.words import clip, one_line

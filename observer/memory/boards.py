@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from observer.base.errors import Refused
 from observer.base.files import read_text
 from observer.base.paths import with_tilde
-from observer.base.redact import printable
 from observer.memory.markdown import BULLET, cells, heading, keyword
+from observer.redaction.masking import printable
 from observer.state.records import Capsule, Fact
 from observer.state.rows import open_facts
 from observer.text.matching import same_item

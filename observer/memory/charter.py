@@ -8,7 +8,7 @@ import re
 from observer.base.files import read_if_there, read_text, write_atomic
 from observer.base.paths import project_key
 from observer.base.project import main_worktree
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 
 SIZE_LIMIT = 64 << 10
 _VERSION = "<!-- tmbridge charter 1 -->"

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from observer.base.errors import Refused
-from observer.base.redact import redact
 from observer.config.schema import Config
 from observer.memory.charter import read_charter
 from observer.memory.namespaces import Scope
@@ -17,6 +16,7 @@ from observer.memory.rules import is_rule, rule_fact
 from observer.memory.vault.index import INDEX, loose_lines
 from observer.memory.vault.memory import Memory, namespace_at
 from observer.memory.vault.reading import Contents, VaultReader, vault_folder
+from observer.redaction.masking import redact
 from observer.state.records import Fact
 
 PROJECT_FILES = ("status.md", "backlog.md", "lessons.md")

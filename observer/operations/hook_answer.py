@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from observer.base.errors import Refused
-from observer.base.redact import redact
 from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
 from observer.delivery.hook.parts import in_parts
@@ -20,6 +19,7 @@ from observer.memory.left_work import left_work
 from observer.memory.rules import rule_news, rules_shown
 from observer.memory.warm_start import PART_SIZE, warm_start
 from observer.programs.registry import connectors
+from observer.redaction.masking import redact
 from observer.state.forgetting import without_purged
 from observer.state.records import AgentState, Data, Delivery, Occasion, Row, stamp
 from observer.state.rows import delivery_row

@@ -12,7 +12,6 @@ from observer.base import client
 from observer.base.client import DAEMON_DOWN
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
-from observer.base.redact import printable
 from observer.config.schema import Config
 from observer.handshake.render import rules_left_out
 from observer.handshake.sections import answered_by
@@ -20,6 +19,7 @@ from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.state_snapshot import operator_actions
 from observer.operations.needs import failed_handover, needs_of, open_question, shown_needs
+from observer.redaction.masking import printable
 from observer.state.notes import with_notes
 from observer.state.records import AgentState, Capsule, FactKind, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent

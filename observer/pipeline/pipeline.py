@@ -13,13 +13,13 @@ import msgspec
 
 from observer.base.marker import MARKER
 from observer.base.paths import digest
-from observer.base.redact import redact
 from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
 from observer.extraction.draft import Draft
 from observer.extraction.extract import by_turn, extract
 from observer.extraction.observations import AgentSaid, Observation, ScreenShowed, TodoList, ToolResult, UserSaid
 from observer.pipeline.moving import move_rows
+from observer.redaction.masking import redact
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import OWN_START, prompt_key
 from observer.sources.transcripts.dating import is_ahead, redated

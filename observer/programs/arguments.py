@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 from observer.sources.transcripts.reader import Json
 
 LONGEST_ABOUT = 200

@@ -14,6 +14,7 @@ import psutil
 
 from observer.base.encoding import storable
 from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places
+from observer.redaction.known import learn_variables
 from observer.sources.command_lines import program_of
 from triggers.profile import Profile
 
@@ -123,6 +124,7 @@ def _described(process: psutil.Process, profile: Profile, command: list[str]) ->
     with suppress(psutil.AccessDenied, OSError, SystemError):
         folder = process.cwd()
         environment = process.environ()
+    learn_variables(environment)
     wanted = ("TMBRIDGE", SUCCEEDS, *profile.variables)
     places = tuple(
         (key, value) for key, value in environment.items() if key.endswith(("HOME", "_DIR")) or key in wanted

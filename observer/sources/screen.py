@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from observer.base.redact import show_masks
 from observer.extraction.observations import (
     AgentSaid,
     Committed,
@@ -20,6 +19,7 @@ from observer.extraction.observations import (
     ToolUsed,
     UserSaid,
 )
+from observer.redaction.masking import show_masks
 from triggers.blocks import Block
 from triggers.detector import Finished
 from triggers.pattern import Pattern

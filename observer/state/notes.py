@@ -8,7 +8,7 @@ from typing import cast
 import msgspec
 from msgspec.structs import replace
 
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 from observer.state.fold_memory import is_proposal
 from observer.state.forgetting import without_purged
 from observer.state.records import AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, fact_id, stamp

@@ -6,7 +6,7 @@ import re
 
 import msgspec
 
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 from observer.state.records import Act, Capsule, Data, Delivery, Fact, Row, Source, stamp
 from observer.text.words import clip, one_line
 from triggers.detector import QUIT_RULE

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from difflib import SequenceMatcher
 
 from observer.base.files import append, read_if_there, write_atomic
-from observer.base.redact import show_masks
+from observer.redaction.masking import show_masks
 from observer.state.records import stamp
 from observer.store.file_tail import FileTail
 from triggers.view import Screen

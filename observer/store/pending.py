@@ -16,7 +16,7 @@ from observer.base.errors import Refused
 from observer.base.files import read_text, write_atomic
 from observer.base.notes import FORMAT, KINDS, PROPOSALS, fault_in
 from observer.base.paths import ASIDE, PENDING, digest
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 from observer.state.notes import Note
 
 SIZE_LIMIT = 256 << 10

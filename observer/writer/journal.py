@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from dataclasses import dataclass, field
 
-from observer.base.redact import redact
+from observer.redaction.masking import redact
 from observer.state.fold import SESSION_ENDS, fold
 from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from observer.base.redact import redact
 from observer.daemon.agents.watcher import Watcher
+from observer.redaction.masking import redact
 from observer.sources.tmux.panes import Pane
 from observer.state.records import Data, Row, Seat, stamp
 

@@ -15,6 +15,7 @@ from observer.daemon.agents.working_folder import working_folder
 from observer.daemon.background import RunInBackground
 from observer.pipeline.pipeline import Pipeline
 from observer.programs.registry import readers
+from observer.sources.dotenv import DotenvFiles
 from observer.sources.tmux.poller import Sample
 from observer.state.forgetting import without_purged
 from observer.state.records import Seat
@@ -113,6 +114,7 @@ class Watcher:
         folder = working_folder(self.sample)
         if not folder or folder == self.seat.folder:
             return
+        DotenvFiles(on_disk(folder)).learn()
         self.pipeline.move(msgspec.structs.replace(self.seat, folder=folder, project=project_of(folder)), now)
         self.environment_monitor = EnvironmentMonitor(self.seat, self.store, self.pipeline, self._in_background)
         if self.follower:

@@ -13,8 +13,8 @@ from typing import Literal
 
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
-from observer.base.redact import redact
 from observer.delivery.settings.connector import SECOND_OPTION, Connector, Edit, Setting
+from observer.redaction.masking import redact
 
 BACKUP = ".tmbridge-backup"  # beside the file and not with our state, since settings hold keys
 SIZE_LIMIT = 32 << 20

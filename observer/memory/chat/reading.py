@@ -13,10 +13,10 @@ import msgspec
 from observer.base.errors import Refused
 from observer.base.notes import LONGEST_TEXT
 from observer.base.paths import digest
-from observer.base.redact import redact
 from observer.memory.markdown import BULLET, cells, heading, keyword
 from observer.memory.state_snapshot import SHOWN_ABOVE
 from observer.memory.vault.memory import moment
+from observer.redaction.masking import redact
 from observer.state.records import EventCode
 from observer.text.words import one_line
 

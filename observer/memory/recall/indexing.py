@@ -9,13 +9,13 @@ from pathlib import Path
 
 from observer.base.files import fingerprint
 from observer.base.paths import agent_folder, digest
-from observer.base.redact import redact
 from observer.memory.namespaces import Scope
 from observer.memory.recall.cache import Cache, Document, Progress
 from observer.memory.vault.composing import STOCK_PHRASES
 from observer.memory.vault.index import INDEX, loose_lines
 from observer.memory.vault.memory import Memory, namespace_at
 from observer.memory.vault.reading import VaultReader, vault_folder
+from observer.redaction.masking import redact
 from observer.state.forgetting import FORGOTTEN, shown_handshake, shown_row
 from observer.state.notes import label_of, spelled_out
 from observer.state.records import Row, Tombstone, seconds

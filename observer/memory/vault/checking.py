@@ -11,12 +11,12 @@ from urllib.parse import unquote
 
 import msgspec
 
-from observer.base.redact import printable, redact
 from observer.memory.vault.conflicts import CONFLICT
 from observer.memory.vault.git_state import obstacle
 from observer.memory.vault.index import INDEX, is_reworded, read_line
 from observer.memory.vault.memory import REQUIRED, TYPES, Memory, moment
 from observer.memory.vault.reading import Contents
+from observer.redaction.masking import printable, redact
 from observer.sources.git import GitError
 
 _FIX = "`tmbridge vault check --fix` mends the index"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from observer.base.paths import digest, with_tilde
-from observer.base.redact import redact
 from observer.memory.vault.memory import SHORT, Memory, existing_paths, slug
+from observer.redaction.masking import redact
 from observer.state.records import day, stamp_in_seconds
 from observer.text.words import clip, one_line
 

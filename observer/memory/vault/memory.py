@@ -12,9 +12,9 @@ from typing import get_args
 from urllib.parse import unquote
 
 from observer.base.paths import digest, escaped
-from observer.base.redact import printable, redact
 from observer.config.schema import MemoryType
 from observer.memory.vault import front_matter
+from observer.redaction.masking import printable, redact
 from observer.state.records import day
 from observer.text.words import clip, one_line
 

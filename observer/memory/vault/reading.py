@@ -10,11 +10,11 @@ from functools import cached_property
 from observer.base.encoding import storable
 from observer.base.errors import Refused, cause_of
 from observer.base.files import fingerprint, read_text
-from observer.base.redact import redact
 from observer.memory.vault import index
 from observer.memory.vault.conflicts import CONFLICT, has_conflict
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import Memory, parse, wording
+from observer.redaction.masking import redact
 
 SIZE_LIMIT = 256 << 10
 INDEX_LIMIT = 16 << 20

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from observer.base.redact import redact
 from observer.extraction import observations as seen
 from observer.programs import arguments
 from observer.programs.arguments import brief, mapping, mappings, string
 from observer.programs.claude import jobs, wording
+from observer.redaction.masking import redact
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Item, Json, Parser, text_of
 

@@ -12,12 +12,12 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from observer.base.redact import redact
 from observer.extraction import observations as seen
 from observer.programs import arguments
 from observer.programs.arguments import brief, mapping, mappings, string
 from observer.programs.codex import results, script, subagents
 from observer.programs.codex.results import Result
+from observer.redaction.masking import redact
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Item, Json, Parser, text_of
 

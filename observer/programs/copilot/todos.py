@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from observer.base.redact import redact
 from observer.extraction.observations import TodoList, TodoState
+from observer.redaction.masking import redact
 
 MOST_TODOS, LONGEST_TITLE = 60, 200
 LONGEST_VALUE = 100_000  # bytes, of a statement too

@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from observer.base.redact import redact
 from observer.extraction import observations as seen
+from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, text_in

@@ -10,11 +10,12 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from observer.base.lineage import INTERPRETER
-from observer.base.project import is_inside
-from observer.base.redact import ScreenRedactor
+from observer.base.project import is_inside, project_of
 from observer.base.tmux import NoServer, Tmux
 from observer.config import targets
 from observer.config.schema import Config
+from observer.redaction.masking import ScreenRedactor
+from observer.sources.dotenv import DotenvFiles
 from observer.sources.processes import Occupant, ProcessTable, is_alive
 from observer.sources.tmux import panes
 from observer.sources.tmux.panes import Capture, Pane
@@ -70,6 +71,7 @@ class _Followed:
     wanted: bool = False
     scrollback: Scrollback = field(default_factory=Scrollback)
     redactor: ScreenRedactor = field(default_factory=ScreenRedactor)
+    dotenv: DotenvFiles = field(default_factory=DotenvFiles)
 
 
 class Poller:
@@ -241,6 +243,9 @@ class Poller:
             followed.scanned = (0, "") if agent and not followed.occupant.agent else signature
             followed.scanned_at = now
             followed.had_output = False
+            if found := followed.occupant.agent:
+                followed.dotenv = DotenvFiles(found.folder, project_of(found.folder or "/"))
+        followed.dotenv.learn()
         occupant = followed.occupant
         folder = (occupant.agent.folder if occupant.agent else "") or capture.folder
         followed.wanted = bool(followed.target or occupant.agent or occupant.remote) and not self._ignores(folder)

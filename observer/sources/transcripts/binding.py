@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from observer.base.redact import redact
 from observer.extraction.observations import UserSaid
+from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Candidate, Reader, Unreadable, mark_at
 from observer.state.records import Cursor

@@ -13,8 +13,8 @@ from typing import IO, Any, TypeGuard
 
 import msgspec
 
-from observer.base.redact import redact
 from observer.extraction.observations import Observation, TodoList, TodoState
+from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
 from observer.state.records import Cursor
 from triggers.profile import Kind

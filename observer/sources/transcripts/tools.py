@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar, Literal, NamedTuple
 
-from observer.base.redact import redact
 from observer.extraction import observations as seen
+from observer.redaction.masking import redact
 from observer.sources.transcripts.reader import Item, Json, Parser, ends_of, kept_command
 
 LONGEST_ABOUT = 200

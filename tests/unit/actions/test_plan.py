@@ -193,3 +193,39 @@ def test_an_address_and_its_key_never_travel_apart(line, own, login):
 )
 def test_an_address_comes_back_with_the_same_key_or_with_the_shells_own_pair(login):
     assert restored("claude", GATEWAY, login).variables.items() >= (GATEWAY | login).items()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "stored"),
+    [
+        ("OTP_SEED", "JBSWY3DPEHPK3PXP", False),
+        ("ADMIN_LOGIN", "ann:swordfish", False),
+        ("WALLET", "correct horse battery staple", False),
+        ("THING", "Kd93mQzp1x", False),
+        ("THING", "hunter2!", False),
+        ("FEED_URL", "https://example.com/feed/Kd93mQzp1x", False),
+        ("ANTHROPIC_MODEL", "claude-sonnet-4-5-20250929[1m]", True),
+        ("AWS_REGION", "us-east-1", True),
+        ("LANG", "en_US.UTF-8", True),
+        ("OLLAMA_HOST", "127.0.0.1:11434", True),
+        ("OPENAI_BASE_URL", "http://127.0.0.1:8080/v1", True),
+        ("NODE_OPTIONS", "--max-old-space-size=4096", True),
+        ("PATH", "/usr/bin:/opt/homebrew/opt/python@3.11/bin:~/bin:", True),
+    ],
+)
+def test_a_variables_value_is_stored_only_where_it_is_plainly_no_secret(name, value, stored):
+    origin = stored_origin(origin_of("claude", f"jail {name}={shlex.quote(value)} claude"), {name: value}, {})
+    assert (value in str(origin)) == stored
+
+
+@pytest.mark.parametrize(
+    ("settings", "stored"),
+    [
+        ('{"mcpServers":{"db":{"command":"pg","args":["--user","ann","swordfish99"]}}}', False),
+        ('{"mcpServers":{"db":{"command":"pg","env":{"PGPASS":"swordfish"}}}}', False),
+        ('{"mcpServers":{"files":{"command":"npx","args":["-y","@scope/server-files","/srv"]}}}', True),
+    ],
+)
+def test_settings_on_a_command_line_are_stored_only_where_they_are_plainly_no_secret(settings, stored):
+    for words in (("--mcp-config", settings), (f"--mcp-config={settings}",)):
+        assert (stored_origin(Origin("claude", ("claude", *words)), {}, {}).command[1:] == words) == stored

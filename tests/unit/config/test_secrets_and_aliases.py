@@ -1,8 +1,8 @@
 import pytest
 
 from observer.base.errors import BadUsage
-from observer.base.redact import ScreenRedactor, redact, show_masks, use_patterns
 from observer.config.load import load_config
+from observer.redaction.masking import ScreenRedactor, redact, show_masks, use_patterns
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from observer.base.paths import escaped
-from observer.base.redact import ScreenRedactor, redact
+from observer.redaction.masking import ScreenRedactor, redact
 
 BODY = "Zq8xV2mN7pL4kR9tW3yB6cD1fG5hJ0sA"
 SECRETS = [

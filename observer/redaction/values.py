@@ -42,6 +42,12 @@ _ORDINARY = _words(
     changed updated unchanged reset failed passed skipped denied ok on off set input value unknown todo tbd weak strong
     bearer basic read write include omit same-origin inherit default auto prompt ask stdin description type example"""
 )
+_SECRET_VARIABLES = _words("seed otp totp login dsn webhook phrase private headers")
+_DEFAULTS = _words("password postgres changeme localhost development production testing sandbox minioadmin placeholder")
+_TECHNICAL = re.compile(
+    r"(?i)(?<![a-z])(?:sha\d|md5|utf\d|base\d\d|oauth\d|argon2|pbkdf2|[ex]d?25519|aes\d|rsa\d|x509|i18n|k8s|e2e|auth0|ipv\d"
+    r"|1password|web3|python\d|u?int\d|float\d|win32|[rhe]s256|http\d|sqlite3|boto3|psycopg\d|log4j|route53|[xar][a-z]*64)"
+)
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+")
 _PLACEHOLDER = re.compile(
     r"""\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)$ | \$[{(] | \#?\{[{\w].*\}$ | \{\{ | <[\w .|%=/-]*(?:>|$) | %\w+%$
@@ -109,7 +115,8 @@ def _character_kind(character: str) -> str:
     return "upper" if character.isupper() else "lower"
 
 
-def _changes(token: str) -> int:
+def kind_changes(token: str) -> int:
+    """How often a digit, a capital or a small letter follows one of another kind."""
     kinds = (_character_kind(character) for character in token if character.isalnum())
     return sum(a != b for a, b in itertools.pairwise(kinds))
 
@@ -117,7 +124,7 @@ def _changes(token: str) -> int:
 def is_random(token: str) -> bool:
     """Whether a token is a secret by its look alone. Hashes and ids have only one case."""
     kinds = {_character_kind(character) for character in token if character.isalnum()}
-    return len(kinds) == 3 and _changes(token) >= 0.45 * len(token) and token.count("/") <= len(token) // 12
+    return len(kinds) == 3 and kind_changes(token) >= 0.45 * len(token) and token.count("/") <= len(token) // 12
 
 
 def _looks_generated(value: str) -> bool:
@@ -125,7 +132,7 @@ def _looks_generated(value: str) -> bool:
         return False
     if len(re.findall(r"\d+", value)) >= 3 and re.search(r"[A-Za-z]\d+[A-Za-z]", value):
         return True
-    return len(value) >= 16 and _changes(value) >= 0.55 * len(value)
+    return len(value) >= 16 and kind_changes(value) >= 0.55 * len(value)
 
 
 def _is_phrase_of_secret(value: str, evidence: Evidence) -> bool:
@@ -165,6 +172,34 @@ def is_secret(value: str, evidence: Evidence, quoted: bool, literal: bool) -> bo
     if _WORD.match(value):
         return _is_word_of_secret(value, evidence, literal)
     return True
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable of this name may hold a secret."""
+    words = [word.lower() for word in _NAME_PARTS.findall(name)]
+    if not words or words[-1] in _DESCRIBING or name in ("PWD", "OLDPWD"):
+        return False
+    return evidence_of(name) is not Evidence.NONE or not _SECRET_VARIABLES.isdisjoint(words)
+
+
+def is_setting(value: str) -> bool:
+    """Whether a value is a path, an address, a placeholder or a term, whatever its variable is called."""
+    is_link = value.startswith("http") and len(value) > 60  # as long as a webhook's
+    return bool(_PLACEHOLDER.match(value) or _TERM.match(value) or (_PATH.match(value) and not is_link))
+
+
+def is_default(value: str) -> bool:
+    """A stock password or an everyday word, which would be masked wherever it is said."""
+    return value.lower() in _ORDINARY | _DEFAULTS
+
+
+def is_name_or_term(value: str) -> bool:
+    """Such as `test_expiry_v2`, `OAuth2Client` or `SHA-256`: whole words, and at most one number among them."""
+    if _TERM.match(value) or _TECHNICAL.search(value):
+        return True
+    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", value)
+    joined = bool(re.search(r"[_./-]|[a-z]{3}[A-Z][a-z]{2}", value))
+    return joined and bool(re.fullmatch(r"[\w./-]+", value)) and sum(map(len, words)) >= 0.55 * len(value)
 
 
 def is_plain_word(value: str) -> bool:

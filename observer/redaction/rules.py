@@ -5,7 +5,7 @@ A repeat that can fail is bounded, or starts only at the start of a word, so eac
 
 from typing import NamedTuple
 
-from observer.base.redact_values import Evidence
+from observer.redaction.values import Evidence
 
 
 class Rule(NamedTuple):
@@ -58,7 +58,7 @@ RANDOM_URL_SAFE = r"(?<![\w+/-])(?!sha\d\d\d-)(?<!SHA256:)(?<!h1:)[\w-]{38,}"
 
 COMMON_NAMES = ("pass", "pw", "secret", "token", "cred", "key", "auth")
 NAMES = (*COMMON_NAMES, "psk", "pin", "sig", "salt", "pepper", "_pat", "hmac", "sid", "mnemonic", "cookie")
-_NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,80}+)"
+_NAME = r"(?<![\w.-])(?<!\d{12}:)(?P<name>[\w.-]{2,80}+)"
 _SPOKEN = r"""\b(?P<name>(?:(?:api|access|secret|private|license|encryption|signing|master)\ )?
     \w{0,40}?(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|credentials?|creds|pin))\b[*`"']{0,3}"""
 _ARGUMENTS = r"\b[^\n|;&]{0,300}?[ \t]"
@@ -71,14 +71,6 @@ RULES = (
         rf"""{_NAME} (?:\\?["'`\]*]){{0,3}}
         (?:\ ?:\ ?&?(?:str|string|String|SecretStr)|\ string)? [ \t]{{0,40}}
         (?P<sign>:=|=>|\?=|[!=]==?(?=\ ?["'])|=|:(?!:|//)|->(?=\ )|→) (?:\*\*(?=\ ))? [ \t]{{0,40}}""",
-    ),
-    Rule("call", NAMES, rf"""["']{_NAME}["'],\ ?(?=["'][^"'\n]{{4,200}}["']\ ?\))""", prose=True),
-    Rule("setter", COMMON_NAMES, rf"""{_NAME}\((?=["'])""", prose=True),
-    Rule(
-        "pair",
-        ("auth", "login(", "signin(", "sign_in(", "credential"),
-        r"""(?i:auth\ ?=?\ ?|login|sign_?in|authenticate|credentials?)\(["'][^"'\n]{0,80}["'],\ ?(?=["'])""",
-        Evidence.CERTAIN,
     ),
     Rule("flag", NAMES, rf"(?<![\w-])(?P<name>--?[A-Za-z][\w-]{{2,60}}+)\ {{1,4}}{_NO_FLAG}", prose=True),
     Rule(
@@ -107,22 +99,10 @@ RULES = (
         Evidence.CERTAIN,
     ),
     Rule(
-        "secret store",
-        ("secret set",),
-        rf"\bsecret\ set{_ARGUMENTS}(?:-b|--body|--value)[\ =]{_NO_FLAG}",
-        Evidence.CERTAIN,
-    ),
-    Rule(
         "Oracle login",
         ("sqlplus", "expdp", "impdp", "sqlldr", "jdbc:oracle"),
         r"""(?:\b(?:sqlplus|expdp|impdp|sqlldr)(?:\ -\w{1,10}){0,4}\ (?:userid=)?|jdbc:oracle:\w{1,8}:)
         \w{1,60}/(?P<value>[^\s@]+)""",
-        Evidence.CERTAIN,
-    ),
-    Rule(
-        "piped password",
-        ("--password-stdin", "sudo -s", "chpasswd", "--with-token"),
-        r"\becho\ (?:-n\ )?(?=[^|\n]{1,200}\|[^|\n]{0,200}(?:--password-stdin|sudo\ -S|chpasswd|--with-token))",
         Evidence.CERTAIN,
     ),
     Rule(
@@ -186,11 +166,6 @@ RULES = (
         (?P<value>[^<\n]{1,4000}?)(?:\]\]>)?</""",
     ),
     Rule(
-        "name and value",
-        ("value",),
-        r"""(?i:name|key)["']?\ ?[=:]?\ ?["']?(?P<name>[\w.:-]{2,80}+)["']?,?\ {1,40}(?:--|["'])?(?i:value)["']?\ ?[=:\ ]\ ?""",
-    ),
-    Rule(
         "netrc",
         ("password",),
         r"(?:\b(?:machine\ \S{1,100}|default)\s{1,8}login\ \S{1,100}|\bmachine\ [\w-]{1,60}\.\S{1,100})\s{1,8}password\ {1,8}",
@@ -211,38 +186,12 @@ RULES = (
         Evidence.CERTAIN,
     ),
     Rule(
-        "table row",
-        COMMON_NAMES,
-        r"[|│][ *`]{1,4}(?P<name>[\w.-][\w. -]{1,60}+)[*`]{0,3}\ {0,60}[|│]\ {1,60}(?=[^\s|│]{4,400}+\ {0,80}[|│])",
-        prose=True,
-    ),
-    Rule(
         "prose",
         (*COMMON_NAMES, "pin"),
         rf"""(?i:{_SPOKEN}
           (?:\ (?:for|of|on|to|in|at|from|i|we|you)(?:\ [^\s,;:]{{1,40}}){{1,5}}?)??
           (?:(?:\ (?:is|was|are|to|be|as|[-\u2013\u2014])|'s)
         (?:\ (?:now|still|just|currently|(?:set|changed|reset)\ to))?:?|:)\ {{1,4}})""",
-        prose=True,
-    ),
-    Rule(
-        "prose without a verb",
-        COMMON_NAMES,
-        rf"""(?i:(?<![\w-]){_SPOKEN})\ (?=[*`"']{{0,2}}[^\s\d]{{0,40}}\d|["'`][^\s"'`]{{0,40}}[!@\#%^&*])(?![\#(])""",
-        prose=True,
-    ),
-    Rule(
-        "prose with the name last",
-        COMMON_NAMES,
-        r"""(?<!\S)[`"']?(?P<value>[^\s`"']{6,200}+)[`"']?\ (?:as|is)\ (?:the|my|your|our)\ (?:\w{1,20}\ )?
-        (?P<name>password|passphrase|token|secret|(?i:api\ key))\b""",
-        prose=True,
-    ),
-    Rule(
-        "user and password in prose",
-        ("cred", "login", "log in"),
-        r"(?i:\b(?:credentials|creds|login|log\ in)(?::|\ are|\ is|\ with|\ as))\ [\w.@-]{2,60}(?:\ /\ |:)",
-        Evidence.PASSWORD,
         prose=True,
     ),
 )

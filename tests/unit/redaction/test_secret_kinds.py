@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from observer.base.redact import ScreenRedactor, redact, show_masks
-from observer.base.redact_rules import RULES, VENDOR_PREFIXES
-from observer.base.redact_search import _found_by
+from observer.redaction.masking import ScreenRedactor, redact, show_masks
+from observer.redaction.rules import RULES, VENDOR_PREFIXES
+from observer.redaction.search import _found_by
 
 SAMPLES = yaml.safe_load((Path(__file__).parents[3] / "fixtures/secrets.yaml").read_text())
 VALUES = {"pw": "Tr0ub4dor!x", "key": "Zq8xV2mN7pL4kR9tW3yB6cD1", "hex": "9c50a33f4be1d0c2" + "a7e65f3b8d19c4e0"}

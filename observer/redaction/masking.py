@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from observer.base.redact_rules import COMMON_NAMES
-from observer.base.redact_search import (
+from observer.redaction.known import known_spans, known_spans_across, learn_found
+from observer.redaction.neighbourhood import names_a_secret
+from observer.redaction.search import (
     MAY_HOLD_PREFIX,
     Search,
     Span,
@@ -29,7 +30,7 @@ _REDACTED_RUN = re.compile(f"{REDACTED_CELL}+(?:[ \n]{REDACTED_CELL}+)*")
 _CONTROLS = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 )
-_CUES = (*COMMON_NAMES, "bearer", "cookie", "identified", "://", " -p", " -u", " -a")
+_CUES = ("bearer", "cookie", "://", " -p", " -u", " -a")
 
 _added: tuple[Search, ...] = ()
 
@@ -80,7 +81,9 @@ def redact(text: str) -> str:
         rows = text.split("\n")
         starts = [0, *itertools.accumulate(len(row) + 1 for row in rows)]
         spans += [(starts[row] + start, starts[row] + end) for row, (start, end) in spans_under_headings(rows)]
-    return show_masks(_redacted(text, spans))
+    for start, end in spans:
+        learn_found(text[start:end])
+    return show_masks(_redacted(text, [*spans, *known_spans(text)]))
 
 
 @lru_cache(maxsize=4096)
@@ -102,7 +105,7 @@ def _may_cross(head: str, rest: str) -> bool:
     if _added or len(word) >= 20 or ":" in word or MAY_HOLD_PREFIX.search(word):
         return True
     near = f"{head[-100:]}{rest[:30]}".lower()
-    return any(cue in near for cue in _CUES)
+    return any(cue in near for cue in _CUES) or names_a_secret(near)
 
 
 def _possible_joints(head: str, width: int) -> tuple[str, ...]:
@@ -171,12 +174,14 @@ class ScreenRedactor:
             spans.setdefault(number, []).append(span)
         for number, found_here in spans.items():
             self._known.update({rows[number][a:b]: None for a, b in found_here if b - a >= _FRAGMENT})
+            for start, end in found_here:
+                learn_found(rows[number][start:end])
         self._known = dict.fromkeys(list(self._known)[-_REMEMBERED:])
         if self._known:
             self._find_fragments(rows, spans)
         redacted = [_redacted(row, spans[number]) if number in spans else row for number, row in enumerate(rows)]
-        text = "\n".join(redacted)
-        return _without_key_blocks(text).split("\n") if "PRIVATE KEY" in text else redacted
+        text = _redacted("\n".join(redacted), list(known_spans_across("\n".join(rows))))
+        return _without_key_blocks(text).split("\n") if rows else rows
 
     def _find_fragments(self, rows: list[str], spans: dict[int, list[Span]]) -> None:
         known = "\n".join(self._known)

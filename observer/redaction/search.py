@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
-from observer.base import redact_rules as rules
-from observer.base.redact_values import Evidence, evidence_of, is_plain_word, is_random, is_secret
+from observer.redaction import rules
+from observer.redaction.neighbourhood import spans_near_words
+from observer.redaction.values import Evidence, evidence_of, is_plain_word, is_random, is_secret
 
 Span = tuple[int, int]
 Search = Callable[[str, int], re.Match[str] | None]
@@ -13,6 +14,8 @@ JUDGED = 200  # a value is judged by this many characters, and then masked to it
 
 MAY_HOLD_PREFIX = re.compile(r"[_-]|A[KSI]|eyJ|ya29|SG\.|hooks\.")  # far quicker, and true of each common prefix
 _CUES = tuple(dict.fromkeys(cue for rule in rules.RULES for cue in rule.cues))
+# The random part of such a link is a document's id. In the address of an API or an invitation it may be the key.
+_LINK_TO_A_PAGE = re.compile(r"https?://(?!.*(?:[@=]|hook|api|/v\d|token|key|secret|reset|invit|auth|sign|verif))")
 _OPENING = re.compile(r"""(?:[bru](?=["']))?(\"{3}|'{3}|\\"|["'`\u201c\u2018]|\*\*(?=\w))""")
 _CLOSING = {"\u201c": "\u201d", "\u2018": "\u2019"}
 _BARE = re.compile(r"""(?:(?![;&,][\w.-]{1,40}=|["'`](?!\w)|\\[n"]|</|\?\w+=)[^\s│┃])*""")
@@ -40,6 +43,7 @@ def secret_spans(text: str) -> Iterator[Span]:
         yield from (match.span() for match in _compiled(rules.COMMON_PREFIXES).finditer(text))
     if max(map(len, text.split()), default=0) >= rules.SHORTEST_VENDOR_KEY:
         yield from _long_tokens(text)
+    yield from spans_near_words(text)
     lowered = text.lower()
     if cues := {cue for cue in _CUES if cue in lowered}:
         for rule in rules.RULES:
@@ -60,7 +64,7 @@ def _secrets_in_word(word: str) -> Iterator[Span]:
         if not re.fullmatch(r"(?:[A-Z]?[a-z]{2,}|[_.-])++\d{0,3}|[A-Z_]+", match["body"]):  # a name in code
             yield match.span()
     yield from (match.span() for match in _compiled(rules.VENDOR_SHAPES).finditer(word))
-    if len(word) >= 32:
+    if len(word) >= 32 and not _LINK_TO_A_PAGE.search(word):
         for pattern in (rules.RANDOM, rules.RANDOM_URL_SAFE):
             yield from (match.span() for match in _compiled(pattern).finditer(word) if is_random(match[0]))
 
