@@ -17,12 +17,12 @@ _PASSWORD = r"""pass(?:word|wd|wort|ord|phrase|code)|(?<![a-z])(?:pass|pwd?|psk|
     |salasana|has[lł]o|heslo|jelsz[oó]|parol|[sş]ifre|kata.sandi|m[aậ]t.kh[aẩ]u|парол|κωδικ|סיסמ|كلمة|رمز|पासवर्ड|รหัสผ่าน
     |密码|密碼|口令|密钥|パスワード|暗証|비밀번호|암호"""
 _LOGIN = r"""token|(?<![a-z])(?:keys?|otp|totp|[2m]fa|seed|pin|salt|jwt|hmac|bind|root|wi-?fi|ssid|sa)(?![a-z])|[a-z]key
-    |auth(?!or\b)|log.?(?:in|on)|sign|user|admin|account|connect|crypt|cipher|secure|unlock|identif|anmeld|benutzer|schl[uü]ssel
+    |auth(?!or\b)|log.?(?:in|on)|sign|user|admin|account|connect|crypt|cipher|secure|sudo|community|unlock|identif|anmeld|benutzer|schl[uü]ssel
     |usu[aá]rio|utente|utilisateur|connexion|chave|логин|ключ|токен|账号|帐号|用户|登录|令牌|ログイン|トークン|로그인|계정"""
 _SIGN_IN = "log.?(?:in|on)|sign.?in|auth|connect"
 _IN_PASSING = r"(?:\b(?:for|on|in|at|of|and|or|with|from|by|the|an?|uses?|using|via|under)\ |[/\#.(])$"
 _AN_ID = r"""(?:(?<![a-z])(?:u?u?id|sha\d*|rev|ref|run|job|pod|tag)|commit|hash|digest|checksum|fingerprint|etag|nonce|build
-    |request|trace|order|ticket|invoice|video|revision|version|branch|checkout|container|serial|number|model|file)s?
+    |request|trace|order|ticket|invoice|video|revision|version|branch|checkout|container|serial|number|model|file|for\ user)s?
     (?:\ (?:is|was))?["'\]]?\ ?[:=\#]?\ ?["'`]?$"""
 _WORD = re.compile(r"[!#-&*+\--:<-Z\\^_a-z~]{6,}")  # ASCII, up to a space, a quote, a bracket or a separator
 _SYMBOL = re.compile(r"[!#$%&*+?@^~]")
@@ -100,9 +100,12 @@ def _look(value: str, quoted: bool) -> Look:
     if _compiled(_NO_PASSWORD).match(value):
         return Look.WEAK if quoted and len(value) >= 24 and value.isalnum() else Look.NONE
     both_cases = value != value.lower() and value != value.upper()
-    mixed = len(value) >= 8 and kind_changes(value) >= 0.4 * len(value) and bool(digits)
+    jumbled = len(value) >= 8 and kind_changes(value) >= 0.4 * len(value)
+    mixed = jumbled and bool(digits)
     if mixed and symbols and both_cases:
         return Look.PLAIN
+    if jumbled and _SYMBOL.search(value[1:-1]):
+        return Look.LIKELY
     if is_name_or_term(value.rstrip("!")):
         return Look.NONE
     if mixed and (both_cases or digits >= 3) and value.count("-") + value.count("_") < 2:
@@ -127,7 +130,7 @@ def _spelled_apart(text: str) -> str:
 def _follows_user_name(before: str) -> bool:
     """In a call's arguments, after an address, or among the arguments of a command."""
     if re.search(
-        r"""(?:["'][\w.@-]{2,60}["'], ?\w{0,20}[=:]? ?["']|@[\w.-]{3,60}\W{1,5}| -[A-Za-z] ?["']?)$""", before
+        r"""(?:["'][\w.@-]{2,60}["'], ?\w{0,20}[=:]? ?["']|@[\w.-]{3,60}\W{1,5}| -[A-Za-z] ?["']?(?:\w+[%:])?)$""", before
     ):
         return True
     command = re.search(r"(?:^|[$`;|&>(] ?)\s*[\w./-]+(?: [^\s`]+)+ [a-z][\w.-]{1,30}[ :/%][\"']?$", before)

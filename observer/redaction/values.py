@@ -62,7 +62,7 @@ _CODE = re.compile(
 )
 _TERM = re.compile(
     r"""(?:(?:sha|md|aes|rsa|hs|rs|es|utf|base|argon|pbkdf|ed|x|oauth|rfc|iso|uuid|pkcs|wpa|tls|ipv|u?int|v|chacha)
-          [-.\#v]?\d[\d.]*(?:id|[a-z])?(?:[-/+][a-z]+\d*)* | \d[\d.,+]{0,6}-?(?:[kmhsd]|ms|min|fa|bits?|bytes?|chars?)
+          [-.\#v]?\d[\d.]*(?:id|url|[a-z])?(?:[-/+][a-z]+\d*)* | \d[\d.,+]{0,6}-?(?:[kmhsd]|ms|min|fa|bits?|bytes?|chars?)
         | \d+\+ | \d{1,4}(?:-[a-z]+)+ | \d{4}-\d\d-\d\d[\dtz:.+-]*
         | \d+(?:[.,/:-]\d+)+ | \w+\.(?:py|[jt]sx?|json|ya?ml|env|txt|pem|md)(?::\d+)*
         )$""",
@@ -128,7 +128,7 @@ def is_random(token: str) -> bool:
 
 
 def _looks_generated(value: str) -> bool:
-    if len(value) < 10 or " " in value:
+    if len(value) < 10 or " " in value or re.match("(?:[a-z]{2,}-){2}[a-z]*[0-9]", value):  # a name with a hash
         return False
     if len(re.findall(r"\d+", value)) >= 3 and re.search(r"[A-Za-z]\d+[A-Za-z]", value):
         return True

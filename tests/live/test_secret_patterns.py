@@ -1,4 +1,4 @@
-"""Config's own patterns for secrets, in a running daemon."""
+"""Secrets that no built-in rule knows, in a running daemon: config's patterns, and known values."""
 
 from world import wait_for
 
@@ -19,3 +19,14 @@ def test_a_pattern_that_is_switched_off_as_too_slow_is_a_warning(world):
     for count in (60, 61):
         world.say(pane, "z" * count + "!")
     wait_for(lambda: "too slow" in world.run("status"))
+
+
+def test_values_from_the_environment_and_dotenv_files_stay_off_the_disk(world):
+    (world.project("shop") / ".env").write_text("MAIL_PASSWORD=quietly-folding-otters\n")
+    world.watch()
+    pane = world.working_agent(prefix="OTP_SEED=$(echo marmalade-lighthouse | rev)")
+    world.say(pane, "Try quietly-folding-otters and esuohthgil-edalamram there => Both were refused.")
+    wait_for(lambda: "Try [redacted] and [redacted] there" in world.file("shop"))
+    world.flush()
+    assert "folding" not in world.everything_written()
+    assert "edalamram" not in world.everything_written()
