@@ -35,7 +35,7 @@ def import_(
     if os.path.isdir(source):
         _import_vault(source, agent, namespace, as_json)
         return
-    from observer.memory.chat.reading import SIZE_LIMIT, read_chat
+    from observer.memory.chat.reading import SIZE_LIMIT, in_batches, read_chat
     from observer.writer.requests import Import
 
     if namespace:
@@ -44,9 +44,10 @@ def import_(
     if source == "-" and sys.stdin.isatty():
         typer.echo("Paste the chat, then press Ctrl-D.", err=True)
     entries = read_chat(read_given(source, SIZE_LIMIT), "standard input" if source == "-" else source)
-    answer = agent_memory.submit(
-        Import(agent=agent_memory.name, project=agent_memory.project(writing=True), entries=entries)
-    )
+    project, answer = agent_memory.project(writing=True), {"imported": 0, "known": 0}
+    for batch in in_batches(entries):
+        counts = agent_memory.submit(Import(agent=agent_memory.name, project=project, entries=batch))
+        answer = {key: count + counts[key] for key, count in answer.items()}
     if as_json:
         say_json(answer)
     else:

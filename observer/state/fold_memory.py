@@ -30,7 +30,7 @@ def fold_memory(state: AgentState, row: Row, at: float) -> None:
     if data.rules_given is not None:
         state.rules_given = data.rules_given
     state.unbanked.pop(data.dropped_rule, None)
-    state.imported += data.imported
+    state.imported.update(data.imported)
 
 
 def _fold_note(state: AgentState, row: Row, note: Noted) -> None:

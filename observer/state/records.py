@@ -379,7 +379,7 @@ class AgentState(Struct):
     claims: dict[str, Claim] = {}  # by path
     fingerprints: dict[str, Fingerprints] = {}  # by project, from its first claim
     left: dict[str, tuple[float, str]] = {}  # when, and with what digest, it last released a protected file
-    imported: list[str] = []
+    imported: set[str] = set()
     dismissed: bool = False
     went_down: bool = False
     last_seen: Time = 0  # the latest row before an end that no daemon watched

@@ -35,7 +35,7 @@ def merged_state(earlier: AgentState, later: AgentState) -> AgentState:
         claims=earlier.claims | later.claims,
         fingerprints=later.fingerprints | earlier.fingerprints,
         left=earlier.left | later.left,
-        imported=earlier.imported + later.imported,
+        imported=earlier.imported | later.imported,
         dismissed=earlier.dismissed and later.dismissed,
     )
 
