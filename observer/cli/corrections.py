@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from observer.base.errors import BadUsage
+from observer.base.errors import BadUsage, Refused
+from observer.base.paths import state_home
 from observer.cli.common import (
     Json,
     Yes,
@@ -31,11 +32,14 @@ def forget(
         list[str] | None, typer.Argument(metavar="[NAME] TEXT", help="Facts that hold TEXT are retired.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Retire every fact.")] = False,
-    purge: Annotated[bool, typer.Option("--purge", help="Also blank the text in every file of ours.")] = False,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also blank the text in every file of ours, and search for it.")
+    ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Retire facts that are wrong, or that should not have been kept."""
+    from observer.operations.remains import remains
     from observer.writer.requests import Forget
 
     words = list(words or [])
@@ -48,17 +52,30 @@ def forget(
     if sys.stdin.isatty() and not (yes or as_json):
         _confirm_several(name, text)
     answer = request(Forget(agent=name, text=text, purge=purge), deadline=120)
+    left = remains(state_home(), text) if purge and text else []
     if as_json:
-        say_json(answer)
+        say_json(answer | ({"remains": [remnant._asdict() for remnant in left]} if purge else {}))
+    else:
+        _tell_forgotten(name, answer["forgotten"])
+        for remnant in left:
+            say(f"still in {remnant.place}: {remnant.why}\n  {remnant.command}")
+    if left:
+        raise Refused(f"{len(left)} place(s) still hold the text; run their commands, and then this one again")
+    if as_json:
         return
-    for fact in answer["forgotten"]:
-        say(f"forgot {_described(fact['kind'], fact['text'])}")
-    if not answer["forgotten"]:
-        say(f"nothing was retired: no current fact of {name} holds that text. If its history does, that is now hidden")
-    if purge:
-        say("purged from every file of ours; the agent's own transcript and the pane still hold it")
-    if text:
+    if purge and text:
+        say("purged: no file of ours holds it. The agent's own transcript, the pane and the system's journal may")
+    elif purge:
+        say(f"purged all that {name} said and was told. The vault, its own transcript and the pane are as they were")
+    elif text:
         _tell_of_vault(text)
+
+
+def _tell_forgotten(name: str, facts: list[dict[str, str]]) -> None:
+    for fact in facts:
+        say(f"forgot {_described(fact['kind'], fact['text'])}")
+    if not facts:
+        say(f"nothing was retired: no current fact of {name} holds that text. If its history does, that is now hidden")
 
 
 def _tell_of_vault(text: str) -> None:

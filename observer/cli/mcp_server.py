@@ -18,7 +18,7 @@ from observer.cli.common import configured, memory_of, request, warn_if_unknown
 from observer.memory.manifest import render_manifest
 from observer.memory.recall import search
 from observer.memory.vault.finding import find, render_memory
-from observer.memory.vault.reading import VaultReader, vault_folder
+from observer.memory.vault.reading import shown_vault
 from observer.operations.agent_memory import AgentMemory, apply_waiting_notes
 from observer.store.agents import true_name
 from observer.writer.requests import Flush
@@ -82,7 +82,7 @@ def serve(agent: str | None) -> None:
     @tool(read_only=True)
     def read_memory(name: str) -> str:
         """One memory in full, by the path that `recall` gives or by its name."""
-        vault = VaultReader(vault_folder(home)).read()
+        vault = shown_vault(home).read()
         return render_memory(vault, find(vault, name, agent_memory().scope().allows), time.time())
 
     @tool(read_only=False)

@@ -12,6 +12,7 @@ from observer.cli.common import Json, agent_to_read, known_agents, say, say_json
 
 PAUSE = 0.2
 LOOK_FOR_AGENTS = 10  # rounds
+WRAPPED = 50  # lines before the first shown, in which a forgotten text may begin
 
 
 def tail(
@@ -43,11 +44,14 @@ def tail(
                 ]
                 followers = {
                     each: followers.get(each)
-                    or FileTail(os.path.join(agent_folder(home, each), LOG), lines if not number else None)
+                    or FileTail(os.path.join(agent_folder(home, each), LOG), None if number else lines + WRAPPED)
                     for each in names
                 }
+            read = {each: list(follower.new_lines()) for each, follower in followers.items()}
+            if not number:  # later lines are newer than any `forget`
+                read = {each: _without_forgotten(home, each, earlier) for each, earlier in read.items()}
             fresh = sorted(
-                ((line, each) for each, follower in followers.items() for line in follower.new_lines()),
+                ((line, each) for each, new in read.items() for line in new),
                 key=lambda pair: pair[0].partition(" ")[0],
             )
             if not number:
@@ -57,6 +61,21 @@ def tail(
             if not follow:
                 return
             time.sleep(PAUSE)
+
+
+def _without_forgotten(home: str, agent: str, lines: list[str]) -> list[str]:
+    from observer.state.forgetting import FORGOTTEN, forgotten_lines
+    from observer.state.records import seconds
+    from observer.store.agents import load_agent
+
+    dated, prefixes = [], []
+    for line in lines:
+        with suppress(ValueError):  # cut short, and not shown
+            moment, sign, text = line.split(" ", 2)
+            dated.append((seconds(moment), text))
+            prefixes.append(f"{moment} {sign}")
+    hidden = forgotten_lines(dated, load_agent(home, agent).state.tombstones)
+    return [f"{prefixes[place]} {FORGOTTEN if place in hidden else text}" for place, (_, text) in enumerate(dated)]
 
 
 def _show(line: str, agent: str, named: bool, as_json: bool, not_before: float) -> None:

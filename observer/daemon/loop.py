@@ -254,8 +254,8 @@ class Daemon:
             self._apply(request, reply)
 
     def _apply(self, request: requests.Request, reply: Reply) -> None:
-        if isinstance(request, requests.TakeClaims | requests.Release) and not reply.awaited:
-            return  # its sender was told that it failed, and acts on that
+        if requests.needs_its_sender(request) and not reply.awaited:
+            return
         try:
             answer = self.fleet.writer.apply(request, time.time())
         finally:

@@ -15,7 +15,7 @@ from observer.memory.namespaces import Scope
 from observer.memory.rules import is_rule, rule_fact
 from observer.memory.vault.index import INDEX, loose_lines
 from observer.memory.vault.memory import Memory, namespace_at
-from observer.memory.vault.reading import Contents, VaultReader, vault_folder
+from observer.memory.vault.reading import Contents, shown_vault
 from observer.redaction.masking import redact
 from observer.state.records import Fact
 
@@ -50,7 +50,7 @@ class LastingMemoryCache:
     def __init__(self, home: str, config: Config) -> None:
         self.home = home
         self.config = config
-        self._reader = VaultReader(vault_folder(home))
+        self._reader = shown_vault(home)
         self._kept: dict[tuple[str, str], tuple[float, LastingMemory]] = {}
 
     def forget(self) -> None:

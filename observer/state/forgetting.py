@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -61,6 +62,34 @@ def without_purged(text: str, stones: Sequence[Tombstone]) -> str:
 
 def purge_pattern(text: str) -> re.Pattern[str]:
     return re.compile(f"{_BETWEEN}*+".join(map(re.escape, _squashed(text))), re.IGNORECASE)
+
+
+def stored_pattern(texts: Iterable[str]) -> re.Pattern[str]:
+    """Finds any of the texts as a file may have it: wrapped, escaped for JSON, or escaped in a name."""
+    between = rf"(?:{_BETWEEN}|\\+[nrt]|%20)*"
+    return re.compile("|".join(between.join(map(_escapes, _squashed(text))) for text in sorted(texts)), re.IGNORECASE)
+
+
+def _escapes(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    forms = {character}
+    for each in (character, character.upper()):
+        forms |= {json.dumps(each)[1:-1], "".join(f"%{byte:02x}" for byte in each.encode(errors="replace"))}
+    forms |= {f"\\{character}", f"\\u{ord(character):04x}"}
+    return f"(?:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"
+
+
+def forgotten_lines(lines: Sequence[tuple[float, str]], stones: Sequence[Tombstone]) -> set[int]:
+    """The places of the dated lines that hold a forgotten text, or a part of one that was wrapped."""
+    squashed = [_squashed(text) for _, text in lines]
+    owners = [place for place, words in enumerate(squashed) for _ in words]
+    hidden = set()
+    for stone in stones:
+        starts = _places("".join(squashed), stone) if stone.length else ()
+        holding = {place for at in starts for place in owners[at : at + stone.length]}
+        hidden |= {place for place in (holding if stone.length else range(len(lines))) if lines[place][0] <= stone.at}
+    return hidden
 
 
 def shown_row(row: Row, stones: Sequence[Tombstone]) -> Row:

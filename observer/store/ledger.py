@@ -23,7 +23,7 @@ from observer.store.upgrade import upgraded
 SEGMENT_SIZE = 4 << 20
 MOST_SEGMENTS = 10_000  # that are looked for, whatever number a stray file has
 DAMAGE = (msgspec.DecodeError, ValueError, OverflowError)  # what reading a damaged record raises
-_SEGMENT = re.compile(r"(\d{6,})\.jsonl(?:\.gz)?")
+SEGMENT = re.compile(r"(\d{6,})\.jsonl(?:\.gz)?")
 _VERSION = re.compile(rb'\{"v":(\d+),')
 _decode = msgspec.json.Decoder(Row).decode
 
@@ -55,7 +55,7 @@ class Ledger:
 
     def segments(self) -> list[int]:
         names = os.listdir(self.folder) if self.folder.is_dir() else []
-        return sorted({int(match[1]) for name in names if (match := _SEGMENT.fullmatch(name))})
+        return sorted({int(match[1]) for name in names if (match := SEGMENT.fullmatch(name))})
 
     def archived(self, segment: int) -> bool:
         return os.path.exists(f"{self.path(segment)}.gz")
@@ -92,7 +92,7 @@ class Ledger:
         try:
             return self.path(segment).open("rb")
         except FileNotFoundError:
-            return io.BytesIO(_unpacked(Path(f"{self.path(segment)}.gz").read_bytes()))
+            return io.BytesIO(unpacked(Path(f"{self.path(segment)}.gz").read_bytes()))
 
     def rows(self, start: Place | None = None, reading: Reading | None = None) -> Iterator[Row]:
         """The rows of one append are given together or not at all."""
@@ -122,7 +122,7 @@ class Ledger:
         if (version := _VERSION.match(line)) and int(version[1]) > FORMAT:
             raise Refused(f"{self.path(place.segment)} was written by a newer release; upgrade tmbridge")
         try:
-            row = _decode(line if version and int(version[1]) == FORMAT else upgraded(line))
+            row = decoded_row(line)
             seconds(row.timestamp)
             if row.data.episode:
                 check_times(row.data.episode)
@@ -158,7 +158,13 @@ class Ledger:
         return Place(end.segment, size)
 
 
-def _unpacked(archive: bytes) -> bytes:
+def decoded_row(line: bytes) -> Row:
+    """A row of this format or an earlier one. Raises one of `DAMAGE`."""
+    version = _VERSION.match(line)
+    return _decode(line if version and int(version[1]) == FORMAT else upgraded(line))
+
+
+def unpacked(archive: bytes) -> bytes:
     """Of a damaged archive, what precedes the damage. The rest then reads as one damaged row."""
     unpacker = zlib.decompressobj(wbits=31)
     parts = []

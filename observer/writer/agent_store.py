@@ -40,8 +40,10 @@ from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
 from observer.store.history import keep_copy
 from observer.store.ledger import Ledger, Place
 from observer.store.losses import report_losses
+from observer.store.purged import with_purged
 from observer.store.user_file import UserFile
 from observer.writer.journal import Journal
+from observer.writer.outside import remember_block
 from triggers.profile import TRIGGERS
 
 LASTING_MEMORY_AGE = 30  # seconds, for the saved copies; a delivery looks afresh
@@ -72,6 +74,7 @@ class AgentStore:
         self.folder = agent_folder(self.home, self.name)
         loaded = load_agent(self.home, self.name)
         self.journal.state = loaded.state
+        loaded.state.tombstones = with_purged(self.home, loaded.state.tombstones)
         self._ledger, self._end, self._checkpoint_at = Ledger(self.folder), loaded.reading.end, loaded.checkpoint_at
         self._damage: Loaded | None = loaded
         self._written: dict[str, str] = {}
@@ -316,6 +319,7 @@ class AgentStore:
 
     def _keep_user_file(self, path: str, text: str, now: float) -> None:
         if not self._block or self._block.path != path:
+            remember_block(self.folder, path)
             self._block = UserFile(path, self.folder)
         if aside := self._block.keep(text, now):
             event = f"The block in {path} was edited from outside, and is restored. The edited file is kept as {aside}."

@@ -3,25 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from observer.base.errors import Refused
 from observer.base.files import write_atomic
-from observer.base.paths import CARD, agent_folder
-from observer.state.forgetting import PURGED, covers, purge_pattern, shown_handshake, tombstone_for
-from observer.state.records import AgentState, Data, Fact, Row, stamp
-from observer.store.agents import CHECKPOINT, save_card
-from observer.store.ledger import Ledger
+from observer.base.paths import agent_folder
+from observer.state.forgetting import covers, shown_handshake, tombstone_for
+from observer.state.records import AgentState, Data, Fact, Released, Row, stamp
+from observer.store.agents import save_card
 from observer.writer.agent_store import AgentStore
-
-_PROSE_KEYS = frozenset(
-    {"event", "open_items", "text", "whole", "key", "detail", "memory", "why", "rejected", "filing"}
-    | {"command", "wrapper", "owed", "fault"}
-)
 
 
 def facts_holding(state: AgentState, text: str, now: float) -> list[Fact]:
@@ -48,6 +38,8 @@ def forget(store: AgentStore, text: str, purged: bool, request: str, now: float)
                 )
             )
     data = Data(tombstone=stone, request=request)
+    if purged and not text and journal.state.claims:
+        data.released = Released(list(journal.state.claims))  # their paths are about to go
     event = "A text was purged." if purged else "Asked to forget; this also covers what is read again."
     journal.record(Row(timestamp=stamp(now), event=event, source="note", data=data))
     for copy in Path(store.folder).glob("history/*.md"):
@@ -65,50 +57,6 @@ def drop_rules(store: AgentStore, facts: list[tuple[str, str]], request: str, no
         store.journal.record(
             Row(timestamp=stamp(now), event=event, project=project, source="note", author="person", data=data)
         )
-
-
-def purge(store: AgentStore, text: str) -> None:
-    """Blanks the text in each of an agent's files, and with no text all words. The one exception to append-only."""
-    try:
-        _blank_files(store, text)
-    finally:
-        store.reload()  # even after a failure, or the next append would cut the ledger at its old length
-
-
-def _blank_files(store: AgentStore, text: str) -> None:
-    pattern = purge_pattern(text) if text else re.compile(r"(?s).+")
-    Path(store.folder, CHECKPOINT).unlink(missing_ok=True)  # its offsets are about to be wrong
-    ledger = Ledger(store.folder)
-    for segment in ledger.segments():
-        with ledger.open(segment) as file:
-            before = file.read()
-        if (after := b"".join(_blanked_line(line, pattern) for line in before.splitlines(keepends=True))) != before:
-            ledger.rewrite(segment, after)
-    for path in Path(store.folder).rglob("*"):
-        if path.is_file() and path.name != CARD and (path.parent != ledger.folder or path.name.endswith(".tmp")):
-            content = path.read_text(encoding="utf-8", errors="surrogateescape")
-            if not text and not path.name.startswith("block-"):
-                path.unlink()
-            elif text and pattern.search(content):
-                write_atomic(path, pattern.sub(PURGED, content).encode(errors="surrogateescape"))
-
-
-def _blanked_line(line: bytes, pattern: re.Pattern[str]) -> bytes:
-    try:
-        row = msgspec.json.decode(line)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return pattern.sub(PURGED, line.decode(errors="replace").rstrip("\n")).encode() + b"\n"
-    blanked = _blanked(row, pattern, False)
-    return line if blanked == row else msgspec.json.encode(blanked) + b"\n"
-
-
-def _blanked(value: Any, pattern: re.Pattern[str], prose: bool) -> Any:
-    """Only words are blanked, so that purging `task` does not break a row's structure."""
-    if isinstance(value, dict):
-        return {key: _blanked(item, pattern, prose or key in _PROSE_KEYS) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_blanked(item, pattern, prose) for item in value]
-    return pattern.sub(PURGED, value) if prose and isinstance(value, str) else value
 
 
 def rename(store: AgentStore, old: str, new: str, request: str, now: float) -> None:

@@ -6,6 +6,7 @@ import copy
 from dataclasses import dataclass, field
 
 from observer.redaction.masking import redact
+from observer.state.blanking import without_purged_texts
 from observer.state.fold import SESSION_ENDS, fold
 from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items
@@ -30,7 +31,7 @@ class Journal:
         return self.state.capsule(self.state.seat.project if self.state.seat else "")
 
     def record(self, row: Row) -> None:
-        row = storable_record(row)
+        row = without_purged_texts(storable_record(row), self.state.tombstones)  # the daemon may still know one
         if seat := row.data.seat or self.state.seat:
             row.project, row.session = row.project or seat.project, row.session or seat.session
         row.seq, row.event = self.state.seq + 1, redact(row.event)
@@ -57,11 +58,11 @@ class Journal:
     def attach_cursor(self, cursor: Cursor) -> None:
         """Puts the transcript's position on the last unsaved row, so that both go into one append."""
         row = self.unsaved[-1]
-        row.data.transcript = self.state.transcripts[row.project] = cursor
+        row.data.transcript = self.state.transcripts[row.project] = without_purged_texts(cursor, self.state.tombstones)
 
     def attach_position(self, position: Position) -> None:
         """Puts the screen's position on the last unsaved row, so that both go into one append."""
-        self.unsaved[-1].data.screen = self.state.screen = position
+        self.unsaved[-1].data.screen = self.state.screen = without_purged_texts(position, self.state.tombstones)
 
     def follow_clock(self, now: float) -> None:
         if self.state.written_at > now + SKEW and now > NEVER_SET:

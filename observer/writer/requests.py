@@ -113,4 +113,13 @@ class Status(Message, tag="status"):
 
 
 Request = Flush | Forget | RulesChanged | Rename | Dismiss | Record | ApplyNotes | TakeClaims | Release | Import
+
+
+def needs_its_sender(request: Request) -> bool:
+    """Whether it is dropped once its sender has gone, who then takes it that nothing was done."""
+    if isinstance(request, RulesChanged):
+        return bool(request.dropped)
+    return isinstance(request, Forget | Rename | Dismiss | TakeClaims | Release)
+
+
 decode = msgspec.json.Decoder(Request | Hook | Status).decode

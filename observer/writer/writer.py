@@ -24,7 +24,8 @@ from observer.state.records import AgentState, Data, Row, stamp
 from observer.store.agents import agent_names, load_agent, require_agent, true_name
 from observer.store.locks import WRITER, Lock
 from observer.store.pending import has_pending
-from observer.writer import corrections
+from observer.store.purged import add_purged
+from observer.writer import corrections, purging
 from observer.writer.agent_store import AgentStore
 from observer.writer.merging import finish_merge, is_running, merge
 from observer.writer.pending_notes import apply_notes
@@ -167,15 +168,19 @@ class Writer:
                 gone.extend(corrections.forget(store, request.text, request.purge, request.id, now))
             store.save(now)
             if request.purge:
-                corrections.purge(store, request.text)
+                purging.purge(store, request.text)
                 store.save(now)
 
+        stones = [tombstone_for(request.text, now, request.purge)]
         try:
+            if request.purge and request.text:
+                add_purged(self.home, stones[0])
+                purging.purge_shared(self.home, request.text)
+                self.lasting_cache.forget()
             _for_each(names, forget)
         finally:
             if request.purge:
                 remove_files_in(cache_folder(self.home))
-        stones = [tombstone_for(request.text, now, request.purge)]
         return {"forgotten": [{"kind": fact.kind, "text": without_purged(fact.text, stones)} for fact in gone]}
 
     def apply_notes(

@@ -14,7 +14,7 @@ from observer.memory.recall.cache import Cache, Document, Progress
 from observer.memory.vault.composing import STOCK_PHRASES
 from observer.memory.vault.index import INDEX, loose_lines
 from observer.memory.vault.memory import Memory, namespace_at
-from observer.memory.vault.reading import VaultReader, vault_folder
+from observer.memory.vault.reading import shown_vault
 from observer.redaction.masking import redact
 from observer.state.forgetting import FORGOTTEN, shown_handshake, shown_row
 from observer.state.notes import label_of, spelled_out
@@ -44,7 +44,7 @@ def update(cache: Cache, scope: Scope, progress: Progress) -> None:
 
 
 def _vault(cache: Cache, home: str, mark: str | None, progress: Progress) -> None:
-    reader = VaultReader(vault_folder(home))
+    reader = shown_vault(home)
     if (now := digest(repr(files := reader.files()))) == mark:
         return
     progress("indexing the vault", 0, len(files))

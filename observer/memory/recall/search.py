@@ -20,7 +20,7 @@ from observer.memory.recall import cache
 from observer.memory.recall.cache import Cache, Progress
 from observer.memory.recall.indexing import update
 from observer.memory.vault.finding import remarks_on
-from observer.memory.vault.reading import VaultReader, vault_folder
+from observer.memory.vault.reading import shown_vault
 from observer.state.records import day
 from observer.text.matching import SMALL_WORDS, stems
 from observer.text.words import clip, one_line
@@ -149,7 +149,7 @@ def _hits(index: Cache, home: str, scores: Mapping[int, float], limit: int) -> l
 
 def _with_remarks(home: str, hits: list[Hit]) -> list[Hit]:
     if any(hit.source == "vault" for hit in hits):
-        vault = VaultReader(vault_folder(home)).read()
+        vault = shown_vault(home).read()
         now = time.time()
         for hit in hits:
             if hit.source == "vault" and (memory := vault.memories.get(hit.place)):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from observer.base.encoding import storable
 from observer.base.errors import Refused, cause_of
@@ -15,6 +15,9 @@ from observer.memory.vault.conflicts import CONFLICT, has_conflict
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import Memory, parse, wording
 from observer.redaction.masking import redact
+from observer.state.forgetting import without_purged
+from observer.state.records import Tombstone
+from observer.store.purged import purged_texts
 
 SIZE_LIMIT = 256 << 10
 INDEX_LIMIT = 16 << 20
@@ -70,8 +73,10 @@ class Contents:
 class VaultReader:
     """A caching reader of the vault. Reads again only the files that changed."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, purged: Callable[[], list[Tombstone]] = list) -> None:
         self.folder = folder
+        self._purged = purged
+        self._stones: list[Tombstone] = []
         self._seen: dict[str, tuple[int, ...] | None] = {}
         self._contents = Contents()
 
@@ -79,10 +84,14 @@ class VaultReader:
         return {path: fingerprint(f"{self.folder}/{path}") for path in _markdown_files(self.folder)}
 
     def read(self) -> Contents:
+        if (stones := self._purged()) != self._stones:
+            self._stones, self._seen, self._contents = stones, {}, Contents()
         if (files := self.files()) == self._seen:
             return self._contents
         contents = Contents()
         for path, mark in files.items():
+            if without_purged(path, stones) != path:
+                continue  # it cannot be shown without its name
             try:
                 if storable(path) != path:
                     raise Refused("its name is not UTF-8; rename it")
@@ -104,7 +113,12 @@ class VaultReader:
         text = read_text(f"{self.folder}/{path}", limit)
         if has_conflict(text):
             raise ValueError(CONFLICT)
-        return text
+        return without_purged(text, self._stones)
+
+
+def shown_vault(home: str) -> VaultReader:
+    """A reader that hides what was purged. Whatever writes to the vault reads it as it is."""
+    return VaultReader(vault_folder(home), partial(purged_texts, home))
 
 
 def _markdown_files(root: str, inside: str = "") -> Iterator[str]:

@@ -13,7 +13,7 @@ from observer.config.schema import Config
 from observer.memory.namespaces import Scope, chosen_namespace, may_write
 from observer.memory.vault.finding import find
 from observer.memory.vault.memory import GLOBAL, Memory
-from observer.memory.vault.reading import Contents, VaultReader, vault_folder
+from observer.memory.vault.reading import Contents, shown_vault
 from observer.memory.vault.writing import writing
 from observer.text.words import clip
 
@@ -31,7 +31,7 @@ class VaultView:
     scope: Scope
 
     def read(self) -> Contents:
-        return VaultReader(vault_folder(self.home)).read()
+        return shown_vault(self.home).read()
 
     def find(self, vault: Contents, wanted: str) -> Memory:
         return find(vault, wanted, self.scope.allows)
