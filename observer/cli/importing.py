@@ -11,6 +11,8 @@ from observer.base.errors import BadUsage, Refused
 from observer.cli.common import AgentOption, Json, memory_of, read_given, say, say_json, vault_for
 from observer.cli.vault import Namespace
 
+OFFERED = 1000  # entries in one request. The writer takes as many as it has time for
+
 
 def protocol(as_json: Json = False) -> None:
     """Print the standing instructions for an agent in a chat workspace, where no daemon can run."""
@@ -35,7 +37,7 @@ def import_(
     if os.path.isdir(source):
         _import_vault(source, agent, namespace, as_json)
         return
-    from observer.memory.chat.reading import SIZE_LIMIT, in_batches, read_chat
+    from observer.memory.chat.reading import SIZE_LIMIT, read_chat
     from observer.writer.requests import Import
 
     if namespace:
@@ -45,7 +47,7 @@ def import_(
         typer.echo("Paste the chat, then press Ctrl-D.", err=True)
     entries = read_chat(read_given(source, SIZE_LIMIT), "standard input" if source == "-" else source)
     project, answer = agent_memory.project(writing=True), {"imported": 0, "known": 0}
-    for batch in in_batches(entries):
+    while batch := entries[sum(answer.values()) :][:OFFERED]:
         counts = agent_memory.submit(Import(agent=agent_memory.name, project=project, entries=batch))
         answer = {key: count + counts[key] for key, count in answer.items()}
     if as_json:

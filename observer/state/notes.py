@@ -115,8 +115,10 @@ def _note_fact(state: AgentState, note: Note, at: float) -> Fact:
 
 def _displaced_by(fact: Fact, capsule: Capsule) -> list[str]:
     """The ids of the oldest notes of its kind, where the capsule keeps only so many."""
+    if fact.tag not in _KEPT and not is_proposal(fact):
+        return []
     others = [each for each in capsule.notes(fact.tag) if each.id != fact.id and is_proposal(each) == is_proposal(fact)]
-    kept = 1 if is_proposal(fact) else _KEPT.get(fact.tag, len(others) + 1)
+    kept = 1 if is_proposal(fact) else _KEPT[fact.tag]
     return [each.id for each in others[: max(len(others) + 1 - kept, 0)]]
 
 

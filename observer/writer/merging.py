@@ -22,6 +22,7 @@ from observer.store.history import HISTORY
 from observer.store.ledger import Ledger
 from observer.writer.agent_store import AgentStore
 from observer.writer.merged_state import merged_state
+from observer.writer.outside import BLOCK_PATHS
 
 PLAN = "merging.json"
 MERGED = "merged"
@@ -109,14 +110,14 @@ def _replace_with_alias(source: Path, target: Path) -> None:
 
 
 def _take_files(folder: Path, target: Path) -> None:
-    """Only the capture logs stay in `folder`. The ledger has been copied, and the other files are derived from it."""
+    """Only the capture logs and the blocks' paths stay. The ledger has been copied, and the rest is derived from it."""
     for part in (PENDING, ASIDE, HISTORY):
         for path in folder.glob(f"{part}/*"):
             make_folder(target / part)
             place = target / part / path.name
             path.rename(place.with_name(f"{folder.name[-8:]}-{path.name}") if place.exists() else place)
     for path in folder.iterdir():
-        if path.name == MERGED or path.name.startswith(LOG):
+        if path.name == MERGED or path.name.startswith(LOG) or path.match(BLOCK_PATHS):
             continue
         if path.is_dir():
             shutil.rmtree(path)

@@ -45,6 +45,7 @@ from observer.writer.requests import (
 from observer.writer.storable import storable_record
 
 Answer = dict[str, Any]
+IMPORT_SLICE = 0.2  # seconds
 
 
 class Writer:
@@ -243,8 +244,13 @@ class Writer:
         return {"released": released, "unclaimed": changed}
 
     def _import(self, request: Import, now: float) -> Answer:
-        store, added = self.store(request.agent), 0
+        """Takes entries for a moment only, so that others are answered. The sender offers the rest again."""
+        store, added, taken = self.store(request.agent), 0, 0
+        until = time.monotonic() + IMPORT_SLICE
         for entry in request.entries:
+            if added and time.monotonic() >= until:
+                break
+            taken += 1
             if entry.key not in store.journal.state.imported:
                 added += 1
                 for row in rows_for(store.journal.state, entry, request.project, now):
@@ -252,7 +258,7 @@ class Writer:
                         msgspec.structs.replace(row, project=request.project, source="note", author="agent")
                     )
         store.save(now)
-        return {"imported": added, "known": len(request.entries) - added}
+        return {"imported": added, "known": taken - added}
 
 
 def _for_each(names: Iterable[str], act: Callable[[str], None]) -> None:

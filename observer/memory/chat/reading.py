@@ -21,7 +21,6 @@ from observer.state.records import EventCode
 from observer.text.words import one_line
 
 SIZE_LIMIT = 2 << 20
-BATCH_WORK = 600  # about as many ledger rows
 _COLUMNS = ("timestamp", "event_code", "event", "importance", "needs_operator", "open_items")
 _OTHER_NAMES = {
     **dict.fromkeys(("time", "date", "ts", "when", "timestamp_utc", "time_utc"), "timestamp"),
@@ -70,20 +69,6 @@ def read_chat(text: str, name: str) -> list[ChatEntry]:
     if not entries:
         raise Refused(f"{name} holds no ledger table, fenced rows or manifest; `tmbridge protocol` shows their form")
     return entries
-
-
-def in_batches(entries: list[ChatEntry]) -> Iterator[list[ChatEntry]]:
-    """Runs of entries, each short enough that the daemon answers others between two."""
-    batch: list[ChatEntry] = []
-    work = 0
-    for entry in entries:
-        batch.append(entry)
-        work += 1 + len(entry.event) // 200 + len(entry.open_items or ()) + len(entry.locks or ())
-        if work >= BATCH_WORK:
-            yield batch
-            batch, work = [], 0
-    if batch:
-        yield batch
 
 
 def _key(name: str) -> str:

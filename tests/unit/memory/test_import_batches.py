@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from observer.memory.chat import reading
+from observer.writer import writer as writing
 from observer.writer.writer import Writer
 
 
@@ -17,9 +17,9 @@ def test_an_import_that_was_stopped_goes_on_where_it_was(world, shop, monkeypatc
             raise OSError(0, "stopped")
         return apply(writer, request, now)
 
-    monkeypatch.setattr(reading, "BATCH_WORK", 4)
+    monkeypatch.setattr(writing, "IMPORT_SLICE", 0)
     monkeypatch.setattr(Writer, "apply", stopping)
     world.run("import", "--agent", "a", stdin=chat, folder=shop, code=1)
     again = world.run("import", "--agent", "a", "--json", stdin=chat, folder=shop)
-    assert json.loads(again) == {"imported": 6, "known": 4}
-    assert sent == [4, 4, 4, 4, 2]
+    assert json.loads(again) == {"imported": 9, "known": 1}
+    assert sent == [10, 9, 10, *range(8, 0, -1)]

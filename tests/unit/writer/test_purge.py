@@ -25,6 +25,7 @@ from observer.store.capture_log import CaptureLog
 from observer.store.ledger import Ledger
 from observer.writer import requests
 from observer.writer.writer import Writer
+from triggers.episodes import Episode
 from triggers.profile import TRIGGERS
 
 WORD = "plumjam"
@@ -209,3 +210,18 @@ def test_a_configured_block_is_purged_and_the_users_own_lines_are_not(writer, tm
     Writer(writer.home, Config(handshake=str(notes))).apply(requests.Forget(agent="a", text=text, purge=True), NOW + 1)
     assert notes.read_text().count(WORD) == 1
     assert str(notes) in [each.place for each in remains(writer.home, WORD)]
+
+
+def test_the_block_of_an_agent_that_was_merged_is_purged(writer, tmp_path):
+    notes = tmp_path / "NOTES.md"
+    writer.store("a").set_user_file(str(notes))
+    launched(writer, tmp_path / "shop")
+    for name in "ba":
+        row = Row(timestamp=stamp(NOW), event="Ended.", episode="exit", project=str(tmp_path / "shop"))
+        row.data.episode = Episode("exit", NOW, "gone")
+        writer.apply(requests.Record(agent=name, row=row), NOW)
+    writer.store("a").set_user_file(None)
+    writer.apply(requests.Rename(agent="a", new="b", merge=True), NOW)
+    assert WORD in notes.read_text()
+    writer.apply(requests.Forget(agent="b", text=WORD, purge=True), NOW + 1)
+    assert holding(tmp_path) == []
