@@ -225,3 +225,13 @@ def test_the_block_of_an_agent_that_was_merged_is_purged(writer, tmp_path):
     assert WORD in notes.read_text()
     writer.apply(requests.Forget(agent="b", text=WORD, purge=True), NOW + 1)
     assert holding(tmp_path) == []
+
+
+@pytest.mark.parametrize(("name", "stays"), [("a", False), ("ab", True)])
+def test_a_purge_of_everything_empties_only_the_agents_own_standing_file(writer, tmp_path, name, stays):
+    shop = tmp_path / "shop"
+    for each in ("a", "ab"):
+        launched(writer, shop, each)
+    (shop / ".aider.tmbridge.md").write_text(writer.store(name).warm_start(str(shop), NOW))
+    writer.apply(requests.Forget(agent="a", text="", purge=True), NOW + 1)
+    assert bool(holding(shop)) == stays
