@@ -22,7 +22,7 @@ from observer.actions.plan import Conversation, Plan, is_one_off, launch_plan
 from observer.actions.reboot import Rebooter
 from observer.actions.restore_panes import Window, is_in_place, panes_of
 from observer.actions.variables import masked
-from observer.base.client import daemon_runs
+from observer.base.client import daemon_runs, other_release_runs
 from observer.base.encoding import storable
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
@@ -40,7 +40,9 @@ from observer.store.agents import agent_names, load_agent
 from observer.store.locks import Lock
 from observer.writer.requests import Flush, Record
 from observer.writer.writer import submit
+from triggers.detector import QUIT_RULE
 
+NO_POSITION = "an earlier release stored neither its variables nor its window, so those do not come back"
 TOO_OLD = 7 * 86400
 SEEN_WITHIN = 15  # seconds that the daemon may take to find a new process
 STAGGER, ALL_STARTED = 0.7, 30  # seconds between two starts, and within which all begin: a waiting pane gives up
@@ -81,6 +83,7 @@ class _Plan:
             self.seat.folder or self.seat.project,
             self.seat.tmux_session,
             missing_variables=self.launch.missing,
+            warnings=[] if self.seat.window else [NO_POSITION],
             down_for=self.down_for,
             command=list(masked(self.launch.command if why_fresh else self.launch.resuming)),
         )
@@ -108,7 +111,7 @@ class Restorer:
         lock = Lock(self.home, "restore.lock")
         lock.take(wait=True)  # a second run then finds the agents running
         try:
-            if start_daemon and not (dry_run or daemon_runs(self.home)):
+            if start_daemon and not dry_run and (not daemon_runs(self.home) or other_release_runs(self.home)):
                 start_daemon()  # under the lock, so that its own `restore_on_start` comes second
             if daemon_runs(self.home):
                 submit(self.home, lambda: self.config, Flush())
@@ -129,6 +132,7 @@ class Restorer:
             try:
                 state = load_agent(self.home, name).state
                 if not (names or self._went_down(state)):
+                    outcomes += self._if_end_unexplained(state)
                     continue
                 if not (state.seat and state.seat.pane):
                     raise Refused("it has never been seen in a pane")
@@ -145,10 +149,22 @@ class Restorer:
         return plans, outcomes
 
     def _went_down(self, state: AgentState) -> bool:
+        return ("exit" not in state.episodes or state.went_down) and self._lost_its_server(state)
+
+    def _if_end_unexplained(self, state: AgentState) -> list[Outcome]:
+        """The first release, whose seats have no position, recorded an outage like any other end."""
+        end = state.episodes.get("exit")
+        if not (end and state.seat) or state.seat.window or end.rule == QUIT_RULE:
+            return []
+        down_for = max(0, int(time.time() - down_since(state)))
+        if down_for > TOO_OLD or not self._lost_its_server(state):
+            return []
+        reason = "an earlier release recorded its end, but not whether tmux went down with it"
+        return [Outcome(state.name, "skipped", reason, down_for=down_for)]
+
+    def _lost_its_server(self, state: AgentState) -> bool:
         seat = state.seat
         if not (seat and seat.pane and (seat.pid or seat.remote)) or state.dismissed or self._is_one_off(seat):
-            return False
-        if "exit" in state.episodes and not state.went_down:
             return False
         return all(pane.server != seat.server for pane in panes_of(self._tmux(seat)))
 
@@ -247,6 +263,8 @@ class Restorer:
             raise Refused(f"it is not at its prompt: {started.obstacle}; look at pane {started.seat.pane}")
         connector = connectors().get(started.seat.program)
         connected = connector and connection(connector) == "connected"
+        if connector and connector.standing_file and not daemon_runs(self.home):
+            connected = False  # only the daemon fills that file
         if self.carry_on or (started.why_fresh and not connected):
             try:
                 Rebooter(self.home, name, self.config).point(started.seat, lead)

@@ -4,6 +4,7 @@ import _socket  # `socket` and `json` together would double the hook's time
 import os
 import time
 
+from observer import __version__
 from observer.base.errors import Refused
 from observer.base.paths import socket_path
 
@@ -86,3 +87,9 @@ def daemon_runs(home: str) -> bool:
     except (NoDaemon, Refused):
         return False
     return True
+
+
+def other_release_runs(home: str, deadline: float = 3) -> bool:
+    """Whether the daemon is of another release than this command. Raises as `ask` does."""
+    daemon = ask(home, {"op": "status", "agent": "-"}, deadline).get("daemon")
+    return not isinstance(daemon, dict) or daemon.get("version") != __version__

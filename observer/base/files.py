@@ -37,14 +37,7 @@ class ChangedMeanwhile(OSError):
     """The error of a write that was given up, because somebody else changed the file first."""
 
 
-def write_atomic(
-    path: str | os.PathLike[str],
-    content: str | bytes,
-    durable: bool = True,
-    mode: int = 0o600,
-    replaces: tuple[int, ...] | None = None,
-) -> None:
-    """`replaces` is the fingerprint that a file with other writers must still have: empty if it was not there."""
+def write_atomic(path: str | os.PathLike[str], content: str | bytes, durable: bool = True, mode: int = 0o600) -> None:
     folder, name = os.path.split(os.path.abspath(path))
     # A fixed name, so that a killed writer's leftover is reused rather than joined by another.
     temporary = os.path.join(folder, f".{name[:200]}.tmp")
@@ -55,8 +48,6 @@ def write_atomic(
             os.fchmod(descriptor, mode)
         if durable:
             os.fsync(descriptor)
-        if replaces is not None and replaces != (fingerprint(path) or ()):
-            raise ChangedMeanwhile(0, "it changed meanwhile", os.fspath(path))
         os.replace(temporary, path)
     except OSError:
         os.unlink(temporary)
@@ -117,8 +108,9 @@ def as_text(content: bytes, name: str, limit: int) -> str:
     raise Refused(f"{name}: it is not UTF-8 text; save it as that")
 
 
-def remove_files_in(folder: str) -> None:
-    if not os.path.isdir(folder):
-        return
-    for name in os.listdir(folder):
+def remove_files_in(folder: str, pattern: str) -> None:
+    """Only those of that name, since the folder may hold a user's files too."""
+    from glob import glob
+
+    for name in glob(pattern, root_dir=folder):
         os.unlink(os.path.join(folder, name))

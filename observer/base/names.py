@@ -4,7 +4,7 @@ import json
 import os
 
 from observer.base.files import read_if_there
-from observer.base.paths import CARD, agent_folder
+from observer.base.paths import CARD, PENDING, agent_folder
 
 
 def name_in(folder: str) -> str:
@@ -21,11 +21,24 @@ def name_in(folder: str) -> str:
 
 
 def agent_folders(home: str) -> list[str]:
-    """Without the aliases, which are links."""
+    """Without the aliases, which are links, and the folders that a user keeps there."""
     agents = os.path.join(home, "agents")
     if not os.path.isdir(agents):
         return []
-    return sorted(entry.path for entry in os.scandir(agents) if entry.is_dir(follow_symlinks=False))
+    folders = (entry.path for entry in os.scandir(agents) if entry.is_dir(follow_symlinks=False))
+    return sorted(filter(_holds_an_agent, folders))
+
+
+def _holds_an_agent(folder: str) -> bool:
+    return any(os.path.lexists(f"{folder}/{part}") for part in ("ledger", PENDING, "seat.json")) or has_card(folder)
+
+
+def has_card(folder: str) -> bool:
+    try:
+        card = json.loads(read_if_there(os.path.join(folder, CARD)) or b"")
+    except (ValueError, OSError):
+        return False
+    return isinstance(card, dict) and card.keys() == {"v", "name"}
 
 
 def suggestion(home: str, name: str) -> str:

@@ -11,6 +11,7 @@ OWN_STATE = "STATE.md"
 CARD = "agent.json"
 PENDING = "pending"
 ASIDE = "aside"
+SEARCH_INDEX = "recall-[0-9]*.db*"  # in the cache folder: of any format, and with SQLite's own files
 SOCKET_PATH_LIMIT = 100  # bytes; a Unix socket's address holds 104 on macOS
 _PLAIN = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.")
 _LONGEST_NAME = 120

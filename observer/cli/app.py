@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from observer import __version__
 from observer.cli import (
     bank,
     charter,
@@ -94,9 +95,7 @@ app = typer.Typer(
 
 def _version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        common.say(f"tmbridge {version('tmux-memory-bridge')}")
+        common.say(f"tmbridge {__version__}")
         raise typer.Exit
 
 

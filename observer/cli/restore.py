@@ -69,12 +69,15 @@ def restore(
 
 
 def _start_service() -> None:
-    """Starts it if one is installed. Agents come back without it too, so a failure is only told."""
-    from observer.cli.service import start_and_wait
+    """Starts it if one is installed, in place of another release's. Agents come back without it, so a failure is only told."""
+    from observer.base.client import daemon_runs
+    from observer.cli.service import renew, start_and_wait
     from observer.service import choice
 
     if manager := choice.installed(state_home()):
         try:
+            if manager.is_active() and daemon_runs(state_home()):
+                renew(manager)
             start_and_wait(manager)
             typer.echo(f"Started the service under {manager.kind}.", err=True)
         except (Refused, OSError) as error:

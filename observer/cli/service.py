@@ -76,6 +76,22 @@ def start_and_wait(manager: Manager) -> int | None:
 
 
 @app.command()
+def restart() -> None:
+    """Write the service anew for this installation, with the options that it had, and start it again."""
+    renew(_installed())
+    start()
+
+
+def renew(manager: Manager) -> None:
+    """Leaves the service stopped, and written for this installation."""
+    from observer.service.manager import renewed_launch
+
+    launch = renewed_launch(manager)
+    manager.stop()
+    manager.install(launch)
+
+
+@app.command()
 def stop() -> None:
     """Stop the service. Your tmux servers and agents go on."""
     _installed().stop()

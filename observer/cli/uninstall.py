@@ -59,8 +59,10 @@ def _disconnect(home: str, program: str) -> None:
 def _purge(home: str) -> None:
     from observer.operations.uninstall import purge
 
-    purge(home)
+    left = purge(home)
     say("deleted the memory")
+    for path in left:
+        say(f"left, since it is not provably ours: {with_tilde(os.path.join(home, path))}")
 
 
 def _what_stays(home: str, purged: bool) -> list[str]:

@@ -30,4 +30,4 @@ def watch(
     flags = {"name": name, "profile": profile, "handshake": handshake, "interval": interval}
     load = partial(configured, config, targets=targets, sockets=sockets, socket_names=socket_names, **flags)
     start_logging()
-    Daemon(state_home(), ConfigSource(str(config_path(config_file(config))), load)).run()
+    raise typer.Exit(Daemon(state_home(), ConfigSource(str(config_path(config_file(config))), load)).run())

@@ -5,21 +5,27 @@ from __future__ import annotations
 import os
 import time
 
+from observer import __version__
 from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.carrying_on import carries_on
 from observer.daemon.faults import NO_AGENT, describe
+from observer.daemon.upgrades import INSTALLATION
+from observer.memory.lost import loss_warnings
 from observer.operations.config_warnings import config_warnings
 from observer.operations.status import AgentReport, DaemonReport, Report, agent_report
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
 
 
-def live_status(fleet: Fleet, problems: list[str], request: Status) -> Report:
+def live_status(fleet: Fleet, problems: list[str], request: Status, replaced: bool = False) -> Report:
     home, now = fleet.writer.home, time.time()
     watchers = {watcher.store.name: watcher for watcher in fleet.all() if not _is_dismissed(watcher)}
     faults = fleet.faults.warnings()
-    report = Report(DaemonReport(True, os.getpid()), [*problems, *faults.pop(NO_AGENT, [])], [])
+    daemon = DaemonReport(True, os.getpid(), __version__, INSTALLATION, replaced)
+    report = Report(daemon, [*problems, *faults.pop(NO_AGENT, [])], [])
+    if not request.agent:  # a warm start has this warning already
+        report.warnings += loss_warnings(home)
     names = [request.agent] if request.agent else {*watchers, *agent_names(home)}
     if names and not (request.agent or request.line):
         report.warnings.extend(config_warnings(home, fleet.config))

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import msgspec
 import structlog
 
+from observer import __version__
 from observer.base.encoding import storable
 from observer.base.errors import BadUsage, Refused, cause_of
 from observer.daemon.agents.fleet import Fleet
@@ -34,8 +35,11 @@ from observer.daemon.sd_notify import SdNotifier
 from observer.daemon.server import Reply, Server
 from observer.daemon.standing_files import StandingFiles
 from observer.daemon.step_queue import StepQueue
+from observer.daemon.upgrades import START_AGAIN, Upgrades
 from observer.delivery.hook.handouts import Handouts
+from observer.memory.lost import LossWatch
 from observer.operations.status import status_line
+from observer.service import launchd
 from observer.service.restore_on_start import start_restore
 from observer.state.records import Row
 from observer.store.locks import DAEMON, WRITER, Lock
@@ -75,11 +79,15 @@ class Daemon:
         )
         self._notifier = Notifier(self.fleet, self._steps_due.put)
         self.handouts = Handouts()
-        self._standing_files = StandingFiles()
+        self._standing_files = StandingFiles(self.fleet)
         self._delivery_check = DeliveryCheck(time.time(), self.fleet.faults)
         self._auto_typer = AutoTyper(self.fleet, self.in_background)
         self._housekeeping = Housekeeping(self.fleet)
         self._file_events = FileEvents(self.fleet.writer, source, self._steps_due.put, self._reload)
+        supervised = self._sd_notifier.is_heard or os.environ.get("XPC_SERVICE_NAME") == launchd.LABEL
+        self._upgrades = Upgrades(source.path, self.in_background, self._begin_restart if supervised else None)
+        self._exit_code = 0
+        self._loss_watch = LossWatch(home)
         self._waits: list[tuple[float, Callable[[], bool], Callable[[], None]]] = []
         self._server = Server(home, self._deliver)
         self._stop_by: float | None = None
@@ -96,8 +104,10 @@ class Daemon:
         if not writer.intact:
             writer.take(wait=True)  # a command holds it only for one request
 
-    def run(self) -> None:
-        log.info("watching", sockets=list(self._poll_scheduler.sockets), state=self.home, pid=os.getpid())
+    def run(self) -> int:
+        """Returns the exit code."""
+        sockets = list(self._poll_scheduler.sockets)
+        log.info("watching", sockets=sockets, state=self.home, pid=os.getpid(), version=__version__)
         gc.freeze()  # what start-up made stays for life, and need not be walked again
         gc.set_threshold(20_000)
         self._sd_notifier.say("READY=1")
@@ -118,6 +128,7 @@ class Daemon:
                     self._guarded(self._flush)
         finally:
             self._shut_down()
+        return self._exit_code
 
     def _restore_agents(self) -> None:
         path = self._source.path
@@ -167,6 +178,12 @@ class Daemon:
             self._housekeeping.tick(time.time())
         with self.fleet.faults.guard("watching files"):
             self._file_events.tick()
+        self._upgrades.tick()
+        with suppress(OSError):  # tried again at the next poll
+            for warning in self._loss_watch.look():
+                log.error(warning)
+                self.fleet.writer.lasting_cache.forget()
+                self.fleet.files_vanished()
 
     def _restore_locks_and_socket(self) -> None:
         """The state folder, or the socket under /tmp, may be deleted while we run."""
@@ -174,6 +191,7 @@ class Daemon:
             if not all(lock.intact for lock in self._locks):
                 self._take_locks()
                 log.warning("the state folder was deleted, and is being made again", state=self.home)
+                self._loss_watch.folder_was_deleted = True
                 self.fleet.files_vanished()
             if not self._server.intact:
                 self._server.close()
@@ -197,7 +215,7 @@ class Daemon:
 
     def _update_standing_files(self, now: float) -> None:
         with self.fleet.faults.guard("writing the standing files"):
-            self._standing_files.update(self.fleet.all(), now)
+            self._standing_files.update(now)
 
     def _flush(self) -> None:
         if busy := [store for store in self.fleet.writer.stores.values() if store.has_work]:
@@ -244,7 +262,7 @@ class Daemon:
     def _handle(self, request: requests.Request | requests.Hook | requests.Status, reply: Reply) -> None:
         if isinstance(request, requests.Status):
             problems = [*self._poll_scheduler.problems, *filter(None, [self._source.problem])]
-            report = live_status(self.fleet, problems, request)
+            report = live_status(self.fleet, problems, request, self._upgrades.replaced)
             reply(status_line(report) if request.line else msgspec.to_builtins(report))
         elif isinstance(request, requests.Hook):
             HookHandler(self, request, reply).begin()
@@ -263,6 +281,12 @@ class Daemon:
                 self.fleet.corrected()
         reply(answer)
 
+    def _begin_restart(self) -> None:
+        if self._stop_by is None:
+            log.info("the installation has changed; saving, so that the service starts the new one")
+            self._exit_code = START_AGAIN
+            self._begin_stop()
+
     def _begin_stop(self) -> None:
         if self._stop_by is None:
             self._sd_notifier.say("STOPPING=1")
@@ -275,6 +299,8 @@ class Daemon:
     def _shut_down(self) -> None:
         if self._locks[0].intact:
             self._guarded(self._flush)
+            if self._exit_code != START_AGAIN:
+                self._guarded(self._standing_files.withdraw_all)
             for store in self.fleet.writer.stores.values():
                 try:
                     store.checkpoint()

@@ -25,6 +25,10 @@ class SdNotifier:
             self._socket.setblocking(False)
         self.due = time.monotonic() + self._every
 
+    @property
+    def is_heard(self) -> bool:
+        return self._socket is not None
+
     def say(self, message: str) -> None:
         if not self._socket:
             return

@@ -4,42 +4,91 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Set
 from contextlib import suppress
 
 from observer.base.errors import Refused
+from observer.base.project import is_inside, repository_of
+from observer.daemon.agents.fleet import Fleet
 from observer.daemon.agents.watcher import Watcher
 from observer.daemon.faults import describe
 from observer.delivery import standing_file
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
 from observer.programs.registry import connectors
-from observer.state.records import Delivery
+from observer.sources.neighbours import Neighbour, agents_inside
+from observer.sources.processes import is_alive
+from observer.state.records import Delivery, Seat
 from observer.state.rows import delivery_row
 
 
 class StandingFiles:
-    """The writer of standing files. It rewrites one only when a request, a rule, a loss of context or a reader calls for it."""
+    """The writer of standing files. One holds a handshake only while its watched agent runs, and is its only reader.
 
-    def __init__(self) -> None:
+    It is rewritten only when a request, a rule, a loss of context or a reader calls for it.
+    """
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
         self._standing: dict[str, tuple[object, ...]] = {}  # by path: what its text was made for
+        # As the last daemon left them. An agent that still runs keeps its file, since its server may be slow to answer.
+        self._inherited = [(path, seat) for seat in fleet.seats.values() if (path := _path_for(seat))]
+        self._neighbours: list[Neighbour] = []
+        self._looked_at = 0.0
+        self._looked_for: set[int] = set()
 
-    def update(self, watchers: list[Watcher], now: float) -> None:
+    def update(self, now: float) -> None:
         readers: dict[str, list[Watcher]] = defaultdict(list)
-        for watcher in watchers:
+        for watcher in self._fleet.all():
             if (connector := _connector_of(watcher)) and connector.standing_file:
                 readers[os.path.join(watcher.seat.folder, connector.standing_file)].append(watcher)
+        self._look_for_neighbours([each.seat for sharing in readers.values() for each in sharing], now)
         for path, sharing in readers.items():
             try:
                 self._update_one(path, sharing, now)
             except Exception as error:  # one agent's fault must not stop the others
                 sharing[0].store.warn("standing", f"cannot write {path}: {describe(error)}")
+        self._withdraw(self._left_over(readers.keys()))
+
+    def withdraw_all(self) -> None:
+        """With no daemon, nobody would take a handshake out when its agent ends."""
+        self._withdraw({*self._standing, *(path for path, _ in self._inherited)})
+
+    def _left_over(self, in_use: Set[str]) -> set[str]:
+        paths = {*self._standing, *(path for path, _ in self._inherited)}
+        self._inherited = [
+            (path, seat) for path, seat in self._inherited if path not in in_use and is_alive(seat.pid, seat.started)
+        ]
+        return paths - in_use - {path for path, _ in self._inherited}
+
+    def _withdraw(self, paths: set[str]) -> None:
+        for path in paths:
+            with self._fleet.faults.guard(f"emptying {path}"):
+                standing_file.withdraw(path)
+                self._standing.pop(path, None)
+
+    def _look_for_neighbours(self, seats: list[Seat], now: float) -> None:
+        pids = {seat.pid for seat in seats}
+        if pids and (pids != self._looked_for or abs(now - self._looked_at) >= self._fleet.config.interval):
+            self._looked_at, self._looked_for = now, pids
+            self._neighbours = agents_inside({seat.folder for seat in seats}, self._fleet.profiles.values())
+
+    def _has_other_reader(self, seat: Seat, connector: Connector) -> bool:
+        """A process of the same program counts, watched or not, unless it started the agent or the agent started it."""
+        own = next((each.lineage for each in self._neighbours if each.pid == seat.pid), frozenset[int]())
+        return any(
+            each.program == connector.program and _reads_in(seat.folder, each, connector)
+            for each in self._neighbours
+            if seat.pid not in each.lineage and each.pid not in own
+        )
 
     def _update_one(self, path: str, sharing: list[Watcher], now: float) -> None:
-        store, seat = sharing[0].store, sharing[0].seat
+        store, seat, connector = sharing[0].store, sharing[0].seat, _connector_of(sharing[0])
         checksum = standing_file.made_for(store.journal.state.capsule(seat.project), store.rules(seat.project))
-        made_for = store.name, seat.pid, checksum, len(sharing)
+        shared = len(sharing) > 1 or bool(connector and self._has_other_reader(seat, connector))
+        made_for = store.name, seat.pid, checksum, shared
         if self._standing.get(path) != made_for:
-            self._write_standing(path, sharing[0], checksum, len(sharing) > 1, now)
+            self._write_standing(path, sharing[0], checksum, shared, now)
             self._standing[path] = made_for
 
     def _write_standing(self, path: str, watcher: Watcher, checksum: str, shared: bool, now: float) -> None:
@@ -49,7 +98,8 @@ class StandingFiles:
                 return
         store.warn("standing", f"several agents read {path}, so it holds nobody's handshake" if shared else None)
         last = store.journal.state.delivered
-        if path not in self._standing and last and (last.pid, last.session) == (seat.pid, checksum) and not shared:
+        unchanged = last and (last.pid, last.session) == (seat.pid, checksum) and not shared
+        if path not in self._standing and unchanged and standing_file.holds_handshake(path):
             return  # the daemon was restarted, and nothing else happened
         text = standing_file.NOBODYS if shared else store.warm_start(seat.project, now)
         standing_file.keep(*os.path.split(path), connector.escape(text) if connector else text)
@@ -60,3 +110,17 @@ class StandingFiles:
 def _connector_of(watcher: Watcher) -> Connector | None:
     process = watcher.sample.occupant.agent
     return connectors().get(process.program) if process else None
+
+
+def _path_for(seat: Seat) -> str | None:
+    connector = connectors().get(seat.runs)
+    if connector and connector.standing_file:
+        return os.path.join(seat.folder or seat.project, connector.standing_file)
+    return None
+
+
+def _reads_in(folder: str, reader: Neighbour, connector: Connector) -> bool:
+    if reader.folder == folder:
+        return True
+    top = repository_of(reader.folder) if connector.reads_folders_above else None
+    return bool(top and is_inside(reader.folder, folder) and is_inside(folder, top))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from observer.base.errors import Refused
 from observer.base.files import append, read_if_there, write_atomic
 from observer.base.marker import MARKER
 from observer.base.paths import digest
@@ -24,16 +25,34 @@ def made_for(capsule: Capsule, vault_rules: Sequence[Fact] = ()) -> str:
 
 def keep(folder: str, name: str, text: str) -> None:
     """Git is told first, in the clone's own list of exclusions, so that the file is never seen as untracked."""
+    path = os.path.join(folder, name)
+    if os.path.lexists(path) and not _is_ours(path):
+        raise Refused("a file that is not ours has that name; move it away")
     if (repository := repository_of(folder)) and (git_folder := common_git_folder(repository)):
         exclusions = os.path.join(git_folder, "info", "exclude")
         listed = read_if_there(exclusions) or b"\n"
         if name.encode() not in listed.splitlines():
             separator = b"" if listed.endswith(b"\n") else b"\n"
             append(exclusions, separator + name.encode() + b"\n")
-    if os.path.isdir(folder) and read_if_there(os.path.join(folder, name)) != text.encode():
-        write_atomic(os.path.join(folder, name), text)
+    if os.path.isdir(folder) and read_if_there(path) != text.encode():
+        write_atomic(path, text)
+
+
+def holds_handshake(path: str) -> bool:
+    return _is_ours(path) and read_if_there(path) != NOBODYS.encode()
+
+
+def withdraw(path: str) -> None:
+    """Takes the handshake out. The file stays, since a program may load it only if it is there at its start."""
+    if holds_handshake(path):
+        write_atomic(path, NOBODYS)
 
 
 def remove(folder: str, name: str) -> None:
-    if (read_if_there(path := os.path.join(folder, name)) or b"").startswith(MARKER.encode()):
+    if _is_ours(path := os.path.join(folder, name)):
         os.unlink(path)
+
+
+def _is_ours(path: str) -> bool:
+    is_plain = os.path.isfile(path) and not os.path.islink(path)
+    return is_plain and (read_if_there(path) or b"").startswith(MARKER.encode())

@@ -11,6 +11,7 @@ from functools import cached_property
 from observer.base.errors import Refused
 from observer.config.schema import Config
 from observer.memory.charter import read_charter
+from observer.memory.lost import loss_warnings
 from observer.memory.namespaces import Scope
 from observer.memory.rules import is_rule, rule_fact
 from observer.memory.vault.index import INDEX, loose_lines
@@ -68,6 +69,7 @@ class LastingMemoryCache:
         charter = ""
         warnings = []
         try:
+            warnings += loss_warnings(self.home)
             vault = self._reader.read()
             charter = read_charter(self.home, project)
         except (Refused, OSError) as error:

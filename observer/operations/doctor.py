@@ -40,7 +40,7 @@ def examine(home: str, load: Callable[[], Config]) -> list[Check]:
         checks = [Check("config", "fail", str(error), "edit it, then run `tmbridge config check`")]
     report = current_report(home)
     checks += [_tmux(config), *_daemon(report), *_service(home), *_connections(report)]
-    for agent in report.agents if report.daemon.running else ():
+    for agent in report.agents if report.daemon.is_current else ():
         checks += _agent(agent)
         if warning := fallback_warning(home, agent, config):
             checks.append(_warning(f"agent {agent.name}", warning, "see `tmbridge reboot --dry-run --as PROGRAM`"))
@@ -63,7 +63,8 @@ def _daemon(report: Report) -> Iterator[Check]:
             "daemon", "fail", report.warnings[0].partition(";")[0], "`tmbridge service start`, or `tmbridge watch`"
         )
         return
-    yield Check("daemon", "ok", f"running (pid {report.daemon.pid})")
+    if report.daemon.is_current:  # else the first warning names it
+        yield Check("daemon", "ok", f"running (pid {report.daemon.pid}), release {report.daemon.version}")
     for warning in report.warnings:
         yield _warning("daemon", warning, "start or wake that tmux server, or set `sockets` in config")
 

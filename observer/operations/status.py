@@ -8,6 +8,7 @@ import time
 
 import msgspec
 
+from observer import __version__
 from observer.base import client
 from observer.base.client import DAEMON_DOWN
 from observer.base.errors import Refused
@@ -17,6 +18,7 @@ from observer.handshake.render import rules_left_out
 from observer.handshake.sections import answered_by
 from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
+from observer.memory.lost import loss_warnings
 from observer.memory.state_snapshot import operator_actions
 from observer.operations.needs import failed_handover, needs_of, open_question, shown_needs
 from observer.redaction.masking import printable
@@ -79,6 +81,13 @@ class DaemonReport(msgspec.Struct):
 
     running: bool
     pid: int | None = None
+    version: str | None = None  # the releases before 0.3.0 give none
+    installation: str | None = None
+    replaced: bool = False  # its installation has changed since it started
+
+    @property
+    def is_current(self) -> bool:
+        return self.version == __version__ and not self.replaced
 
 
 class Report(msgspec.Struct):
@@ -203,13 +212,43 @@ def status_line(report: Report) -> str:
     return " ".join(["1 agent" if running == 1 else f"{running} agents", *verdict]).replace("#", "##")
 
 
+def _ask(home: str, request: dict[str, object], deadline: float) -> Report:
+    """Of another release's answer, only what it says of the daemon itself is believed."""
+    answer = client.ask(home, request, deadline)
+    daemon = msgspec.convert(answer["daemon"], DaemonReport)
+    report = msgspec.convert(answer, Report) if daemon.version == __version__ else Report(daemon, [], [])
+    if not daemon.is_current:
+        report.warnings.insert(0, _outdated_warning(home, daemon))
+    return report
+
+
+def _outdated_warning(home: str, daemon: DaemonReport) -> str:
+    from observer.service import choice
+
+    if daemon.version == __version__:
+        fault = f"still runs what was in {daemon.installation} before that changed"
+    elif daemon.version:
+        fault = f"is release {daemon.version} from {daemon.installation}, and this command is {__version__}"
+    else:
+        fault = f"is of an earlier release than this command, which is {__version__}"
+    manager = choice.installed(home)
+    if manager and manager.is_active():
+        fix = "run `tmbridge service restart`"
+    else:
+        fix = f"end it with `kill {daemon.pid}`, then run `tmbridge {'service restart' if manager else 'watch'}`"
+    return f"the daemon (pid {daemon.pid}) {fault}; {fix}"
+
+
 def current_report(home: str, deadline: float = 3, everything: bool = False) -> Report:
     try:
-        return msgspec.convert(client.ask(home, {"op": "status", "everything": everything}, deadline), Report)
+        report = _ask(home, {"op": "status", "everything": everything}, deadline)
+        if report.daemon.version == __version__:
+            return report
     except client.NoDaemon:
         report = Report(DaemonReport(running=False), [DAEMON_DOWN], [])
     except Refused as error:
         report = Report(DaemonReport(running=False), [str(error)], [])
+    report.warnings += loss_warnings(home)
     lasting_cache = LastingMemoryCache(home, Config())
     for name in agent_names(home):
         if is_dormant(home, name, time.time()) and not everything:
@@ -229,7 +268,7 @@ def current_report(home: str, deadline: float = 3, everything: bool = False) -> 
 def warnings_for(home: str, name: str) -> list[str]:
     """What a reader of this agent's handshake should know about its health."""
     try:
-        report = msgspec.convert(client.ask(home, {"op": "status", "agent": name}, 1), Report)
+        report = _ask(home, {"op": "status", "agent": name}, 1)
     except client.NoDaemon:
         return [DAEMON_DOWN, *load_agent(home, name).state.losses]
     except Refused as error:

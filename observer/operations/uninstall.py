@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -12,14 +11,10 @@ from observer.base.paths import models_folder
 from observer.delivery import standing_file
 from observer.delivery.settings.changes import Change, apply, to_disconnect
 from observer.delivery.settings.connector import Connector
+from observer.memory.recall.model_files import MODEL
+from observer.operations.own_files import files_in, own_files
 from observer.store.agents import agent_names, load_agent
 from observer.store.locks import DAEMON, WRITER, Lock
-
-# By name, since TMBRIDGE_HOME may be a folder that holds other things too.
-_STATE = (
-    *("agents", "vault", "charters", "cache", "merging.json", "vault.busy", "daemon.sock"),
-    *("vault.lock", "restore.lock", WRITER, DAEMON),
-)
 
 
 def disconnect_program(home: str, connector: Connector) -> list[Change]:
@@ -34,25 +29,44 @@ def disconnect_program(home: str, connector: Connector) -> list[Change]:
     return changes
 
 
-def purge(home: str) -> None:
-    """Deletes our files from the state folder, the folder if that empties it, and the downloaded model."""
-    if os.path.isdir(home):
+def purge(home: str) -> list[str]:
+    """Deletes our files from the state folder, and the downloaded model. Returns what is left in that folder."""
+    root = Path(home).resolve()
+    if root.is_dir():
         with ExitStack() as held:
             for lock in (Lock(home, DAEMON), Lock(home, WRITER)):
                 if not lock.take():
                     raise Refused("the memory stays: a daemon or a command is using it; stop that, and run this again")
                 held.callback(lock.release)
-            for name in _STATE:
-                _delete(Path(home, name))
-    _delete(Path(models_folder()))
-    for folder in (home, os.path.dirname(models_folder())):
-        with suppress(OSError):
-            os.rmdir(folder)
+            _delete(own_files(root), root)
+    _delete_model(Path(models_folder()))
+    with suppress(OSError):
+        os.rmdir(home)
+    return _left_in(root)
 
 
-def _delete(path: Path) -> None:
-    """A link goes, and what it leads to stays."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
+def _delete_model(models: Path) -> None:
+    name = f"models--{MODEL.replace('/', '--')}"
+    if not models.is_symlink():
+        marks = [path for path in (models / "download-failed", models / "CACHEDIR.TAG") if path.is_file()]
+        _delete([*files_in(models / name), *files_in(models / ".locks" / name), *marks], models.parent.parent)
+
+
+def _delete(files: list[Path], root: Path) -> None:
+    """With them go the folders below `root` in which they leave no file."""
+    for path in files:
         path.unlink(missing_ok=True)
+    folders = {folder for path in files for folder in path.parents if root in folder.parents}
+    for folder in sorted(folders, reverse=True):
+        if not any(files_in(folder)):
+            for inner, _, _ in os.walk(folder, topdown=False):
+                os.rmdir(inner)
+
+
+def _left_in(root: Path) -> list[str]:
+    """Each entry by name, and one level deeper in the folders that have our names."""
+    left: list[Path] = []
+    for path in sorted(root.glob("*")):
+        shared = path.name in ("agents", "vault", "charters", "cache") and not path.is_symlink()
+        left += (sorted(path.glob("*")) if shared else []) or [path]
+    return [str(path.relative_to(root)) for path in left]

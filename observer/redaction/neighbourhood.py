@@ -130,7 +130,8 @@ def _spelled_apart(text: str) -> str:
 def _follows_user_name(before: str) -> bool:
     """In a call's arguments, after an address, or among the arguments of a command."""
     if re.search(
-        r"""(?:["'][\w.@-]{2,60}["'], ?\w{0,20}[=:]? ?["']|@[\w.-]{3,60}\W{1,5}| -[A-Za-z] ?["']?(?:\w+[%:])?)$""", before
+        r"""(?:["'][\w.@-]{2,60}["'], ?\w{0,20}[=:]? ?["']|@[\w.-]{3,60}\W{1,5}| -[A-Za-z] ?["']?(?:\w+[%:])?)$""",
+        before,
     ):
         return True
     command = re.search(r"(?:^|[$`;|&>(] ?)\s*[\w./-]+(?: [^\s`]+)+ [a-z][\w.-]{1,30}[ :/%][\"']?$", before)

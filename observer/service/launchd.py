@@ -43,6 +43,10 @@ class Launchd:
         make_folder(os.path.dirname(self._log))
         write_atomic(self.path, plistlib.dumps(agent))
 
+    def installed_launch(self) -> Launch:
+        agent = plistlib.loads(Path(self.path).read_bytes())
+        return Launch(agent["ProgramArguments"], agent["EnvironmentVariables"])
+
     def uninstall(self) -> None:
         os.unlink(self.path)
 

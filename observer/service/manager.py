@@ -6,6 +6,7 @@ import os
 import subprocess
 from dataclasses import dataclass
 from typing import Protocol
+from xml.parsers.expat import ExpatError
 
 from observer.base.errors import Refused
 from observer.base.launcher import python_module
@@ -31,6 +32,7 @@ class Manager(Protocol):
     logs: str  # how to read them
 
     def install(self, launch: Launch) -> None: ...
+    def installed_launch(self) -> Launch: ...
     def uninstall(self) -> None: ...
     def start(self) -> None: ...
     def stop(self) -> None: ...
@@ -45,6 +47,16 @@ def launch_for(home: str, options: list[str]) -> Launch:
     if default_socket() != socket_named("default"):  # it watches what `watch` would, if run here
         environment["TMUX"] = f"{default_socket()},0,0"
     return Launch([*python_module(), "watch", *options], environment)
+
+
+def renewed_launch(manager: Manager) -> Launch:
+    """This installation's command, with the options and the environment that the service was installed with."""
+    try:
+        earlier = manager.installed_launch()
+        options = earlier.command[earlier.command.index("watch") + 1 :]
+    except (ValueError, LookupError, TypeError, ExpatError):
+        raise Refused(f"{manager.path} cannot be read; run `tmbridge service install`") from None
+    return Launch([*python_module(), "watch", *options], earlier.environment)
 
 
 def control(*command: str, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:

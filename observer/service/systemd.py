@@ -5,6 +5,7 @@ from __future__ import annotations
 import getpass
 import json
 import os
+import re
 from pathlib import Path
 
 from observer.base.files import write_atomic
@@ -29,6 +30,13 @@ def unit_text(launch: Launch) -> str:
 
 def _quoted(word: str) -> str:
     return json.dumps(word, ensure_ascii=False).replace("%", "%%")
+
+
+def _words(unit: str, key: str) -> list[str]:
+    """The unquoted words of each line that sets the key."""
+    values = " ".join(re.findall(rf"(?m)^{key}=(.*)", unit))
+    words = [json.loads(word) if word[0] == '"' else word for word in re.findall(r'"(?:\\.|[^"\\])*"|\S+', values)]
+    return [re.sub("%[%h]", lambda found: "%" if found[0] == "%%" else str(Path.home()), word) for word in words]
 
 
 def is_available() -> bool:
@@ -58,6 +66,11 @@ class Systemd:
         if is_available():
             control("systemctl", "--user", "daemon-reload")
             control("systemctl", "--user", "enable", UNIT)
+
+    def installed_launch(self) -> Launch:
+        unit = Path(self.path).read_text(encoding="utf-8")
+        command = [word.replace("$$", "$") for word in _words(unit, "ExecStart")]
+        return Launch(command, dict(word.split("=", 1) for word in _words(unit, "Environment")))
 
     def uninstall(self) -> None:
         control("systemctl", "--user", "disable", UNIT, check=False)

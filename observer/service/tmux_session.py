@@ -36,6 +36,11 @@ class TmuxSession:
     def install(self, launch: Launch) -> None:
         write_atomic(self.path, json.dumps({"v": 1, "command": launch.command, "environment": launch.environment}))
 
+    def installed_launch(self) -> Launch:
+        with open(self.path, encoding="utf-8") as file:
+            stored = json.load(file)
+        return Launch(stored["command"], stored["environment"])
+
     def uninstall(self) -> None:
         os.unlink(self.path)
 

@@ -22,6 +22,7 @@ class UserFile:
         self._text: str | None = None
         self._as_we_left_it: tuple[int, ...] | None = None
         self._missing_since: float | None = None
+        self._growing: tuple[float, int, int] | None = None  # since when, and its inode and size when last seen
 
     def keep(self, text: str, now: float) -> str | None:
         """Returns where an edited file was kept, if its block had to be restored. Call it again at each poll."""
@@ -36,12 +37,14 @@ class UserFile:
         aside = os.path.join(self._folder, ASIDE, name)
         make_folder(self._folder)
         try:
-            merged = keep_block(self.path, text, written, aside, found or ())
+            merged = keep_block(self.path, text, written, aside)
         except ChangedMeanwhile:
             return None
-        write_atomic(self._record, text)
+        if written != [text]:
+            write_atomic(self._record, text)
+        self._growing = None
         found = fingerprint(self.path)  # before the reading, so that no edit can pass for ours
-        if read_if_there(self.path) == merged.content:
+        if (read_if_there(self.path) or b"").startswith(merged.content):
             self._text = text
             self._as_we_left_it = found
         return aside if merged.disturbed else None
@@ -49,7 +52,18 @@ class UserFile:
     def _may_be_mid_save(self, found: tuple[int, ...] | None, now: float) -> bool:
         if found:
             self._missing_since = None
-            return found != self._as_we_left_it and abs(now - found[-1] / 1e9) < SAVE_TAKES
+            if found == self._as_we_left_it or abs(now - found[-1] / 1e9) >= SAVE_TAKES:
+                self._growing = None
+                return False
+            return not self._is_appended_to(found[0], found[1], now)
         if self._missing_since is None:
             self._missing_since = now
         return self._as_we_left_it is not None and abs(now - self._missing_since) < SAVE_TAKES
+
+    def _is_appended_to(self, inode: int, size: int, now: float) -> bool:
+        """Whether it has only grown, for longer than a save takes. Such a file may never come to rest."""
+        since, last_inode, last_size = self._growing or (now, inode, size)
+        if inode != last_inode or size < last_size:
+            since = now
+        self._growing = since, inode, size
+        return abs(now - since) >= SAVE_TAKES

@@ -13,7 +13,7 @@ import msgspec
 
 from observer.base.errors import Refused
 from observer.base.files import make_folder, read_if_there, remove_files_in, sync_folder, write_atomic
-from observer.base.paths import ASIDE, PENDING, agent_folder, cache_folder
+from observer.base.paths import ASIDE, PENDING, SEARCH_INDEX, agent_folder, cache_folder
 from observer.sources.processes import is_alive
 from observer.state.records import AgentState, Data, Row, stamp
 from observer.store.agents import load_agent
@@ -93,7 +93,7 @@ def finish_merge(home: str) -> None:
         _replace_with_alias(source, target)
         for folder in (target / MERGED).iterdir():
             _take_files(folder, target)
-        remove_files_in(cache_folder(home))  # the search index has the rows under the other name
+        remove_files_in(cache_folder(home), SEARCH_INDEX)  # the search index has the rows under the other name
     path.unlink()
 
 

@@ -14,7 +14,7 @@ import msgspec
 from observer.base import client
 from observer.base.errors import Refused, cause_of
 from observer.base.files import remove_files_in
-from observer.base.paths import CLAIMS, agent_folder, cache_folder
+from observer.base.paths import CLAIMS, SEARCH_INDEX, agent_folder, cache_folder
 from observer.config.schema import Config
 from observer.memory import claims
 from observer.memory.chat.rows import rows_for
@@ -181,7 +181,7 @@ class Writer:
             _for_each(names, forget)
         finally:
             if request.purge:
-                remove_files_in(cache_folder(self.home))
+                remove_files_in(cache_folder(self.home), SEARCH_INDEX)
         return {"forgotten": [{"kind": fact.kind, "text": without_purged(fact.text, stones)} for fact in gone]}
 
     def apply_notes(
@@ -280,6 +280,9 @@ def submit(home: str, config: Callable[[], Config], request: Request, deadline: 
     lock, give_up = Lock(home, WRITER), time.monotonic() + deadline
     while time.monotonic() < give_up:
         try:
+            # Another release would pass over the fields that it does not know, and report success.
+            if not isinstance(request, Flush | ApplyNotes) and client.other_release_runs(home, deadline):
+                raise Refused("the daemon is of another release, so nothing was changed; `tmbridge status` has the fix")
             return client.ask(home, msgspec.to_builtins(request), give_up - time.monotonic())
         except client.NoDaemon:
             if lock.take():

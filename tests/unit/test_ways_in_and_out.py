@@ -75,7 +75,7 @@ def test_a_purge_spares_what_is_not_ours_and_what_is_in_use(world):
     assert (world.home / "agents/shop").is_dir()
     lock.release()
     assert "not ours" in world.run("uninstall", "--yes", "--purge")
-    assert os.listdir(world.home) == ["thesis.tex"]
+    assert sorted(os.listdir(world.home)) == ["charters", "thesis.tex"]
     assert (elsewhere / "a.md").exists()
 
 

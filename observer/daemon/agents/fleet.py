@@ -294,6 +294,9 @@ class Fleet:
         )
         if not resumed:
             pipeline.sit(seat, now, running=present)
+        elif agent and (last := store.journal.state.seat) and not last.layout:
+            # An earlier release stored less of how it was started than `restore` needs.
+            pipeline.reseat(msgspec.structs.replace(last, origin=seat.origin), now)
         watcher = Watcher(
             store, pipeline, sample, now, partial(self._in_background_for, store), placeholder=not present
         )

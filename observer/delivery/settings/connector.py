@@ -47,6 +47,7 @@ class Connector:
     mcp: Callable[[], Sequence[Setting]] = tuple
     obstacle: Callable[[AgentProcess], str | None] | None = None  # why the route is closed to a process; then the fix
     escape: Callable[[str], str] = str  # keeps the standing file's text from being read as the program's own markup
+    reads_folders_above: bool = False  # their standing files too, up to the repository's root
     resumes_with_ours: bool = False  # a conversation that it resumes still holds what its hooks had added
     subagent_brief: Callable[[str, str], str] | None = None  # from the hook's `transcript_path` and `agent_id`
 

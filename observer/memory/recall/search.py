@@ -14,7 +14,7 @@ import msgspec
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.files import remove_files_in
-from observer.base.paths import cache_folder
+from observer.base.paths import SEARCH_INDEX, cache_folder
 from observer.memory.namespaces import Scope
 from observer.memory.recall import cache
 from observer.memory.recall.cache import Cache, Progress
@@ -64,7 +64,7 @@ def recall(
     try:
         return _search(scope, query, limit, mode, progress)
     except sqlite3.DatabaseError:
-        remove_files_in(cache_folder(scope.home))
+        remove_files_in(cache_folder(scope.home), SEARCH_INDEX)
     try:
         return _search(scope, query, limit, mode, progress)
     except sqlite3.DatabaseError as error:

@@ -84,6 +84,7 @@ CONNECTOR = Connector(
     f"a context file, {FILE}, kept out of git in the folder where it runs",
     f"goose reads {FILE} with each prompt, so a turn that compacts halfway may go on with the copy that it began with.",
     standing_file=FILE,
+    reads_folders_above=True,
     mcp=lambda: [Setting(_config(), _with_server, _without_server)],
     obstacle=_obstacle,
     escape=_without_imports,

@@ -1,4 +1,7 @@
 import os
+import re
+import subprocess
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -6,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from observer.store import in_place
 from observer.store.marked_block import BEGIN, END, keep_block, merge
 from observer.store.user_file import SAVE_TAKES, UserFile
 
@@ -37,7 +41,7 @@ def test_the_users_bytes_stay_as_they_are(theirs):
 def test_missing_or_doubled_markers_are_reported_and_restored(damage):
     merged = merge(damage(merge(b"mine\n", OLD, []).content), NEW, [OLD])
     assert merged.disturbed
-    assert merged.content == merge(b"mine\n", NEW, []).content
+    assert unpadded(merged.content) == holding(NEW, b"mine\n")
 
 
 def test_a_bom_a_symlink_and_the_files_mode_are_kept(tmp_path):
@@ -66,13 +70,17 @@ def after_the_save(path):
 
 
 def holding(text, theirs):
-    return merge(theirs, text, []).content
+    return unpadded(merge(theirs, text, []).content)
+
+
+def unpadded(content):
+    return re.sub(rb" +\n", b"\n", content)
 
 
 def test_our_own_write_does_not_delay_the_next(notes):
     path, kept = notes
     kept.keep(NEW, path.stat().st_mtime)
-    assert path.read_bytes() == holding(NEW, b"mine\n")
+    assert unpadded(path.read_bytes()) == holding(NEW, b"mine\n")
 
 
 def test_a_save_in_place_is_not_cut_off(notes):
@@ -81,7 +89,7 @@ def test_a_save_in_place_is_not_cut_off(notes):
         kept.keep(NEW, path.stat().st_mtime)
         editor.write(holding(OLD, b"mine\nmore\n"))
     assert kept.keep(NEW, after_the_save(path)) is None
-    assert path.read_bytes() == holding(NEW, b"mine\nmore\n")
+    assert unpadded(path.read_bytes()) == holding(NEW, b"mine\nmore\n")
 
 
 def test_a_file_that_is_moved_away_for_a_save_is_made_again_only_if_it_stays_away(notes):
@@ -91,10 +99,10 @@ def test_a_file_that_is_moved_away_for_a_save_is_made_again_only_if_it_stays_awa
     kept.keep(NEW, now)
     assert not path.exists()
     kept.keep(NEW, now + SAVE_TAKES * 2)
-    assert path.read_bytes() == holding(NEW, b"")
+    assert unpadded(path.read_bytes()) == holding(NEW, b"")
 
 
-@pytest.mark.parametrize("moment", range(1, 7))
+@pytest.mark.parametrize("moment", range(1, 6))
 def test_a_line_that_is_added_during_any_wait_for_the_disk_is_kept(notes, monkeypatch, moment):
     (path, kept), waits, fsync = notes, count(1), os.fsync
 
@@ -107,7 +115,7 @@ def test_a_line_that_is_added_during_any_wait_for_the_disk_is_kept(notes, monkey
     monkeypatch.setattr(os, "fsync", slow_disk)
     for _ in range(2):
         assert kept.keep(NEW, after_the_save(path)) is None
-    assert path.read_bytes() == holding(NEW, b"mine\nmore\n")
+    assert unpadded(path.read_bytes()) == holding(NEW, b"mine\nmore\n")
 
 
 def test_an_edit_of_the_block_right_after_our_write_is_noticed(notes, monkeypatch):
@@ -122,4 +130,57 @@ def test_an_edit_of_the_block_right_after_our_write_is_noticed(notes, monkeypatc
     monkeypatch.setattr(os, "fsync", edit_when_written)
     kept.keep(NEW, after_the_save(path))
     assert "- edited" in Path(kept.keep(NEW, after_the_save(path))).read_text()
-    assert path.read_bytes() == holding(NEW, b"mine\n")
+    assert unpadded(path.read_bytes()) == holding(NEW, b"mine\n")
+
+
+APPENDER = """
+import itertools, select, sys
+for number in itertools.count():
+    print(number, flush=True)
+    if select.select([sys.stdin], [], [], 0.0002)[0]:
+        sys.exit(str(number))
+"""
+
+
+def test_no_line_of_a_program_that_holds_the_file_open_is_lost_while_the_block_changes_and_grows(notes):
+    path, kept = notes
+    with path.open("ab") as output:
+        child = subprocess.Popen(
+            [sys.executable, "-c", APPENDER], stdin=subprocess.PIPE, stdout=output, stderr=subprocess.PIPE
+        )
+    with child:
+        while not path.read_bytes().endswith(b"0\n"):
+            assert child.poll() is None
+        for number in range(60):
+            text = OLD + "- more\n" * 300 * number
+            assert kept.keep(text, after_the_save(path) + SAVE_TAKES) is None
+        last = int(child.communicate()[1])
+    lines = "".join(f"{number}\n" for number in range(last + 1))
+    assert unpadded(path.read_bytes()) == holding(text, f"mine\n{lines}".encode())
+    assert not list(path.parent.glob("agent/aside/*"))
+
+
+def test_a_file_that_never_comes_to_rest_gets_its_block_all_the_same(notes):
+    path, kept = notes
+    start = path.stat().st_mtime
+    for now in (start + 5, start + 5 + SAVE_TAKES * 2):
+        assert b"- new" not in path.read_bytes()
+        with path.open("ab") as file:
+            file.write(b"more\n")
+        os.utime(path, (now, now))
+        kept.keep(NEW, now)
+    assert unpadded(path.read_bytes()) == holding(NEW, b"mine\nmore\nmore\n")
+
+
+def test_a_crash_while_the_users_text_moves_leaves_a_whole_copy(notes, monkeypatch):
+    path, kept = notes
+    before = path.read_bytes()
+
+    def crash(descriptor, data):
+        os.write(descriptor, data[:-20])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(in_place, "write_all", crash)
+    with pytest.raises(KeyboardInterrupt):
+        kept.keep(OLD + "- more\n" * 2000, after_the_save(path))
+    assert [copy.read_bytes() for copy in path.parent.glob("agent/aside/*")] == [before]

@@ -1,1 +1,0 @@
-"""Only the path under which the first release started its supervisor."""

@@ -1,0 +1,44 @@
+"""The notice that the vault or the charters went with a deleted state folder. It stands until a person deletes it."""
+
+from __future__ import annotations
+
+import os
+
+from observer.base.files import read_if_there, write_atomic
+from observer.base.paths import with_tilde
+
+NOTICE = "lost-memory.txt"
+_PARTS = ("vault", "charters")
+
+
+def loss_warnings(home: str) -> list[str]:
+    path = os.path.join(home, NOTICE)
+    listed = (read_if_there(path) or b"").decode(errors="replace").split()
+    if not (lost := " and the ".join(part for part in _PARTS if part in listed)):
+        return []
+    fix = f"a person can put back a copy, and deletes {with_tilde(path)} to end this warning"
+    return [
+        f"the state folder was deleted, and the {lost} with it, so lasting rules and memories may be missing; {fix}"
+    ]
+
+
+class LossWatch:
+    """Remembers which parts of the lasting memory there were, since the daemon cannot write those again."""
+
+    def __init__(self, home: str) -> None:
+        self._home = home
+        self._seen: set[str] = set()
+        self.folder_was_deleted = False
+
+    def look(self) -> list[str]:
+        """Leaves the notice if a part has just gone, and then returns its warning."""
+        present = {part for part in _PARTS if os.path.isdir(os.path.join(self._home, part))}
+        self._seen |= present
+        if not (self.folder_was_deleted and self._seen - present):
+            return []
+        path = os.path.join(self._home, NOTICE)
+        write_atomic(
+            path, (read_if_there(path) or b"") + "".join(f"{part}\n" for part in self._seen - present).encode()
+        )
+        self._seen = present
+        return loss_warnings(self._home)
