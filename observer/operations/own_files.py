@@ -15,7 +15,17 @@ from observer.memory.vault.repository import VERSION_FILE
 from observer.sources.git import GitError, git
 from observer.store.locks import DAEMON, WRITER
 
-_AT_THE_TOP = ("merging.json", "vault.busy", "daemon.sock", "vault.lock", "restore.lock", NOTICE, WRITER, DAEMON)
+_AT_THE_TOP = (
+    "merging.json",
+    "purged.json",
+    "vault.busy",
+    "daemon.sock",
+    "vault.lock",
+    "restore.lock",
+    NOTICE,
+    WRITER,
+    DAEMON,
+)
 _NOTE = r"pending/\d+-[0-9a-f]{12}\.json"
 _OF_AN_AGENT = re.compile(
     r"(merged/[^/]+/)*("
