@@ -31,7 +31,7 @@ _OF_AN_AGENT = re.compile(
     r"(merged/[^/]+/)*("
     r"(agent|seat|snapshot)\.json|(HANDSHAKE|MANIFEST|STATE)\.md|CLAIMS\.txt|screen_now\.txt|"
     r"given-without-daemon|(reboot|typing)\.lock"
-    r"|capture\.log(\.\d+)?|block-[0-9a-f]{16}\.md|ledger/\d{6,}\.jsonl(\.gz)?|history/[\dT-]+Z-\d+-\w+\.md"
+    r"|capture\.log(\.\d+)?|block-[0-9a-f]{16}\.(md|path)|ledger/\d{6,}\.jsonl(\.gz)?|history/[\dT-]+Z-\d+-\w+\.md"
     r"|projects/[^/]*-[0-9a-f]{16}/(HANDSHAKE\.md|WARM_START\.md|last_request\.json)|(aside|pending)/[^/]+)"
 )
 _MEMORY = re.compile(r"---\n(?:(?!---).*\n)*? *wording: ")

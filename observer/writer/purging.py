@@ -150,4 +150,4 @@ def _blank_outside(folder: Path, blank_block: Blank, blank_standing: Blank) -> N
         with suppress(OSError, UnicodeError):
             seen, found = fingerprint(path), _BLOCK.search(read(path).replace("\r\n", "\n"))
             if found and (after := blank_block(found[1])) != found[1]:
-                keep_block(str(path), after, [found[1]], os.path.join(folder, ASIDE, "edited-block.md"), seen)
+                keep_block(str(path), after.rstrip(), [found[1]], os.path.join(folder, ASIDE, "edited-block.md"))

@@ -1,5 +1,6 @@
 """What a daemon does when its installation changes, and what commands make of another release's daemon."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -70,3 +71,33 @@ def test_a_restart_keeps_the_options_and_the_environment_of_the_service(kind, tm
     manager = choice.chosen(str(tmp_path), kind)
     manager.install(Launch(["/old/python", "-m", "observer", "watch", *options], environment))
     assert renewed_launch(manager) == Launch([*python_module(), "watch", *options], environment)
+
+
+def as_the_first_release_stored_it(world, name):
+    """Its seats had no position, and its ends no mark of an outage."""
+    rows = world.rows(name)
+    for row in rows:
+        row.get("data", {}).pop("went_down", None)
+        for key in ("window", "pane_index", "layout", "origin"):
+            row.get("data", {}).get("seat", {}).pop(key, None)
+    folder = world.home / "agents" / name
+    (folder / "snapshot.json").unlink(missing_ok=True)
+    (folder / "ledger/000001.jsonl").write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
+
+
+def test_restore_learns_how_an_earlier_releases_agent_runs_or_says_why_it_is_left_out(world):
+    daemon = world.watch()
+    world.working_agent()
+    daemon.terminate()
+    daemon.wait()
+    as_the_first_release_stored_it(world, "shop")
+    daemon = world.watch()
+    world.flush()
+    world.tmux.kill()
+    wait_for(lambda: "exit" in world.episodes("shop"))
+    daemon.terminate()
+    daemon.wait()
+    (planned,) = world.json("restore", "--dry-run")["agents"]
+    assert (planned["result"], planned["warnings"]) == ("fresh", [])
+    as_the_first_release_stored_it(world, "shop")
+    assert "an earlier release recorded its end" in world.run("restore", "--dry-run")

@@ -37,7 +37,7 @@ from observer.sources.processes import SUCCEEDS, is_alive
 from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
 from observer.state.fold import UNWATCHED_END
-from observer.state.records import Origin, Row, Seat, stamp
+from observer.state.records import Data, Origin, Row, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent, true_name
 from observer.writer.agent_store import AgentStore
 from observer.writer.storable import storable_record
@@ -296,7 +296,9 @@ class Fleet:
             pipeline.sit(seat, now, running=present)
         elif agent and (last := store.journal.state.seat) and not last.layout:
             # An earlier release stored less of how it was started than `restore` needs.
-            pipeline.reseat(msgspec.structs.replace(last, origin=seat.origin), now)
+            whole = storable_record(positioned(msgspec.structs.replace(last, origin=seat.origin), pane))
+            event = "Its command, variables and place are noted."
+            store.journal.record(Row(timestamp=stamp(now), event=event, data=Data(seat=whole)))
         watcher = Watcher(
             store, pipeline, sample, now, partial(self._in_background_for, store), placeholder=not present
         )
