@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from observer.base.files import fingerprint, write_atomic
+from observer.base.files import write_atomic
 from observer.base.marker import MARKER
 from observer.base.paths import ASIDE, CARD, PENDING, digest
 from observer.delivery.standing_file import NOBODYS
@@ -148,6 +148,6 @@ def _blank_outside(folder: Path, blank_block: Blank, blank_standing: Blank) -> N
                 _blank_file(path, blank_standing)
     for path in outside.block_files(str(folder)):
         with suppress(OSError, UnicodeError):
-            seen, found = fingerprint(path), _BLOCK.search(read(path).replace("\r\n", "\n"))
+            found = _BLOCK.search(read(path).replace("\r\n", "\n"))
             if found and (after := blank_block(found[1])) != found[1]:
                 keep_block(str(path), after.rstrip(), [found[1]], os.path.join(folder, ASIDE, "edited-block.md"))
