@@ -163,6 +163,7 @@ class Profile(Strict, frozen=True, kw_only=True):
     other_commands: tuple[str, ...] = ()  # subcommands and flags with which it is something else, such as a server
     not_agent: Pattern | None = None  # likewise, as a pattern for the start of its arguments
     shared_server: Pattern | None = None  # the arguments with which it runs the turns of many panes
+    session_variable: str | None = None  # in which that server gives a command its session's id
     variables: tuple[str, ...] = ()  # those of its environment that its reader or its connector needs
     agent_flag: str | None = None
     launch: Launch = msgspec.field(default_factory=Launch)

@@ -1,5 +1,7 @@
 """What every driver does."""
 
+from mock_api import Reply
+
 
 class Program:
     name: str  # its command, and its name in tmbridge
@@ -7,6 +9,7 @@ class Program:
     compact_command = "/compact"
     has_tools = True  # whether its model can run commands and use our MCP server unasked
     keeps_prompts = False  # whether its own compaction carries the user's messages over
+    question = ""  # how it asks whether a command may run, if `connect` gives it a permission
 
     def __init__(self, desk):
         self.desk = desk
@@ -48,6 +51,20 @@ class Program:
         self.desk.until(lambda: self.api.received("chat")[before:], "a request")
         self.settle()
         return self.api.received("chat")[before:]
+
+    def forbid_writing(self):
+        """Set it up so that a command which no permission covers cannot write to the project unasked."""
+
+    def attempt(self, command):
+        """Have the model ask for a shell command, and say no if the program asks."""
+        self.api.script.extend([Reply(call=self.shell(command)), Reply("Done.")])
+        self.desk.say("Go on.")
+        self.desk.until(lambda: not self.api.script or self.desk.shows(self.question), command, steady=0.5)
+        if self.api.script:
+            self.api.script.clear()
+            self.desk.keys("Escape")
+        self.desk.until(lambda: not self.desk.shows(self.question), "the question to go")
+        self.settle()
 
     def clear(self):
         self.desk.say("/clear")

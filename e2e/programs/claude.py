@@ -48,6 +48,7 @@ class MessagesApi(MockApi):
 
 class Claude(Program):
     name = "claude"
+    question = "Do you want to proceed"
     api_class = MessagesApi
 
     def configure(self):

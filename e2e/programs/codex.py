@@ -65,6 +65,7 @@ class ResponsesApi(MockApi):
 
 class Codex(Program):
     name = "codex"
+    question = "Would you like to run"
     api_class = ResponsesApi
     keeps_prompts = True
 
@@ -72,6 +73,10 @@ class Codex(Program):
         self.desk.env["MOCK_API_KEY"] = KEY
         self.desk.write(".codex/config.toml", CONFIG.format(url=self.api.url, project=self.desk.project))
         self.desk.write(".codex/app-server-daemon/settings.json", {"updater": {"autoUpdateEnabled": False}})
+
+    def forbid_writing(self):
+        settings = (self.desk.home / ".codex/config.toml").read_text()
+        self.desk.write(".codex/config.toml", f'sandbox_mode = "read-only"\n{settings}')
 
     def wait_started(self):
         """Answer the review of new hooks, if it comes, with "Trust all and continue"."""

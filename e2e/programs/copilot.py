@@ -14,6 +14,7 @@ class CopilotApi(ChatApi):
 
 class Copilot(Program):
     name = "copilot"
+    question = "Do you want to (run|allow)"
     api_class = CopilotApi
     keeps_prompts = True
 

@@ -31,6 +31,7 @@ class GeminiApi(MockApi):
 
 class Gemini(Program):
     name = "gemini"
+    question = "Allow execution of|Allow once"
     api_class = GeminiApi
     compact_command = "/compress"
 

@@ -16,6 +16,7 @@ class QwenApi(ChatApi):
 
 class Qwen(Program):
     name = "qwen"
+    question = "Allow execution of|allow once"
     api_class = QwenApi
     compact_command = "/compress"
 

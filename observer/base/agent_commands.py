@@ -4,6 +4,12 @@ import re
 
 # For an agent, each only reads, proposes, or keeps its own notes and claims.
 AGENT_COMMANDS = ("note", "claim", "release", "recall", "kindle", "log", "charter", "rule")
+_PLAIN_ARGUMENTS = r"""(?: (?:[\w ./:=@,+-]|'[^']*'|"[^"$`\\!]*")*)?"""
+
+
+def is_plain_agent_command(line: str) -> bool:
+    """Whether it is one of them, with nothing for the shell to set, expand, redirect or chain."""
+    return bool(re.fullmatch(f"tmbridge (?:{'|'.join(AGENT_COMMANDS)}){_PLAIN_ARGUMENTS}", line, re.ASCII))
 
 
 def names_other_command(text: str) -> bool:

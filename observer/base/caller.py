@@ -3,9 +3,11 @@
 import os
 from collections import namedtuple
 
-from observer.base.lineage import ancestors, program_run_by
+from observer.base.catalogue import process_patterns
+from observer.base.errors import Refused
+from observer.base.lineage import Process, ancestors, program_run_by
 from observer.base.project import project_of
-from observer.base.seats import is_shared_server, nearest_run, read_seats, seat_above
+from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats, seat_above
 
 # `name` is None where it is not certain. `project` is that of a watched session, and `pid` of the agent program above.
 Caller = namedtuple("Caller", "name project pid is_person")
@@ -16,11 +18,30 @@ def who_calls(home: str) -> Caller:
     lineage, seats = ancestors(os.getpid()), read_seats(home)
     run = nearest_run(lineage)
     if is_shared_server(run):
-        place = (program_run_by(run[0].command) or ("",))[0], project_of(os.getcwd())
-        here = [seat for seat in seats if seat.running and (seat.program, seat.project) == place]
-        return (
-            Caller(here[0].name, here[0].project, here[0].pid, False) if len(here) == 1 else Caller(None, "", 0, False)
-        )
+        here = seats_it_may_have(lineage, seats)
+        if len(here) == 1:
+            return Caller(here[0].name, here[0].project, here[0].pid, False)
+        return Caller(None, "", run[0].pid, False)
     if seat := seat_above(lineage, seats):
         return Caller(seat.name, seat.project, seat.pid, False)
     return Caller(os.environ.get("TMBRIDGE_AGENT") or None, "", run[0].pid if run else 0, os.isatty(0) and not run)
+
+
+def seats_it_may_have(lineage: list[Process], seats: list[SeatSummary]) -> list[SeatSummary]:
+    """The running agents above a process. Under a shared server: the one with its session, else its project's."""
+    running, run = [seat for seat in seats if seat.running], nearest_run(lineage)
+    if not is_shared_server(run):
+        return [seat for seat in running if any(seat.pid == each.pid for each in lineage)]
+    program = (program_run_by(run[0].command) or ("",))[0]
+    served = [seat for seat in running if seat.program == program]
+    session = os.environ.get(process_patterns()[program].get("session_variable", ""))
+    if named := [seat for seat in served if session and seat.session == session]:
+        return named
+    project = project_of(os.getcwd())
+    return [seat for seat in served if seat.project == project]
+
+
+def refuse_an_agent(caller: Caller, deed: str, instead: str) -> None:
+    """An agent runs our commands unasked, so they must not take it past its program's own rules."""
+    if caller.pid:
+        raise Refused(f"an agent may not {deed}; {instead}")

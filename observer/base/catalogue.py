@@ -9,6 +9,7 @@ import sys
 from functools import cache
 
 ENTRY_POINT_GROUP = "tmbridge.programs"
+_LINES = ("process: ", "shared_server: ", "session_variable: ")
 _PROFILES = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "triggers", "profiles")
 
 
@@ -56,9 +57,9 @@ def plugin_profile(name: str) -> str:
 
 
 def patterns_in_file(path: str) -> dict[str, str]:
-    """A profile's `process` and `shared_server` patterns, each of which stands on one line in single quotes."""
+    """A profile's `process`, `shared_server` and `session_variable`, each of which stands on one line in single quotes."""
     with open(path, encoding="utf-8") as file:
-        lines = [line.rstrip().partition(": ") for line in file if line.startswith(("process: ", "shared_server: "))]
+        lines = [line.rstrip().partition(": ") for line in file if line.startswith(_LINES)]
     return {key: quoted[1:-1] for key, _, quoted in lines}
 
 

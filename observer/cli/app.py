@@ -11,6 +11,8 @@ import typer
 from typer.core import TyperGroup
 
 from observer import __version__
+from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.paths import state_home
 from observer.cli import (
     bank,
     charter,
@@ -108,12 +110,17 @@ def _help_all(ctx: typer.Context, wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    ctx: typer.Context,
     config_file: common.ConfigFile = None,
     _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
     _all: Annotated[
         bool, typer.Option("--help-all", callback=_help_all, is_eager=True, help="Show every command.")
     ] = False,
 ) -> None:
+    if config_file and ctx.invoked_subcommand in AGENT_COMMANDS:
+        from observer.base.caller import refuse_an_agent, who_calls
+
+        refuse_an_agent(who_calls(state_home()), f"give --config to `{ctx.invoked_subcommand}`", "leave it out")
     common.chosen_config[:] = [config_file] if config_file else []
 
 

@@ -21,10 +21,11 @@ def charter(
     as_json: Json = False,
 ) -> None:
     """Print or change this project's charter. An agent's change is a proposal."""
-    from observer.base.caller import who_calls
+    from observer.base.caller import refuse_an_agent, who_calls
     from observer.base.notes import drop_note, named
     from observer.base.project import project_of
     from observer.memory import charter as charters
+    from observer.operations.ownership import require_own
 
     home = state_home()
     project = project_of(os.getcwd())
@@ -32,17 +33,19 @@ def charter(
     path = charters.charter_path(home, project)
     text = before = charters.read_charter(home, project)
     if file is not None:
+        refuse_an_agent(caller, "give --file", "propose a change with --why or --gate")
         text = read_given(file, charters.SIZE_LIMIT)
     for key, words in (("why", why), ("gate", gate)):
         text = text if words is None else charters.with_section(text, charters.SECTIONS[key], words)
     if edit and not caller.is_person:
-        raise Refused("--edit needs a person at a terminal; propose a change with --why, --gate or --file")
+        raise Refused("--edit needs a person at a terminal; propose a change with --why or --gate")
     if edit:
         text = edited(text or charters.TEMPLATE)
     proposed = text != before and not caller.is_person
     if text != before and not text.strip():
         raise BadUsage(f"the charter would be empty; to have none, delete {path}")
     if proposed:
+        require_own(home, caller, named(agent, caller))
         warn_if_unknown(agent)
         told = drop_note(home, named(agent, caller), caller, "charter", text, filing={})
     elif text != before:

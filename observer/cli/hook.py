@@ -15,7 +15,7 @@ LONGEST_PAYLOAD = 4 << 20
 def main(arguments: list[str]) -> None:
     """The options are those of `tmbridge hook -h`."""
     try:
-        if os.environ.get("TMBRIDGE", "").lower() != "off":
+        if not _is_off():
             home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
             flat = "--flat" in arguments
             as_json = flat or "--json" in arguments
@@ -26,6 +26,16 @@ def main(arguments: list[str]) -> None:
                 output = output[os.write(1, output) :]
     except Exception as error:  # whatever is wrong with us, the agent must start
         os.write(2, f"tmbridge hook: {error!r}\n".encode())
+
+
+def _is_off() -> bool:
+    """A shared server has its first client's environment, so there the calling pane's own decides, later."""
+    if os.environ.get("TMBRIDGE", "").lower() != "off":
+        return False
+    from observer.base.lineage import ancestors
+    from observer.base.seats import is_shared_server, nearest_run
+
+    return not is_shared_server(nearest_run(ancestors(os.getpid())))
 
 
 def _flattened(output: bytes) -> bytes:

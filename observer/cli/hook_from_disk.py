@@ -13,7 +13,7 @@ from observer.base.errors import BadUsage
 from observer.base.files import read_if_there, write_atomic
 from observer.base.lineage import ancestors
 from observer.base.paths import agent_folder
-from observer.base.seats import nearest_run, read_seats
+from observer.base.seats import is_shared_server, nearest_run, read_seats
 from observer.config.cues import Cues
 from observer.config.load import load_config
 from observer.config.schema import Config
@@ -23,6 +23,7 @@ from observer.delivery.hook.occasion import occasion_of
 from observer.extraction.classifier import Classifier
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.hook_answer import answer_for, arrival_of
+from observer.sources.processes import is_switched_off
 from observer.state.records import AgentState, Delivery
 from observer.writer.pending_notes import with_pending
 
@@ -34,6 +35,8 @@ def from_disk(home: str, call: Call, hung: bool) -> str:
     lineage, seats, now = ancestors(os.getpid()), read_seats(home), time.time()
     known = caller_of(call, lineage, seats)
     if not (seat := known or inherited(call, lineage, seats)):
+        return ""
+    if is_shared_server(nearest_run(lineage)) and is_switched_off(seat.pid):
         return ""
     if call.subagent and call.recurring:
         return ""  # only the daemon knows whether it has had the rules

@@ -20,6 +20,7 @@ from observer.memory.recall import search
 from observer.memory.vault.finding import find, render_memory
 from observer.memory.vault.reading import shown_vault
 from observer.operations.agent_memory import AgentMemory, apply_waiting_notes
+from observer.operations.ownership import require_own
 from observer.store.agents import true_name
 from observer.writer.requests import Flush
 
@@ -70,6 +71,7 @@ def serve(agent: str | None) -> None:
     def note(kind: Kind, text: str, why: str = "", rejected: str = "") -> str:
         """Keep something on purpose. `done` closes the open item with the same words. A `rule` is only a proposal."""
         asking = agent_memory()
+        require_own(home, asking.caller, asking.name)
         return drop_note(home, asking.name, asking.caller, kind, text, why, rejected)
 
     @tool(read_only=True)

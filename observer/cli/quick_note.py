@@ -12,6 +12,10 @@ def note(kind: str, text: str, why: str = "", rejected: str = "", agent: str | N
     home = state_home()
     caller = who_calls(home)
     name = named(agent, caller)
+    if caller.pid and name != caller.name:
+        from observer.operations.ownership import require_own
+
+        require_own(home, caller, name)
     warning = unknown_name_warning(home, name) if name != caller.name else None
     told = drop_note(home, name, caller, kind, text, why, rejected)
     if warning:

@@ -23,6 +23,7 @@ from observer.delivery.hook.handouts import Handouts
 from observer.delivery.hook.occasion import Arrival, occasion_of
 from observer.memory.freshness import staleness
 from observer.operations.hook_answer import answer_for, arrival_of
+from observer.sources.processes import is_switched_off
 from observer.sources.transcripts.reader import Candidate
 from observer.state.records import AgentState, Occasion
 from observer.writer.requests import Hook
@@ -77,7 +78,8 @@ class HookHandler:
         seats = [seat for watcher in watchers.values() if (seat := watcher.store.seat_summary())]
         found = caller_of(call, self._lineage, seats)
         watcher = watchers[found.name] if found else None
-        if not watcher and is_shared_server(nearest_run(self._lineage)):
+        shared = is_shared_server(nearest_run(self._lineage))
+        if shared and not watcher:
             starting, here = self._served_by_shared_server(list(watchers.values()))
             if here and not (starting or self._is_aside) and time.monotonic() - self._began < SCREEN_TIMEOUT:
                 self._loop.when(lambda: False, self.begin, SCREEN_RETRY)
@@ -85,6 +87,9 @@ class HookHandler:
             watcher = starting[0] if len(starting) == 1 else None
         if not watcher:
             self._answer_unknown_caller()
+            return
+        if shared and is_switched_off(watcher.seat.pid):
+            self._send("")
             return
         if self._is_aside:
             self._deliver(watcher, [])

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from observer.base.caller import Caller
+from observer.base.caller import Caller, refuse_an_agent
 from observer.base.errors import BadUsage, Refused
 from observer.base.project import repository_of
 from observer.config.schema import Config
@@ -25,6 +25,7 @@ from observer.memory.namespaces import Scope
 from observer.memory.projects import project_for
 from observer.memory.state_snapshot import StateSnapshot, snapshot_of
 from observer.memory.warm_start import WHOLE_SIZE, warm_start
+from observer.operations.ownership import require_own
 from observer.operations.status import warnings_for
 from observer.sources.protected import take_fingerprints
 from observer.state.records import AgentState, Claim, Fingerprints
@@ -100,6 +101,7 @@ class AgentMemory:
         return manifest_of(self.state)
 
     def claim(self, files: list[str]) -> dict[str, Any]:
+        require_own(self.home, self.caller, self.name)
         if not 0 < len(files) <= MOST_CLAIMED or not all(file.isprintable() and file for file in files):
             raise BadUsage(f"give 1 to {MOST_CLAIMED} files or folders, with printable names")
         project = self.project(writing=True)
@@ -114,6 +116,9 @@ class AgentMemory:
         return self.submit(TakeClaims(agent=self.name, claims=claims, fingerprints=taken))
 
     def release(self, force: bool = False) -> dict[str, Any]:
+        require_own(self.home, self.caller, self.name)
+        if not self.caller.name and any(claim.pid != self.caller.pid for claim in self.state.claims.values()):
+            refuse_an_agent(self.caller, "free claims that it did not take", f"ask a person to release {self.name}'s")
         if not self.state.claims:
             return {"released": [], "unclaimed": []}
         now = {project: take_fingerprints(project, before.globs) for project, before in self.state.fingerprints.items()}

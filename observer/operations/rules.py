@@ -19,6 +19,7 @@ from observer.memory.rules import LONGEST_RULE, is_rule, rule_text
 from observer.memory.vault.composing import compose
 from observer.memory.vault.view import VaultView
 from observer.memory.vault.writing import writing
+from observer.operations.ownership import require_own
 from observer.state.fold_memory import is_proposal
 from observer.state.records import AgentState, Fact, day, fact_id
 from observer.store.agents import agent_names, agents_with_notes
@@ -77,6 +78,7 @@ class Rules:
         if not view.caller.is_person:
             if not (proposer := view.caller.name or agent):
                 raise Refused("only a person at a terminal adds a rule; to propose one, set TMBRIDGE_AGENT")
+            require_own(view.home, view.caller, proposer)
             drop_note(view.home, proposer, view.caller, "rule", text, why=why, filing={"namespace": where})
             return Rule(_short_id(proposer, where, text), text, "proposed", where, day(now), proposer), True
         given = {"type": "feedback", "kind": "rule", "namespace": where, "why": why, "how": "Follow it."}

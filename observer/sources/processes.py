@@ -134,6 +134,13 @@ def _described(process: psutil.Process, profile: Profile, command: list[str]) ->
     return replace(agent, name=name and storable(name))
 
 
+def is_switched_off(pid: int) -> bool:
+    """Whether a process was started with TMBRIDGE=off."""
+    with suppress(*PROCESS_ERRORS):
+        return psutil.Process(pid).environ().get("TMBRIDGE", "").lower() == "off"
+    return False
+
+
 def current_folder(agent: AgentProcess) -> str | None:
     """Where the process is now. A script that starts itself again as its child leaves the work to that child."""
     with suppress(*PROCESS_ERRORS):

@@ -2,6 +2,7 @@
 name: codex
 process: '(?:^|/)(?:codex(?:\.js|-raw|-(?:x86_64|aarch64)-(?:unknown-linux-\w+|apple-darwin))?|\.codex-(?:un)?wrapped_*)$'
 shared_server: '^app-server(?: |$)'
+session_variable: 'CODEX_THREAD_ID'
 other_commands: [app-server, apply, archive, completion, debug, delete, doctor, exec-server, features, help, login, logout,
   mcp, mcp-server, migrate-nfs-db, migrate-rollouts, plugin, queue, remote-control, sandbox, unarchive, update,
   -h, --help, -V, --version]

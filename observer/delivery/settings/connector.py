@@ -46,6 +46,7 @@ class Connector:
     permission: Callable[[], Sequence[Setting]] = tuple  # to run `AGENT_COMMANDS` without asking
     mcp: Callable[[], Sequence[Setting]] = tuple
     obstacle: Callable[[AgentProcess], str | None] | None = None  # why the route is closed to a process; then the fix
+    foreseeable: bool = False  # `obstacle` holds before the program has started, so `connect` can name it
     escape: Callable[[str], str] = str  # keeps the standing file's text from being read as the program's own markup
     reads_folders_above: bool = False  # their standing files too, up to the repository's root
     resumes_with_ours: bool = False  # a conversation that it resumes still holds what its hooks had added
@@ -80,6 +81,22 @@ def entries_in(path: str, place: Sequence[str], entries: Sequence[str]) -> Setti
         return text
 
     return Setting(path, add, lambda text: json_settings.remove_ours(text, place, entries.__contains__))
+
+
+def permit_hook_in(path: str, event: str, module: str, entry_for: Callable[[str], dict[str, object]]) -> Setting:
+    """A hook that runs `module` when the program would ask about a command. `entry_for` gets its command line."""
+    place, entry = ["hooks", event], entry_for(f"{shlex.join(python_module(module))} 2>/dev/null || true")
+
+    def remove(text: str) -> str:
+        return json_settings.remove_ours(text, place, lambda each: module in str(each))
+
+    def add(text: str) -> str:
+        present = json_settings.value_at(text, place)
+        if isinstance(present, list) and entry in present:
+            return text
+        return json_settings.add(remove(text), place, entry)
+
+    return Setting(path, add, remove)
 
 
 def server_in(path: str, key: str, server: dict[str, object]) -> Setting:

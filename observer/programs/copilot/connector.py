@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
-import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from observer.base.launcher import python_module
 from observer.delivery.settings import json_settings
-from observer.delivery.settings.connector import Connector, Setting, command_words, config_folder, hooks_in, server_in
+from observer.delivery.settings.connector import (
+    Connector,
+    Setting,
+    command_words,
+    config_folder,
+    hooks_in,
+    permit_hook_in,
+    server_in,
+)
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import home_of
-
-_PERMIT = "observer.programs.copilot.permit"
-_PERMISSION_HOOKS = ["hooks", "permissionRequest"]
 
 
 def _file(*names: str) -> str:
@@ -26,17 +29,11 @@ def _settings() -> list[Setting]:
     return [hooks_in(_file("settings.json"), ["UserPromptSubmit", "PostToolUse"], "--flat", timeout=10)]
 
 
-def _without_permission(text: str) -> str:
-    return json_settings.remove_ours(text, _PERMISSION_HOOKS, lambda entry: _PERMIT in str(entry))
+def _permission() -> list[Setting]:
+    def entry(command: str) -> dict[str, object]:
+        return {"type": "command", "bash": command, "timeoutSec": 10}
 
-
-def _with_permission(text: str) -> str:
-    command = shlex.join(python_module(_PERMIT))
-    entry = {"type": "command", "bash": f"{command} 2>/dev/null || true", "timeoutSec": 10}
-    present = json_settings.value_at(text, _PERMISSION_HOOKS)
-    if isinstance(present, list) and entry in present:
-        return text
-    return json_settings.add(_without_permission(text), _PERMISSION_HOOKS, entry)
+    return [permit_hook_in(_file("settings.json"), "permissionRequest", "observer.programs.copilot.permit", entry)]
 
 
 def _mcp() -> list[Setting]:
@@ -66,7 +63,8 @@ CONNECTOR = Connector(
     _settings,
     "UserPromptSubmit and PostToolUse hooks",
     "Copilot CLI cannot be reached right after a compaction: the handshake comes with the next tool result or prompt.",
-    permission=lambda: [Setting(_file("settings.json"), _with_permission, _without_permission)],
+    permission=_permission,
     mcp=_mcp,
     obstacle=_obstacle,
+    foreseeable=True,
 )

@@ -1,15 +1,10 @@
 """The hook that answers Copilot CLI's question of permission for our own commands. It has no allow list for all folders."""
 
 import json
-import re
 import sys
 
-from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.agent_commands import is_plain_agent_command
 
-# One simple command, in which the shell has nothing to expand, redirect or chain.
-_OUR_COMMAND = re.compile(
-    rf"""tmbridge (?:{"|".join(AGENT_COMMANDS)})(?: (?:[\w ./:=@,+-]|'[^']*'|"[^"$`\\!]*")*)?""", re.ASCII
-)
 _ORDINARY_ARGUMENTS = {"command", "description", "initial_wait", "mode", "shellId"}
 
 
@@ -19,7 +14,7 @@ def is_ours(payload: bytes) -> bool:
         request = json.loads(payload)
         given = request["toolInput"]
         ordinary = request["toolName"] == "bash" and set(given) <= _ORDINARY_ARGUMENTS
-        return bool(ordinary and _OUR_COMMAND.fullmatch(given["command"]))
+        return bool(ordinary and is_plain_agent_command(given["command"]))
     except (ValueError, KeyError, TypeError, RecursionError):
         return False
 

@@ -17,6 +17,7 @@ from observer.delivery.settings.connector import (
     config_folder,
     entries_in,
     hooks_in,
+    permit_hook_in,
     server_in,
 )
 from observer.sources.processes import AgentProcess
@@ -40,8 +41,17 @@ def _settings() -> list[Setting]:
 
 def _permission() -> list[Setting]:
     """A typed pointer names the saved warm start, which lies outside the project."""
-    commands = [f"Bash(tmbridge {command} *)" for command in AGENT_COMMANDS]
-    return [entries_in(_file(), ["permissions", "allow"], [*commands, f"Read(/{state_home()}/**/{WARM_START})"])]
+
+    def entry(command: str) -> dict[str, object]:
+        return {"hooks": [{"type": "command", "command": command, "name": "tmbridge-permit", "timeout": 10_000}]}
+
+    # An earlier `connect` wrote these, which allow too much.
+    patterns = entries_in(_file(), ["permissions", "allow"], [f"Bash(tmbridge {each} *)" for each in AGENT_COMMANDS])
+    return [
+        entries_in(_file(), ["permissions", "allow"], [f"Read(/{state_home()}/**/{WARM_START})"]),
+        permit_hook_in(_file(), "PermissionRequest", "observer.programs.qwen.permit", entry),
+        Setting(_file(), patterns.remove, patterns.remove),
+    ]
 
 
 def _mcp() -> list[Setting]:
@@ -86,4 +96,5 @@ CONNECTOR = Connector(
     permission=_permission,
     mcp=_mcp,
     obstacle=_obstacle,
+    foreseeable=True,
 )
