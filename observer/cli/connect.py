@@ -9,7 +9,7 @@ import typer
 from observer.base.agent_commands import AGENT_COMMANDS
 from observer.base.catalogue import process_patterns
 from observer.base.errors import BadUsage, Refused
-from observer.base.paths import with_tilde
+from observer.base.paths import state_home, with_tilde
 from observer.cli.common import Json, Yes, confirm, say, say_json
 
 if TYPE_CHECKING:
@@ -29,12 +29,14 @@ def connect(
 ) -> None:
     """Have an agent program read its handshake whenever it loses its context."""
     from observer.delivery.settings import changes as connecting
+    from observer.operations.connecting import obstacle_here
     from observer.programs.registry import connector_for
 
     connector = connector_for(program)
     if mcp:
         _require_mcp(program, bool(connector.mcp()))
     changes = connecting.to_connect(connector, permission, mcp)
+    connecting.require_writable(changes)
     quiet = as_json and yes
     if not quiet:
         for change in changes:
@@ -47,25 +49,28 @@ def connect(
     if changes:
         confirm("Make this change?", yes)
     make_changes(connector, changes)
+    obstacle = obstacle_here(connector)
     if as_json:
-        say_json(
-            {"program": program, "changed": [change.path for change in changes], "caveat": connector.caveat or None}
-        )
+        changed = [change.path for change in changes]
+        say_json({"program": program, "changed": changed, "caveat": connector.caveat or None, "obstacle": obstacle})
         return
     for change in changes:
         if change.backup == "make":
             say(f"the old file is kept as {with_tilde(change.path)}{connecting.BACKUP}")
     later = " This holds from its next start." if changes else " Nothing was changed."
     say(f"{program} is connected, by {connector.route}.{later} {connector.caveat}".rstrip())
+    if obstacle:
+        say(f"But {obstacle}", "yellow")
 
 
 def make_changes(connector: "Connector", changes: "list[Change]") -> None:
     from observer.base.project import repository_of
     from observer.delivery import standing_file
     from observer.delivery.settings.changes import apply
+    from observer.operations.connecting import record_choice
 
-    for change in changes:
-        apply(change)
+    apply(changes)
+    record_choice(state_home(), connector.program, wanted=True)
     here = os.getcwd()
     if connector.standing_file and repository_of(here) and not os.path.exists(connector.standing_file):
         standing_file.keep(here, connector.standing_file, standing_file.NOBODYS)
@@ -82,11 +87,12 @@ def disconnect(
     program: Program, yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False, as_json: Json = False
 ) -> None:
     """Remove what `connect` added, and nothing else."""
-    from observer.base.paths import state_home
+    from observer.operations.connecting import record_choice
     from observer.operations.uninstall import disconnect_program
     from observer.programs.registry import connector_for
 
     changes = disconnect_program(state_home(), connector_for(program))
+    record_choice(state_home(), program, wanted=False)
     if as_json:
         say_json({"program": program, "changed": [change.path for change in changes]})
     else:

@@ -34,7 +34,7 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
         confirm("Install the service?", yes)
         service.install(kind, config=config)
 
-    steps: dict[str, Callable[[], None]] = {program: partial(_connect, program, yes) for program in found}
+    steps: dict[str, Callable[[], None]] = {"programs": partial(_connect, found, yes)} if found else {}
     steps |= {"service": install, "autopilot": partial(_offer_autopilot, found, yes, config)}
     steps["start with the machine"] = partial(_offer_start_at_boot, yes)
     for title, step in steps.items():
@@ -47,24 +47,56 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
     doctor(config)
 
 
-def _connect(program: str, yes: bool) -> None:
-    """As `connect`, with a line for each file in place of its diff."""
-    from observer.delivery.settings.changes import BACKUP, to_connect
+def _connect(programs: list[str], yes: bool) -> None:
+    """As `connect`, with one question for all, and a line for each program in place of its diff."""
+    from observer.delivery.settings.changes import BACKUP, connection, to_connect
+    from observer.operations.connecting import record_choice
     from observer.programs.registry import connector_for
 
-    connector = connector_for(program)
-    changes = to_connect(connector, permission=True)
-    for change in changes:
-        verb = "create" if change.before is None else "edit"
-        backup = f" (the old file is kept as *{BACKUP})" if change.backup == "make" else ""
-        say(f"{verb} {with_tilde(change.path)}{backup}")
-    if changes != to_connect(connector, permission=False):
-        say(f"This also lets it run `tmbridge` with {PERMITTED} without asking; `connect --no-permission` does not.")
-    if changes:
-        confirm(f"Make this change? (`tmbridge connect {program}` shows the diff)", yes)
-    make_changes(connector, changes)
-    later = " This holds from its next start." if changes else ""
-    say(f"{program} is connected, by {connector.route}.{later}")
+    offered = [program for program in programs if _offer(program)]
+    if not offered:
+        return
+    say(f"An edited file is kept as *{BACKUP}. `tmbridge connect PROGRAM` shows the diff.")
+    say(f"This also lets each run `tmbridge` with {PERMITTED} without asking; `connect --no-permission` does not.")
+    chosen = offered if yes else _choose(offered)
+    for program in offered:
+        connector = connector_for(program)
+        try:
+            if program in chosen:
+                make_changes(connector, to_connect(connector, permission=True))
+                say(f"{program} is connected, by {connector.route}. This holds from its next start.")
+            elif connection(connector) == "absent":
+                record_choice(state_home(), program, wanted=False)
+        except (Refused, OSError) as error:
+            say(f"{program}: skipped: {error}")
+
+
+def _offer(program: str) -> bool:
+    """Prints a program's line of the list, and says whether there is anything to ask."""
+    from observer.delivery.settings.changes import require_writable, to_connect
+    from observer.programs.registry import connector_for
+
+    try:
+        changes = to_connect(connector_for(program), permission=True)
+        require_writable(changes)
+    except (Refused, OSError) as error:
+        say(f"{program}: skipped: {error}")
+        return False
+    files = [f"{'create' if change.before is None else 'edit'} {with_tilde(change.path)}" for change in changes]
+    say(f"{program}: {', '.join(files) or 'already connected'}")
+    return bool(changes)
+
+
+def _choose(offered: list[str]) -> list[str]:
+    while True:
+        words = typer.prompt(f"Connect which? (all, none, or some of: {' '.join(offered)})").lower()
+        names: list[str] = words.replace(",", " ").split()
+        if names in (["all"], ["y"], ["yes"]):
+            return offered
+        if names in (["none"], ["n"], ["no"]):
+            return []
+        if names and set(names) <= set(offered):
+            return names
 
 
 def _offer_start_at_boot(yes: bool) -> None:

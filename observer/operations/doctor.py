@@ -15,6 +15,7 @@ from observer.base.errors import Refused
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection, has_permission, lacking
+from observer.operations.connecting import declined, obstacle_here
 from observer.operations.fallbacks import fallback_warning
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
@@ -39,7 +40,7 @@ def examine(home: str, load: Callable[[], Config]) -> list[Check]:
         config = Config()
         checks = [Check("config", "fail", str(error), "edit it, then run `tmbridge config check`")]
     report = current_report(home)
-    checks += [_tmux(config), *_daemon(report), *_service(home), *_connections(report)]
+    checks += [_tmux(config), *_daemon(report), *_service(home), *_connections(home, report)]
     for agent in report.agents if report.daemon.is_current else ():
         checks += _agent(agent)
         if warning := fallback_warning(home, agent, config):
@@ -84,7 +85,7 @@ def _service(home: str) -> Iterator[Check]:
         yield Check("service", "note", "it does not start with the machine", f"in crontab: `{crontab.boot_line(home)}`")
 
 
-def _connections(report: Report) -> Iterator[Check]:
+def _connections(home: str, report: Report) -> Iterator[Check]:
     for program, connector in connectors().items():
         running = [agent for agent in report.agents if agent.program == program and agent.pid]
         fix = f"`tmbridge connect {program}`"
@@ -98,12 +99,16 @@ def _connections(report: Report) -> Iterator[Check]:
             yield Check(program, "fail", "connected to another installation or state folder", fix)
         elif state == "connected":
             yield Check(program, "ok", f"connected by {connector.route}")
+            if obstacle := obstacle_here(connector):
+                yield _warning(program, obstacle, fix)
             if lacks:
-                declined = " --no-permission" if connector.permission() and not has_permission(connector) else ""
-                renew = f"`tmbridge connect {program}{declined}`"
+                option = " --no-permission" if connector.permission() and not has_permission(connector) else ""
+                renew = f"`tmbridge connect {program}{option}`"
                 yield Check(program, "warn", f"an older `connect` lacks {', and '.join(lacks)}", renew)
             if connector.caveat:
                 yield Check(program, "note", connector.caveat)
+        elif program in declined(home):
+            yield Check(program, "note", f"not connected, as you chose; {fix} connects it")
         elif running or shutil.which(program):
             yield Check(program, "warn", "not connected, so it will not read its handshake", fix)
 

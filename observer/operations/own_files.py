@@ -16,6 +16,7 @@ from observer.sources.git import GitError, git
 from observer.store.locks import DAEMON, WRITER
 
 _AT_THE_TOP = (
+    "declined-programs",
     "merging.json",
     "purged.json",
     "vault.busy",

@@ -19,8 +19,7 @@ from observer.store.locks import DAEMON, WRITER, Lock
 
 def disconnect_program(home: str, connector: Connector) -> list[Change]:
     changes = to_disconnect(connector)
-    for change in changes:
-        apply(change)
+    apply(changes)
     if connector.standing_file:
         states = [load_agent(home, name).state for name in agent_names(home)]
         folders = [folder for state in states for folder in (*state.capsules, state.seat.folder if state.seat else "")]

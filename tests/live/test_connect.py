@@ -160,4 +160,5 @@ def test_the_permission_and_the_mcp_server_are_added_and_taken_away(world, progr
     assert permitted in world.run("connect", program, "--yes", "--mcp")
     assert '"mcp",' in path.read_text()
     world.run("disconnect", program)
-    assert {each: each.read_text() for each in world.root.rglob("*") if each.is_file()} == {path: text}
+    left = [each for each in world.root.rglob("*") if each.is_file() and each.parent != world.home]
+    assert {each: each.read_text() for each in left} == {path: text}

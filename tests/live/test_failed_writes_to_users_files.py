@@ -56,8 +56,7 @@ def test_settings_can_still_be_given_back_byte_for_byte(after_each_failure):
         (home / ".claude/settings.json").write_text(SETTINGS)
 
     def run(plan):
-        for change in plan(connector_for("claude")):
-            changes.apply(change)
+        changes.apply(plan(connector_for("claude")))
 
     for home in after_each_failure(lambda home: run(changes.to_connect), prepare):
         assert (home / ".claude/settings.json").read_text().count('"SessionStart"') == 1

@@ -18,6 +18,7 @@ from observer.redaction.masking import redact
 
 BACKUP = ".tmbridge-backup"  # beside the file and not with our state, since settings hold keys
 SIZE_LIMIT = 32 << 20
+_Saved = tuple[str, bytes | None, int]  # a file's path, content and mode
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def lacking(connector: Connector) -> list[str]:
     if SECOND_OPTION in missing:
         found.append("the hook for the second part of a warm start, so a long handshake is shortened")
     if has_permission(connector) and any(_would_change(setting, setting.add) for setting in connector.permission()):
-        found.append("permission for commands that the warm start names, so the agent may stop at a prompt")
+        found.append("today's permission, so the agent may stop at a prompt, or run more than our commands unasked")
     return found
 
 
@@ -131,15 +132,62 @@ def _would_change(setting: Setting, edit: Edit) -> bool:
     return _edited(setting.path, text, [edit]) != text
 
 
-def apply(change: Change) -> None:
-    if _read(change.path) != change.before:
-        raise Refused(f"{change.path} changed meanwhile, and is left alone; run this again")
-    if change.backup == "make":
-        write_atomic(change.path + BACKUP, change.before or "")
+def require_writable(changes: list[Change]) -> None:
+    """Refuses them all if one cannot be made, and shows what to change by hand."""
+    for change in changes:
+        if locked := _read_only_part(change):
+            reason = "it is read-only" if locked == change.path else f"{locked} is read-only"
+            by_hand = "\n".join(each.shown() for each in changes)
+            raise Refused(
+                f"{change.path} is left alone, and nothing was changed: {reason}. "
+                f"Make it writable, or make this change by hand where the file comes from:\n{by_hand}"
+            )
+
+
+def _read_only_part(change: Change) -> str | None:
+    """By the mode too, since root may write anywhere, and a rename replaces even a read-only file."""
     real = os.path.realpath(change.path)
-    if change.after is None:
-        os.unlink(real)
+    needed = [real, os.path.dirname(real)]
+    if change.backup != "keep":
+        needed.append(os.path.dirname(change.path))
+    for path in needed:
+        while not os.path.exists(path):
+            path = os.path.dirname(path)
+        if not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+            return path
+    return None
+
+
+def apply(changes: list[Change]) -> None:
+    """Makes all of them, or none."""
+    require_writable(changes)
+    undo: list[_Saved] = []
+    try:
+        for change in changes:
+            if _read(change.path) != change.before:
+                raise Refused(f"{change.path} changed meanwhile, and is left alone; run this again")
+            if change.backup == "make":
+                _replace(change.path + BACKUP, change.before, undo)
+            _replace(os.path.realpath(change.path), change.after, undo)
+            if change.backup == "drop":
+                _replace(change.path + BACKUP, None, undo)
+    except (Refused, OSError):
+        with suppress(OSError):  # a file that cannot be put back keeps its backup
+            for path, content, mode in reversed(undo):
+                if read_if_there(path) != content:
+                    _put(path, content, mode)
+        raise
+
+
+def _replace(path: str, text: str | None, undo: list[_Saved]) -> None:
+    before = read_if_there(path)
+    mode = 0o600 if before is None else stat.S_IMODE(os.stat(path).st_mode)
+    undo.append((path, before, mode))
+    _put(path, text, mode)
+
+
+def _put(path: str, content: str | bytes | None, mode: int) -> None:
+    if content is None:
+        os.unlink(path)
     else:
-        write_atomic(real, change.after, mode=0o600 if change.before is None else stat.S_IMODE(os.stat(real).st_mode))
-    if change.backup == "drop":
-        os.unlink(change.path + BACKUP)
+        write_atomic(path, content, mode=mode)

@@ -19,6 +19,7 @@ from observer.delivery.settings.connector import (
     server_in,
 )
 from observer.programs.claude.brief import subagent_brief
+from observer.programs.claude.obstacles import obstacle
 
 
 def _file() -> str:
@@ -55,6 +56,8 @@ CONNECTOR = Connector(
     at_start=True,
     permission=_permission,
     mcp=_mcp,
+    obstacle=obstacle,
+    foreseeable=True,
     resumes_with_ours=True,
     subagent_brief=subagent_brief,
 )

@@ -92,8 +92,7 @@ def scene(tmp_path, monkeypatch):
 
 
 def connect(program):
-    for change in to_connect(connectors()[program]):
-        apply(change)
+    apply(to_connect(connectors()[program]))
 
 
 @pytest.mark.parametrize(

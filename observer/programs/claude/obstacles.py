@@ -1,0 +1,56 @@
+"""The settings with which Claude Code runs none of the user's hooks."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from observer.delivery.settings import json_settings
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts.reader import home_of
+
+MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+Source = tuple[str, dict[str, Any]]  # how to name it, and its settings
+
+
+def obstacle(process: AgentProcess) -> str | None:
+    """`allowManagedHooksOnly` counts only in managed settings."""
+    drop_ins = sorted(MANAGED.glob("managed-settings.d/[!.]*.json"), reverse=True)
+    managed = [_file(path) for path in (*drop_ins, MANAGED / "managed-settings.json")]
+    for key, sources in (("disableAllHooks", [*managed, *_users_own(process)]), ("allowManagedHooksOnly", managed)):
+        where, value = next(((name, settings[key]) for name, settings in sources if key in settings), ("", None))
+        if value is True:
+            return f"its hooks are turned off, so no hook gives it its handshake; take `{key}` out of {where}"
+    return None
+
+
+def _users_own(process: AgentProcess) -> list[Source]:
+    """The one that wins comes first."""
+    files = {
+        "local": Path(process.folder, ".claude", "settings.local.json"),
+        "project": Path(process.folder, ".claude", "settings.json"),
+        "user": home_of(process, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json",
+    }
+    chosen = process.argument("--setting-sources")
+    sources = [_file(path) for name, path in files.items() if chosen is None or name in chosen]
+    given = process.argument("--settings")
+    if not given:
+        return sources
+    if given.lstrip().startswith("{"):
+        return [("its --settings", _parsed(given)), *sources]
+    return [_file(Path(process.folder, given)), *sources]
+
+
+def _file(path: Path) -> Source:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            return str(path), _parsed(path.read_text(encoding="utf-8"))
+    return str(path), {}
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        return json_settings.parse(text)
+    return {}
