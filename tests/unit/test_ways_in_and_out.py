@@ -88,10 +88,10 @@ def test_one_broken_settings_file_does_not_keep_the_others_connected(world):
 
 
 def test_setup_names_each_file_and_shows_no_diff(world, capsys):
-    setup._connect("claude", yes=True)
+    setup._connect(["claude"], yes=True)
     lines = capsys.readouterr().out.splitlines()
-    assert lines[0] == "create ~/.claude/settings.json"
-    assert len(lines) == 3
+    assert lines[0] == "claude: create ~/.claude/settings.json"
+    assert len(lines) == 4
     assert "Nothing was changed" in world.run("connect", "claude", "--yes")
 
 

@@ -84,8 +84,16 @@ def test_a_screen_is_never_taken_for_another_programs(sample):
 
 
 def test_the_hook_reads_the_same_process_patterns_as_the_daemon():
-    parsed = {p.name: {"process": p.process, "shared_server": p.shared_server} for p in PROFILES if p.process}
-    assert process_patterns() == {name: {k: v.source for k, v in each.items() if v} for name, each in parsed.items()}
+    parsed = {
+        p.name: {
+            "process": p.process.source,
+            "shared_server": p.shared_server and p.shared_server.source,
+            "session_variable": p.session_variable,
+        }
+        for p in PROFILES
+        if p.process
+    }
+    assert process_patterns() == {name: {k: v for k, v in each.items() if v} for name, each in parsed.items()}
 
 
 @pytest.mark.parametrize(
