@@ -1,30 +1,45 @@
 """What turns a handshake off, and whom it turns it off for."""
 
-import json
-
 import pytest
 
 from desk import NAME
 from mock_api import Reply
 from programs import Claude, Codex
 
+OFF, ON, MANAGED_ONLY = {"disableAllHooks": True}, {"disableAllHooks": False}, {"allowManagedHooksOnly": True}
+FILES = {
+    "user": ".claude/settings.json",
+    "project": f"{NAME}/.claude/settings.json",
+    "local": f"{NAME}/.claude/settings.local.json",
+    "flag": "flag.json",
+}
+
 
 @pytest.mark.parametrize(
-    ("user", "project", "off"),
+    "settings",
     [
-        ({"disableAllHooks": True}, {}, True),
-        ({"disableAllHooks": True}, {"disableAllHooks": False}, False),
-        ({"allowManagedHooksOnly": True}, {"allowManagedHooksOnly": True}, False),
+        {"user": OFF, "project": ON},
+        {"user": OFF, "local": ON},
+        {"user": OFF, "flag": ON},
+        {"user": ON, "project": OFF},
+        {"project": OFF, "local": ON},
+        {"project": OFF, "flag": ON},
+        {"local": ON, "flag": OFF},
+        {"user": MANAGED_ONLY, "project": MANAGED_ONLY},
     ],
+    ids=lambda settings: "-".join(f"{name}_{any(each.values())}" for name, each in settings.items()),
 )
-def test_connect_knows_whether_claude_will_run_its_hooks(desk, user, project, off):
+def test_we_warn_exactly_when_claude_runs_no_hook(desk, settings):
     agent = Claude(desk)
-    desk.write(".claude/settings.json", user)
-    desk.write(f"{NAME}/.claude/settings.json", project)
-    assert bool(json.loads(desk.tmbridge("connect", "claude", "--yes", "--json"))["obstacle"]) == off
+    for name, path in FILES.items():
+        desk.write(path, settings.get(name, {}))
+    desk.tmbridge("connect", "claude", "--yes")
     desk.open()
-    agent.start()
-    assert ("[tmbridge]" not in agent.turn("Hello.")[0].text) == off
+    desk.say("claude --settings ../flag.json")
+    agent.wait_started()
+    reached = "[tmbridge]" in agent.turn("Hello.")[0].text
+    warned = any("hooks are turned off" in warning for warning in desk.agents()[NAME]["warnings"])
+    assert warned != reached, f"reached: {reached}"
 
 
 @pytest.mark.parametrize("cold", [0, 1])

@@ -41,7 +41,8 @@ def checks(world, monkeypatch):
     ("files", "arguments", "named"),
     [
         ({".claude/settings.json": OFF}, (), ".claude/settings.json"),
-        ({".claude/settings.json": OFF, "shop/.claude/settings.json": ON}, (), None),
+        ({".claude/settings.json": OFF, "shop/.claude/settings.json": ON}, (), ".claude/settings.json"),
+        ({".claude/settings.json": OFF, "shop/.claude/settings.local.json": ON}, (), None),
         ({"shop/.claude/settings.json": ON, "shop/.claude/settings.local.json": OFF}, (), "settings.local.json"),
         ({"shop/.claude/settings.json": OFF}, ("--setting-sources", "user"), None),
         ({"shop/.claude/settings.local.json": ON, "shop/s.json": OFF}, ("--settings=s.json",), "shop/s.json"),

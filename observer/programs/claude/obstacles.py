@@ -29,12 +29,14 @@ def obstacle(process: AgentProcess) -> str | None:
 def _users_own(process: AgentProcess) -> list[Source]:
     """The one that wins comes first."""
     files = {
-        "local": Path(process.folder, ".claude", "settings.local.json"),
-        "project": Path(process.folder, ".claude", "settings.json"),
-        "user": home_of(process, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json",
+        "local": _file(Path(process.folder, ".claude", "settings.local.json")),
+        "project": _file(Path(process.folder, ".claude", "settings.json")),
+        "user": _file(home_of(process, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json"),
     }
+    if not files["project"][1].get("disableAllHooks"):
+        del files["project"]  # the shared file can turn hooks off, but not on again
     chosen = process.argument("--setting-sources")
-    sources = [_file(path) for name, path in files.items() if chosen is None or name in chosen]
+    sources = [source for name, source in files.items() if chosen is None or name in chosen]
     given = process.argument("--settings")
     if not given:
         return sources
