@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -17,6 +18,7 @@ from triggers.roles import blocks_of
 WORK = frozenset({"agent", "tool", "activity", "prose"})
 DIALOG_ROWS = 8  # how far a dialog reaches above its choices when its frame is off the screen
 TAIL_ROWS = 3
+_TICKING = re.compile(r"^ *[·*•◦✢-✽] |[⠀-⣿■⬝]|\b\d+(?:\.\d)?(?:[hms]|k? tokens)\b| +")
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,20 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
     view.starting = _found(layout.starting, text)
     view.viewer = _found(layout.viewer, text)
     return view
+
+
+def only_ticked(before: Screen, after: Screen, body: int) -> bool:
+    """Whether two screens differ in nothing but spinners, clocks and token counts, under the first `body` rows."""
+    if after.scrolled or (before.width, before.alternate, len(before.rows)) != (
+        after.width,
+        after.alternate,
+        len(after.rows),
+    ):
+        return False
+    return before.rows[:body] == after.rows[:body] and all(
+        old == new or _TICKING.sub("", old) == _TICKING.sub("", new)
+        for old, new in zip(before.rows[body:], after.rows[body:], strict=True)
+    )
 
 
 def recognise(profiles: Iterable[Profile], screen: Screen) -> Profile | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from observer.agents.lifecycle import runs, unanswered_loss
 from observer.config.schema import AgentSettings
 from observer.state.fold import is_rebooting
 from observer.state.records import ActKind, AgentState, seconds
@@ -31,7 +32,7 @@ class Due:
 
 
 def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
-    if "compaction" in state.episodes or "exit" in state.episodes or not state.seat:
+    if "compaction" in state.episodes or not (state.seat and runs(state)):
         return None
     limit, error = state.episodes.get("rate_limit"), state.episodes.get("api_error")
     if back := _return(state, settings, now):
@@ -53,9 +54,8 @@ def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
 
 def is_owed_handshake(state: AgentState) -> bool:
     """Whether this session was compacted, and has had no delivery since."""
-    delivered = state.delivered.at if state.delivered else 0
-    started = state.seat.started if state.seat else 0
-    return state.compacted_at > max(delivered, started, state.cleared_at)
+    seat = state.seat
+    return bool(seat and unanswered_loss(state, seat.pid, seat.started) == "compaction")
 
 
 def is_server_fault(text: str) -> bool:

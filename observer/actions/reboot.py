@@ -84,6 +84,7 @@ class Rebooter:
         return self.point(seat, lead or state.owed or "Check your work against your handshake.")
 
     def point(self, seat: Seat, lead: str) -> Delivery:
+        self._submit(Flush(agent=self.name))  # which writes the file that the pointer names
         text = pointer(self.home, self.name, seat.project, lead)
         if seat.remote:
             store = AgentStore(self.home, self.name, LastingMemoryCache(self.home, self.config))
@@ -261,7 +262,7 @@ class Rebooter:
         def seated() -> Seat | None:
             state, seat = self._saved()
             fresh = seat.pid != old.pid and (seat.pid or seat.remote) if old.pid else seat.session != old.session
-            return seat if fresh and "exit" not in state.episodes else None
+            return seat if fresh and not state.end else None
 
         def given() -> Delivery | None:
             last = load_agent(self.home, self.name).state.delivered

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
@@ -20,12 +22,16 @@ from observer.actions.leads import lead_after_restart
 from observer.actions.panes import StarterPane
 from observer.actions.plan import Conversation, Plan, is_one_off, launch_plan
 from observer.actions.reboot import Rebooter
-from observer.actions.restore_panes import Window, is_in_place, panes_of
+from observer.actions.restore_panes import Window, panes_of
 from observer.actions.variables import masked
+from observer.agents.identity import NAMESAKE, Sighting, identify
+from observer.agents.lifecycle import Phase, phase_of
 from observer.base.client import daemon_runs, other_release_runs
 from observer.base.encoding import storable
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
+from observer.base.project import project_of
+from observer.base.seats import read_seats
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
@@ -36,7 +42,7 @@ from observer.sources.processes import ProcessTable, is_alive
 from observer.sources.tmux.sockets import default_socket, socket_named
 from observer.state.fold import down_since
 from observer.state.records import AgentState, Data, Row, Seat, stamp
-from observer.store.agents import agent_names, load_agent
+from observer.store.agents import agent_names, load_agent, true_name
 from observer.store.locks import Lock
 from observer.writer.requests import Flush, Record
 from observer.writer.writer import submit
@@ -136,7 +142,7 @@ class Restorer:
                     continue
                 if not (state.seat and state.seat.pane):
                     raise Refused("it has never been seen in a pane")
-                if self._runs(name, state, state.seat):
+                if self._runs(name, state.seat):
                     outcomes.append(Outcome(name, "running"))
                     continue
                 down_for = max(0, int(time.time() - down_since(state)))
@@ -149,7 +155,7 @@ class Restorer:
         return plans, outcomes
 
     def _went_down(self, state: AgentState) -> bool:
-        return ("exit" not in state.episodes or state.went_down) and self._lost_its_server(state)
+        return phase_of(state, math.inf) in (Phase.RUNNING, Phase.DOWN) and self._lost_its_server(state)
 
     def _if_end_unexplained(self, state: AgentState) -> list[Outcome]:
         """The first release, whose seats have no position, recorded an outage like any other end."""
@@ -164,7 +170,7 @@ class Restorer:
 
     def _lost_its_server(self, state: AgentState) -> bool:
         seat = state.seat
-        if not (seat and seat.pane and (seat.pid or seat.remote)) or state.dismissed or self._is_one_off(seat):
+        if not (seat and seat.pane and (seat.pid or seat.remote)) or self._is_one_off(seat):
             return False
         return all(pane.server != seat.server for pane in panes_of(self._tmux(seat)))
 
@@ -186,22 +192,23 @@ class Restorer:
         check_installed(plan)
         return plan
 
-    def _runs(self, name: str, state: AgentState, seat: Seat) -> bool:
+    def _runs(self, name: str, seat: Seat) -> bool:
         """It may have been started again, by us or by hand, with no daemon to record that."""
         if seat.pid and is_alive(seat.pid, seat.started):
             return True
-        table = ProcessTable()
-        profiles = all_profiles(self.config).values()
-        cursor = state.transcripts.get(seat.project)
+        table, profiles, seats = ProcessTable(), all_profiles(self.config).values(), read_seats(self.home)
+        taken: set[str] = set()
         for pane in panes_of(self._tmux(seat)):
-            agent = table.occupant(pane.pid, profiles).agent
-            if not agent:
-                continue
-            if agent.name == name or (cursor and cursor.session and cursor.session in agent.command):
-                return True
-            alike = (agent.program, agent.folder) == (seat.program, seat.folder)
-            if alike and not agent.name and pane.server != seat.server and is_in_place(pane, seat):
-                return True
+            if process := table.occupant(pane.pid, profiles).agent:
+                place = seat.socket, pane.server, pane.id, pane.session, pane.window_index, pane.pane_index
+                project, sessions = project_of(process.folder or "/"), set(process.command)
+                seen = Sighting(
+                    process.program, project, (process.pid,), process.started, sessions, process.name, *place
+                )
+                who = identify(seen, seats, taken, partial(true_name, self.home))
+                taken.add(who.name)
+                if who.name == name and who.ground != NAMESAKE:
+                    return True
         return False
 
     def _carry_out(self, plans: list[_Plan]) -> list[Outcome]:

@@ -41,6 +41,17 @@ def has_card(folder: str) -> bool:
     return isinstance(card, dict) and card.keys() == {"v", "name"}
 
 
+def aliases(home: str) -> dict[str, str]:
+    """For each earlier name, the agent's present one."""
+    agents = os.path.join(home, "agents")
+    links = [entry for entry in os.scandir(agents) if entry.is_symlink()] if os.path.isdir(agents) else []
+    if not links:
+        return {}
+    from urllib.parse import unquote
+
+    return {unquote(link.name.partition("~")[0]): name_in(os.path.realpath(link.path)) for link in links}
+
+
 def suggestion(home: str, name: str) -> str:
     """A clause that offers the nearest known name, or nothing if none is near."""
     from difflib import get_close_matches

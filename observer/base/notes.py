@@ -3,8 +3,8 @@
 import json
 import os
 import time
+from collections import namedtuple
 
-from observer.base.caller import Caller
 from observer.base.client import nudge
 from observer.base.encoding import storable
 from observer.base.errors import BadUsage
@@ -19,6 +19,9 @@ KINDS = ("decision", "state", "open", "done", "next", "rule", "lesson", "backlog
 PROPOSALS = ("charter", "memory")  # made by `charter` and `vault add`
 LONGEST_TEXT = 8000
 LONGEST_NAME = 200
+
+# `name` is None where it is not certain. `project` is that of a watched session, and `pid` of the agent program above.
+Caller = namedtuple("Caller", "name project pid is_person")
 
 
 def fault_in(kind: str, text: str, why: str, rejected: str, kinds: tuple[str, ...] = KINDS) -> str | None:

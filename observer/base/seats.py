@@ -9,8 +9,8 @@ from observer.base.lineage import Process, is_server, program_run_by
 SEAT_FILE, SEAT_FORMAT = "seat.json", 1
 SeatSummary = namedtuple(
     "SeatSummary",
-    "name program project session socket server pane tmux_session pid running window pane_index",
-    defaults=("", ""),  # the first release stored no position
+    "name program project session socket server pane tmux_session pid running window pane_index started remote folder",
+    defaults=("", "", 0, False, ""),
 )
 
 
@@ -51,8 +51,7 @@ def is_shared_server(run: list[Process]) -> bool:
     return bool(program and is_server(*program))
 
 
-def seat_above(lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
-    """The watched agent that a process belongs to. A run nested under that agent belongs to nobody."""
+def own_pids(lineage: list[Process]) -> list[int]:
+    """The processes above one that may be its own agent. A run nested under an agent does not reach that agent."""
     run = nearest_run(lineage)
-    reach = lineage[: lineage.index(run[-1]) + 1] if run else lineage
-    return next((seat for each in reach for seat in seats if seat.running and seat.pid == each.pid), None)
+    return [each.pid for each in (lineage[: lineage.index(run[-1]) + 1] if run else lineage)]

@@ -118,7 +118,7 @@ def _options(
     ] = False,
 ) -> None:
     if config_file and ctx.invoked_subcommand in AGENT_COMMANDS:
-        from observer.base.caller import refuse_an_agent, who_calls
+        from observer.agents.caller import refuse_an_agent, who_calls
 
         refuse_an_agent(who_calls(state_home()), f"give --config to `{ctx.invoked_subcommand}`", "leave it out")
     common.chosen_config[:] = [config_file] if config_file else []

@@ -21,7 +21,7 @@ def charter(
     as_json: Json = False,
 ) -> None:
     """Print or change this project's charter. An agent's change is a proposal."""
-    from observer.base.caller import refuse_an_agent, who_calls
+    from observer.agents.caller import refuse_an_agent, who_calls
     from observer.base.notes import drop_note, named
     from observer.base.project import project_of
     from observer.memory import charter as charters

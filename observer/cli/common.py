@@ -60,16 +60,18 @@ def config_file(path: Path | None) -> Path | None:
 
 
 def configured(path: Path | None, **flags: Any) -> Config:
+    from observer.agents.settings import with_aliases
+    from observer.base.names import aliases
     from observer.config.load import load_config
 
     given = {key: value for key, value in flags.items() if value is not None and value != []}
     if given.keys() & {"sockets", "socket_names"}:
         given = {"sockets": [], "socket_names": []} | given
-    return load_config(config_file(path), given)
+    return with_aliases(load_config(config_file(path), given), aliases(state_home()))
 
 
 def agent_named(name: str | None) -> str:
-    from observer.base.caller import who_calls
+    from observer.agents.caller import who_calls
     from observer.operations.access import require_name
     from observer.store.agents import require_agent
 

@@ -8,10 +8,12 @@ from contextlib import suppress
 
 import msgspec
 
+from observer.agents.settings import with_aliases
 from observer.base.durations import age
 from observer.base.errors import BadUsage
 from observer.base.files import read_if_there, write_atomic
 from observer.base.lineage import ancestors
+from observer.base.names import aliases
 from observer.base.paths import agent_folder
 from observer.base.seats import is_shared_server, nearest_run, read_seats
 from observer.config.cues import Cues
@@ -34,13 +36,13 @@ def from_disk(home: str, call: Call, hung: bool) -> str:
     """The text for this hook. Two hooks of one event read the same files, and so cut the same text."""
     lineage, seats, now = ancestors(os.getpid()), read_seats(home), time.time()
     known = caller_of(call, lineage, seats)
-    if not (seat := known or inherited(call, lineage, seats)):
+    if not (seat := known or inherited(home, call, lineage, seats)):
         return ""
     if is_shared_server(nearest_run(lineage)) and is_switched_off(seat.pid):
         return ""
     if call.subagent and call.recurring:
         return ""  # only the daemon knows whether it has had the rules
-    cache = LastingMemoryCache(home, _config())
+    cache = LastingMemoryCache(home, _config(home))
     state, receipt = with_pending(cache, seat.name), os.path.join(agent_folder(home, seat.name), RECEIPT)
     if not call.source:  # else the receipt may be that of this event's other hook
         _take_in(receipt, state)
@@ -63,10 +65,10 @@ def from_disk(home: str, call: Call, hung: bool) -> str:
     return answer.first
 
 
-def _config() -> Config:
+def _config(home: str) -> Config:
     """With a broken config an agent still gets what is its own."""
     try:
-        return load_config()
+        return with_aliases(load_config(), aliases(home))
     except BadUsage:
         return Config(reads=())
 

@@ -10,7 +10,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from observer.base.caller import who_calls
+from observer.agents.caller import who_calls
 from observer.base.errors import Refused
 from observer.base.notes import drop_note, named
 from observer.base.paths import state_home

@@ -2,7 +2,7 @@
 
 import sys
 
-from observer.base.caller import who_calls
+from observer.agents.caller import who_calls
 from observer.base.names import unknown_name_warning
 from observer.base.notes import drop_note, named
 from observer.base.paths import state_home

@@ -21,7 +21,7 @@ def replay(
 ) -> None:
     """Run the pipeline over a recording, in virtual time. Nothing is stored."""
     from observer.base.tmux import TmuxError
-    from observer.pipeline import replay as pipeline
+    from observer.operations import replay as pipeline
 
     if not cast and not transcripts:
         raise BadUsage("give a CAST, --transcript FILE, or both")

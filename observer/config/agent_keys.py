@@ -13,7 +13,7 @@ EVERY_AGENT = "*"
 OF_ONE_AGENT = ("target", "handshake")
 
 
-def _narrowness(key: str) -> float:
+def narrowness(key: str) -> float:
     return len(key.replace("*", "")) if is_glob(key) else float("inf")
 
 
@@ -21,17 +21,17 @@ def key_for(name: str, keys: Collection[str]) -> str | None:
     """The name itself, else the narrowest glob that matches it."""
     if name in keys:
         return name
-    return max((key for key in keys if fnmatchcase(name, key)), key=_narrowness, default=None)
+    return max((key for key in keys if fnmatchcase(name, key)), key=narrowness, default=None)
 
 
 def with_inherited(entries: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
     """Each entry, laid over those of the wider globs that cover its key."""
-    widest_first = sorted(entries, key=_narrowness)
+    widest_first = sorted(entries, key=narrowness)
     merged: dict[str, dict[str, Any]] = {}
     for key, own in entries.items():
         inherited: dict[str, Any] = {}
         for glob in widest_first:
-            if _narrowness(glob) < _narrowness(key) and fnmatchcase(key, glob):
+            if narrowness(glob) < narrowness(key) and fnmatchcase(key, glob):
                 inherited.update(entries[glob])
         merged[key] = {**inherited, **own}
     return merged

@@ -14,9 +14,9 @@ from observer.actions.leads import AFTER_COMPACTION, AFTER_LIMIT, AFTER_SERVER_F
 from observer.actions.reboot import Order, Rebooted, Rebooter
 from observer.base.marker import MARKER
 from observer.base.tmux import Tmux
-from observer.daemon.agents.fleet import Fleet
-from observer.daemon.agents.watcher import Watcher
+from observer.daemon.agent import Agent
 from observer.daemon.background import RunInBackground
+from observer.daemon.fleet import Fleet
 from observer.state.records import Act, ActKind, Delivery
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore
@@ -33,13 +33,15 @@ class AutoTyper:
         self._quiet_until: dict[str, float] = {}
         self._declined: dict[str, str] = {}
 
-    def act(self, now: float) -> None:
-        if self._fleet.config.agents:
-            self._fleet.for_each("acting for it", lambda watcher: self._act_for(watcher, now))
+    def act_for(self, agent: Agent, now: float) -> float | None:
+        if not self._fleet.config.agents:
+            return None
+        self._act(agent, now)
+        state = agent.state
+        return 0 if state.episodes or state.owed or state.handover or autopilot.is_owed_handshake(state) else None
 
-    def _act_for(self, watcher: Watcher, now: float) -> None:
-        store, name = watcher.store, watcher.store.name
-        settings = self._fleet.config.agent(name)
+    def _act(self, agent: Agent, now: float) -> None:
+        store, name, settings = agent.store, agent.name, agent.settings
         due = autopilot.due(store.journal.state, settings, now)
         capped = f"it has acted {settings.max_actions} times in a day, and now waits for you"
         store.warn("capped", f"automatic {due.kind}: {capped}" if due and due.capped else None)
@@ -49,11 +51,11 @@ class AutoTyper:
             self._reboot(store, Order("fallback", program=settings.fallback))
         elif due.kind == "return":
             self._reboot(store, Order("return", back=True))
-        elif watcher.doing == "idle":
-            self._type(watcher, due.kind, now)
+        elif agent.doing == "idle":
+            self._type(agent, due.kind, now)
 
-    def _type(self, watcher: Watcher, kind: ActKind, now: float) -> None:
-        store, seat = watcher.store, watcher.seat
+    def _type(self, agent: Agent, kind: ActKind, now: float) -> None:
+        store, seat = agent.store, agent.seat
         lead = AFTER_COMPACTION
         if kind == "resume":
             lead = AFTER_LIMIT if "rate_limit" in store.journal.state.episodes else AFTER_SERVER_FAULT
@@ -61,12 +63,12 @@ class AutoTyper:
         # An agent that has its context is sent to no file: reading one may stop it at a permission prompt.
         text = f"{MARKER} {lead}"
         if store.journal.state.owed or autopilot.is_owed_handshake(store.journal.state):
-            store.refresh()  # the saved warm start may lag
+            store.save(now)  # which writes the file that the pointer names
             text = pointer(store.home, store.name, seat.project, lead)
             if seat.remote:
                 text = f"{store.warm_start(seat.project, now)}\n{lead}"
             typed = Delivery(now, "typed" if seat.remote else "pointer", len(text), seat.pid)
-        keyboard = Keyboard(Tmux(seat.socket, self._fleet.config.tmux), seat, watcher.pipeline.detector.profile)
+        keyboard = Keyboard(Tmux(seat.socket, self._fleet.config.tmux), seat, agent.pipeline.detector.profile)
         self._quiet_until[store.name] = float("inf")
         self._in_background(
             partial(keyboard.send, store.home, store.name, text), partial(self._typed, store, kind, typed)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
+from observer.agents.lifecycle import LAG, unanswered_loss
 from observer.base.errors import Refused
-from observer.daemon.agents.watcher import Watcher
-from observer.daemon.faults import Faults
+from observer.daemon.agent import Agent
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
 from observer.programs.registry import connectors
 from observer.sources.processes import AgentProcess
 
 GRACE = 15  # seconds for which a delivery may be due before it counts as missed
-LAG = 5  # seconds by which the screen and a hook may differ on when a compaction happened
-SETTINGS_INTERVAL = 10  # seconds between two readings of a program's settings
+SETTINGS_INTERVAL = 30  # seconds between two readings of a program's settings
 
 
 @dataclass
@@ -32,33 +32,20 @@ class _Progress:
 class DeliveryCheck:
     """Keeps each agent's `delivery` warning current: a known obstacle, or else a delivery that is overdue."""
 
-    def __init__(self, now: float, faults: Faults) -> None:
-        self._faults = faults
+    def __init__(self, now: float) -> None:
         self._began = now  # a delivery made without a daemon leaves no record
-        self._progress: dict[tuple[int, float], _Progress] = {}
-        self._warned: list[Watcher] = []
+        self._progress: WeakKeyDictionary[Agent, _Progress] = WeakKeyDictionary()
         self._connected: dict[str, tuple[float, bool]] = {}  # by program: when its settings were read, and the answer
 
-    def update(self, watchers: list[Watcher], now: float) -> None:
-        for watcher in self._warned:
-            if watcher not in watchers:
-                watcher.store.warn("delivery", None)
-        known, self._progress, self._warned = self._progress, {}, []
-        for watcher in watchers:
-            warning = None
-            if (process := watcher.sample.occupant.agent) and (connector := connectors().get(process.program)):
-                identity = process.pid, process.started
-                progress = self._progress[identity] = known.get(identity) or _Progress()
-                try:
-                    warning = self._warning(watcher, process, connector, progress, now)
-                except Exception as error:
-                    self._faults.add("checking its deliveries", watcher.store.name, error)
-            watcher.store.warn("delivery", warning)
-            if warning:
-                self._warned.append(watcher)
+    def check(self, agent: Agent, now: float) -> float | None:
+        if not (agent.process and (connector := connectors().get(agent.process.program))):
+            return None
+        progress = self._progress.setdefault(agent, _Progress())
+        agent.store.warn("delivery", self._warning(agent, agent.process, connector, progress, now))
+        return SETTINGS_INTERVAL if progress.due_since is None else 0
 
     def _warning(
-        self, watcher: Watcher, process: AgentProcess, connector: Connector, progress: _Progress, now: float
+        self, agent: Agent, process: AgentProcess, connector: Connector, progress: _Progress, now: float
     ) -> str | None:
         if dict(process.environment).get("TMBRIDGE", "").lower() == "off":
             return None
@@ -67,20 +54,20 @@ class DeliveryCheck:
             progress.obstacle = connector.obstacle(process) if progress.connected and connector.obstacle else None
         if not progress.connected or connector.standing_file:
             return progress.obstacle
-        if watcher.doing == "busy":
+        if agent.doing == "busy":
             progress.busy_at = now
 
-        occasion, lost_at = self._unanswered_loss(watcher, process)
-        if progress.obstacle and (occasion or not _has_had_hook(watcher, process)):
+        occasion, lost_at = self._unanswered_loss(agent, process)
+        if progress.obstacle and (occasion or not _has_had_hook(agent, process)):
             return progress.obstacle
-        if not (occasion and _is_due(watcher, connector, lost_at, progress)):
+        if not (occasion and _is_due(agent, connector, lost_at, progress)):
             progress.due_since = None
             return None
         if progress.due_since is None:
             progress.due_since = now
         if now - progress.due_since < GRACE:
             return None
-        name = shlex.quote(watcher.store.name)
+        name = shlex.quote(agent.name)
         fix = f"run `tmbridge reanchor {name}`, and check that {process.program} runs {connector.route}"
         return f"no handshake has reached it since it {occasion}; {fix}"
 
@@ -90,19 +77,18 @@ class DeliveryCheck:
             known = self._connected[program] = now, _is_connected(connector)
         return known[1]
 
-    def _unanswered_loss(self, watcher: Watcher, process: AgentProcess) -> tuple[str, float]:
+    def _unanswered_loss(self, agent: Agent, process: AgentProcess) -> tuple[str, float]:
         """The latest start or compaction that no delivery followed, and the time after which a prompt brings one."""
-        state, detector = watcher.store.journal.state, watcher.pipeline.detector
-        last = state.delivered if state.delivered and state.delivered.pid == process.pid else None
-        done_at = detector.tracker.compaction_done_at
+        detector, given_at = agent.pipeline.detector, agent.saved_copy_given_at
+        loss = unanswered_loss(agent.state, process.pid, process.started, slack=LAG)
+        done_at = detector.tracker.compaction_done_at  # one that failed or was cancelled runs no hook
         if done_at > max(self._began, process.started):
-            given_at = max(last.at if last else 0, watcher.saved_copy_given_at)
-            answered = given_at >= min(done_at, state.compacted_at) - LAG
-            return ("", 0) if answered else ("compacted", done_at + LAG)
+            answered_at = max(given_at, agent.state.delivered.at if agent.state.delivered else 0)
+            is_owed = loss == "compaction" and answered_at < min(done_at, agent.state.compacted_at) - LAG
+            return ("compacted", done_at + LAG) if is_owed else ("", 0)
         attached = not set(detector.profile.launch.attach).isdisjoint(process.command)
-        if (
-            last or watcher.saved_copy_given_at or attached or process.started < self._began - 1
-        ):  # a process's start is known to the second
+        # A process's start is known to the second.
+        if loss != "start" or given_at or attached or process.started < self._began - 1:
             return "", 0
         return "started", process.started
 
@@ -114,17 +100,17 @@ def _is_connected(connector: Connector) -> bool:
         return False  # `doctor` reports it
 
 
-def _has_had_hook(watcher: Watcher, process: AgentProcess) -> bool:
+def _has_had_hook(agent: Agent, process: AgentProcess) -> bool:
     """A hook that ran outweighs what the settings seem to say."""
-    last = watcher.store.journal.state.delivered
+    last = agent.state.delivered
     return bool(last and last.pid == process.pid and last.route == "hook")
 
 
-def _is_due(watcher: Watcher, connector: Connector, lost_at: float, progress: _Progress) -> bool:
+def _is_due(agent: Agent, connector: Connector, lost_at: float, progress: _Progress) -> bool:
     if connector.at_start:  # a dialog, such as the question of trust, comes before the hook
-        return progress.due_since is not None or watcher.doing in ("idle", "busy")
+        return progress.due_since is not None or agent.doing in ("idle", "busy")
     # A resumed session draws its old prompts again, so one on the screen counts only if work followed it.
-    prompts = watcher.store.journal.state.capsule(watcher.seat.project).of("prompt")
+    prompts = agent.state.capsule(agent.seat.project).of("prompt")
     return any(
         prompt.at > lost_at and (prompt.source == "transcript" or progress.busy_at > prompt.at) for prompt in prompts
     )

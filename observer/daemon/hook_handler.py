@@ -13,11 +13,12 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
+from observer.agents.lifecycle import summary_of, unanswered_loss
 from observer.base.errors import Refused
 from observer.base.lineage import ancestors
 from observer.base.seats import is_shared_server, nearest_run
-from observer.daemon.agents.fleet import Fleet
-from observer.daemon.agents.watcher import Watcher
+from observer.daemon.agent import Agent
+from observer.daemon.fleet import Fleet
 from observer.delivery.hook.call import answer, caller_of, program_above, read_call
 from observer.delivery.hook.handouts import Handouts
 from observer.delivery.hook.occasion import Arrival, occasion_of
@@ -25,7 +26,7 @@ from observer.memory.freshness import staleness
 from observer.operations.hook_answer import answer_for, arrival_of
 from observer.sources.processes import is_switched_off
 from observer.sources.transcripts.reader import Candidate
-from observer.state.records import AgentState, Occasion
+from observer.state.records import Occasion
 from observer.writer.requests import Hook
 
 TRANSCRIPT_TIMEOUT, GIT_TIMEOUT = 0.4, 0.4
@@ -74,92 +75,92 @@ class HookHandler:
     def _identify(self) -> None:
         if self._gave_part_left():
             return
-        call, watchers = self._call, {watcher.store.name: watcher for watcher in self._loop.fleet.all()}
-        seats = [seat for watcher in watchers.values() if (seat := watcher.store.seat_summary())]
+        call, agents = self._call, self._loop.fleet.agents
+        seats = [seat for agent in agents.values() if (seat := summary_of(agent.state))]
         found = caller_of(call, self._lineage, seats)
-        watcher = watchers[found.name] if found else None
+        agent = agents[found.name] if found else None
         shared = is_shared_server(nearest_run(self._lineage))
-        if shared and not watcher:
-            starting, here = self._served_by_shared_server(list(watchers.values()))
+        if shared and not agent:
+            starting, here = self._served_by_shared_server(list(agents.values()))
             if here and not (starting or self._is_aside) and time.monotonic() - self._began < SCREEN_TIMEOUT:
                 self._loop.when(lambda: False, self.begin, SCREEN_RETRY)
                 return
-            watcher = starting[0] if len(starting) == 1 else None
-        if not watcher:
+            agent = starting[0] if len(starting) == 1 else None
+        if not agent:
             self._answer_unknown_caller()
             return
-        if shared and is_switched_off(watcher.seat.pid):
+        if shared and is_switched_off(agent.seat.pid):
             self._send("")
             return
         if self._is_aside:
-            self._deliver(watcher, [])
+            self._deliver(agent, [])
             return
-        watcher.follow_folder(time.time())
+        agent.follow_folder(time.time())
         if (
-            (follower := watcher.follower)
+            (follower := agent.follower)
             and call.transcript
             and (not follower.bound or follower.bound.path != call.transcript)
         ):
             follower.announce(Candidate(call.transcript, call.session))
             follower.advance()
         self._loop.when(
-            lambda: not (follower and follower.busy), partial(self._check_freshness, watcher), TRANSCRIPT_TIMEOUT
+            lambda: not (follower and follower.busy), partial(self._check_freshness, agent), TRANSCRIPT_TIMEOUT
         )
 
     def _answer_unknown_caller(self) -> None:
         """A hook that has given up and ended has no ancestors to go by. It may be any agent's in its project."""
         if self._reply("") is False and not self._is_aside:
-            for watcher in self._loop.fleet.all():
-                if watcher.seat.project == self._call.project:
-                    watcher.hook_gave_up(time.time())
+            for agent in self._loop.fleet.agents.values():
+                if agent.seat.project == self._call.project:
+                    agent.saved_copy_given_at = time.time()
 
-    def _served_by_shared_server(self, watchers: list[Watcher]) -> tuple[list[Watcher], list[Watcher]]:
+    def _served_by_shared_server(self, agents: list[Agent]) -> tuple[list[Agent], list[Agent]]:
         """The panes that show the calling session, and those that may yet do so."""
         call, program = self._call, program_above(self._lineage)
         sessions = {
             each: each.follower.named_session() if each.follower else None
-            for each in watchers
+            for each in agents
             if each.seat.program == program
         }
         if named := [each for each, session in sessions.items() if session == call.session]:
             return named, named
         here = [each for each, session in sessions.items() if not session and each.seat.project == call.project]
-        return [each for each in here if each.doing == "busy" and _awaits_delivery(each.store.journal.state)], here
+        return [each for each in here if each.doing == "busy" and _awaits_hook(each)], here
 
-    def _check_freshness(self, watcher: Watcher) -> None:
-        store, fleet = watcher.store, self._loop.fleet
-        if self._occasion(watcher) == "running":
-            self._deliver(watcher, [])
+    def _check_freshness(self, agent: Agent) -> None:
+        store, fleet = agent.store, self._loop.fleet
+        if self._occasion(agent) == "running":
+            self._deliver(agent, [])
             return
         with suppress(Refused, OSError):  # they stay in `pending/`
             fleet.writer.apply_notes([store.name], time.time(), may_be_unfinished=True)
-        capsule, checked = store.journal.state.capsule(watcher.seat.project), list[Future[list[str]]]()
+        capsule, checked = store.journal.state.capsule(agent.seat.project), list[Future[list[str]]]()
         capsule = msgspec.structs.replace(capsule, facts=dict(capsule.facts))
         self._loop.in_background(partial(staleness, capsule, fleet.config.boards), checked.append)
-        self._loop.when(lambda: bool(checked), partial(self._deliver_checked, watcher, checked), GIT_TIMEOUT)
+        self._loop.when(lambda: bool(checked), partial(self._deliver_checked, agent, checked), GIT_TIMEOUT)
 
-    def _deliver_checked(self, watcher: Watcher, checked: list[Future[list[str]]]) -> None:
+    def _deliver_checked(self, agent: Agent, checked: list[Future[list[str]]]) -> None:
         stale = ["freshness was not checked, so there may be newer commits"]
         if checked and not checked[0].exception():
             stale = checked[0].result()
-        self._deliver(watcher, stale)
+        self._deliver(agent, stale)
 
-    def _deliver(self, watcher: Watcher, stale: list[str]) -> None:
+    def _deliver(self, agent: Agent, stale: list[str]) -> None:
         if self._gave_part_left():
             return
-        call, store, handouts = self._call, watcher.store, self._loop.handouts
+        call, store, handouts = self._call, agent.store, self._loop.handouts
         if call.recurring and call.subagent in handouts.subagents:
             self._send("")
             return
-        occasion = self._occasion(watcher)
+        occasion = self._occasion(agent)
         if occasion not in ("start", "compaction"):
             stale = []  # they speak of a handshake, which this occasion does not get
         warnings = [*stale, *self._loop.fleet.faults.warnings().get(store.name, []), *store.warnings_for_agent()]
-        given = answer_for(occasion, store.journal.state, self._arrival(watcher), store.lasting_cache, warnings)
+        given = answer_for(occasion, store.journal.state, self._arrival(agent), store.lasting_cache, warnings)
         mine, other = (given.second, given.first) if call.second else (given.first, given.second)
         if not self._send(mine):
             if not self._is_aside:
-                watcher.hook_gave_up(time.time())
+                agent.saved_copy_given_at = time.time()
             return
         if not (call.recurring or call.only_rules):
             handouts.leave(self._event, not call.second, other)
@@ -170,13 +171,13 @@ class HookHandler:
         if given.row:
             store.journal.record(given.row)
 
-    def _occasion(self, watcher: Watcher) -> Occasion:
+    def _occasion(self, agent: Agent) -> Occasion:
         says_carry_on = self._loop.fleet.classifier.only_says_carry_on
-        return occasion_of(watcher.store.journal.state, self._arrival(watcher), time.time(), says_carry_on)
+        return occasion_of(agent.state, self._arrival(agent), time.time(), says_carry_on)
 
-    def _arrival(self, watcher: Watcher) -> Arrival:
-        seat, journal = watcher.seat, watcher.store.journal
-        last, prompted_at = journal.state.delivered, self._loop.handouts.prompted_at.get(watcher.store.name, 0)
+    def _arrival(self, agent: Agent) -> Arrival:
+        seat, journal = agent.seat, agent.store.journal
+        last, prompted_at = journal.state.delivered, self._loop.handouts.prompted_at.get(agent.name, 0)
         return replace(
             arrival_of(self._call, seat.program, seat.project, seat.pid, seat.started),
             before_first_prompt=journal.before_first_prompt,
@@ -184,8 +185,6 @@ class HookHandler:
         )
 
 
-def _awaits_delivery(state: AgentState) -> bool:
-    last = state.delivered
-    return not (
-        last and state.seat and last.route == "hook" and last.pid == state.seat.pid and last.at > state.cleared_at
-    )
+def _awaits_hook(agent: Agent) -> bool:
+    last, seat = agent.state.delivered, agent.seat
+    return not (last and last.route == "hook") or unanswered_loss(agent.state, seat.pid, seat.started) is not None

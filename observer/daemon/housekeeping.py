@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from observer.base.errors import Refused
-from observer.daemon.agents.fleet import Fleet
+from observer.daemon.fleet import Fleet
 from observer.state.records import Row, stamp
 from observer.store.agents import agent_names, agents_with_notes, is_dormant
 from observer.writer.agent_store import AgentStore
@@ -34,9 +34,10 @@ class Housekeeping:
         if earlier - self._clock > CLOCK_JUMP:
             for store in writer.stores.values():
                 store.journal.follow_clock(now)
-        for watcher in self._fleet.all():
-            with suppress(OSError):  # the next screen reports it
-                watcher.log.catch_up(now)
+        for agent in self._fleet.agents.values():
+            if agent.pane and agent.pane.log.is_behind:
+                with suppress(OSError):  # the next screen reports it
+                    agent.pane.log.catch_up(now)
         if time.monotonic() >= self._look_for_notes_at:
             self._apply_stray_notes(now)
         if abs(now - self._swept) < EVERY:
@@ -47,7 +48,7 @@ class Housekeeping:
 
     def _sweep(self, now: float) -> None:
         writer = self._fleet.writer
-        watched = {watcher.store.name for watcher in self._fleet.all()}
+        watched = self._fleet.agents
         for name, store in list(writer.stores.items()):
             with self._fleet.faults.guard("upkeep", name), suppress(OSError):
                 quiet = now - store.journal.state.written_at

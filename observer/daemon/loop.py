@@ -19,13 +19,13 @@ import structlog
 from observer import __version__
 from observer.base.encoding import storable
 from observer.base.errors import BadUsage, Refused, cause_of
-from observer.daemon.agents.fleet import Fleet
-from observer.daemon.agents.watcher import Watcher
+from observer.daemon.agent import Agent
 from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.config_source import ConfigSource
 from observer.daemon.delivery_check import DeliveryCheck
 from observer.daemon.faults import NO_AGENT, describe
 from observer.daemon.file_events import FileEvents
+from observer.daemon.fleet import Fleet
 from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping
 from observer.daemon.live_status import live_status
@@ -80,8 +80,9 @@ class Daemon:
         self._notifier = Notifier(self.fleet, self._steps_due.put)
         self.handouts = Handouts()
         self._standing_files = StandingFiles(self.fleet)
-        self._delivery_check = DeliveryCheck(time.time(), self.fleet.faults)
-        self._auto_typer = AutoTyper(self.fleet, self.in_background)
+        self.fleet.listen("acting for it", AutoTyper(self.fleet, self.in_background).act_for)
+        self.fleet.listen("checking its deliveries", DeliveryCheck(time.time()).check)
+        self.fleet.listen("notifying", self._notifier.follow_turns)
         self._housekeeping = Housekeeping(self.fleet)
         self._file_events = FileEvents(self.fleet.writer, source, self._steps_due.put, self._reload)
         supervised = self._sd_notifier.is_heard or os.environ.get("XPC_SERVICE_NAME") == launchd.LABEL
@@ -171,6 +172,7 @@ class Daemon:
 
     def _tick(self) -> None:
         self._poll_scheduler.tick()
+        self.fleet.tick()
         self._restore_locks_and_socket()
         if self._source.edited():
             self._reload()
@@ -205,13 +207,12 @@ class Daemon:
 
     def _after_each_poll(self) -> None:
         guard = self.fleet.faults.guard
-        self._auto_typer.act(time.time())
         self._update_standing_files(time.time())
-        self._delivery_check.update(self.fleet.all(), time.time())
         with guard("saving"):
             self._flush()
+        self.fleet.tell_listeners(time.time())
         with guard("notifying"):
-            self._notifier.after_poll(time.time())
+            self._notifier.tell_failed_reboots(time.time())
 
     def _update_standing_files(self, now: float) -> None:
         with self.fleet.faults.guard("writing the standing files"):
@@ -220,13 +221,15 @@ class Daemon:
     def _flush(self) -> None:
         if busy := [store for store in self.fleet.writer.stores.values() if store.has_work]:
             self._restore_locks_and_socket()
-            now, watchers = time.time(), {watcher.store.name: watcher for watcher in self.fleet.all()}
+            now, agents = time.time(), self.fleet.agents
             self._update_standing_files(now)
             for store in busy:
                 self._save(store, now)
+                if store.saved and store.name in agents:
+                    self.fleet.changed(agents[store.name])
                 for row in store.take_saved():
                     with self.fleet.faults.guard("announcing an event", store.name):
-                        self._announce(row, store, watchers.get(store.name), now)
+                        self._announce(row, store, agents.get(store.name), now)
 
     def _save(self, store: AgentStore, now: float) -> None:
         failing = "write" in store.warnings
@@ -237,14 +240,14 @@ class Daemon:
             store.warnings["write"] = f"saving failed ({describe(error)}); it is retried at each poll"
             self.fleet.faults.log_once("saving", store.name, error)
 
-    def _announce(self, row: Row, store: AgentStore, watcher: Watcher | None, now: float) -> None:
+    def _announce(self, row: Row, store: AgentStore, agent: Agent | None, now: float) -> None:
         if row.episode:
             self._notifier.episode_opened(store, row)
         data = row.data
         if data.episode or data.act or data.delivery or data.manifest or row.event_code in ("BOOT", "ERROR", "COMMIT"):
             log.info(row.event, agent=store.name)
-            if watcher:
-                watcher.mark(row.event, now)
+            if agent and agent.pane:
+                agent.pane.mark(row.event, now)
 
     def _deliver(self, request: Any, reply: Reply) -> None:
         self._steps_due.put(partial(self._answering, partial(self._handle, request, reply), reply))

@@ -7,13 +7,15 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import structlog
 
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
-from observer.daemon.agents.fleet import Fleet
+from observer.daemon.agent import Agent
 from observer.daemon.faults import describe
+from observer.daemon.fleet import Fleet
 from observer.daemon.turn_ends import TurnEnds
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
 from observer.sources.tmux.clients import is_looked_at
@@ -32,7 +34,7 @@ class Notifier:
     def __init__(self, fleet: Fleet, post: Callable[[Callable[[], None]], None]) -> None:
         self._fleet, self._post = fleet, post
         self._turns: dict[Receiver, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(AT_ONCE))
-        self._turn_ends: dict[str, TurnEnds] = {}
+        self._turn_ends: WeakKeyDictionary[Agent, TurnEnds] = WeakKeyDictionary()
         self._rebooting: dict[AgentStore, Episode] = {}  # exits that are told only if the reboot fails
 
     def episode_opened(self, store: AgentStore, row: Row) -> None:
@@ -44,22 +46,16 @@ class Notifier:
         elif episode.kind == "exit":
             self._rebooting[store] = episode
 
-    def after_poll(self, now: float) -> None:
-        self._tell_failed_reboots(now)
-        known, self._turn_ends = self._turn_ends, {}
-        for watcher in self._fleet.all():
-            store = watcher.store
-            turn_ends = self._turn_ends[store.name] = known.get(store.name) or TurnEnds(now)
-            try:
-                if ended := turn_ends.see(store.journal.state, watcher.doing, now):
-                    self._send(store, turn_alert(ended.kind, ended.words))
-            except Exception as error:
-                self._fleet.faults.add("notifying", store.name, error)
+    def follow_turns(self, agent: Agent, now: float) -> float | None:
+        turn_ends = self._turn_ends.setdefault(agent, TurnEnds(now))
+        if ended := turn_ends.see(agent.state, agent.doing, now):
+            self._send(agent.store, turn_alert(ended.kind, ended.words))
+        return 0 if turn_ends.is_settling else None
 
-    def _tell_failed_reboots(self, now: float) -> None:
+    def tell_failed_reboots(self, now: float) -> None:
         for store, episode in list(self._rebooting.items()):
             state = store.journal.state
-            if state.episodes.get("exit") != episode:
+            if state.end != episode:
                 del self._rebooting[store]
             elif not is_rebooting(state, now):
                 del self._rebooting[store]

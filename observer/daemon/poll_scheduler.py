@@ -12,9 +12,10 @@ import structlog
 
 from observer.base.errors import BadUsage
 from observer.base.tmux import Tmux, TmuxError
-from observer.daemon.agents.fleet import Fleet
 from observer.daemon.background import RunInBackground
 from observer.daemon.faults import describe
+from observer.daemon.fleet import Fleet
+from observer.daemon.seating import Seating
 from observer.sources.tmux.poller import Poll, Poller
 from observer.sources.tmux.sockets import sockets_of
 
@@ -28,6 +29,7 @@ class _Socket:
     """One tmux socket: its poller, and the state of its polls."""
 
     poller: Poller
+    seating: Seating
     in_flight_since: float | None = None
     polls: int = 0
     problem: str | None = None
@@ -46,13 +48,14 @@ class PollScheduler:
     def configure(self) -> None:
         config, profiles, before = self._fleet.config, self._fleet.profiles, self.sockets
         self.sockets = {
-            path: before.get(path) or _Socket(Poller(Tmux(path, config.tmux), config, profiles))
+            path: before.get(path)
+            or _Socket(Poller(Tmux(path, config.tmux), config, profiles), Seating(self._fleet, path))
             for path in sockets_of(config)
         }
         for path, socket in before.items():
             socket.poller.next_settings = config, profiles
             if path not in self.sockets:
-                self._fleet.release(path, time.time())
+                socket.seating.release_all(time.time())
 
     @property
     def problems(self) -> list[str]:
@@ -107,9 +110,9 @@ class PollScheduler:
             socket.polls += 1
             if not (poll.server or poll.present):
                 problem = f"nothing to watch on {path} yet: no tmux server, or no pane matches"
-            if path in self.sockets:
+            if self.sockets.get(path) is socket:
                 with self._fleet.faults.guard(f"reading the panes of {path}"):
-                    self._fleet.take(path, poll, time.time())
+                    socket.seating.take(poll, time.time())
         if problem != socket.problem:
             if problem:
                 log.warning(problem)

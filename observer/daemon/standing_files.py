@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from observer.base.errors import Refused
 from observer.base.project import is_inside, repository_of
-from observer.daemon.agents.fleet import Fleet
-from observer.daemon.agents.watcher import Watcher
+from observer.base.seats import SeatSummary
+from observer.daemon.agent import Agent
 from observer.daemon.faults import describe
+from observer.daemon.fleet import Fleet
 from observer.delivery import standing_file
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
@@ -32,16 +33,16 @@ class StandingFiles:
         self._fleet = fleet
         self._standing: dict[str, tuple[object, ...]] = {}  # by path: what its text was made for
         # As the last daemon left them. An agent that still runs keeps its file, since its server may be slow to answer.
-        self._inherited = [(path, seat) for seat in fleet.seats.values() if (path := _path_for(seat))]
+        self._inherited = [(path, seat) for seat in fleet.last_seats.values() if (path := _path_for(seat))]
         self._neighbours: list[Neighbour] = []
         self._looked_at = 0.0
         self._looked_for: set[int] = set()
 
     def update(self, now: float) -> None:
-        readers: dict[str, list[Watcher]] = defaultdict(list)
-        for watcher in self._fleet.all():
-            if (connector := _connector_of(watcher)) and connector.standing_file:
-                readers[os.path.join(watcher.seat.folder, connector.standing_file)].append(watcher)
+        readers: dict[str, list[Agent]] = defaultdict(list)
+        for agent in self._fleet.agents.values():
+            if (connector := _connector_of(agent)) and connector.standing_file:
+                readers[os.path.join(agent.seat.folder, connector.standing_file)].append(agent)
         self._look_for_neighbours([each.seat for sharing in readers.values() for each in sharing], now)
         for path, sharing in readers.items():
             try:
@@ -82,7 +83,7 @@ class StandingFiles:
             if seat.pid not in each.lineage and each.pid not in own
         )
 
-    def _update_one(self, path: str, sharing: list[Watcher], now: float) -> None:
+    def _update_one(self, path: str, sharing: list[Agent], now: float) -> None:
         store, seat, connector = sharing[0].store, sharing[0].seat, _connector_of(sharing[0])
         checksum = standing_file.made_for(store.journal.state.capsule(seat.project), store.rules(seat.project))
         shared = len(sharing) > 1 or bool(connector and self._has_other_reader(seat, connector))
@@ -91,8 +92,8 @@ class StandingFiles:
             self._write_standing(path, sharing[0], checksum, shared, now)
             self._standing[path] = made_for
 
-    def _write_standing(self, path: str, watcher: Watcher, checksum: str, shared: bool, now: float) -> None:
-        store, seat, connector = watcher.store, watcher.seat, _connector_of(watcher)
+    def _write_standing(self, path: str, agent: Agent, checksum: str, shared: bool, now: float) -> None:
+        store, seat, connector = agent.store, agent.seat, _connector_of(agent)
         with suppress(Refused):
             if not os.path.exists(path) and connector and connection(connector) != "connected":
                 return
@@ -107,13 +108,13 @@ class StandingFiles:
             store.journal.record(delivery_row(Delivery(now, "file", len(text), seat.pid, checksum)))
 
 
-def _connector_of(watcher: Watcher) -> Connector | None:
-    process = watcher.sample.occupant.agent
+def _connector_of(agent: Agent) -> Connector | None:
+    process = agent.process
     return connectors().get(process.program) if process else None
 
 
-def _path_for(seat: Seat) -> str | None:
-    connector = connectors().get(seat.runs)
+def _path_for(seat: SeatSummary) -> str | None:
+    connector = connectors().get(seat.program)
     if connector and connector.standing_file:
         return os.path.join(seat.folder or seat.project, connector.standing_file)
     return None

@@ -25,11 +25,13 @@ class TurnEnds:
     """Follows one agent's turns. Those that had ended by `known_until` are never reported."""
 
     known_until: float
+    is_settling: bool = False  # a turn will have ended soon, if nothing changes
     _busy_at: float = 0
     _idle_since: float | None = None
 
     def see(self, state: AgentState, doing: str, now: float) -> TurnEnd | None:
         self.known_until = min(self.known_until, now)  # the clock may have been set back
+        self.is_settling = False
         if doing == "busy":
             self._busy_at = now
         if doing != "idle" or not state.seat or state.episodes.keys() & _OTHER_STOPS:
@@ -46,7 +48,8 @@ class TurnEnds:
         # A turn may be too quick to be seen busy.
         began = max([self._busy_at, *(prompt.at for prompt in capsule.of("prompt"))])
         settle = SETTLE if capsule.counters.answered else SETTLE_UNANSWERED
-        if began < self.known_until or now - max(self._idle_since, reply.at) < settle:
+        self.is_settling = now - max(self._idle_since, reply.at) < settle
+        if began < self.known_until or self.is_settling:
             return None
         if not capsule.counters.answered and capsule.of("doing"):
             return None  # interrupted, or in a tool call

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import psutil
 
+from observer.agents.lifecycle import runs
 from observer.base.errors import Refused
 from observer.base.paths import with_tilde
 from observer.base.project import is_inside
-from observer.sources.processes import is_alive
+from observer.sources.processes import is_there
 from observer.state.records import AgentState, Claim, Data, Fingerprints, Released, Row, stamp
 
 DELETED = "deleted"
@@ -30,9 +31,7 @@ def is_dead_holder(state: AgentState) -> bool:
     seat = state.seat
     if not state.claims or any(map(psutil.pid_exists, pids - {seat.pid if seat else 0})):
         return False
-    return (
-        bool(pids) if not seat else "exit" in state.episodes or bool(seat.pid and not is_alive(seat.pid, seat.started))
-    )
+    return not runs(state, is_there if seat.pid else None) if seat else bool(pids)
 
 
 def _covers(paths: Iterable[str], path: str) -> bool:

@@ -65,9 +65,7 @@ class Scope:
 
     @classmethod
     def of(cls, home: str, config: Config, agent: str, project: str) -> Scope:
-        settings = next(
-            (each for name, each in config.agents.items() if true_name(home, name) == agent), config.agent(agent)
-        )
+        settings = config.agent(agent)
         listed = [
             project_namespace(project) if each == "project" else each
             for each in (config.reads if settings.reads is None else settings.reads)

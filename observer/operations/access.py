@@ -2,7 +2,7 @@
 
 import os
 
-from observer.base.caller import who_calls
+from observer.agents.caller import who_calls
 from observer.base.errors import BadUsage, Refused
 from observer.base.notes import named
 from observer.base.paths import agent_folder

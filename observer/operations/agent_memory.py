@@ -11,8 +11,9 @@ from typing import Any
 
 import msgspec
 
-from observer.base.caller import Caller, refuse_an_agent
+from observer.agents.caller import refuse_an_agent
 from observer.base.errors import BadUsage, Refused
+from observer.base.notes import Caller
 from observer.base.project import repository_of
 from observer.config.schema import Config
 from observer.handshake.budget import Budget

@@ -18,7 +18,7 @@ _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\w[.)])\s")
 
 def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False) -> list[str]:
     """What the operator must do, as verbs. `carries_on` says that a limit or an error will be retried without them."""
-    if ended := state.episodes.get("exit"):
+    if ended := state.end:
         reason = state.capsule(state.seat.project).reason if state.seat else None
         unexpected = reason and not reason.deliberate and not is_rebooting(state, now)
         return ["restart"] if unexpected and now - ended.at < NEEDS_RESTART_FOR else []

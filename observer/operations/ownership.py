@@ -2,9 +2,10 @@
 
 import os
 
-from observer.base.caller import Caller, seats_it_may_have
+from observer.agents.caller import seats_it_may_have
 from observer.base.errors import Refused
 from observer.base.lineage import ancestors, process
+from observer.base.notes import Caller
 from observer.base.seats import read_seats
 from observer.store.agents import true_name
 

@@ -20,6 +20,7 @@ MASK = "[redacted]"
 REDACTED_CELL = "\ue000"  # stands for one character of a secret, so that a screen keeps its columns
 _REMEMBERED = 64
 _FRAGMENT = 6
+_LONGEST_CACHED = 300
 
 _KEY_BLOCK = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----(?P<value>(?:(?!-----END)[\s\S]){0,8000})"
@@ -76,7 +77,7 @@ def printable(text: str) -> str:
 
 def redact(text: str) -> str:
     text = _without_key_blocks(printable(text))
-    spans = list(_spans(text))
+    spans = list(_row_spans(text) if len(text) < _LONGEST_CACHED else _spans(text))
     if "\n" in text:
         rows = text.split("\n")
         starts = [0, *itertools.accumulate(len(row) + 1 for row in rows)]

@@ -6,7 +6,7 @@ The plainer the neighbourhood, the less the literal must look like one. Hashes, 
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 
 from observer.redaction.values import is_name_or_term, kind_changes
 
@@ -26,6 +26,7 @@ _AN_ID = r"""(?:(?<![a-z])(?:u?u?id|sha\d*|rev|ref|run|job|pod|tag)|commit|hash|
     (?:\ (?:is|was))?["'\]]?\ ?[:=\#]?\ ?["'`]?$"""
 _WORD = re.compile(r"[!#-&*+\--:<-Z\\^_a-z~]{6,}")  # ASCII, up to a space, a quote, a bracket or a separator
 _SYMBOL = re.compile(r"[!#$%&*+?@^~]")
+_DIGIT_OR_SYMBOL = re.compile(r"[\d!#$%&*+?@^~]")
 _NO_PASSWORD = r"""(?i:(?:0x)?[0-9a-f.-]+(?:-[a-z]+)?$) | [\w.+-]+@[\w-]+(?:\.[\w-]+)+$ | .*(?:\.\*|\*\*|\.\w+\#|^[a-z]+\#\d+$)
     | [$%][A-Z_]+\d*%?$ | [A-Za-z]{2,12}_\w{8,}$ | \#\w+$
     | [\w-]+(?:\.[\w-]+)*\.[A-Za-z]\w*$ | .*(?:%[0-9A-F]{2}|\\|[<>]) | [\w./@-]+[@^~]v?\d[\w.-]*$"""
@@ -49,13 +50,20 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.VERBOSE)
 
 
+def prepare_neighbourhood() -> None:
+    for words in (_LOGIN, _SIGN_IN, "code|key|seed"):
+        _compiled(f"{_PASSWORD}|{words}")
+    for pattern in (_PASSWORD, _IN_PASSING, _AN_ID, _NO_PASSWORD, _GROUPS):
+        _compiled(pattern)
+
+
 def names_a_secret(lowered: str) -> bool:
     return bool(_compiled(f"{_PASSWORD}|{_LOGIN}").search(lowered))
 
 
 def spans_near_words(text: str) -> Iterator[tuple[int, int]]:
     for word in _WORD.finditer(text):
-        if not word[0].isalpha():
+        if _DIGIT_OR_SYMBOL.search(word[0]):
             yield from (span for span in _literals(word) if _is_password(text, *span))
     if ":" in text or "=" in text or " is " in text:
         for match in _compiled(_GROUPS).finditer(text):
@@ -92,6 +100,7 @@ def _is_password(text: str, start: int, end: int) -> bool:
     return _follows_user_name(before.rpartition("\n")[2])
 
 
+@lru_cache(maxsize=1024)
 def _look(value: str, quoted: bool) -> Look:
     digits = len(re.findall(r"\d+", value))
     symbols = len(_SYMBOL.findall(value))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from observer.redaction import rules
-from observer.redaction.neighbourhood import spans_near_words
+from observer.redaction.neighbourhood import prepare_neighbourhood, spans_near_words
 from observer.redaction.values import Evidence, evidence_of, is_plain_word, is_random, is_secret
 
 Span = tuple[int, int]
@@ -36,6 +36,14 @@ def _vendor_keys() -> re.Pattern[str]:
     prefixes = "|".join(map(re.escape, rules.VENDOR_PREFIXES.split()))
     body = r"(?=[a-z_.-]{0,24}(?:\d|[A-Z]))(?=[\w.-]{0,40}?[A-Za-z0-9]{12})[\w.+/=-]{11,}[\w=]"
     return re.compile(rf"(?<![\w-])(?:{prefixes})(?P<body>{body})")
+
+
+def prepare() -> None:
+    """Compiles every pattern, for a process that will need them all."""
+    prepare_neighbourhood()
+    _vendor_keys()
+    for pattern in (rules.COMMON_PREFIXES, rules.VENDOR_SHAPES, *(rule.pattern for rule in rules.RULES)):
+        _compiled(pattern)
 
 
 def secret_spans(text: str) -> Iterator[Span]:

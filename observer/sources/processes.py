@@ -16,6 +16,7 @@ from observer.base.encoding import storable
 from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places
 from observer.redaction.known import learn_variables
 from observer.sources.command_lines import program_of
+from observer.state.records import Seat
 from triggers.profile import Profile
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
@@ -59,6 +60,11 @@ def command_of(process: psutil.Process) -> list[str]:
     if len(command) == 1 or (command and not any(command[1:])):
         return command[0].split() if not os.path.exists(command[0]) else command[:1]
     return command
+
+
+def is_there(seat: Seat) -> bool:
+    """Whether a seat's process lives. One with no known process counts if a program has shown itself in its pane."""
+    return is_alive(seat.pid, seat.started) if seat.pid else seat.remote or seat.program != "generic"
 
 
 def is_alive(pid: int, started: float) -> bool:

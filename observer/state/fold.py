@@ -58,7 +58,7 @@ def _fold_bookkeeping(state: AgentState, row: Row) -> None:
     data = row.data
     _fold_handover(state, row)
     state.seat = data.seat or state.seat
-    state.dismissed = data.dismissed or (state.dismissed and row.event_code != "BOOT")
+    state.dismissed = data.dismissed or (state.dismissed and not _begins_a_run(row))
     if data.went_down is not None or row.event_code == "BOOT":
         state.went_down = bool(data.went_down)
     state.screen = data.screen or state.screen
@@ -72,6 +72,11 @@ def _fold_bookkeeping(state: AgentState, row: Row) -> None:
         state.delivered = data.delivery
     if data.act:
         state.acts = [*state.acts, data.act][-REMEMBERED_ACTS:]
+
+
+def _begins_a_run(row: Row) -> bool:
+    episode = row.data.episode
+    return row.event_code == "BOOT" or bool(episode and episode.kind == "exit" and episode.until)
 
 
 def _fold_handover(state: AgentState, row: Row) -> None:
@@ -92,7 +97,7 @@ def _fold_handover(state: AgentState, row: Row) -> None:
 
 def down_since(state: AgentState) -> float:
     """When an agent that no longer runs ended, or was last seen if no daemon saw that."""
-    if not (end := state.episodes.get("exit")):
+    if not (end := state.end):
         return state.written_at
     return (state.last_seen or end.at) if end.rule == UNWATCHED_END else end.at
 

@@ -83,4 +83,4 @@ def has_manifest(state: AgentState) -> bool:
 
 def awaits_bank(state: AgentState) -> bool:
     """A running session is still adding to its manifest, unless an earlier one left it."""
-    return has_manifest(state) and (bool(state.manifest_at) or not state.seat or "exit" in state.episodes)
+    return has_manifest(state) and (bool(state.manifest_at) or not state.seat or bool(state.end))

@@ -386,6 +386,11 @@ class AgentState(Struct):
     losses: list[str] = []  # what the ledger was found to lack, until a row reports it
     reported_losses: list[str] = []
 
+    @property
+    def end(self) -> Episode | None:
+        """How its last run ended, unless it runs again."""
+        return self.episodes.get("exit")
+
     def capsule(self, project: str) -> Capsule:
         return self.capsules.get(project) or Capsule(project)
 

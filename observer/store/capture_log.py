@@ -70,8 +70,12 @@ class CaptureLog:
             self._save_screen(now)
         return held
 
+    @property
+    def is_behind(self) -> bool:
+        return self._is_moving or self._latest != self._shown
+
     def catch_up(self, now: float) -> None:
-        """Call it once a poll. It saves a screen that has come to rest."""
+        """Saves a screen that has come to rest. Call it once a poll."""
         if not self._is_moving:
             self._save_screen(now)
         self._is_moving = False
@@ -82,7 +86,7 @@ class CaptureLog:
             self._shown, self._saved_at = self._latest, now
 
     def release(self, now: float) -> None:
-        """There will be no second look."""
+        """Writes the row that was held back and the latest screen, since no poll will follow."""
         if self._held_row:
             self._write(f"{stamp(now)} | {self._held_row}\n")
             self._held_row = ""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from observer.agents.lifecycle import runs, summary_of
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
 from observer.base.paths import (
@@ -22,11 +23,11 @@ from observer.base.paths import (
     digest,
     project_folder,
 )
-from observer.base.seats import SEAT_FILE, SEAT_FORMAT, SeatSummary
+from observer.base.seats import SEAT_FILE, SEAT_FORMAT
 from observer.config.schema import Config
 from observer.delivery.hook.occasion import occasion_unasked
 from observer.handshake.budget import Budget
-from observer.handshake.render import TITLE, render_handshake
+from observer.handshake.render import render_handshake
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.left_work import LAST_REQUEST, last_request_file, left_work
 from observer.memory.manifest import manifest_of, manifest_row, render_manifest
@@ -38,25 +39,19 @@ from observer.state.records import AgentState, Capsule, Data, Fact, Row, seconds
 from observer.state.rows import is_only_steps
 from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
 from observer.store.history import keep_copy
+from observer.store.journal import Journal
 from observer.store.ledger import Ledger, Place
 from observer.store.losses import report_losses
 from observer.store.purged import with_purged
 from observer.store.user_file import UserFile
-from observer.writer.journal import Journal
 from observer.writer.outside import remember_block
 from triggers.profile import TRIGGERS
 
 LASTING_MEMORY_AGE = 30  # seconds, for the saved copies; a delivery looks afresh
-SECONDARY_LAG = 30  # seconds by which the files other than the handshake may trail an agent's ordinary work
 STEPS_LAG = 5  # seconds between two handshakes that differ only in tool calls
 CHECKPOINT_EVERY = 128 << 10  # bytes of ledger
 # Warnings that say nothing about how far the handshake can be trusted.
 OPERATORS_OWN = ("write", "notify", "capped", "delivery")
-
-
-def _is_ordinary_work(row: Row) -> bool:
-    """What a busy agent causes at most polls, as against an episode, a new seat or a person's command."""
-    return row.source in ("screen", "transcript", "git") and not (row.episode or row.data.episode or row.data.seat)
 
 
 class AgentStore:
@@ -81,8 +76,7 @@ class AgentStore:
         self._stale: set[str] = set()  # projects whose files may be behind
         self._stepped: set[str] = set()  # projects whose handshake lacks only the latest tool calls
         self._published = 0.0  # by the monotonic clock
-        self._lagging: set[str] = set()  # projects whose handshake is current, and whose secondary files are not
-        self._secondary_due = 0.0  # by the monotonic clock
+        self._uncopied: set[str] = set()  # projects whose handshake is current, and whose other files are not
         self.refresh()
         self._dated: list[Row] = []
         self._block: UserFile | None = None
@@ -98,11 +92,7 @@ class AgentStore:
 
     @property
     def has_work(self) -> bool:
-        return self.has_unsaved or bool(self.user_file) or self._secondary_is_due or self._steps_are_due
-
-    @property
-    def _secondary_is_due(self) -> bool:
-        return bool(self._lagging) and time.monotonic() >= self._secondary_due
+        return self.has_unsaved or bool(self.user_file or (self._stepped and self._steps_are_due))
 
     def warn(self, cause: str, warning: str | None) -> None:
         if self.warnings.get(cause) != warning:
@@ -126,7 +116,6 @@ class AgentStore:
         in_use = {each.project for each in (state.seat, state.latest()) if each}
         current = {project for project in state.capsules if project in in_use or os.path.isdir(project)}
         self._stale |= current or state.capsules.keys()
-        self._secondary_due = 0
 
     def append_history(self, rows: list[Row]) -> None:
         """Adds rows of another ledger in one append. Call it after a save."""
@@ -137,13 +126,18 @@ class AgentStore:
         self._ledger.append(rows, self._end)
         self.reload()
 
-    def flush(self, now: float) -> bool:
-        """After a failure the rows stay in memory and the last good files stay on disk, until a later flush succeeds."""
+    def flush(self, now: float, asked: bool = False) -> bool:
+        """Writes the ledger and the handshake. The files that repeat them follow when `asked`, or once it has stopped.
+
+        After a failure the rows stay in memory and the last good files stay on disk, until a later flush succeeds.
+        """
         try:
             self._restore_if_deleted(now)
             self._set_damage_aside(now)
             self._save_rows()
             self._publish(now)
+            if self._uncopied and (asked or not runs(self.journal.state)):
+                self._publish_copies(now)
             if (
                 self._end.segment > self._checkpoint_at.segment
                 or self._end.offset - self._checkpoint_at.offset > CHECKPOINT_EVERY
@@ -159,8 +153,8 @@ class AgentStore:
 
     def save(self, now: float) -> None:
         """A flush that leaves no file behind, and raises if it fails."""
-        self._secondary_due = self._published = 0
-        if not self.flush(now):
+        self._published = 0
+        if not self.flush(now, asked=True):
             raise Refused(self.warnings["write"])
 
     def warnings_for_agent(self) -> list[str]:
@@ -179,32 +173,11 @@ class AgentStore:
         """The vault's rules for this agent, as last read."""
         return self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE).rules
 
-    def seat_summary(self) -> SeatSummary | None:
-        state = self.journal.state
-        if not (seat := state.seat):
-            return None
-        return SeatSummary(
-            name=self.name,
-            program=seat.program,
-            project=seat.project,
-            session=seat.session,
-            socket=seat.socket,
-            server=seat.server,
-            pane=seat.pane,
-            tmux_session=seat.tmux_session,
-            pid=seat.pid,
-            running="exit" not in state.episodes,
-            window=seat.window,
-            pane_index=seat.pane_index,
-        )
-
     def checkpoint(self) -> None:
         if not self.journal.unsaved and self._end != self._checkpoint_at:
             save_checkpoint(self.folder, self.journal.state, self._end)
             self._checkpoint_at = self._end
             self._ledger.archive_before(self._end.segment)
-        if self._lagging:
-            self._publish_secondary(time.time())
 
     def _restore_if_deleted(self, now: float) -> None:
         if self._end == Place() or self._ledger.holds(self._end):
@@ -252,8 +225,6 @@ class AgentStore:
                 (self._stepped if is_only_steps(row) else self._stale).add(row.project)
         if any(row.source == "note" for row in rows):
             self.refresh()
-        if not all(map(_is_ordinary_work, rows)):
-            self._secondary_due = 0
         self._dated += [row for row in rows if row.episode in (*TRIGGERS, *SESSION_ENDS)]
 
     def _publish(self, now: float) -> None:
@@ -263,14 +234,14 @@ class AgentStore:
             self._stale, self._stepped, self._published = self._stale | self._stepped, set(), time.monotonic()
         for project in sorted(self._stale):
             self._publish_project(project, latest, now)
-        if self._stale and (seat_summary := self.seat_summary()):
+        if self._stale and (seat_summary := summary_of(state)):
             self._write(
                 os.path.join(self.folder, SEAT_FILE),
                 msgspec.json.encode({"v": SEAT_FORMAT, **seat_summary._asdict()}).decode(),
             )
-        self._lagging |= self._stale
-        if self._secondary_is_due:
-            self._publish_secondary(now)
+        if self._stale:
+            self._publish_memory()
+        self._uncopied |= self._stale
         self._stale, self._dated = set(), []
         if self.user_file and (text := self._written.get(os.path.join(self.folder, HANDSHAKE), "")):
             self._keep_user_file(self.user_file, text, now)
@@ -286,26 +257,24 @@ class AgentStore:
                 self._write(os.path.join(self.folder, HANDSHAKE), text)
             if dated := [row for row in self._dated if row.project == project]:
                 keep_copy(Path(self.folder), dated[-1], text)
-        if TITLE not in self._written.get(os.path.join(folder, WARM_START), ""):  # a pointer must find a handshake
-            self._secondary_due = 0
 
-    def _publish_secondary(self, now: float) -> None:
-        for project in sorted(self._lagging):
+    def _publish_memory(self) -> None:
+        state = self.journal.state
+        manifest = render_manifest(manifest_of(state)) if awaits_bank(state) else ""
+        self._write(os.path.join(self.folder, MANIFEST), manifest)
+        self._write(os.path.join(self.folder, CLAIMS), "".join(f"{path}\n" for path in state.claims))
+
+    def _publish_copies(self, now: float) -> None:
+        state = self.journal.state
+        for project in sorted(self._uncopied):
             folder = project_folder(self.home, self.name, project)
             handshake = self._written.get(os.path.join(folder, HANDSHAKE), "")
             self._write(os.path.join(folder, WARM_START), self.warm_start(project, now, handshake, WHOLE_SIZE))
-            self._write(os.path.join(folder, LAST_REQUEST), last_request_file(self.journal.state, project))
-        latest = self.journal.state.latest()
-        self._publish_memory(latest.project if latest else min(self._lagging), now)
-        self._lagging, self._secondary_due = set(), time.monotonic() + SECONDARY_LAG
-
-    def _publish_memory(self, project: str, now: float) -> None:
-        state, lasting = self.journal.state, self.lasting_cache.lasting(self.name, project, LASTING_MEMORY_AGE)
+            self._write(os.path.join(folder, LAST_REQUEST), last_request_file(state, project))
+        latest = state.latest()
+        lasting = self.lasting_cache.lasting(self.name, latest.project if latest else project, LASTING_MEMORY_AGE)
         self._write(os.path.join(self.folder, OWN_STATE), own_state(state, lasting, now))
-        self._write(
-            os.path.join(self.folder, MANIFEST), render_manifest(manifest_of(state)) if awaits_bank(state) else ""
-        )
-        self._write(os.path.join(self.folder, CLAIMS), "".join(f"{path}\n" for path in state.claims))
+        self._uncopied = set()
 
     def _write(self, path: str, text: str) -> None:
         """With no text, the file is removed."""

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import msgspec
 
+from observer.agents.lifecycle import runs
 from observer.base.errors import Refused
 from observer.base.files import make_folder, read_if_there, remove_files_in, sync_folder, write_atomic
 from observer.base.paths import ASIDE, PENDING, SEARCH_INDEX, agent_folder, cache_folder
-from observer.sources.processes import is_alive
-from observer.state.records import AgentState, Data, Row, stamp
+from observer.sources.processes import is_there
+from observer.state.records import Data, Row, stamp
 from observer.store.agents import load_agent
 from observer.store.capture_log import LOG
 from observer.store.history import HISTORY
@@ -37,20 +38,12 @@ class Plan(msgspec.Struct):
     source_seq: int  # the last row that is copied
 
 
-def is_running(state: AgentState) -> bool:
-    """The process is asked too, since no daemon may have seen it end."""
-    seat = state.seat
-    if not seat or "exit" in state.episodes:
-        return False
-    return is_alive(seat.pid, seat.started) if seat.pid else seat.remote or seat.program != "generic"
-
-
 def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> AgentStore:
-    """Returns the store that goes on under the target's name: the running agent's, which its watcher holds.
+    """Returns the store that goes on under the target's name: the running agent's, which the daemon holds.
 
     `finish_merge` comes next.
     """
-    if is_running(source.journal.state) and is_running(target.journal.state):
+    if runs(source.journal.state, is_there) and runs(target.journal.state, is_there):
         raise Refused(f"`{source.name}` and `{target.name}` are both running; quit one of them first")
     source.save(now)
     target.save(now)
@@ -78,7 +71,7 @@ def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> A
 def _recency(store: AgentStore) -> tuple[bool, float]:
     state = store.journal.state
     latest = state.latest()
-    return is_running(state), latest.updated if latest else 0
+    return runs(state, is_there), latest.updated if latest else 0
 
 
 def finish_merge(home: str) -> None:

@@ -21,9 +21,9 @@ from observer.state.fold_memory import NOTES_AT_ONCE
 from observer.state.notes import Note, note_row
 from observer.state.records import AgentState, Row, stamp
 from observer.store.agents import load_agent
+from observer.store.journal import Journal
 from observer.store.pending import Dropped, pending
 from observer.writer.agent_store import AgentStore
-from observer.writer.journal import Journal
 
 BEING_WRITTEN = 3  # seconds for which the daemon takes a malformed file to be unfinished
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from observer.agents.lifecycle import Event, row_for, runs
 from observer.base import client
 from observer.base.errors import Refused, cause_of
 from observer.base.files import remove_files_in
@@ -19,15 +20,17 @@ from observer.config.schema import Config
 from observer.memory import claims
 from observer.memory.chat.rows import rows_for
 from observer.memory.lasting import LastingMemoryCache
+from observer.sources.processes import is_there
 from observer.state.forgetting import tombstone_for, without_purged
-from observer.state.records import AgentState, Data, Row, stamp
+from observer.state.records import AgentState, Row
 from observer.store.agents import agent_names, load_agent, require_agent, true_name
 from observer.store.locks import WRITER, Lock
 from observer.store.pending import has_pending
 from observer.store.purged import add_purged
+from observer.store.storable import storable_record
 from observer.writer import corrections, purging
 from observer.writer.agent_store import AgentStore
-from observer.writer.merging import finish_merge, is_running, merge
+from observer.writer.merging import finish_merge, merge
 from observer.writer.pending_notes import apply_notes
 from observer.writer.requests import (
     ApplyNotes,
@@ -42,7 +45,6 @@ from observer.writer.requests import (
     RulesChanged,
     TakeClaims,
 )
-from observer.writer.storable import storable_record
 
 Answer = dict[str, Any]
 IMPORT_SLICE = 0.2  # seconds
@@ -130,16 +132,14 @@ class Writer:
         self.lasting_cache.forget()
         finish_merge(self.home)
         store.save(now)
-        return {"name": store.name, "running": is_running(store.journal.state)}
+        return {"name": store.name, "running": runs(store.journal.state, is_there)}
 
     def _dismiss(self, request: Dismiss, now: float) -> Answer:
         store = self.store(request.agent)
-        if is_running(store.journal.state):
+        if runs(store.journal.state, is_there):
             raise Refused(f"`{store.name}` is running; quit it first, or list its session under `ignore` in config")
-        if not store.journal.state.dismissed:
-            store.journal.record(
-                Row(timestamp=stamp(now), event="Dismissed.", source="note", data=Data(dismissed=True))
-            )
+        if row := row_for(Event.IS_DISMISSED, store.journal.state, now, is_there):
+            store.journal.record(msgspec.structs.replace(row, source="note"))
         store.save(now)
         return {"name": store.name}
 

@@ -36,15 +36,15 @@ def break_step(step):
 STEPS = [
     "sources.tmux.poller:Poller._scan_one",
     "sources.tmux.poller:_sample",
-    "daemon.agents.watcher:Watcher.take_sample",
-    "daemon.agents.watcher:Watcher.tick",
-    "daemon.agents.transcript_follower:TranscriptFollower._work",
-    "daemon.agents.transcript_follower:TranscriptFollower._take",
-    "daemon.agents.environment:EnvironmentMonitor.advance",
-    "daemon.auto_typing:AutoTyper._act_for",
+    "daemon.watched_pane:WatchedPane.take_sample",
+    "daemon.agent:Agent.tick",
+    "daemon.transcript_follower:TranscriptFollower._work",
+    "daemon.transcript_follower:TranscriptFollower._take",
+    "daemon.environment:EnvironmentMonitor.advance",
+    "daemon.auto_typing:AutoTyper._act",
     "daemon.delivery_check:DeliveryCheck._warning",
     "writer.agent_store:AgentStore.flush",
-    "daemon.agents.watcher:Watcher.leave",
+    "daemon.agent:Agent.end",
 ]
 
 
@@ -56,7 +56,7 @@ def test_an_error_at_each_step_in_turn_is_one_agents_warning_and_is_logged_once(
     bad, good = world.working_agent("bad"), world.working_agent("good")
     for number, step in enumerate(STEPS):
         fault.write_text(step)
-        if step.endswith("leave"):
+        if step.endswith(".end"):
             world.tmux("kill-pane", "-t", bad)
         else:
             world.say(bad, f"Now build chart {number}x for the sales team")

@@ -277,8 +277,8 @@ def test_an_agent_that_a_wrapper_starts_again_is_found_at_the_next_poll(world):
 
 
 IMPATIENT = """
-from observer.daemon.agents import watcher
-watcher.BLIND_AT_START = 0.3
+from observer.daemon import watched_pane
+watched_pane.BLIND_AT_START = 0.3
 """
 
 

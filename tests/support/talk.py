@@ -2,15 +2,15 @@
 
 import re
 
+from observer.agents.pipeline import Pipeline
 from observer.config.cues import Cues
 from observer.config.schema import Config
 from observer.extraction import observations
 from observer.extraction.classifier import Classifier
 from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake
-from observer.pipeline.pipeline import Pipeline
 from observer.state.records import AgentState, Seat
-from observer.writer.journal import Journal
+from observer.store.journal import Journal
 from triggers.profile import built_in
 
 START = 1_798_000_000.0

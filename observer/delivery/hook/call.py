@@ -4,10 +4,11 @@ import json
 import re
 from collections import namedtuple
 
+from observer.agents.identity import SAME_RUN, SESSION, Sighting, identify
 from observer.base.lineage import Process, program_run_by
 from observer.base.marker import MARKER
 from observer.base.project import project_of
-from observer.base.seats import SeatSummary, is_shared_server, nearest_run, seat_above
+from observer.base.seats import SeatSummary, is_shared_server, nearest_run, own_pids
 
 Call = namedtuple(
     "Call",
@@ -65,10 +66,16 @@ def answer(call: Call, text: str, as_json: bool) -> str:
 def caller_of(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
     """The seat that is certainly the caller's: by its process, or where that cannot tell, by its session id."""
     run = nearest_run(lineage)
-    if not is_shared_server(run) and ((seat := seat_above(lineage, seats)) or run):
-        return seat
-    same = [seat for seat in seats if call.session and seat.session == call.session and seat.project == call.project]
-    return same[0] if len(same) == 1 else None
+    has_own_process = not is_shared_server(run)
+    seen = Sighting(
+        program_above(lineage),
+        call.project,
+        pids=own_pids(lineage) if has_own_process else (),
+        sessions=() if run and has_own_process else (call.session,),
+    )
+    name, ground = identify(seen, seats)
+    seat = next((seat for seat in seats if seat.name == name), None)
+    return seat if seat and (ground == SAME_RUN or (ground == SESSION and seat.project == call.project)) else None
 
 
 def program_above(lineage: list[Process]) -> str | None:

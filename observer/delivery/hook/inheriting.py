@@ -1,29 +1,30 @@
-"""Finds whose agent a process is, when no daemon has seen it start. Standard library only."""
+"""Finds whose agent a process is, when no daemon has seen it start."""
 
 import os
+from functools import partial
 
+from observer.agents.identity import Sighting, identify
 from observer.base.lineage import Process, process, program_run_by
 from observer.base.seats import SeatSummary, is_shared_server, nearest_run
 from observer.base.tmux import Tmux, TmuxError
-from observer.delivery.hook.call import Call
+from observer.delivery.hook.call import Call, program_above
+from observer.store.agents import true_name
 
 TMUX_TIMEOUT = 2
 
 
-def inherited(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
-    """The seat that the caller takes over: its pane's stopped agent, else the only one of its session."""
+def inherited(home: str, call: Call, lineage: list[Process], seats: list[SeatSummary]) -> SeatSummary | None:
+    """The seat that the caller takes over, as the daemon would decide it."""
     run = nearest_run(lineage)
     if not run or is_shared_server(run) or nearest_run(lineage[lineage.index(run[-1]) + 1 :]):
         return None
-    stopped = [seat for seat in seats if seat.project == call.project and not _is_running(seat, run)]
-    for socket in {seat.socket for seat in stopped}:
+    taken = {seat.name for seat in seats if _is_running(seat, run)}
+    for socket in {seat.socket for seat in seats if seat.project == call.project and seat.name not in taken}:
         if place := _pane_above(socket, lineage):
-            server, pane, session = place
-            if name := os.environ.get("TMBRIDGE_AGENT"):
-                return next((seat for seat in stopped if seat.name == name), None)
-            here = [seat for seat in stopped if (seat.socket, seat.server, seat.pane) == (socket, server, pane)]
-            here = here or [seat for seat in stopped if seat.tmux_session == session]
-            return here[0] if len(here) == 1 else None
+            given = os.environ.get("TMBRIDGE_AGENT")
+            seen = Sighting(program_above(lineage), call.project, (), None, (call.session,), given, socket, *place)
+            name, _ = identify(seen, seats, taken, partial(true_name, home))
+            return next((seat for seat in seats if (seat.name, seat.project) == (name, call.project)), None)
     return None
 
 
@@ -37,10 +38,13 @@ def _is_running(seat: SeatSummary, callers_run: list[Process]) -> bool:
 
 
 def _pane_above(socket: str, lineage: list[Process]) -> list[str] | None:
-    listing = "#{pane_pid} #{pid}-#{start_time} #{pane_id} #{session_name}"
+    listing = "#{pane_pid} #{pid}-#{start_time} #{pane_id} #{window_index} #{pane_index} #{session_name}"
     try:
         rows = Tmux(socket, timeout=TMUX_TIMEOUT).run("list-panes", "-a", "-F", listing)
     except TmuxError:
         return None
     pids = {str(each.pid) for each in lineage}
-    return next((row.split(" ", 3)[1:] for row in rows.splitlines() if row.partition(" ")[0] in pids), None)
+    for pid, server, pane, window, index, session in (row.split(" ", 5) for row in rows.splitlines()):
+        if pid in pids:
+            return [server, pane, session, window, index]
+    return None

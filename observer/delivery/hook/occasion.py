@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from observer.agents.lifecycle import LAG, unanswered_loss
 from observer.delivery.hook.call import Call
 from observer.handshake.situation import current_reason, is_previous_work
 from observer.state.fold import SESSION_ENDS, note_episode
 from observer.state.records import AgentState, Capsule, Delivery, Occasion
 from triggers.episodes import Episode
-
-LAG = 5  # seconds by which the screen may show a clear or a compaction after the hook has told of it
 
 
 @dataclass(frozen=True)
@@ -105,11 +104,8 @@ def _answered_until(last: Delivery | None) -> float:
 
 def _has_lost_context(state: AgentState, arrival: Arrival) -> bool:
     last = state.delivered
-    if not last or last.pid != arrival.pid:
-        return True
-    if last.route == "hook" and last.session != arrival.call.session:
-        return True
-    return last.at < max(state.compacted_at, state.cleared_at - LAG)
+    other_session = last and last.route == "hook" and last.session != arrival.call.session
+    return bool(other_session or unanswered_loss(state, arrival.pid, arrival.started))
 
 
 def _was_compacted(state: AgentState, arrival: Arrival) -> bool:

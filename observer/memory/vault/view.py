@@ -6,8 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from observer.base.caller import Caller
-from observer.base.notes import LONGEST_TEXT, drop_note, named
+from observer.base.notes import LONGEST_TEXT, Caller, drop_note, named
 from observer.base.project import project_of, repository_of
 from observer.config.schema import Config
 from observer.memory.namespaces import Scope, chosen_namespace, may_write

@@ -6,8 +6,9 @@ import msgspec
 import pytest
 
 from observer.config.schema import Config
-from observer.daemon.agents.fleet import Fleet
-from observer.daemon.agents.occupancy import Holder, Verdict, is_same_run, judge
+from observer.daemon.fleet import Fleet
+from observer.daemon.occupancy import Holder, Verdict, judge
+from observer.daemon.seating import Seating
 from observer.sources.processes import AgentProcess, Occupant
 from observer.sources.tmux.panes import Pane
 from observer.sources.tmux.poller import Poll, Sample
@@ -82,26 +83,6 @@ def test_the_verdict_on_a_panes_holder(case):
 
 
 @pytest.mark.parametrize(
-    ("changes", "same"),
-    [
-        ({"session": "two", "tmux_session": "renamed", "project": "/other", "started": 101.0}, True),
-        ({"started": 103.0}, False),
-        ({"pid": 12}, False),
-        ({"socket": "u"}, False),
-        ({"server": "r"}, False),
-        ({"pane": "%2"}, False),
-    ],
-)
-def test_a_run_is_known_by_its_process_and_pane(changes, same):
-    assert is_same_run(SEAT, seat(**changes)) is same
-
-
-def test_a_run_without_a_process_is_known_by_its_program_and_project():
-    assert is_same_run(seat(pid=0), seat(pid=0))
-    assert not is_same_run(seat(pid=0), seat(pid=0, project="/other"))
-
-
-@pytest.mark.parametrize(
     ("flags", "kept"),
     [
         (("--model", "opus"), True),
@@ -114,6 +95,6 @@ def test_a_launch_command_with_a_secret_is_not_stored(tmp_path, flags, kept):
     home, command = str(tmp_path / "state"), ("claude", *flags)
     fleet = Fleet(Writer(home, Config()), lambda work, then: None)
     seen = replace(sample(agent=replace(PROCESS, command=command)), folder=str(tmp_path))
-    fleet.take("t", Poll("1-1", frozenset({"%1"}), [seen]), 200.0)
+    Seating(fleet, "t").take(Poll("1-1", frozenset({"%1"}), [seen]), 200.0)
     fleet.writer.store("work").save(200.0)
     assert (flags[-1].split("=")[-1] in str(load_agent(home, "work").state.seat)) == kept

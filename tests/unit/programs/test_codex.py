@@ -10,9 +10,9 @@ import pytest
 from samples import FIXTURES
 
 from observer.config.schema import Config
-from observer.daemon.agents.transcript_follower import TranscriptFollower
+from observer.daemon.transcript_follower import TranscriptFollower
 from observer.extraction import observations as seen
-from observer.pipeline.replay import replay
+from observer.operations.replay import replay
 from observer.programs.codex.script import calls_in
 from observer.programs.registry import readers
 from observer.programs.transcripts import read_whole

@@ -10,7 +10,7 @@ from talk import Talk
 from typer.testing import CliRunner
 
 from observer.cli.app import app
-from observer.daemon.agents.transcript_follower import TranscriptFollower
+from observer.daemon.transcript_follower import TranscriptFollower
 from observer.extraction.extract import extract
 from observer.programs.registry import readers
 from observer.sources.processes import AgentProcess
@@ -55,7 +55,7 @@ def test_an_item_that_raises_costs_only_itself(follower, monkeypatch):
             raise ValueError
         extract(draft, observation, ignored)
 
-    monkeypatch.setattr("observer.pipeline.pipeline.extract", fussy)
+    monkeypatch.setattr("observer.agents.pipeline.extract", fussy)
     append(follower, "Add a basket", "Poison", "Add a till")
     append(follower, "Add a door")
     assert heard(follower) == ["Add a basket", "Add a till", "Add a door"]
@@ -64,7 +64,7 @@ def test_an_item_that_raises_costs_only_itself(follower, monkeypatch):
 
 def test_a_batch_that_could_not_be_taken_is_read_again(follower, monkeypatch):
     follower._tries = 0  # so that only a change in the file makes it read
-    monkeypatch.setattr("observer.daemon.agents.transcript_follower.AT_REST", -1)
+    monkeypatch.setattr("observer.daemon.transcript_follower.AT_REST", -1)
     with monkeypatch.context() as broken:
         broken.setattr(follower.pipeline, "take", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):

@@ -14,7 +14,7 @@ import pytest
 from samples import FIXTURES
 
 from observer.config.schema import Config
-from observer.pipeline.replay import replay
+from observer.operations.replay import replay
 from observer.programs.registry import readers
 from observer.sources.transcripts.reader import copied
 from observer.state.records import Cursor

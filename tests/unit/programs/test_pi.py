@@ -7,7 +7,7 @@ from samples import FIXTURES, load
 
 from observer.config.schema import Config
 from observer.extraction import observations as seen
-from observer.pipeline.replay import replay
+from observer.operations.replay import replay
 from observer.programs.pi.transcript import READER
 from observer.programs.transcripts import read_whole, reader_for
 from observer.sources.processes import AgentProcess

@@ -11,7 +11,7 @@ from talk import ORDERS, sections
 from observer.base.errors import BadUsage
 from observer.config.schema import Config
 from observer.extraction.observations import UserSaid
-from observer.pipeline.replay import replay
+from observer.operations.replay import replay
 from observer.programs.registry import readers
 from observer.programs.transcripts import read_whole
 from observer.state.records import Cursor
@@ -216,7 +216,7 @@ def test_a_prompt_with_the_parent_of_an_earlier_one_takes_that_back(tmp_path):
 )  # fmt: skip
 @pytest.mark.parametrize("batch", [1, 300])
 def test_a_schedule_another_agent_or_a_hook_is_never_the_user(tmp_path, monkeypatch, rows, batch):
-    monkeypatch.setattr("observer.pipeline.replay.BATCH_ITEMS", batch)
+    monkeypatch.setattr("observer.operations.replay.BATCH_ITEMS", batch)
     before = user("Move the orders to new keys"), assistant({"type": "text", "text": "The backfill is still to do."})
     before[1]["message"]["stop_reason"] = "end_turn" if batch == 1 else None  # older versions do not say
     content = jsonl(*before, *rows, assistant({"type": "text", "text": "Nothing came in."}))

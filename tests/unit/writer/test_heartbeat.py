@@ -8,7 +8,6 @@ from observer.config.schema import Config
 from observer.daemon import housekeeping
 from observer.daemon.faults import Faults
 from observer.state.records import Row, stamp
-from observer.store.capture_log import CaptureLog
 from observer.writer.writer import Writer
 
 
@@ -20,9 +19,7 @@ def test_a_watched_agent_gets_a_sparse_heartbeat_and_a_stopped_one_is_let_go(tmp
         writer.store(name).saved.clear()
     watched = writer.store("watched")
     chores = housekeeping.Housekeeping(
-        SimpleNamespace(
-            writer=writer, faults=Faults(), all=lambda: [SimpleNamespace(store=watched, log=CaptureLog(watched.folder))]
-        )
+        SimpleNamespace(writer=writer, faults=Faults(), agents={"watched": SimpleNamespace(pane=None)})
     )
     for minute in range(0, 25 * 60 + 10, 10):
         chores.tick(now + minute * 60)

@@ -1,4 +1,4 @@
-"""The handshake is written at once, and the files that repeat it are written lazily."""
+"""The handshake is written at once, and the files that repeat it when they are asked for."""
 
 import time
 from pathlib import Path
@@ -7,10 +7,14 @@ import pytest
 from talk import Talk
 
 from observer.base.paths import HANDSHAKE, WARM_START, project_folder
-from observer.state.records import Data, Fact, Row, stamp
+from observer.state.records import Data, Fact, Row, Seat, stamp
+from observer.state.rows import episode_row
 from observer.store.capture_log import SCREEN, CaptureLog
 from observer.writer import agent_store
+from triggers.episodes import Change, Episode
 from triggers.view import Screen
+
+END = Change(Episode("exit", time.time(), "process-gone"), opened=True)
 
 
 def work(store, number, source="screen"):
@@ -28,7 +32,10 @@ def file(store, name):
 @pytest.fixture
 def store(tmp_path):
     store = agent_store.AgentStore(str(tmp_path), "a")
+    seat = Seat("claude", "/p", "run")
+    store.journal.record(Row(timestamp=stamp(time.time()), event="Watching.", data=Data(seat=seat)))
     work(store, 1)
+    store.save(time.time())
     work(store, 2)
     return store
 
@@ -44,24 +51,13 @@ def test_ordinary_work_rewrites_only_the_handshake_and_a_delivery_is_current(sto
     "occasion",
     [
         lambda store: store.save(time.time()),
-        lambda store: store.checkpoint(),
-        lambda store: work(store, 2, source="note"),
-        lambda store: (store.warn("git", "git failed"), store.flush(time.time())),
+        lambda store: (store.journal.record(episode_row(END)), store.flush(time.time())),
     ],
-    ids=["request", "stop", "note", "warning"],
+    ids=["request", "stop"],
 )
-def test_anything_else_brings_the_warm_start_up_to_date(store, occasion):
+def test_a_request_or_a_stop_brings_the_warm_start_up_to_date(store, occasion):
     occasion(store)
     assert "task number 2" in file(store, WARM_START).read_text()
-
-
-def test_the_warm_start_catches_up_by_itself(store, monkeypatch):
-    later = time.monotonic() + agent_store.SECONDARY_LAG
-    monkeypatch.setattr(time, "monotonic", lambda: later)
-    assert store.has_work
-    store.flush(time.time())
-    assert "task number 2" in file(store, WARM_START).read_text()
-    assert not store.has_work
 
 
 def test_a_spinner_is_saved_once_it_rests_and_a_new_line_at_once(tmp_path):

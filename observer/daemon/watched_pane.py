@@ -1,4 +1,4 @@
-"""Follows one agent in one pane."""
+"""An agent's pane: it feeds screens to the pipeline and the capture log, and records where in tmux it lies."""
 
 from __future__ import annotations
 
@@ -7,15 +7,9 @@ from dataclasses import replace
 
 import msgspec
 
-from observer.base.encoding import on_disk
-from observer.base.project import project_of
-from observer.daemon.agents.environment import EnvironmentMonitor
-from observer.daemon.agents.transcript_follower import TranscriptFollower
-from observer.daemon.agents.working_folder import working_folder
-from observer.daemon.background import RunInBackground
-from observer.pipeline.pipeline import Pipeline
-from observer.programs.registry import readers
-from observer.sources.dotenv import DotenvFiles
+from observer.agents.pipeline import Pipeline
+from observer.redaction.masking import redact
+from observer.sources.tmux.panes import Pane
 from observer.sources.tmux.poller import Sample
 from observer.state.forgetting import without_purged
 from observer.state.records import Seat
@@ -27,35 +21,31 @@ from triggers.view import Screen
 
 BLIND_AT_START = 20  # seconds for which a program may show something unknown before it counts as unrecognised
 BLIND_LATER = 600  # once it has been recognised: pickers and viewers hide the input box
+AT_REST = 2.0  # seconds for which a layout must last, so that a drag is one row
 
 
-class Watcher:
-    """One watched pane: it feeds screens to the pipeline and the capture log, and warns when it cannot read them."""
+def positioned(seat: Seat, pane: Pane) -> Seat:
+    return msgspec.structs.replace(
+        seat,
+        tmux_session=redact(pane.session),
+        window=pane.window_index,
+        pane_index=pane.pane_index,
+        window_name=redact(pane.window_name) if pane.named else "",
+        layout=pane.layout,
+    )
 
-    def __init__(
-        self,
-        store: AgentStore,
-        pipeline: Pipeline,
-        sample: Sample,
-        now: float,
-        in_background: RunInBackground,
-        placeholder: bool,
-    ) -> None:
+
+class WatchedPane:
+    """One pane's latest sample and its capture log. It warns when the screen cannot be read."""
+
+    def __init__(self, store: AgentStore, pipeline: Pipeline, sample: Sample, now: float, is_empty: bool) -> None:
         self.store, self.pipeline, self.sample = store, pipeline, sample
-        self._in_background = in_background
-        self.follower: TranscriptFollower | None = None
-        self.follow_folder(now)
-        process, reader = sample.occupant.agent, readers().get(self.seat.program)
-        if reader and process:
-            process = replace(process, folder=on_disk(self.seat.folder) or process.folder)
-            self.follower = TranscriptFollower(reader, process, store, pipeline, in_background)
-        self.environment_monitor = EnvironmentMonitor(self.seat, store, pipeline, in_background)
         self.log = CaptureLog(store.folder)
-        self.placeholder = placeholder  # only a target keeps it watched: no agent has shown itself here
+        self.is_empty = is_empty  # no program has shown itself here
         self._blind_since: float | None = now
         self._ever_recognised = False
         self._row_held = False
-        self.saved_copy_given_at = 0.0
+        self._resized: tuple[str, float] | None = None  # to which layout, and when
 
     @property
     def seat(self) -> Seat:
@@ -68,9 +58,10 @@ class Watcher:
         """It has something to do even in a poll that brings no new screen."""
         return (
             self._row_held
+            or self._resized is not None
             or "capture" in self.store.warnings
             or self.pipeline.needs_tick
-            or (self._blind_since is not None and "screen" not in self.store.warnings and not self.placeholder)
+            or (self._blind_since is not None and "screen" not in self.store.warnings and not self.is_empty)
         )
 
     @property
@@ -80,7 +71,7 @@ class Watcher:
     @property
     def doing(self) -> str:
         view = self.pipeline.look.view if self.pipeline.look else None
-        if self.placeholder:
+        if self.is_empty:
             return "empty"
         if not (view and view.recognised):
             return "unknown"
@@ -88,37 +79,30 @@ class Watcher:
             return "waiting"
         return "busy" if view.busy else "idle"
 
-    def hook_gave_up(self, now: float) -> None:
-        """Its hook stopped waiting for us, and so has printed the saved warm start."""
-        self.saved_copy_given_at = now
-
     def reopen_log(self) -> None:
         self.log = CaptureLog(self.store.folder)
 
-    def corrected(self) -> None:
-        """Drops what a rename or a purge has made out of date."""
-        self.reopen_log()
-        self.pipeline.forget_conversation()
-
     def take_sample(self, sample: Sample, now: float) -> None:
-        """Reads a poll's sample. A placeholder becomes an agent once a program shows itself."""
+        self._follow_position(sample.pane, now)
         self.see(sample, now)
-        self.follow_folder(now)
         look = self.pipeline.look
-        if self.placeholder and look and look.view.recognised and not (look.view.ended or self.is_idle_shell):
-            self.placeholder = False
+        if self.is_empty and look and look.view.recognised and not (look.view.ended or self.is_idle_shell):
+            self.is_empty = False
             self.pipeline.resume(now)
 
-    def follow_folder(self, now: float) -> None:
-        """Moves the seat to where the agent works, if that has changed."""
-        folder = working_folder(self.sample)
-        if not folder or folder == self.seat.folder:
+    def _follow_position(self, pane: Pane, now: float) -> None:
+        """`restore` needs the last one."""
+        seat, moved = self.seat, positioned(self.seat, pane)
+        (layout, since), self._resized = self._resized or ("", now), None
+        if moved == seat:
             return
-        DotenvFiles(on_disk(folder)).learn()
-        self.pipeline.move(msgspec.structs.replace(self.seat, folder=folder, project=project_of(folder)), now)
-        self.environment_monitor = EnvironmentMonitor(self.seat, self.store, self.pipeline, self._in_background)
-        if self.follower:
-            self.follower.moved_to(on_disk(folder))
+        if msgspec.structs.replace(moved, layout=seat.layout) == seat:
+            since = since if layout == pane.layout else now
+            if 0 <= now - since < AT_REST:
+                self._resized = pane.layout, since
+                return
+        event = f"Its pane is now {moved.tmux_session}:{moved.window}.{moved.pane_index}, {pane.width}x{pane.height}."
+        self.pipeline.reseat(moved, now, event)
 
     def mark(self, text: str, now: float) -> None:
         with suppress(OSError):  # the next screen reports it
@@ -154,31 +138,20 @@ class Watcher:
         return replace(sample, screen=replace(screen, rows=rows.split("\n"), scrolled=scrolled.splitlines()))
 
     def tick(self, now: float) -> None:
-        if not self.needs_tick:
-            return
+        """A poll that has brought no new screen."""
+        self._follow_position(self.sample.pane, now)
         if (screen := self.sample.screen) and (self._row_held or "capture" in self.store.warnings):
             self.see(replace(self.sample, screen=replace(screen, scrolled=[]), lost_lines=False), now)
         else:
             self.pipeline.tick(now)
             self._check_health(now)
 
-    def advance_background_work(self) -> None:
-        if self.follower:
-            self.follower.advance()
-        if not self.placeholder:
-            self.environment_monitor.advance()
-
-    def leave(self, now: float, rule: str, last: Sample | None = None) -> None:
+    def end(self, now: float, rule: str, last: Sample | None) -> None:
         last = last and self._without_purged(last)
-        if not self.placeholder:
+        if not self.is_empty:
             self.pipeline.leave(now, rule, last.screen if last else None)
             if last and rule != "unwatched":
                 self._capture_last(last, now)
-        self.finish_log(now)
-        if self.follower:
-            self.follower.close()
-        for cause in ("screen", "hung"):
-            self.store.warn(cause, None)
 
     def _capture_last(self, last: Sample, now: float) -> None:
         """A respawned pane, or the main screen that a full-screen program uncovers, is not the agent's output."""

@@ -1,16 +1,14 @@
 """Who runs this command: which agent it runs under, and whether a person gave it."""
 
 import os
-from collections import namedtuple
 
+from observer.agents.identity import SAME_RUN, Sighting, identify
 from observer.base.catalogue import process_patterns
 from observer.base.errors import Refused
 from observer.base.lineage import Process, ancestors, program_run_by
+from observer.base.notes import Caller
 from observer.base.project import project_of
-from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats, seat_above
-
-# `name` is None where it is not certain. `project` is that of a watched session, and `pid` of the agent program above.
-Caller = namedtuple("Caller", "name project pid is_person")
+from observer.base.seats import SeatSummary, is_shared_server, nearest_run, own_pids, read_seats
 
 
 def who_calls(home: str) -> Caller:
@@ -22,7 +20,9 @@ def who_calls(home: str) -> Caller:
         if len(here) == 1:
             return Caller(here[0].name, here[0].project, here[0].pid, False)
         return Caller(None, "", run[0].pid, False)
-    if seat := seat_above(lineage, seats):
+    name, ground = identify(Sighting("", "", own_pids(lineage)), seats)
+    if ground == SAME_RUN:
+        seat = next(seat for seat in seats if seat.name == name)
         return Caller(seat.name, seat.project, seat.pid, False)
     return Caller(os.environ.get("TMBRIDGE_AGENT") or None, "", run[0].pid if run else 0, os.isatty(0) and not run)
 

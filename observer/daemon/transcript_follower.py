@@ -10,9 +10,9 @@ from functools import partial
 
 import msgspec
 
+from observer.agents.pipeline import Pipeline
 from observer.daemon.background import RunInBackground
 from observer.daemon.faults import describe, log
-from observer.pipeline.pipeline import Pipeline
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import OWN_START, Evidence, bind
 from observer.sources.transcripts.reader import (
@@ -66,7 +66,7 @@ class TranscriptFollower:
         self.bound: Candidate | None = None
         self.why_not = "not looked for yet"
         self.announced: Candidate | None = None
-        self.alone = True
+        self.alone = True  # the only agent of its program in its project
         self.busy = False
         self._cursor = pipeline.journal.state.transcripts.get(pipeline.journal.capsule.project)
         seat = pipeline.journal.state.seat
@@ -80,10 +80,6 @@ class TranscriptFollower:
         self._tries, self._occasion = BIND_TRIES, (0, 0)
         self._occasion_at = time.monotonic()
         self._closing = self._again = False
-
-    def set_alone(self, alone: bool) -> None:
-        """Says whether this is the only agent of its program in its project."""
-        self.alone = alone
 
     def announce(self, candidate: Candidate) -> None:
         self.announced, self._tries = candidate, BIND_TRIES
@@ -103,6 +99,11 @@ class TranscriptFollower:
         except (Unreadable, OSError):
             return None
         return named.session if named and named.session not in self.process.command else None
+
+    def follow_screen(self) -> None:
+        """A new prompt or a clear on the screen may tell which transcript is this agent's."""
+        if (self.pipeline.prompts_shown, self.pipeline.clears) != self._occasion:
+            self.advance()
 
     def advance(self) -> None:
         occasion = self.pipeline.prompts_shown, self.pipeline.clears

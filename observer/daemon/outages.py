@@ -1,12 +1,9 @@
-"""Tells an agent that went down with its tmux server from one that ended alone.
-
-A shutdown ends processes a moment before the server, and may end the daemon in between. So every end but a quit is
-recorded as an outage at once, and that is taken back when the server is seen to outlive it.
-"""
+"""Tells an agent that went down with its tmux server from one that ended alone. `agents/lifecycle.py` says why."""
 
 from __future__ import annotations
 
-from observer.state.records import AgentState, Data, Row, stamp
+from observer.agents.lifecycle import Event, row_for
+from observer.state.records import AgentState
 from observer.store.agents import true_name
 from observer.writer.writer import Writer
 from triggers.detector import QUIT_RULE
@@ -23,17 +20,16 @@ class Outages:
         self._doubtful: dict[str, tuple[str, float]] = {}  # by name: the socket, and when to look at its server
 
     def remember(self, state: AgentState) -> None:
-        end = state.episodes.get("exit")
+        end = state.end
         if state.went_down and state.seat and end:
             grace = AFTER_CLOSE if end.rule == "pane-gone" else AFTER_KILL
             self._doubtful[state.name] = state.seat.socket, end.at + grace
 
     def ended(self, name: str, now: float) -> None:
         journal = self._writer.store(name).journal
-        end = journal.state.episodes.get("exit")
-        if end and end.rule != QUIT_RULE:
-            event = "It counts for `restore`, unless its tmux server runs on."
-            journal.record(Row(timestamp=stamp(now), event=event, data=Data(went_down=True)))
+        end = journal.state.end
+        if end and end.rule != QUIT_RULE and (row := row_for(Event.GOES_DOWN, journal.state, now)):
+            journal.record(row)
             self.remember(journal.state)
 
     def settle(self, socket: str, server: str | None, now: float) -> None:
@@ -45,6 +41,5 @@ class Outages:
                 continue
             journal = self._writer.store(true_name(self._writer.home, name)).journal
             state = journal.state
-            if state.went_down and state.seat and state.seat.server == server:
-                event = "Its tmux server ran on, so `restore` leaves it."
-                journal.record(Row(timestamp=stamp(now), event=event, data=Data(went_down=False)))
+            if state.seat and state.seat.server == server and (row := row_for(Event.IS_OUTLIVED, state, now)):
+                journal.record(row)

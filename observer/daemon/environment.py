@@ -6,11 +6,11 @@ import time
 from concurrent.futures import Future
 from functools import partial
 
+from observer.agents.pipeline import Pipeline
 from observer.daemon.background import RunInBackground
 from observer.extraction import second_reader
 from observer.extraction.commits import commits_undone, record_commit
 from observer.extraction.surroundings import conditions_seen, worktree_seen
-from observer.pipeline.pipeline import Pipeline
 from observer.sources import git
 from observer.sources.commands import Outcome, run_configured
 from observer.sources.conditions import abnormal_vitals, probe_fault
@@ -18,7 +18,6 @@ from observer.state.records import Seat
 from observer.state.tags import COMMITTED, UNCOMMITTED, FileState
 from observer.writer.agent_store import AgentStore
 
-GLANCE_EVERY = 5  # polls between looks at the repository's modification time
 VITALS_EVERY = 30.0
 
 
@@ -29,16 +28,14 @@ class EnvironmentMonitor:
         self._seat, self._store, self._pipeline, self._in_background = seat, store, pipeline, in_background
         self.running: set[str] = set()
         self._git_seen: tuple[object, ...] = ()
-        self._seq = self._polls = 0
+        self._seq = 0
         self._due: dict[str, float] = {}
         self._triggers = pipeline.triggers
 
     def advance(self) -> None:
-        self._polls += 1
-        glance = self._polls % GLANCE_EVERY == 1
-        if not self._seat.remote and (glance or self._seq != self._store.journal.state.seq):
+        if not self._seat.remote and self._seq != self._store.journal.state.seq:
             self._look_at_git()
-        if glance or self._pipeline.config.probes:
+        if self._pipeline.config.probes or time.monotonic() >= self._due.get("vitals", 0):
             self._check_conditions()
         if self._triggers != self._pipeline.triggers:
             self._triggers = self._pipeline.triggers
@@ -46,9 +43,11 @@ class EnvironmentMonitor:
 
     def _look_at_git(self) -> None:
         capsule, project = self._store.journal.state.capsule(self._seat.project), self._seat.project
-        if "git" in self.running or not capsule.facts:
+        if "git" in self.running:
             return
         self._seq, files = self._store.journal.state.seq, capsule.of("file")
+        if not capsule.facts:
+            return
         fingerprint = git.fingerprint(project)
         seen = (
             fingerprint,

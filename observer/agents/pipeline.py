@@ -11,6 +11,7 @@ from itertools import groupby
 
 import msgspec
 
+from observer.agents.moving import move_rows
 from observer.base.marker import MARKER
 from observer.base.paths import digest
 from observer.config.schema import Config
@@ -18,7 +19,6 @@ from observer.extraction.classifier import Classifier
 from observer.extraction.draft import Draft
 from observer.extraction.extract import by_turn, extract
 from observer.extraction.observations import AgentSaid, Observation, ScreenShowed, TodoList, ToolResult, UserSaid
-from observer.pipeline.moving import move_rows
 from observer.redaction.masking import redact
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import OWN_START, prompt_key
@@ -28,12 +28,12 @@ from observer.state.fold import SESSION_ENDS
 from observer.state.forgetting import is_forgotten
 from observer.state.records import Data, Row, Seat, Source, stamp
 from observer.state.rows import episode_row, facts_row
-from observer.writer.journal import Journal
+from observer.store.journal import Journal
 from triggers.detector import QUIT_RULE, Detector, Look, Position
 from triggers.episodes import ERRORS, TRANSCRIPT_RULE, Change
 from triggers.profile import TRIGGERS, Kind, Profile
 from triggers.signals import is_dismissed, signal_in
-from triggers.view import Region, Screen
+from triggers.view import Region, Screen, only_ticked
 
 NEAR_TURN_LIMIT = 0.9
 TURN_LIMIT_RULE = "turn-limit"
@@ -105,9 +105,9 @@ class Pipeline:
         if running:
             self._record(self.detector.started(now))
 
-    def reseat(self, seat: Seat, now: float) -> None:
-        """The system reckons a process's start from the clock, so it moves when that is set."""
-        self.journal.record(Row(timestamp=stamp(now), event="The clock was set.", data=Data(seat=seat)))
+    def reseat(self, seat: Seat, now: float, event: str) -> None:
+        """Records news of the same run's seat."""
+        self.journal.record(Row(timestamp=stamp(now), event=event, data=Data(seat=seat)))
 
     def move(self, seat: Seat, now: float) -> None:
         """The same run of the program works in another folder."""
@@ -118,8 +118,13 @@ class Pipeline:
         """A program has shown itself in a pane that had none."""
         if self.detector.has_exited:
             self._record(self.detector.started(now))
+        elif self.journal.state.dismissed:
+            self.journal.record(Row(timestamp=stamp(now), event_code="BOOT", event="A program has shown itself."))
 
     def see(self, screen: Screen, now: float, last: bool = False) -> Look:
+        if self.look and not last and self._only_ticked(screen):
+            self.screen, self.look = screen, Look(self.look.view)
+            return self.look
         before = self.journal.state.seq
         self.screen, self.look = screen, (look := self.detector.look(screen, now, last))
         # A clear comes before the words that follow it on the screen; any other episode after those above it.
@@ -133,6 +138,13 @@ class Pipeline:
         self._record(look.changes[early:])
         self._settle(now, before)
         return look
+
+    def _only_ticked(self, screen: Screen) -> bool:
+        """Whether a busy agent's screen is the last one but for its spinner and clock, with nothing waiting on it."""
+        look, before = self.look, self.screen
+        if not (look and before and look.view.busy) or look.held or self.needs_tick or self.detector.tracker.open:
+            return False
+        return only_ticked(before, screen, len(look.view.body))
 
     def tick(self, now: float) -> None:
         """A poll in which the screen did not change."""
@@ -276,7 +288,11 @@ class Pipeline:
                 self.prompts_shown += 1
             if isinstance(observation, UserSaid | AgentSaid):
                 self._last_words = observation if isinstance(observation, AgentSaid) else None
-        todos = todo_list(look.view.todo, actions, now) if look.view.todo and not look.held else None
+        todos = (
+            todo_list(look.view.todo, actions, now)
+            if look.view.todo and self._extracts_screen and not look.held
+            else None
+        )
         if todos and not (self._todos and self._todos.items == todos.items):
             self._todos = todos
             found.append(todos)

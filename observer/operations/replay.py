@@ -11,20 +11,20 @@ from pathlib import Path
 
 import msgspec
 
+from observer.agents.pipeline import Pipeline
 from observer.config.cues import Cues
 from observer.config.profiles import all_profiles, profile_named
 from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
 from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake
-from observer.pipeline.pipeline import Pipeline
 from observer.programs.transcripts import read_whole, reader_for
 from observer.sources.recordings.cast import Cast
 from observer.sources.recordings.playback import screens
 from observer.sources.transcripts.dating import redated
 from observer.sources.transcripts.reader import BATCH_ITEMS, Began, Happened, Item, Reader
 from observer.state.records import AgentState, Seat
-from observer.writer.journal import Journal
+from observer.store.journal import Journal
 from triggers.episodes import Episode
 from triggers.view import recognise
 

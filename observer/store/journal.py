@@ -10,7 +10,7 @@ from observer.state.blanking import without_purged_texts
 from observer.state.fold import SESSION_ENDS, fold
 from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items
-from observer.writer.storable import storable_record
+from observer.store.storable import storable_record
 from triggers.detector import Position
 
 SKEW = 2

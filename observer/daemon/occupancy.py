@@ -1,15 +1,16 @@
-"""Decides whether the agent that holds a pane still sits in it. Pure: the fleet acts on the verdict."""
+"""Decides whether the agent that holds a pane still sits in it, and what may follow it there. Pure."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
+from observer.base.seats import SeatSummary
 from observer.sources.tmux.poller import Sample
 from observer.state.records import Seat
 from triggers.profile import Profile
-
-START_JITTER = 2  # seconds by which two readings of one process's start may differ
+from triggers.view import read_view, recognise
 
 
 class Verdict(Enum):
@@ -67,9 +68,21 @@ def _is_superseded(holder: Holder, sample: Sample, moved_to: str | None, profile
     return holder.yields_to_another_profile and profile not in (None, holder.profile)
 
 
-def is_same_run(last: Seat, seat: Seat) -> bool:
-    """Whether two seats are one run of a program, as after a restart of the daemon alone."""
-    same_process = last.pid == seat.pid and abs(last.started - seat.started) < START_JITTER
-    same_pane = (last.socket, last.server, last.pane) == (seat.socket, seat.server, seat.pane)
-    same_work = (last.program, last.project) == (seat.program, seat.project)
-    return same_process and same_pane and (bool(seat.pid) or same_work)
+def may_succeed(last: SeatSummary | None, sample: Sample, profile: Profile, profiles: Iterable[Profile]) -> bool:
+    """Whether what runs in a targeted pane may take an ended agent's name, and so its handshake.
+
+    A build or a server's log reads like an unknown agent's prose, so after a known agent it takes an input box.
+    """
+    if sample.occupant.agent or not last or not (last.pid or (last.remote and last.program != "generic")):
+        return True
+    if not sample.screen or sample.occupant.bare_shell:
+        return False
+    view = read_view(profile, sample.screen)
+    if view.ended:
+        return False
+    if sample.occupant.remote:
+        return view.input is not None or (view.recognised and profile.name != "generic")
+    # A known program that ran here would be found by its process: this is the screen that it left behind.
+    same_pane = (last.server, last.pane) == (sample.pane.server, sample.pane.id)
+    left_behind = same_pane and (recognise(profiles, sample.screen) or profile).process
+    return view.input is not None and not left_behind

@@ -1,0 +1,1 @@
+"""One agent: who it is, the phases of its life, its settings, and the pipeline that turns what it does into rows."""

@@ -1,0 +1,138 @@
+"""One agent that the daemon follows now: its store, its process, and its pane if it has one."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+
+import msgspec
+
+from observer.agents.pipeline import Pipeline
+from observer.base.encoding import on_disk, storable
+from observer.base.project import project_of
+from observer.config.schema import AgentSettings
+from observer.daemon.background import RunInBackground
+from observer.daemon.environment import EnvironmentMonitor
+from observer.daemon.transcript_follower import TranscriptFollower
+from observer.daemon.watched_pane import WatchedPane
+from observer.programs.registry import programs, readers
+from observer.sources.dotenv import DotenvFiles
+from observer.sources.processes import AgentProcess, current_folder
+from observer.sources.tmux.poller import Sample
+from observer.state.records import AgentState, Seat
+from observer.writer.agent_store import AgentStore
+
+OF_ONE_RUN = ("screen", "hung", "delivery")  # warnings that end with it
+
+
+class Agent:
+    """One run of an agent, from the moment that it is found until it ends or is no longer watched."""
+
+    def __init__(
+        self,
+        store: AgentStore,
+        pipeline: Pipeline,
+        process: AgentProcess | None,
+        pane: WatchedPane | None,
+        in_background: RunInBackground,
+    ) -> None:
+        self.store, self.pipeline, self.process, self.pane = store, pipeline, process, pane
+        self._in_background = in_background
+        self.follower: TranscriptFollower | None = None
+        self._environment = EnvironmentMonitor(self.seat, store, pipeline, in_background)
+        self._reported_folder: str | None = None
+        self.saved_copy_given_at = 0.0  # when its hook last stopped waiting for us, and answered from the disk
+        if process and (reader := readers().get(self.seat.program)):
+            process = replace(process, folder=on_disk(self.seat.folder) or process.folder)
+            self.follower = TranscriptFollower(reader, process, store, pipeline, in_background)
+
+    @property
+    def name(self) -> str:
+        return self.store.name
+
+    @property
+    def state(self) -> AgentState:
+        return self.store.journal.state
+
+    @property
+    def seat(self) -> Seat:
+        assert self.state.seat is not None
+        return self.state.seat
+
+    @property
+    def settings(self) -> AgentSettings:
+        return self.pipeline.config.agent(self.name)
+
+    @property
+    def is_expected(self) -> bool:
+        """Only a target keeps its pane watched: no program has shown itself there."""
+        return bool(self.pane and self.pane.is_empty)
+
+    @property
+    def doing(self) -> str:
+        return self.pane.doing if self.pane else "unknown"
+
+    def take_sample(self, sample: Sample, now: float) -> None:
+        assert self.pane
+        self.process = sample.occupant.agent
+        self.pane.take_sample(sample, now)
+        self.follow_folder(now)
+        if self.follower:
+            self.follower.follow_screen()
+
+    def tick(self) -> None:
+        """Starts the reading that is due. It needs no poll, so it goes on while tmux does not answer."""
+        if self.follower:
+            self.follower.advance()
+        if not self.is_expected:
+            self._environment.advance()
+
+    def follow_folder(self, now: float) -> None:
+        """Moves the seat to where the agent works, if that has changed."""
+        screen = self.pane.sample.screen if self.pane else None
+        reported = self.process and reported_folder(self.process, screen.rows if screen else [])
+        if reported == self._reported_folder or not (folder := resolved_folder(reported or None)):
+            return
+        self._reported_folder = reported or None
+        if folder != self.seat.folder:
+            DotenvFiles(on_disk(folder)).learn()
+            self.pipeline.move(msgspec.structs.replace(self.seat, folder=folder, project=project_of(folder)), now)
+            self._environment = EnvironmentMonitor(self.seat, self.store, self.pipeline, self._in_background)
+            if self.follower:
+                self.follower.moved_to(on_disk(folder))
+
+    def corrected(self) -> None:
+        """Drops what a rename or a purge has made out of date."""
+        if self.pane:
+            self.pane.reopen_log()
+        self.pipeline.forget_conversation()
+
+    def end(self, now: float, rule: str, last: Sample | None = None) -> None:
+        if self.pane:
+            self.pane.end(now, rule, last)
+        else:
+            self.pipeline.leave(now, rule)
+        if self.follower:
+            self.follower.close()
+
+    def let_go(self, now: float) -> None:
+        """The last step of following it, whether it has ended or not."""
+        for cause in OF_ONE_RUN:
+            self.store.warn(cause, None)
+        if self.pane:
+            self.pane.finish_log(now)
+
+
+def reported_folder(process: AgentProcess, rows: list[str]) -> str | None:
+    """Where a process works now, which need not be where it was started. None where that cannot be told."""
+    folder, program = current_folder(process), programs().get(process.program)
+    if not (folder and program and program.working_folder):
+        return folder
+    with suppress(OSError):
+        return program.working_folder(replace(process, folder=folder), rows)
+    return None
+
+
+def resolved_folder(folder: str | None) -> str | None:
+    return storable(os.path.realpath(folder)) if folder and os.path.isdir(folder) else None

@@ -1,1 +1,0 @@
-"""The watched agents: who sits in which pane, and each one's transcript and environment."""

@@ -1,1 +1,0 @@
-"""Screens and transcripts in, ledger rows out, for both `watch` and `replay`."""
