@@ -8,7 +8,8 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from triggers.blocks import Block
-from triggers.episodes import ERRORS, Tracker
+from triggers.episodes import Tracker
+from triggers.kinds import ERRORS
 from triggers.novelty import KEY_LENGTH, REMEMBERED, Seen, squashed
 from triggers.profile import Profile
 from triggers.signals import Signal, region_of, signal_in

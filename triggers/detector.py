@@ -8,7 +8,8 @@ import msgspec
 
 from triggers.blocks import Block
 from triggers.changes import Changes
-from triggers.episodes import ERRORS, Carry, Change, Episode, Tracker
+from triggers.episodes import Carry, Change, Episode, Tracker
+from triggers.kinds import ERRORS
 from triggers.novelty import SPEECH, News, Seen, compare, squashed
 from triggers.profile import Profile
 from triggers.signals import Signal, region_of, signal_in, standing_warnings, unknown_stop

@@ -7,12 +7,10 @@ from datetime import datetime
 
 import msgspec
 
-from triggers.profile import Kind
+from triggers.kinds import EPISODE_KINDS, ERRORS, SESSION_ENDS, Kind
 from triggers.resets import reset_time
 from triggers.signals import Signal
 
-ERRORS: tuple[Kind, ...] = ("rate_limit", "api_error")
-WITH_TEXT: tuple[Kind, ...] = (*ERRORS, "waiting")
 TRANSCRIPT_RULE = "transcript"
 RESET_JITTER = 90  # seconds by which a countdown's target may wander
 
@@ -87,7 +85,7 @@ class Tracker:
             self.close("ceiling")
 
     def notice(self, signal: Signal) -> None:
-        if signal.rule.kind in ("reset", "exit"):
+        if signal.rule.kind in SESSION_ENDS:
             self.session_over(signal.rule.kind, signal.rule.id)
         elif signal.rule.kind != "compaction":
             self._raise(signal)
@@ -163,7 +161,7 @@ class Tracker:
         login: bool = False,
     ) -> None:
         if kind not in self.open:
-            text = text if kind in WITH_TEXT else ""
+            text = text if EPISODE_KINDS[kind].keeps_text else ""
             self.open[kind] = Episode(kind, self._now, rule, None, resets_at, lasting, text, login)
             self._changes.append(Change(self.open[kind], opened=True))
         self.last_seen[kind] = self._now

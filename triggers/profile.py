@@ -10,10 +10,9 @@ from typing import Literal
 import msgspec
 import yaml
 
+from triggers.kinds import Kind
 from triggers.pattern import Pattern
 
-Kind = Literal["ceiling", "compaction", "rate_limit", "api_error", "waiting", "reset", "exit"]
-TRIGGERS: tuple[Kind, ...] = ("ceiling", "compaction", "rate_limit")
 Role = Literal[
     "user",  # the user's own words
     "command",  # a slash command or shell escape that the user typed

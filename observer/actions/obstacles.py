@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from triggers.kinds import ERRORS
 from triggers.profile import Profile, Rule
 from triggers.signals import region_of, signal_in
 from triggers.view import View
@@ -28,7 +29,7 @@ def obstacle_to_fallback(profile: Profile, view: View, greyed: Sequence[str] = (
     One that merely waits for the reset has stopped too.
     """
     live = [signal for region in view.live if (signal := signal_in(profile, region))]
-    errors = [signal for signal in live if signal.rule.kind in ("rate_limit", "api_error")]
+    errors = [signal for signal in live if signal.rule.kind in ERRORS]
     menus = [signal for signal in errors if signal.region.zone == "dialog"]
     reasons = (
         (view.ended, "the agent has ended, and a bare shell has the pane"),
@@ -59,8 +60,7 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
         (view.dialog, "a menu is open"),
         ("compaction" in kinds, "a compaction is running"),
         (
-            kinds & {"rate_limit", "api_error"}
-            or any(signal and _will_resume(signal.rule, view) for signal in notices),
+            kinds.intersection(ERRORS) or any(signal and _will_resume(signal.rule, view) for signal in notices),
             "the program says that it will continue by itself",
         ),
         (view.viewer, "the program's view is scrolled back"),

@@ -24,14 +24,14 @@ from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import OWN_START, prompt_key
 from observer.sources.transcripts.dating import is_ahead, redated
 from observer.sources.transcripts.reader import Batch, Began, Happened, Item
-from observer.state.fold import SESSION_ENDS
 from observer.state.forgetting import is_forgotten
 from observer.state.records import Data, Row, Seat, Source, stamp
 from observer.state.rows import episode_row, facts_row
 from observer.store.journal import Journal
 from triggers.detector import QUIT_RULE, Detector, Look, Position
-from triggers.episodes import ERRORS, TRANSCRIPT_RULE, Change
-from triggers.profile import TRIGGERS, Kind, Profile
+from triggers.episodes import TRANSCRIPT_RULE, Change
+from triggers.kinds import ERRORS, SESSION_ENDS, TRIGGERS, Kind
+from triggers.profile import Profile
 from triggers.signals import is_dismissed, signal_in
 from triggers.view import Region, Screen, only_ticked
 

@@ -24,16 +24,13 @@ from observer.sources.tmux.clients import attach_command, switch_to
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN
 from observer.text.words import one_line
+from triggers.kinds import EPISODE_KINDS
 
 WIDE = 120  # columns from which two panels fit
 WIDE_FOR_STRIP = 150  # and the strip of the last hour, beside the task
 MARGINS = 4  # the table's padding and scroll bar
 HOUR = 3600
 SLOTS = 30
-MARKS = {
-    "waiting": ("?", "cyan"), "api_error": ("E", "red"), "rate_limit": ("L", "red"), "ceiling": ("^", "yellow"),
-    "compaction": ("C", "magenta"), "reset": ("R", "blue"), "exit": ("x", "dim"),
-}  # fmt: skip
 PANELS = ("handshake", "screen", "episodes")
 
 
@@ -166,7 +163,7 @@ def _strip(agent: AgentReport, now: float) -> Text:
         ended = seconds(episode.until) if episode.until else now
         first, last = (int((moment - now + HOUR) * SLOTS / HOUR) for moment in (began, ended))
         for slot in range(max(min(first, SLOTS - 1), 0), min(last + 1, SLOTS)):
-            slots[slot] = MARKS[episode.kind]
+            slots[slot] = EPISODE_KINDS[episode.kind].mark
     return Text.assemble(*slots)
 
 
@@ -177,7 +174,7 @@ def _timeline(agents: list[AgentReport]) -> Text:
     ]:
         began = seconds(episode.since)
         lasted = f"{seconds(episode.until) - began:.0f} s" if episode.until else "open"
-        mark, style = MARKS[episode.kind]
+        mark, style = EPISODE_KINDS[episode.kind].mark
         moment = time.strftime("%a %H:%M:%S ", time.localtime(began))
         lines.append(
             Text.assemble((moment, "dim"), (f"{mark} {episode.kind:<11}", style), f"{lasted:>7}  {printable(name)}")

@@ -64,7 +64,7 @@ def log(
 
 def _known_kinds(kind: list[str] | None) -> set[str]:
     from observer.state.records import EventCode
-    from triggers.profile import Kind
+    from triggers.kinds import Kind
 
     kinds = {each.lower().replace("-", "_") for given in kind or () for each in given.split(",")}
     known = [each.lower() for each in (*get_args(Kind), *get_args(EventCode))]

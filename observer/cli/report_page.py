@@ -19,16 +19,10 @@ from observer.operations.report_period import Period
 from observer.redaction.masking import printable
 from observer.state.records import seconds
 from observer.text.words import counted, one_line
+from triggers.kinds import EPISODE_KINDS, ERRORS
 
 NARROWEST, LONGEST_NAME = 40, 24
 _LEAST_NEEDED_FIRST = ("said", "stops", "done", "asked")
-_STOPS = {
-    "rate_limit": "at a limit",
-    "api_error": "on an API error",
-    "waiting": "at a dialog",
-    "ceiling": "at a ceiling",
-    "compaction": "compacting",
-}
 
 
 class Line(NamedTuple):
@@ -98,11 +92,11 @@ def _reason(agent: Account, now: float) -> str:
     if need == "answer":
         question = agent.question or (stop.text if stop and stop.kind == "waiting" else "")
         return f'"{question}"' if question else "a dialog is open in its pane"
-    if stop and need in ("login", "resume", "retry", "compact"):
+    if stop and need in ("login", *(row.need for row in EPISODE_KINDS.values())):
         parts = [_reset(stop.resets_at, now)] if stop.resets_at else []
         if stop.text:
             parts.append(f'"{stop.text}"')
-        return "; ".join(parts) or f"it stopped {_STOPS.get(stop.kind, stop.kind)}"
+        return "; ".join(parts) or f"it stopped {EPISODE_KINDS[stop.kind].stop}"
     return "; ".join([*agent.pending_operator_actions, *agent.warnings]) or "see `tmbridge status`"
 
 
@@ -131,8 +125,8 @@ def _doing(agent: Account, now: float) -> str:
         return f"{agent.state}, near or at a ceiling"
     if stop:
         ends = f", until {_clock(stop.resets_at, now)}" if stop.resets_at and seconds(stop.resets_at) > now else ""
-        retrying = "retrying " if agent.state == "busy" and stop.kind in ("rate_limit", "api_error") else ""
-        return f"{retrying}{_STOPS.get(stop.kind, stop.kind)} since {_clock(stop.since, now)}{ends}"
+        retrying = "retrying " if agent.state == "busy" and stop.kind in ERRORS else ""
+        return f"{retrying}{EPISODE_KINDS[stop.kind].stop} since {_clock(stop.since, now)}{ends}"
     if agent.state in ("busy", "waiting") or not agent.last_active:
         return agent.state
     return f"{'idle since' if agent.state == 'idle' else 'last active at'} {_clock(agent.last_active, now)}"

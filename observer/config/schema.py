@@ -8,8 +8,9 @@ from msgspec import Meta, field
 
 from observer.config.agent_keys import key_for
 from observer.config.installed import plugin_profiles
+from triggers.kinds import TRIGGERS, Kind
 from triggers.pattern import Pattern
-from triggers.profile import BUILT_IN, TRIGGERS, Kind, Profile, Rule, Strict
+from triggers.profile import BUILT_IN, Profile, Rule, Strict
 
 MIN_INTERVAL = 0.1
 HANDSHAKE_SIZE = 16_000

@@ -8,7 +8,7 @@ from observer.actions.autopilot import LIMIT_GRACE, due
 from observer.daemon.agent import Agent
 from observer.operations.needs import failed_handover
 from observer.state.records import seconds
-from triggers.episodes import ERRORS
+from triggers.kinds import ERRORS
 from triggers.signals import region_of, signal_in
 
 OVERDUE = 120  # seconds after which a resume that was promised, and has not come, is no longer counted on

@@ -19,10 +19,11 @@ from observer.daemon.fleet import Fleet
 from observer.daemon.turn_ends import TurnEnds
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
 from observer.sources.tmux.clients import is_looked_at
-from observer.state.fold import SESSION_ENDS, is_rebooting
+from observer.state.fold import is_rebooting
 from observer.state.records import Row
 from observer.writer.agent_store import AgentStore
 from triggers.episodes import Episode
+from triggers.kinds import SESSION_ENDS
 
 log = structlog.get_logger()
 AT_ONCE = 8  # calls of one receiver; more wait their turn

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 from observer.operations.needs import last_reply, open_question
 from observer.state.records import AgentState
+from triggers.kinds import EPISODE_KINDS
 
 SETTLE = 3.0  # seconds of idleness, since some programs look idle between two tool calls
 SETTLE_UNANSWERED = 7.0  # where the last message did not read like the end of a turn
-_OTHER_STOPS = ("rate_limit", "api_error", "waiting", "compaction", "exit")
 
 
 class TurnEnd(NamedTuple):
@@ -34,7 +34,7 @@ class TurnEnds:
         self.is_settling = False
         if doing == "busy":
             self._busy_at = now
-        if doing != "idle" or not state.seat or state.episodes.keys() & _OTHER_STOPS:
+        if doing != "idle" or not state.seat or any(EPISODE_KINDS[kind].halts_turn for kind in state.episodes):
             self._idle_since = None
             return None
         if self._idle_since is None or self._idle_since > now:

@@ -15,20 +15,11 @@ from observer.state.records import Seat, seconds
 from observer.text.words import clip, one_line
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
+from triggers.kinds import EPISODE_KINDS
 
 SHOWN_FOR = 8000  # milliseconds
 LONGEST_MESSAGE = 400
-_HEADLINES = {
-    "compaction": "The context is being compacted",
-    "ceiling": "The context is at or near its limit",
-    "rate_limit": "Rate limited",
-    "api_error": "API error",
-    "waiting": "Waiting for your answer",
-    "reset": "The conversation was cleared",
-    "exit": "The agent has ended",
-    "asked": "Asks",
-    "finished": "Finished",
-}
+_TURN_HEADLINES = {"asked": "Asks", "finished": "Finished"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +33,7 @@ class Alert:
 
 
 def episode_alert(episode: Episode, now: float) -> Alert:
-    headline = _HEADLINES[episode.kind]
+    headline = EPISODE_KINDS[episode.kind].headline
     if episode.login:
         headline = "Needs you to log in"
     elif episode.rule == QUIT_RULE:
@@ -53,7 +44,7 @@ def episode_alert(episode: Episode, now: float) -> Alert:
 
 
 def turn_alert(kind: str, words: str) -> Alert:
-    return Alert(kind, f"{_HEADLINES[kind]}: {words}", only_if_unseen=True)
+    return Alert(kind, f"{_TURN_HEADLINES[kind]}: {words}", only_if_unseen=True)
 
 
 def local_time(at: float, now: float) -> str:

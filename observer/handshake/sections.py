@@ -17,7 +17,7 @@ from observer.state.records import Capsule, Fact, day
 from observer.state.tags import UNCOMMITTED
 from observer.text.abridging import ends, restored, stored, without_rules
 from observer.text.words import clip, counted
-from triggers.profile import Kind
+from triggers.kinds import EPISODE_KINDS
 
 MOST_DONE, MOST_DECISIONS, MOST_EDITED, MOST_READ, MOST_CHECKS = 8, 6, 24, 14, 6
 LONGEST_PLAIN, LONGEST_CALL, LONGEST_LIST = 238, 420, 600
@@ -25,11 +25,6 @@ RECENT_TURNS = 3  # for which what was decided or put off stands under its headi
 HISTORY_TURNS = 10  # for which a plan, or a list that was left behind, is still mentioned
 STALE_REMARK = 20  # steps after which a remark no longer says where the work stands
 SPIRAL_AT = 3
-_EPISODES: dict[Kind, str] = {
-    "compaction": "compaction",
-    "rate_limit": "rate-limit episode",
-    "api_error": "API-error episode",
-}
 
 
 def items_of(capsule: Capsule, size: int) -> list[Item]:
@@ -282,6 +277,6 @@ def _context(capsule: Capsule) -> Iterator[Item]:
     for fact in capsule.of("reply")[-1:]:
         if fact.count + 1 >= SPIRAL_AT and fact.tag not in PROMPTERS:
             yield _plain("Context", f"The agent gave the same reply {fact.count + 1} times in a row", 4.5)
-    counts = capsule.episode_counts
-    if episodes := [counted(counts[kind], noun) for kind, noun in _EPISODES.items() if counts.get(kind)]:
+    counts = [(capsule.episode_counts.get(kind), row.counted_as) for kind, row in EPISODE_KINDS.items()]
+    if episodes := [counted(count, noun) for count, noun in counts if count and noun]:
         yield _plain("Context", "; ".join(episodes) + " in the latest session", 8)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from observer.state.records import Capsule, Reason
-from triggers.profile import Kind
+from triggers.kinds import EPISODE_KINDS
 
 IDLE_AFTER = 3 * 86400
 _ADVICE = "Observed from outside: verify before you rely on it."
-_TRIGGERS: dict[Kind | None, str] = {"ceiling": "a ceiling", "compaction": "a compaction", "rate_limit": "a rate limit"}
 
 
 def second_line(capsule: Capsule, now: float) -> str:
@@ -19,7 +18,7 @@ def second_line(capsule: Capsule, now: float) -> str:
 def current_reason(capsule: Capsule) -> Reason | None:
     """The latest loss of context, unless the work has gone on since."""
     reason = capsule.reason
-    if reason and reason.kind in ("ceiling", "rate_limit"):
+    if reason and EPISODE_KINDS[reason.kind].holds_work:
         return reason if reason.until is None else None
     return reason if reason and reason.turn == capsule.counters.turn else None
 
@@ -40,7 +39,7 @@ def _advice_on_task(capsule: Capsule, reason: Reason | None, now: float) -> str:
         return f"Idle for {int((now - capsule.updated) // 86400)} days: this is previous work; resume it only if asked."
     if is_previous_work(capsule, now):
         return "This is previous work; resume it only if asked."
-    if _is_finished(capsule) and not (reason and (reason.after or reason.kind in ("ceiling", "rate_limit"))):
+    if _is_finished(capsule) and not (reason and (reason.after or EPISODE_KINDS[reason.kind].holds_work)):
         return "The agent reported the work finished, with nothing left open: do not repeat it."
     return ""
 
@@ -72,10 +71,10 @@ def _what_happened(reason: Reason | None) -> str:
         return "State of the latest session"
     if reason.kind == "compaction":
         return "The context was compacted" if reason.until else "A compaction began"
-    if reason.kind in _TRIGGERS:
-        return f"Last session reached {_TRIGGERS[reason.kind]}"
+    if trigger := EPISODE_KINDS[reason.kind].trigger:
+        return f"Last session reached {trigger}"
     if reason.after:
-        return f"Last session ended {'after' if reason.after == 'compaction' else 'at'} {_TRIGGERS[reason.after]}"
+        return f"Last session ended {'after' if reason.after == 'compaction' else 'at'} {EPISODE_KINDS[reason.after].trigger}"
     if reason.rebooted:
         return "Last session was ended by a reboot"
     if reason.kind == "reset":

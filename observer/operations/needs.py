@@ -7,10 +7,10 @@ import re
 from observer.state.fold import is_rebooting
 from observer.state.records import REBOOTS, AgentState, Fact
 from observer.text.words import clip, one_line
+from triggers.kinds import EPISODE_KINDS
 
 NEEDS_RESTART_FOR = 86400
 LONGEST_QUESTION = 300
-_STALLS = {"rate_limit": "resume", "api_error": "retry", "ceiling": "compact"}
 _SHOWN_AS = {"commit": "bank"}  # JSON keeps `commit`, which a reader takes for git's
 _QUESTION_MARK = re.compile(r"[?？][*_)\"”!]*(?:\s|$)")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\w[.)])\s")
@@ -31,7 +31,7 @@ def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False
         return ["resume"]
     if doing != "idle" or carries_on:
         return []
-    return [verb for kind, verb in _STALLS.items() if kind in state.episodes][:1]
+    return [row.need for kind, row in EPISODE_KINDS.items() if row.need and kind in state.episodes][:1]
 
 
 def failed_handover(state: AgentState) -> str | None:
@@ -51,7 +51,11 @@ def shown_needs(needs: list[str]) -> list[str]:
 def open_question(state: AgentState, doing: str) -> str | None:
     """The question that ended the last turn, while it is unanswered. An offer with no question mark is none."""
     reply = last_reply(state)
-    if not (state.seat and reply) or doing == "busy" or state.episodes.keys() & {"exit", "rate_limit", "api_error"}:
+    if (
+        not (state.seat and reply)
+        or doing == "busy"
+        or any(EPISODE_KINDS[kind].voids_question for kind in state.episodes)
+    ):
         return None
     capsule = state.capsule(state.seat.project)
     if not capsule.counters.answered:

@@ -22,7 +22,7 @@ from observer.text.abridging import restored, within
 from observer.text.words import counted, one_line
 from observer.writer.pending_notes import with_pending
 from triggers.episodes import Episode
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 CHECK_LIFE = 4  # turns
 LONGEST_LAST_WORDS = 200

@@ -13,7 +13,7 @@ from observer.state.forgetting import covers
 from observer.state.records import REBOOTS, AgentState, Fact, Row, seconds, stamp
 from observer.text.words import one_line
 from triggers.episodes import Episode
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 # A full capsule also retires facts, to make room. It never does so to one with fewer newer ones than this.
 _SAFE_FROM_CROWDING = {"prompt": RECENT, "done": CAPS["done"] - 1}

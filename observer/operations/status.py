@@ -28,12 +28,11 @@ from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.text.words import clip, counted, one_line
 from observer.writer.pending_notes import with_pending
 from triggers.episodes import Episode
-from triggers.profile import Kind
+from triggers.kinds import EPISODE_KINDS, Kind
 
 LONGEST_TASK = 300
 RULES_AGE = 30  # seconds for which the vault's rules are not read again
 NAMED_IN_LINE = 3
-_URGENCY: tuple[Kind, ...] = ("exit", "waiting", "compaction", "rate_limit", "api_error", "ceiling")
 
 
 class EpisodeReport(msgspec.Struct):
@@ -112,7 +111,9 @@ def agent_report(
     seat = state.seat
     latest = state.latest()
     folder = agent_folder(home, state.name)
-    episode = next((state.episodes[kind] for kind in _URGENCY if kind in state.episodes), None)
+    episode = next(
+        (state.episodes[kind] for kind, row in EPISODE_KINDS.items() if row.stop and kind in state.episodes), None
+    )
     stopped = episode is not None and episode.kind == "exit"
     warnings = [*(warnings or []), *state.losses, *_set_aside_warnings(folder), *filter(None, [failed_handover(state)])]
     project = _project_of(state)

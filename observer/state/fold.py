@@ -14,14 +14,13 @@ from observer.state.fold_memory import fold_memory
 from observer.state.records import REBOOTS, Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
-from triggers.profile import TRIGGERS
+from triggers.kinds import SESSION_ENDS, TRIGGERS
 
 REMEMBERED_REQUESTS = REMEMBERED_ACTS = 64
 REMEMBERED_EPISODES = 20
 COUNTED_RULES = 2000
 REBOOT_TAKES = 30  # seconds in which an exit is our doing
 UNWATCHED_END = "gone-unwatched"  # the rule of an exit that is dated when it was found
-SESSION_ENDS = ("reset", "exit")
 _ON_THE_WORK = ("state", "open", "next", "done", "decision")  # a lesson says nothing of how far it has come
 _Timed = TypeVar("_Timed", Fact, Reason, Tombstone, Act, Delivery)
 

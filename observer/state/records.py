@@ -16,7 +16,7 @@ from observer.text.abridging import DEFAULT_WEIGHT
 from observer.text.words import one_line
 from triggers.detector import Position
 from triggers.episodes import Episode
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 FORMAT = 3  # of the ledger and the snapshot
 _AT = attrgetter("at")

@@ -11,20 +11,11 @@ from observer.state.records import Act, Capsule, Data, Delivery, Fact, Row, Sour
 from observer.text.words import clip, one_line
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Change, Episode
-from triggers.profile import Kind
+from triggers.kinds import EPISODE_KINDS
 
 MOST_OPEN_ITEMS = 10
 LONGEST_EPISODE_TEXT, LONGEST_FAULT = 300, 500
 _RULED_LINE = re.compile("[─╌╭╮╰╯]{3,}")
-_OPENINGS: dict[Kind, str] = {
-    "ceiling": "Reached a ceiling",
-    "compaction": "Compaction began",
-    "rate_limit": "Rate limited",
-    "api_error": "API error",
-    "waiting": "Waiting for an answer",
-    "reset": "The session was cleared",
-    "exit": "The agent ended",
-}
 # In the order in which a row's facts compete for its sentence.
 _LABELS = {
     "task": "Task", "rule": "Rule", "decision": "Decision", "done": "Done", "pending": "Pending", "prompt": "User",
@@ -45,25 +36,17 @@ def _stored_words(episode: Episode) -> str:
 def episode_row(change: Change, source: Source = "screen") -> Row:
     episode = msgspec.structs.replace(change.episode, text=_stored_words(change.episode))
     row = Row(timestamp=stamp(episode.until or episode.at), event="", source=source, data=Data(episode=episode))
-    name = episode.kind.replace("_", " ").replace("api", "API")
+    kind = EPISODE_KINDS[episode.kind]
     resets = f"; resets at {episode.resets_at}" if episode.resets_at else ""
     if change.opened:
         row.episode = episode.kind
-        row.event = (
-            "The agent was quit."
-            if episode.rule == QUIT_RULE
-            else f"{_OPENINGS[episode.kind]} ({episode.rule}){resets}."
-        )
-        row.event_code = "ERROR" if episode.kind in ("rate_limit", "api_error") else "STATE_CHANGE"
-        row.needs_operator = "DECISION" if episode.kind == "waiting" or episode.login else None
+        row.event = "The agent was quit." if episode.rule == QUIT_RULE else f"{kind.opening} ({episode.rule}){resets}."
+        row.event_code = "ERROR" if kind.is_error else "STATE_CHANGE"
+        row.needs_operator = "DECISION" if kind.need == "answer" or episode.login else None
     elif episode.until is None:
-        row.event = f"The {name} goes on{resets}."
-    elif episode.kind == "reset":
-        row.event = "A new session began."
-    elif episode.kind == "exit":
-        row.event = "The agent is running again."
+        row.event = f"The {kind.noun} goes on{resets}."
     else:
-        row.event = f"The {name} ended after {episode.until - episode.at:.0f} s."
+        row.event = kind.closing or f"The {kind.noun} ended after {episode.until - episode.at:.0f} s."
     return row
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 
 from observer.redaction.masking import redact
 from observer.state.blanking import without_purged_texts
-from observer.state.fold import SESSION_ENDS, fold
+from observer.state.fold import fold
 from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items
 from observer.store.storable import storable_record
 from triggers.detector import Position
+from triggers.kinds import SESSION_ENDS
 
 SKEW = 2
 NEVER_SET = 1.6e9  # a machine with no clock battery starts in 1970

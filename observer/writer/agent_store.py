@@ -33,7 +33,6 @@ from observer.memory.left_work import LAST_REQUEST, last_request_file, left_work
 from observer.memory.manifest import manifest_of, manifest_row, render_manifest
 from observer.memory.own_state import own_state
 from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE, warm_start
-from observer.state.fold import SESSION_ENDS
 from observer.state.fold_memory import awaits_bank, has_manifest
 from observer.state.records import AgentState, Capsule, Data, Fact, Row, seconds, stamp
 from observer.state.rows import is_only_steps
@@ -45,7 +44,7 @@ from observer.store.losses import report_losses
 from observer.store.purged import with_purged
 from observer.store.user_file import UserFile
 from observer.writer.outside import remember_block
-from triggers.profile import TRIGGERS
+from triggers.kinds import SESSION_ENDS, TRIGGERS
 
 LASTING_MEMORY_AGE = 30  # seconds, for the saved copies; a delivery looks afresh
 STEPS_LAG = 5  # seconds between two handshakes that differ only in tool calls

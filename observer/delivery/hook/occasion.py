@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from observer.agents.lifecycle import LAG, unanswered_loss
 from observer.delivery.hook.call import Call
 from observer.handshake.situation import current_reason, is_previous_work
-from observer.state.fold import SESSION_ENDS, note_episode
+from observer.state.fold import note_episode
 from observer.state.records import AgentState, Capsule, Delivery, Occasion
 from triggers.episodes import Episode
+from triggers.kinds import SESSION_ENDS
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from observer.sources.transcripts import reader
 from observer.sources.transcripts.dating import is_ahead
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
 from observer.state.records import Cursor
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 LONGEST_MESSAGE = 200_000
 _STARTED = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)")

@@ -13,7 +13,7 @@ from observer.programs.claude.sessions import candidates, exact
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Happened, Item, Json, Parser, Reader, text_of
 from observer.state.records import Prompter
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 # The transcript does not give the window. These are the sizes of which Claude Code shows its own percentage.
 _WINDOWS = (200_000, 400_000, 1_000_000)

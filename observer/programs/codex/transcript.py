@@ -12,7 +12,7 @@ from observer.programs.codex import rollouts, subagents, tools
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Happened, Item, Json, Parser, Reader, text_of
 from observer.state.records import Cursor, Prompter
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 # The exact forms of what Codex writes in the user's place.
 _INJECTED = re.compile(

@@ -16,7 +16,7 @@ from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 EVENTS = "events.jsonl"
 _ERROR_KINDS: dict[str, Kind] = {"rate_limit": "rate_limit", "quota": "rate_limit", "context_limit": "ceiling"}

@@ -14,7 +14,7 @@ from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, text_of
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from observer.state.records import Cursor
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 LARGEST_DOCUMENT = 32 << 20
 WINDOW = 1_048_576

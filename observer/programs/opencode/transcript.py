@@ -16,7 +16,7 @@ from observer.sources.transcripts.dating import is_ahead
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from observer.state.records import Cursor
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 MESSAGES_A_BATCH = 100
 _MESSAGES = """

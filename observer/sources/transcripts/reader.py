@@ -17,7 +17,7 @@ from observer.extraction.observations import Observation, TodoList, TodoState
 from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
 from observer.state.records import Cursor
-from triggers.profile import Kind
+from triggers.kinds import Kind
 
 LONGEST_LINE = 16 << 20  # a longer row is an attachment, and is skipped
 BATCH_BYTES, BATCH_ITEMS = 2 << 20, 300

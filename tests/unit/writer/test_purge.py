@@ -26,7 +26,7 @@ from observer.store.ledger import Ledger
 from observer.writer import requests
 from observer.writer.writer import Writer
 from triggers.episodes import Episode
-from triggers.profile import TRIGGERS
+from triggers.kinds import TRIGGERS
 
 WORD = "plumjam"
 NOW = time.time()
