@@ -139,7 +139,7 @@ class Wording(Strict, frozen=True, kw_only=True):
     checklist: Pattern  # an item that is worth quoting even from a tool's output
 
 
-class Launch(Strict, frozen=True, kw_only=True):
+class LaunchSyntax(Strict, frozen=True, kw_only=True):
     """How to read the program's command line. A flag that is not listed takes one value."""
 
     drop: tuple[str, ...] = ()  # flags and subcommands that resume a session, give a first prompt or choose a folder
@@ -165,7 +165,7 @@ class Profile(Strict, frozen=True, kw_only=True):
     session_variable: str | None = None  # in which that server gives a command its session's id
     variables: tuple[str, ...] = ()  # those of its environment that its reader or its connector needs
     agent_flag: str | None = None
-    launch: Launch = msgspec.field(default_factory=Launch)
+    launch: LaunchSyntax = msgspec.field(default_factory=LaunchSyntax)
     signature: Pattern | None = None  # tells this program's screen from the others'
     quiet: float = 0  # seconds after an episode in which more of its kind is the same incident
     layout: Layout = msgspec.field(default_factory=Layout)

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from observer.actions.plan import Conversation, Evidence, Plan
+from observer.actions.plan import Conversation, LaunchEvidence, Plan
 from observer.base.encoding import on_disk
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
@@ -22,7 +22,7 @@ from observer.base.tmux import NoServer, Tmux
 from observer.config.profiles import all_profiles
 from observer.config.schema import Config
 from observer.redaction.masking import redact
-from observer.sources.jobs import Job, job_of
+from observer.sources.jobs import ShellJob, job_of
 from observer.sources.processes import ProcessTable, is_alive
 from observer.state.records import AgentState, Cursor, Seat
 from observer.store.ledger import Ledger
@@ -33,7 +33,7 @@ LOGIN_TIMEOUT = 10
 _PRINT_VARIABLES = "import json, os; print(chr(10) + 'tmbridge ' + json.dumps(dict(os.environ)))"
 
 
-def live_job(tmux: Tmux, seat: Seat, config: Config) -> Job | None:
+def live_job(tmux: Tmux, seat: Seat, config: Config) -> ShellJob | None:
     """None if its process has ended."""
     if not (seat.pid and is_alive(seat.pid, seat.started)):
         return None
@@ -46,7 +46,9 @@ def live_job(tmux: Tmux, seat: Seat, config: Config) -> Job | None:
     return job_of(agent, int(root), int(server.partition("-")[0]))
 
 
-def evidence_of(home: str, state: AgentState, seat: Seat, job: Job | None, variables: dict[str, str]) -> Evidence:
+def evidence_of(
+    home: str, state: AgentState, seat: Seat, job: ShellJob | None, variables: dict[str, str]
+) -> LaunchEvidence:
     """`variables` are those of a new login, or of the job if there is one."""
     folder = on_disk(seat.folder or seat.project)
     if not os.path.isdir(folder):
@@ -56,7 +58,7 @@ def evidence_of(home: str, state: AgentState, seat: Seat, job: Job | None, varia
         origin = replace(origin, command=_as_typed(origin.command), wrapper=_as_typed(origin.wrapper))
     stands_in = bool(state.handover and state.handover.seat.runs != seat.runs)
     prompts = _first_prompts(home, state.name, seat)
-    return Evidence(state.name, origin, folder, variables, bool(job and job.environment), prompts, stands_in)
+    return LaunchEvidence(state.name, origin, folder, variables, bool(job and job.environment), prompts, stands_in)
 
 
 def conversation_of(cursor: Cursor | None, cleared_at: float = 0) -> Conversation:

@@ -20,7 +20,7 @@ from observer.base.errors import Refused
 from observer.base.files import write_all
 from observer.base.launcher import python_module
 from observer.base.tmux import Tmux, TmuxError
-from observer.sources.jobs import Job
+from observer.sources.jobs import ShellJob
 from observer.sources.processes import PROCESS_ERRORS, is_alive
 
 GRACE = 5.0  # seconds between SIGTERM and SIGKILL
@@ -119,14 +119,14 @@ def pane_apart(tmux: Tmux, pane: str, folder: str) -> StarterPane:
     return StarterPane(tmux, "new-window", "-d", "-t", f"{session}:", "-c", literal(folder))
 
 
-def drop_what_is_queued(job: Job) -> None:
+def drop_what_is_queued(job: ShellJob) -> None:
     """Interrupts the shells above a job as Ctrl-C would, so that in `AGENT; deploy` its end starts nothing."""
     for shell in job.shells:
         with suppress(ProcessLookupError):
             os.kill(shell, signal.SIGINT)
 
 
-def processes_in(job: Job) -> list[psutil.Process]:
+def processes_in(job: ShellJob) -> list[psutil.Process]:
     """Outermost first, with the agent's own group. A server that it detached may be working for other panes."""
     found = []
     for pid in job.processes:

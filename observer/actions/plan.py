@@ -21,7 +21,7 @@ from observer.sources.command_lines import Word, names_in, words_of
 from observer.sources.processes import SUCCEEDS
 from observer.state.records import Origin
 from observer.text.words import clip
-from triggers.profile import Launch, Profile
+from triggers.profile import LaunchSyntax, Profile
 
 _MASK = re.compile(r"\[(?:redacted|purged)\b", re.IGNORECASE)
 _OF_THE_OLD_PANE = ("OLDPWD", "_", "COLUMNS", "LINES", "TMBRIDGE", SUCCEEDS)
@@ -36,7 +36,7 @@ class Conversation:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LaunchEvidence:
     """All that a plan is made from."""
 
     name: str
@@ -63,7 +63,7 @@ class Plan:
 
 
 def launch_plan(
-    evidence: Evidence, config: Config, program: str | None = None, conversation: Conversation | None = None
+    evidence: LaunchEvidence, config: Config, program: str | None = None, conversation: Conversation | None = None
 ) -> Plan:
     """Raises `Refused` with the config key that would settle it. With `program`, that one takes the work over."""
     origin, profiles = evidence.origin, all_profiles(config)
@@ -100,7 +100,7 @@ def is_one_off(origin: Origin, profile: Profile) -> bool:
     return False
 
 
-def fresh_arguments(arguments: Sequence[str], launch: Launch, first_prompts: Sequence[str]) -> list[str]:
+def fresh_arguments(arguments: Sequence[str], launch: LaunchSyntax, first_prompts: Sequence[str]) -> list[str]:
     """Without the launch prompt, which would be obeyed again, and the flags that resume a session or choose a folder."""
     if not names_in(arguments, launch).isdisjoint(launch.attach):
         return list(arguments)
@@ -143,7 +143,7 @@ def _squashed(text: str) -> str:
     return "".join(redact(text).split())
 
 
-def _without_dropped(word: Word, launch: Launch) -> list[str]:
+def _without_dropped(word: Word, launch: LaunchSyntax) -> list[str]:
     """Of a cluster such as `-yc`, the other flags stay."""
     if not set(word.flags) & set(launch.drop):
         return [word.text]
@@ -152,7 +152,7 @@ def _without_dropped(word: Word, launch: Launch) -> list[str]:
     return [f"-{letters}{value}"] if letters else []
 
 
-def _own_command(evidence: Evidence, config: Config, target: Profile, changes_program: bool) -> Command | None:
+def _own_command(evidence: LaunchEvidence, config: Config, target: Profile, changes_program: bool) -> Command | None:
     """The agent's `command`, if that runs this program. One that names no program is taken to run its usual one."""
     command = config.agent(evidence.name).command
     if not command:
@@ -162,7 +162,7 @@ def _own_command(evidence: Evidence, config: Config, target: Profile, changes_pr
     return command if target.name in named or not (named or changes_program or evidence.stands_in) else None
 
 
-def _as_it_ran(evidence: Evidence, profile: Profile, config: Config) -> tuple[tuple[str, ...], bool]:
+def _as_it_ran(evidence: LaunchEvidence, profile: Profile, config: Config) -> tuple[tuple[str, ...], bool]:
     """The command, and whether more arguments would reach the program."""
     origin = evidence.origin
     if evidence.stands_in and not origin.wrapper and (configured := config.commands.get(profile.name)):
@@ -212,7 +212,7 @@ def _check_confinement(origin: Origin) -> None:
         raise Refused(f"it runs confined ({', '.join(origin.confined)}), by a command that has left no trace")
 
 
-def _variables(evidence: Evidence, configured: bool) -> dict[str, str]:
+def _variables(evidence: LaunchEvidence, configured: bool) -> dict[str, str]:
     variables = dict(evidence.variables)
     if not evidence.running:
         variables = restored_variables(evidence.origin, evidence.variables)
@@ -228,7 +228,7 @@ def _variables(evidence: Evidence, configured: bool) -> dict[str, str]:
 
 
 def _resuming(
-    command: tuple[str, ...], passes_arguments: bool, launch: Launch, conversation: Conversation | None
+    command: tuple[str, ...], passes_arguments: bool, launch: LaunchSyntax, conversation: Conversation | None
 ) -> tuple[tuple[str, ...], str]:
     """The command that resumes the conversation, or why it starts fresh."""
     if not conversation:

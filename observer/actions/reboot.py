@@ -33,7 +33,7 @@ from observer.delivery.settings.changes import connection
 from observer.memory.lasting import LastingMemoryCache
 from observer.programs.registry import connectors
 from observer.sources.commands import run_configured
-from observer.sources.jobs import Job
+from observer.sources.jobs import ShellJob
 from observer.state.records import Act, ActKind, AgentState, Delivery, Handover, Seat, seconds
 from observer.state.rows import act_row, delivery_row
 from observer.store.agents import load_agent
@@ -142,7 +142,7 @@ class Rebooter:
                 raise Declined(reason)
             time.sleep(pause)
 
-    def _plan(self, state: AgentState, seat: Seat, job: Job | None, order: Order) -> Plan:
+    def _plan(self, state: AgentState, seat: Seat, job: ShellJob | None, order: Order) -> Plan:
         if not seat.pid:
             raise Refused(f"its process is remote or unknown; set `agents.{self.name}.reboot` in config")
         program = None if order.program == seat.runs else order.program
@@ -195,7 +195,7 @@ class Rebooter:
             panes.end(running)
             return Launch(self.name, plan, pane, seat, self.config, order.timeout, seat.pid).start(settle=False)
 
-    def _hand_over(self, state: AgentState, seat: Seat, job: Job, plan: Plan, order: Order, owed: str) -> Started:
+    def _hand_over(self, state: AgentState, seat: Seat, job: ShellJob, plan: Plan, order: Order, owed: str) -> Started:
         """Tries the other program in a window of its own, and ends the first only once that is at its prompt."""
         tmux = self._tmux(seat)
         with panes.pane_apart(tmux, seat.pane, plan.folder) as pane:

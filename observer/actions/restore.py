@@ -56,7 +56,7 @@ STAGGER, ALL_STARTED = 0.7, 30  # seconds between two starts, and within which a
 _OF_ONE_RUN = re.compile(r"TMBRIDGE(?!_HOME$).*|TMUX|TMUX_PANE")
 
 
-class Outcome(Struct):
+class Restoration(Struct):
     """What became of one agent, or would in a dry run."""
 
     agent: str
@@ -81,8 +81,8 @@ class _Plan:
     launch: Plan
     down_for: int
 
-    def outcome(self, why_fresh: str) -> Outcome:
-        return Outcome(
+    def outcome(self, why_fresh: str) -> Restoration:
+        return Restoration(
             self.name,
             "fresh" if why_fresh else "resumed",
             why_fresh,
@@ -94,9 +94,11 @@ class _Plan:
             command=list(masked(self.launch.command if why_fresh else self.launch.resuming)),
         )
 
-    def failure(self, error: Exception, pane: str = "") -> Outcome:
+    def failure(self, error: Exception, pane: str = "") -> Restoration:
         missing = self.launch.missing
-        return Outcome(self.name, "failed", _cause(error), pane=pane, missing_variables=missing, down_for=self.down_for)
+        return Restoration(
+            self.name, "failed", _cause(error), pane=pane, missing_variables=missing, down_for=self.down_for
+        )
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Restorer:
 
     def restore(
         self, names: Sequence[str], dry_run: bool = False, start_daemon: Callable[[], None] | None = None
-    ) -> list[Outcome]:
+    ) -> list[Restoration]:
         """An agent that is named comes back however it ended, and however long ago."""
         lock = Lock(self.home, "restore.lock")
         lock.take(wait=True)  # a second run then finds the agents running
@@ -130,7 +132,7 @@ class Restorer:
         finally:
             lock.release()
 
-    def _survey(self, names: Sequence[str]) -> tuple[list[_Plan], list[Outcome]]:
+    def _survey(self, names: Sequence[str]) -> tuple[list[_Plan], list[Restoration]]:
         plans = []
         outcomes = []
         for name in dict.fromkeys(names or agent_names(self.home)):
@@ -143,21 +145,21 @@ class Restorer:
                 if not (state.seat and state.seat.pane):
                     raise Refused("it has never been seen in a pane")
                 if self._runs(name, state.seat):
-                    outcomes.append(Outcome(name, "running"))
+                    outcomes.append(Restoration(name, "running"))
                     continue
                 down_for = max(0, int(time.time() - down_since(state)))
                 if down_for > TOO_OLD and not names:
-                    outcomes.append(Outcome(name, "skipped", "it went down over a week ago", down_for=down_for))
+                    outcomes.append(Restoration(name, "skipped", "it went down over a week ago", down_for=down_for))
                 else:
                     plans.append(_Plan(name, state.seat, self._plan(name, state, state.seat), down_for))
             except Exception as error:  # one agent's fault must not keep the others down
-                outcomes.append(Outcome(name, "failed", _cause(error), down_for=down_for))
+                outcomes.append(Restoration(name, "failed", _cause(error), down_for=down_for))
         return plans, outcomes
 
     def _went_down(self, state: AgentState) -> bool:
         return phase_of(state, math.inf) in (Phase.RUNNING, Phase.DOWN) and self._lost_its_server(state)
 
-    def _if_end_unexplained(self, state: AgentState) -> list[Outcome]:
+    def _if_end_unexplained(self, state: AgentState) -> list[Restoration]:
         """The first release, whose seats have no position, recorded an outage like any other end."""
         end = state.episodes.get("exit")
         if not (end and state.seat) or state.seat.window or end.rule == QUIT_RULE:
@@ -166,7 +168,7 @@ class Restorer:
         if down_for > TOO_OLD or not self._lost_its_server(state):
             return []
         reason = "an earlier release recorded its end, but not whether tmux went down with it"
-        return [Outcome(state.name, "skipped", reason, down_for=down_for)]
+        return [Restoration(state.name, "skipped", reason, down_for=down_for)]
 
     def _lost_its_server(self, state: AgentState) -> bool:
         seat = state.seat
@@ -211,16 +213,16 @@ class Restorer:
                     return True
         return False
 
-    def _carry_out(self, plans: list[_Plan]) -> list[Outcome]:
+    def _carry_out(self, plans: list[_Plan]) -> list[Restoration]:
         placed, outcomes = self._place(plans)
         with ThreadPoolExecutor(len(placed) or 1) as pool:
-            starts: list[Future[Outcome]] = []
+            starts: list[Future[Restoration]] = []
             for plan, pane in placed:
                 time.sleep(min(STAGGER, ALL_STARTED / len(placed)) if starts else 0)
                 starts.append(pool.submit(self._bring_back, plan, pane))
             return [*outcomes, *(start.result() for start in starts)]
 
-    def _place(self, plans: list[_Plan]) -> tuple[list[tuple[_Plan, StarterPane]], list[Outcome]]:
+    def _place(self, plans: list[_Plan]) -> tuple[list[tuple[_Plan, StarterPane]], list[Restoration]]:
         """Gives each agent a waiting pane, window by window. Also returns the failures."""
         windows: dict[tuple[str, ...], dict[Seat, _Plan]] = defaultdict(dict)
         for plan in sorted(plans, key=lambda plan: (int(plan.seat.window or 0), int(plan.seat.pane_index or 0))):
@@ -237,7 +239,7 @@ class Restorer:
                 failures += [plan.failure(error) for plan in waiting.values()]
         return placed, failures
 
-    def _bring_back(self, plan: _Plan, pane: StarterPane) -> Outcome:
+    def _bring_back(self, plan: _Plan, pane: StarterPane) -> Restoration:
         try:
             with pane:
                 started = self._start(plan, pane)

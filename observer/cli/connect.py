@@ -13,7 +13,7 @@ from observer.base.paths import state_home, with_tilde
 from observer.cli.common import Json, Yes, confirm, say, say_json
 
 if TYPE_CHECKING:
-    from observer.delivery.settings.changes import Change
+    from observer.delivery.settings.changes import SettingsEdit
     from observer.delivery.settings.connector import Connector
 
 PERMITTED = ", ".join(f"`{command}`" for command in AGENT_COMMANDS)
@@ -63,7 +63,7 @@ def connect(
         say(f"But {obstacle}", "yellow")
 
 
-def make_changes(connector: "Connector", changes: "list[Change]") -> None:
+def make_changes(connector: "Connector", changes: "list[SettingsEdit]") -> None:
     from observer.base.project import repository_of
     from observer.delivery import standing_file
     from observer.delivery.settings.changes import apply

@@ -62,7 +62,7 @@ def list_(
         say_json([
             {"path": each.path, "name": each.name, "type": each.type, "namespace": each.namespace,
              "description": vault.summary(each), "date": day(each.at), "age": each.age(now),
-             "needs_check": each.doubts(now), "standing": vault.standing.get(each.path)}
+             "needs_check": each.doubts(now), "standing": vault.lapsed.get(each.path)}
             for each in memories
         ])  # fmt: skip
     elif memories:

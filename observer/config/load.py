@@ -24,7 +24,7 @@ from triggers.profile import patterns_in
 SIZE_LIMIT = 1 << 20
 MOST_VALUES = 20_000
 DEEPEST = 50
-Place = list[str | int]
+KeyPath = list[str | int]
 _GROUPS = {"layout.input": "text", "layout.overlay": "text", "actions.todo": "text", "actions.edit": "path"}
 _FLAGS = {"targets": "--target", "sockets": "-S", "socket_names": "-L"}
 
@@ -125,12 +125,12 @@ def _pattern(kind: type, source: object) -> Pattern:
     return UserPattern(source)
 
 
-def _explained(error: str, data: dict[str, Any]) -> tuple[Place, str]:
+def _explained(error: str, data: dict[str, Any]) -> tuple[KeyPath, str]:
     message, _, path = error.partition(" - at `")
     if path.startswith("key` in"):
         types = f"; the types are: {', '.join(get_args(MemoryType))}" if "owners" in path else ""
         return list(re.findall(r"\.(\w+)", path)), f"a key is not valid ({message}){types}"
-    place: Place = []
+    place: KeyPath = []
     value: Any = data
     shape: Any = msgspec.inspect.type_info(Config)
     for key, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", path):
@@ -151,7 +151,7 @@ def _explained(error: str, data: dict[str, Any]) -> tuple[Place, str]:
     return place, message[0].lower() + message[1:] + ("; put it in quotes" if "`str" in message[:14] else "")
 
 
-def _faulty_key(mapping: dict[str, Any], data: dict[str, Any], place: Place) -> str:
+def _faulty_key(mapping: dict[str, Any], data: dict[str, Any], place: KeyPath) -> str:
     """msgspec does not name the key of a mapping whose value is wrong, so each is tried alone."""
     for key, value in mapping.items():
         try:
@@ -177,7 +177,7 @@ def _inner(shape: Any, step: str | int) -> Any:
     return shape.value_type if isinstance(shape, msgspec.inspect.DictType) else shape.item_type
 
 
-def _line_of(node: yaml.Node | None, place: Place) -> int:
+def _line_of(node: yaml.Node | None, place: KeyPath) -> int:
     line = 0
     for step in place:
         if isinstance(node, yaml.MappingNode):
@@ -189,22 +189,22 @@ def _line_of(node: yaml.Node | None, place: Place) -> int:
     return line + 1
 
 
-def _faults(config: Config) -> Iterator[tuple[Place, str]]:
+def _faults(config: Config) -> Iterator[tuple[KeyPath, str]]:
     yield from _unknown_profiles(config)
     yield from _bad_targets(config)
     yield from _bad_globs(config)
     yield from _bad_patterns(config)
 
 
-def _bad_globs(config: Config) -> Iterator[tuple[Place, str]]:
+def _bad_globs(config: Config) -> Iterator[tuple[KeyPath, str]]:
     for name, agent in config.agents.items():
         for key in OF_ONE_AGENT:
             if getattr(agent, key) and ("*" in name or "?" in name):
                 yield ["agents", name, key], "this belongs to one agent; put it under a name, not under a glob"
 
 
-def _unknown_profiles(config: Config) -> Iterator[tuple[Place, str]]:
-    profiles: list[tuple[Place, str | None]] = [(["profile"], config.profile)]
+def _unknown_profiles(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    profiles: list[tuple[KeyPath, str | None]] = [(["profile"], config.profile)]
     profiles += [(["patterns", name], name) for name in config.patterns]
     profiles += [(["agents", name, "profile"], agent.profile) for name, agent in config.agents.items()]
     profiles += [(["agents", name, "fallback"], agent.fallback) for name, agent in config.agents.items()]
@@ -213,8 +213,8 @@ def _unknown_profiles(config: Config) -> Iterator[tuple[Place, str]]:
             yield place, f"there is no profile `{name}`; choose one of: {', '.join(config.profile_names)}"
 
 
-def _bad_targets(config: Config) -> Iterator[tuple[Place, str]]:
-    wanted: list[tuple[Place, str | None]] = [(["targets", i], target) for i, target in enumerate(config.targets)]
+def _bad_targets(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    wanted: list[tuple[KeyPath, str | None]] = [(["targets", i], target) for i, target in enumerate(config.targets)]
     wanted += [(["agents", name, "target"], agent.target) for name, agent in config.agents.items()]
     for place, target in wanted:
         if target and (fault := targets.fault_in(target)):
@@ -224,7 +224,7 @@ def _bad_targets(config: Config) -> Iterator[tuple[Place, str]]:
             yield [key], "this needs a target that matches one agent; give one `-t SESSION`, and no glob"
 
 
-def _bad_patterns(config: Config) -> Iterator[tuple[Place, str]]:
+def _bad_patterns(config: Config) -> Iterator[tuple[KeyPath, str]]:
     for index, secret in enumerate(config.secrets):
         if secret.search(""):
             yield ["secrets", index], "this pattern matches empty text; use + in place of *"

@@ -12,7 +12,7 @@ from observer.extraction import second_reader
 from observer.extraction.commits import commits_undone, record_commit
 from observer.extraction.surroundings import conditions_seen, worktree_seen
 from observer.sources import git
-from observer.sources.commands import Outcome, run_configured
+from observer.sources.commands import CommandResult, run_configured
 from observer.sources.conditions import abnormal_vitals, probe_fault
 from observer.state.records import Seat
 from observer.state.tags import COMMITTED, UNCOMMITTED, FileState
@@ -112,7 +112,7 @@ class EnvironmentMonitor:
             work = partial(run_configured, settings.command, settings.timeout, second_reader.question(conversation))
             self._in_background(work, partial(self._take_answer, conversation))
 
-    def _take_answer(self, conversation: list[second_reader.Message], result: Future[Outcome]) -> None:
+    def _take_answer(self, conversation: list[second_reader.Utterance], result: Future[CommandResult]) -> None:
         self.running.discard("reader")
         fault = (outcome := result.result()).fault
         try:

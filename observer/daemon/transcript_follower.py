@@ -14,7 +14,7 @@ from observer.agents.pipeline import Pipeline
 from observer.daemon.background import RunInBackground
 from observer.daemon.faults import describe, log
 from observer.sources.processes import AgentProcess
-from observer.sources.transcripts.binding import OWN_START, Evidence, bind
+from observer.sources.transcripts.binding import OWN_START, PaneEvidence, bind
 from observer.sources.transcripts.reader import (
     Batch,
     Began,
@@ -119,7 +119,7 @@ class TranscriptFollower:
             or (self.bound and self.reader.fingerprint(self.bound.path) != self._fingerprint)
         ):
             pipeline, self.busy, self._again = self.pipeline, True, False
-            evidence = Evidence(
+            evidence = PaneEvidence(
                 self.process, tuple(pipeline.prompt_keys), self.alone, self.announced, self.bound, pipeline.clears > 0
             )
             rebind = self._tries > 0 and not self._closing
@@ -132,7 +132,7 @@ class TranscriptFollower:
         self._closing = True
         self.advance()
 
-    def _work(self, evidence: Evidence, rebind: bool, cursor: Cursor | None) -> _Result:
+    def _work(self, evidence: PaneEvidence, rebind: bool, cursor: Cursor | None) -> _Result:
         bound = evidence.current
         try:
             found = bind(self.reader, evidence) if rebind else bound or self.why_not

@@ -12,7 +12,7 @@ from typing import Literal
 from observer.config.cues import Cues
 from observer.text.abridging import RULE_WEIGHT
 from observer.text.markdown import Sentence
-from observer.text.pastes import Message, split_message
+from observer.text.pastes import SplitMessage, split_message
 from observer.text.sentences import clause_starts, is_question, sentences, unquoted
 from observer.text.words import stem
 
@@ -56,7 +56,7 @@ class Classifier:
     def prepare(self) -> None:
         self._cues.prepare()
 
-    def split_message(self, text: str) -> Message:
+    def split_message(self, text: str) -> SplitMessage:
         return split_message(text, self._cues)
 
     def user_kind(self, sentence: str) -> UserKind:

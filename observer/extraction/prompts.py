@@ -15,7 +15,7 @@ from observer.extraction.replies import passages_of
 from observer.state.records import Fact, FactKind, Prompter
 from observer.state.tags import CLOSING, Role
 from observer.text.abridging import GAP, RULE_WEIGHT, Passage, ends, restored, within, without_rules
-from observer.text.pastes import Message, is_machine_line
+from observer.text.pastes import SplitMessage, is_machine_line
 from observer.text.sentences import is_question, pieces, sentences
 from observer.text.words import clip, counted, one_line
 
@@ -185,7 +185,7 @@ def _logical_lines(lines: list[str]) -> list[str]:
     return joined
 
 
-def _passages(draft: Draft, said: Said, message: Message) -> list[Passage]:
+def _passages(draft: Draft, said: Said, message: SplitMessage) -> list[Passage]:
     """Words that come in turn after turn weigh little, so that they cannot crowd out what was said once."""
     classifier, passages = draft.classifier, []
     words = " ".join(sentence for sentence, _ in said)
@@ -201,7 +201,7 @@ def _passages(draft: Draft, said: Said, message: Message) -> list[Passage]:
     return passages
 
 
-def _paste_marker(classifier: Classifier, message: Message) -> str:
+def _paste_marker(classifier: Classifier, message: SplitMessage) -> str:
     """It may stand under Current task, so it quotes nothing that could be taken for an order, except a title."""
     titled = any(line.startswith("#") for line in message.pasted[:3])
     gist = [clip(one_line(line), LONGEST_GIST) for line in message.gist]

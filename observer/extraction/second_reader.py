@@ -28,15 +28,15 @@ KIND is "task" (the user's current request), "rule" (a standing order of the use
 Copy each quote exactly from one message. Leave out what was later withdrawn or finished.
 """
 
-Message = UserSaid | AgentSaid
+Utterance = UserSaid | AgentSaid
 
 
-def question(conversation: Sequence[Message]) -> str:
+def question(conversation: Sequence[Utterance]) -> str:
     messages = [{"speaker": _speaker(message), "text": message.text} for message in conversation]
     return f"{INSTRUCTIONS}\n{json.dumps(messages, ensure_ascii=False, indent=1)}\n"
 
 
-def _speaker(message: Message) -> Speaker:
+def _speaker(message: Utterance) -> Speaker:
     return "user" if isinstance(message, UserSaid) else "agent"
 
 
@@ -51,7 +51,7 @@ def _items(answer: str) -> Iterator[tuple[FactKind, str, str]]:
             yield kind, item["speaker"], one_line(item["quote"])
 
 
-def take_answer(draft: Draft, answer: str, conversation: Sequence[Message]) -> None:
+def take_answer(draft: Draft, answer: str, conversation: Sequence[Utterance]) -> None:
     for kind, speaker, quote in _items(answer):
         said = (m for m in reversed(conversation) if _speaker(m) == speaker and _was_said(draft, quote, m))
         if len(quote) < SHORTEST_QUOTE or not (message := next(said, None)):
@@ -69,7 +69,7 @@ def take_answer(draft: Draft, answer: str, conversation: Sequence[Message]) -> N
             draft.add("task", quote, "user")
 
 
-def _was_withdrawn(draft: Draft, quote: str, message: Message, conversation: Sequence[Message]) -> bool:
+def _was_withdrawn(draft: Draft, quote: str, message: Utterance, conversation: Sequence[Utterance]) -> bool:
     classifier = draft.classifier
     later = (each.text for each in conversation if isinstance(each, UserSaid) and each.at > message.at)
     return any(
@@ -79,7 +79,7 @@ def _was_withdrawn(draft: Draft, quote: str, message: Message, conversation: Seq
     )
 
 
-def _was_said(draft: Draft, quote: str, message: Message) -> bool:
+def _was_said(draft: Draft, quote: str, message: Utterance) -> bool:
     text = message.text.split(MARKER)[0]
     if isinstance(message, AgentSaid):
         return quote in one_line(text)

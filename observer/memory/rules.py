@@ -47,7 +47,7 @@ def rule_news(vault: Contents, rules: Sequence[Fact], given: Mapping[str, str]) 
     """The text that tells of new, reworded and dropped rules, and what the agent has been given once it has that."""
     in_force = {rule.text for rule in rules}
     lines = {rule.id: f"- {quotation(rule)}" for rule in rules if given.get(rule.id) != wording(rule.text)}
-    for path in sorted(given.keys() & vault.standing.keys()):
+    for path in sorted(given.keys() & vault.lapsed.keys()):
         if (text := rule_text(vault, vault.memories[path])) not in in_force:
             lines[path] = f'- Dropped, and no longer in force: "{safe(text)}"'
     current = {rule.id: wording(rule.text) for rule in rules}

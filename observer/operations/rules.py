@@ -31,7 +31,7 @@ from observer.writer.writer import submit
 ID_LENGTH = 6
 
 
-class Rule(msgspec.Struct):
+class ListedRule(msgspec.Struct):
     """One line of `rule list`."""
 
     id: str
@@ -49,7 +49,7 @@ class Rules:
 
     view: VaultView
 
-    def listed(self) -> list[Rule]:
+    def listed(self) -> list[ListedRule]:
         """The vault's, and then those that only one agent knows."""
         standing = self._standing()
         found = list(standing)
@@ -60,7 +60,7 @@ class Rules:
                     found.append(self._of_agent(state, project, fact))
         return found
 
-    def add(self, words: str, namespace: str | None, agent: str | None, why: str = "") -> tuple[Rule, bool]:
+    def add(self, words: str, namespace: str | None, agent: str | None, why: str = "") -> tuple[ListedRule, bool]:
         """`words` is a text, or the id of a rule to promote. Also returns whether anything is new."""
         known = next((rule for rule in self.listed() if rule.id == words), None)
         if not known and re.fullmatch(rf"(?=.*\d)[0-9a-f]{{{ID_LENGTH}}}", words):
@@ -80,7 +80,7 @@ class Rules:
                 raise Refused("only a person at a terminal adds a rule; to propose one, set TMBRIDGE_AGENT")
             require_own(view.home, view.caller, proposer)
             drop_note(view.home, proposer, view.caller, "rule", text, why=why, filing={"namespace": where})
-            return Rule(_short_id(proposer, where, text), text, "proposed", where, day(now), proposer), True
+            return ListedRule(_short_id(proposer, where, text), text, "proposed", where, day(now), proposer), True
         given = {"type": "feedback", "kind": "rule", "namespace": where, "why": why, "how": "Follow it."}
         project = project_of(os.getcwd()) if where == view.namespace("project") else ""
         memory = compose(text, now, view.config.vault.review_at(now), given | {"author": "person"}, project)
@@ -89,7 +89,7 @@ class Rules:
             submit(view.home, lambda: view.config, RulesChanged(), 60)
         return next(rule for rule in self._standing() if rule.path == path), True
 
-    def drop(self, wanted: str) -> Rule:
+    def drop(self, wanted: str) -> ListedRule:
         """Also from each agent that it covers and that has heard the same words."""
         view = self.view
         if not view.caller.is_person:
@@ -107,7 +107,7 @@ class Rules:
         submit(view.home, lambda: view.config, RulesChanged(dropped=copies), 60)
         return rule
 
-    def _standing(self) -> list[Rule]:
+    def _standing(self) -> list[ListedRule]:
         view = self.view
         vault = view.read()
         found = []
@@ -115,7 +115,9 @@ class Rules:
             if is_rule(memory) and view.scope.allows(memory.namespace):
                 where = resolved(view.home, view.config, memory.namespace)
                 text = rule_text(vault, memory)
-                found.append(Rule(_short_id(memory.path), text, "standing", where, day(memory.at), path=memory.path))
+                found.append(
+                    ListedRule(_short_id(memory.path), text, "standing", where, day(memory.at), path=memory.path)
+                )
         return found
 
     def _states(self) -> list[AgentState]:
@@ -123,11 +125,11 @@ class Rules:
         names = dict.fromkeys([*agent_names(self.view.home), *agents_with_notes(self.view.home)])
         return [with_pending(cache, name) for name in names if self.view.scope.allows(f"agent:{name}")]
 
-    def _of_agent(self, state: AgentState, project: str, fact: Fact) -> Rule:
+    def _of_agent(self, state: AgentState, project: str, fact: Fact) -> ListedRule:
         filing = state.unbanked[fact.id].filing if fact.id in state.unbanked else {}
         where = resolved(self.view.home, self.view.config, filing.get("namespace") or project_namespace(project))
         status = "proposed" if is_proposal(fact) else "observed"
-        return Rule(_short_id(state.name, where, fact.text), fact.text, status, where, day(fact.at), state.name)
+        return ListedRule(_short_id(state.name, where, fact.text), fact.text, status, where, day(fact.at), state.name)
 
 
 def _rules_known_to(state: AgentState) -> list[tuple[str, Fact]]:
@@ -146,7 +148,7 @@ def _same(one: str, other: str) -> bool:
     return fact_id("rule", one) == fact_id("rule", other)
 
 
-def _only_match(rules: list[Rule], wanted: str) -> Rule:
+def _only_match(rules: list[ListedRule], wanted: str) -> ListedRule:
     words = one_line(wanted).lower()
     matches = (
         [rule for rule in rules if wanted in (rule.id, rule.path)]

@@ -9,7 +9,7 @@ from pathlib import Path
 from observer.base.errors import Refused
 from observer.base.paths import models_folder
 from observer.delivery import standing_file
-from observer.delivery.settings.changes import Change, apply, to_disconnect
+from observer.delivery.settings.changes import SettingsEdit, apply, to_disconnect
 from observer.delivery.settings.connector import Connector
 from observer.memory.recall.model_files import MODEL
 from observer.operations.own_files import files_in, own_files
@@ -17,7 +17,7 @@ from observer.store.agents import agent_names, load_agent
 from observer.store.locks import DAEMON, WRITER, Lock
 
 
-def disconnect_program(home: str, connector: Connector) -> list[Change]:
+def disconnect_program(home: str, connector: Connector) -> list[SettingsEdit]:
     changes = to_disconnect(connector)
     apply(changes)
     if connector.standing_file:

@@ -36,7 +36,7 @@ _GROUPS = (
 )
 
 
-class Look(IntEnum):
+class Likeness(IntEnum):
     """How much a literal looks like a password."""
 
     NONE = 0
@@ -89,41 +89,41 @@ def _is_password(text: str, start: int, end: int) -> bool:
     look = _look(value, quoted)
     if not look or text[end : end + 1] == "(" or _compiled(_AN_ID).search(_spelled_apart(before[-24:])):
         return False
-    if look is Look.WEAK:
+    if look is Likeness.WEAK:
         if quoted:
             words = f"{_PASSWORD}|{_SIGN_IN}" if _follows_user_name(before) else _PASSWORD
             return _is_near(text, start, end, words, CLOSE_REACH)
         is_told = not (value.isupper() or _compiled(_IN_PASSING).search(before))
         return is_told and bool(_compiled(_PASSWORD).search(_spelled_apart(before[-CLOSE_REACH:])))
-    if look is Look.PLAIN or _is_near(text, start, end, f"{_PASSWORD}|{_LOGIN}", REACH):
+    if look is Likeness.PLAIN or _is_near(text, start, end, f"{_PASSWORD}|{_LOGIN}", REACH):
         return True
     return _follows_user_name(before.rpartition("\n")[2])
 
 
 @lru_cache(maxsize=1024)
-def _look(value: str, quoted: bool) -> Look:
+def _look(value: str, quoted: bool) -> Likeness:
     digits = len(re.findall(r"\d+", value))
     symbols = len(_SYMBOL.findall(value))
     if not (digits or symbols) or len(re.findall("[A-Za-z]", value)) < 3:
-        return Look.NONE
+        return Likeness.NONE
     if _compiled(_NO_PASSWORD).match(value):
-        return Look.WEAK if quoted and len(value) >= 24 and value.isalnum() else Look.NONE
+        return Likeness.WEAK if quoted and len(value) >= 24 and value.isalnum() else Likeness.NONE
     both_cases = value != value.lower() and value != value.upper()
     jumbled = len(value) >= 8 and kind_changes(value) >= 0.4 * len(value)
     mixed = jumbled and bool(digits)
     if mixed and symbols and both_cases:
-        return Look.PLAIN
+        return Likeness.PLAIN
     if jumbled and _SYMBOL.search(value[1:-1]):
-        return Look.LIKELY
+        return Likeness.LIKELY
     if is_name_or_term(value.rstrip("!")):
-        return Look.NONE
+        return Likeness.NONE
     if mixed and (both_cases or digits >= 3) and value.count("-") + value.count("_") < 2:
-        return Look.LIKELY
+        return Likeness.LIKELY
     if len(value) >= 8 and digits and symbols and (both_cases or not value.endswith("!")):
-        return Look.LIKELY
+        return Likeness.LIKELY
     if len(value) >= 16 and re.fullmatch("[A-Z2-7]+", value):
-        return Look.LIKELY
-    return Look.WEAK if digits or (quoted and both_cases) else Look.NONE
+        return Likeness.LIKELY
+    return Likeness.WEAK if digits or (quoted and both_cases) else Likeness.NONE
 
 
 def _is_near(text: str, start: int, end: int, words: str, reach: int) -> bool:

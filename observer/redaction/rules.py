@@ -8,7 +8,7 @@ from typing import NamedTuple
 from observer.redaction.values import Evidence
 
 
-class Rule(NamedTuple):
+class SecretRule(NamedTuple):
     """The secret is the pattern's group `value`. Without that group, it is the value that follows the match."""
 
     kind: str
@@ -65,21 +65,21 @@ _ARGUMENTS = r"\b[^\n|;&]{0,300}?[ \t]"
 _NO_FLAG = r"(?![-\s])"
 
 RULES = (
-    Rule(
+    SecretRule(
         "assignment",
         NAMES,
         rf"""{_NAME} (?:\\?["'`\]*]){{0,3}}
         (?:\ ?:\ ?&?(?:str|string|String|SecretStr)|\ string)? [ \t]{{0,40}}
         (?P<sign>:=|=>|\?=|[!=]==?(?=\ ?["'])|=|:(?!:|//)|->(?=\ )|→) (?:\*\*(?=\ ))? [ \t]{{0,40}}""",
     ),
-    Rule("flag", NAMES, rf"(?<![\w-])(?P<name>--?[A-Za-z][\w-]{{2,60}}+)\ {{1,4}}{_NO_FLAG}", prose=True),
-    Rule(
+    SecretRule("flag", NAMES, rf"(?<![\w-])(?P<name>--?[A-Za-z][\w-]{{2,60}}+)\ {{1,4}}{_NO_FLAG}", prose=True),
+    SecretRule(
         "password flag",
         ("pass",),
         rf"(?<![\w-])(?:--requirepass|-(?:store|key)pass|-pass(?:in|out)?\ pass:)\ ?{_NO_FLAG}",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "user and password flag",
         ("curl", "-u ", "-user", "--auth", "http -a"),
         rf"""(?:\b(?:curl|http){_ARGUMENTS}-(?:[a-zA-Z]{{0,4}}[uU]|a)\ ? | \bcurl{_ARGUMENTS}--(?:proxy-)?user[\ =]
@@ -87,8 +87,10 @@ RULES = (
         (?P<quote>["'])?(?!\d+:\d|\$\()[^\s:"']{{0,100}}:(?!//)(?P<value>(?(quote)[^"'\n]|[^\s"'`])+)""",
         Evidence.CERTAIN,
     ),
-    Rule("mysql", ("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w{{0,8}}{_ARGUMENTS}-p{_NO_FLAG}", Evidence.CERTAIN),
-    Rule(
+    SecretRule(
+        "mysql", ("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w{{0,8}}{_ARGUMENTS}-p{_NO_FLAG}", Evidence.CERTAIN
+    ),
+    SecretRule(
         "command",
         ("login", "sshpass", "mongo", "redis-cli", "sqlcmd", "ldap", "zip", "mosquitto", "keygen", "htpasswd"),
         rf"""\b(?: (?:\w\ login|mongo(?:sh|dump|restore|export|import)?(?=\ -|\ mongodb)){_ARGUMENTS}(?:-p|--password)[\ =]
@@ -98,52 +100,54 @@ RULES = (
         ){_NO_FLAG}""",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "Oracle login",
         ("sqlplus", "expdp", "impdp", "sqlldr", "jdbc:oracle"),
         r"""(?:\b(?:sqlplus|expdp|impdp|sqlldr)(?:\ -\w{1,10}){0,4}\ (?:userid=)?|jdbc:oracle:\w{1,8}:)
         \w{1,60}/(?P<value>[^\s@]+)""",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "password in a URL",
         ("://",),
         r"://[^\s/:]{0,100}:(?!\d{1,5}[/?\#]|(?i:port)\b)(?P<value>[^\s/\"'`]{1,200}|[^\s@\"'`]{1,80})@(?=[\w\[$<{]|$)",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "half-drawn URL",
         ("://",),
         r"""(?m:(?<!http)(?<!https)(?<!ws)(?<!wss)://[^\s/:@\[]{0,100}:(?![\d$<{]|(?i:\w{0,20}port))
         (?P<value>[^\s/@]{3,200}+)$)""",
         Evidence.PASSWORD,
     ),
-    Rule("token as a URL's user", ("://",), r"://(?P<value>[\w.~%+=-]{12,400}+)(?::[\w-]{0,20})?@", Evidence.HINT),
-    Rule("long user in a URL", ("://",), r"://(?=[\w-]{0,60}?\d{3})(?P<value>\w{16,400}+)@", Evidence.TOKEN),
-    Rule("data source", ("@tcp(",), r"\w:(?P<value>[^\s:]{1,100})@tcp\(", Evidence.CERTAIN),
-    Rule(
+    SecretRule(
+        "token as a URL's user", ("://",), r"://(?P<value>[\w.~%+=-]{12,400}+)(?::[\w-]{0,20})?@", Evidence.HINT
+    ),
+    SecretRule("long user in a URL", ("://",), r"://(?=[\w-]{0,60}?\d{3})(?P<value>\w{16,400}+)@", Evidence.TOKEN),
+    SecretRule("data source", ("@tcp(",), r"\w:(?P<value>[^\s:]{1,100})@tcp\(", Evidence.CERTAIN),
+    SecretRule(
         "query",
         ("key=", "sig=", "signature="),
         r"[?&;](?i:key|sig|[\w-]{0,12}signature)=(?=[^\s&]{12})",
         Evidence.TOKEN,
         True,
     ),
-    Rule("code in a query", ("code=",), r"[?&]code=", Evidence.HINT),
-    Rule(
+    SecretRule("code in a query", ("code=",), r"[?&]code=", Evidence.HINT),
+    SecretRule(
         "webhook",
         ("hook",),
         r"""(?:discord(?:app)?\.com/api/webhooks/\d{1,30}|hooks\.slack\.com/(?:workflows|triggers)
         |office\.com/webhookb2|hooks\.zapier\.com/hooks/catch)/(?P<value>[\w/@-]+)""",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "authorization",
         ("bearer", "authorization"),
         r"""(?i:\bbearer|authorization["']?[:=,]\ {0,4}["']?[a-z-]{3,12})\ {1,4}""",
         Evidence.TOKEN,
         prose=True,
     ),
-    Rule(
+    SecretRule(
         "cookie",
         ("cookie", "curl"),
         r"""(?:(?i:cookie)["']?\ ?[:=]|--cookie|\ -b)\ {0,4}["']?
@@ -151,7 +155,7 @@ RULES = (
           (?:;\ ?(?!(?i:path|domain|expires|max-age|samesite)=)[\w.-]{1,60}=[^\s;"']*)*)""",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "SQL",
         ("identified", "password"),
         r"""(?i:\bidentified\ (?:with\ \w{1,40}\ )?by\ (?:password\ )?(?=["']) | \bpassword\ ?\((?=')
@@ -159,33 +163,33 @@ RULES = (
           | \bset\ password\ for\ \S{1,80}\ =\ (?=')) | IDENTIFIED\ BY\ (?!PASSWORD)""",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "XML element",
         NAMES,
         r"""<(?P<name>[\w:.-]{2,60}+)(?:\ [^<>\n]{0,100})?>(?:<!\[CDATA\[)?
         (?P<value>[^<\n]{1,4000}?)(?:\]\]>)?</""",
     ),
-    Rule(
+    SecretRule(
         "netrc",
         ("password",),
         r"(?:\b(?:machine\ \S{1,100}|default)\s{1,8}login\ \S{1,100}|\bmachine\ [\w-]{1,60}\.\S{1,100})\s{1,8}password\ {1,8}",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "setting",
         COMMON_NAMES,
         rf"(?m:^[ \t]{{0,20}}|\b(?:ENV|ARG|set|setx|setenv|-g?x)\ ){_NAME}[ \t]{{1,40}}"
         rf"(?=(?m:\S{{4,400}}+[ \t]{{0,200}}$)|[\"'])",
         prose=True,
     ),
-    Rule("pgpass", (":5432:",), r":5432:[\w*-]{1,64}:[\w*-]{1,64}:(?P<value>\S+)", Evidence.CERTAIN),
-    Rule(
+    SecretRule("pgpass", (":5432:",), r":5432:[\w*-]{1,64}:[\w*-]{1,64}:(?P<value>\S+)", Evidence.CERTAIN),
+    SecretRule(
         "password hash",
         ("$2", "$argon", "$6$", "$apr1"),
         r"(?P<value>\$(?:2[aby]|argon2id|6|apr1)\$[\w$=,./+]{20,})",
         Evidence.CERTAIN,
     ),
-    Rule(
+    SecretRule(
         "prose",
         (*COMMON_NAMES, "pin"),
         rf"""(?i:{_SPOKEN}

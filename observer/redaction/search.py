@@ -77,7 +77,7 @@ def _secrets_in_word(word: str) -> Iterator[Span]:
             yield from (match.span() for match in _compiled(pattern).finditer(word) if is_random(match[0]))
 
 
-def _found_by(rule: rules.Rule, text: str) -> Iterator[Span]:
+def _found_by(rule: rules.SecretRule, text: str) -> Iterator[Span]:
     covered = 0
     for match in _compiled(rule.pattern).finditer(text):
         evidence = rule.evidence or evidence_of(match["name"])
@@ -91,7 +91,7 @@ def _found_by(rule: rules.Rule, text: str) -> Iterator[Span]:
             yield span
 
 
-def _secret_after(match: re.Match[str], rule: rules.Rule, evidence: Evidence) -> Span | None:
+def _secret_after(match: re.Match[str], rule: rules.SecretRule, evidence: Evidence) -> Span | None:
     text = match.string
     start, end, quoted = _value_at(text, match.end(), match.end() + JUDGED)
     value = text[start:end]

@@ -10,7 +10,7 @@ from xml.parsers.expat import ExpatError
 
 from observer.base.errors import Refused
 from observer.base.files import make_folder, write_atomic
-from observer.service.manager import Launch, control
+from observer.service.manager import ServiceCommand, control
 
 LABEL = "tmbridge.daemon"
 RETRIES = 40
@@ -29,7 +29,7 @@ class Launchd:
         self._background = f"user/{os.getuid()}"
         self.logs = f"tail {self._log}"
 
-    def install(self, launch: Launch) -> None:
+    def install(self, launch: ServiceCommand) -> None:
         agent = {
             "Label": LABEL,
             "ProgramArguments": launch.command,
@@ -43,9 +43,9 @@ class Launchd:
         make_folder(os.path.dirname(self._log))
         write_atomic(self.path, plistlib.dumps(agent))
 
-    def installed_launch(self) -> Launch:
+    def installed_launch(self) -> ServiceCommand:
         agent = plistlib.loads(Path(self.path).read_bytes())
-        return Launch(agent["ProgramArguments"], agent["EnvironmentVariables"])
+        return ServiceCommand(agent["ProgramArguments"], agent["EnvironmentVariables"])
 
     def uninstall(self) -> None:
         os.unlink(self.path)

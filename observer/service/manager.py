@@ -17,7 +17,7 @@ _CARRIED = ("PATH", "LANG", "TZ", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HO
 
 
 @dataclass(frozen=True)
-class Launch:
+class ServiceCommand:
     """The command and the environment with which a service starts the daemon."""
 
     command: list[str]
@@ -31,32 +31,32 @@ class Manager(Protocol):
     path: str  # the file whose presence means that it is installed
     logs: str  # how to read them
 
-    def install(self, launch: Launch) -> None: ...
-    def installed_launch(self) -> Launch: ...
+    def install(self, launch: ServiceCommand) -> None: ...
+    def installed_launch(self) -> ServiceCommand: ...
     def uninstall(self) -> None: ...
     def start(self) -> None: ...
     def stop(self) -> None: ...
     def is_active(self) -> bool: ...
 
 
-def launch_for(home: str, options: list[str]) -> Launch:
+def launch_for(home: str, options: list[str]) -> ServiceCommand:
     from observer.programs.registry import environment_variables
 
     carried = (*_CARRIED, *environment_variables())
     environment = {key: os.environ[key] for key in carried if os.environ.get(key)} | {"TMBRIDGE_HOME": home}
     if default_socket() != socket_named("default"):  # it watches what `watch` would, if run here
         environment["TMUX"] = f"{default_socket()},0,0"
-    return Launch([*python_module(), "watch", *options], environment)
+    return ServiceCommand([*python_module(), "watch", *options], environment)
 
 
-def renewed_launch(manager: Manager) -> Launch:
+def renewed_launch(manager: Manager) -> ServiceCommand:
     """This installation's command, with the options and the environment that the service was installed with."""
     try:
         earlier = manager.installed_launch()
         options = earlier.command[earlier.command.index("watch") + 1 :]
     except (ValueError, LookupError, TypeError, ExpatError):
         raise Refused(f"{manager.path} cannot be read; run `tmbridge service install`") from None
-    return Launch([*python_module(), "watch", *options], earlier.environment)
+    return ServiceCommand([*python_module(), "watch", *options], earlier.environment)
 
 
 def control(*command: str, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from observer.base.files import write_atomic
 from observer.base.paths import xdg
-from observer.service.manager import Launch, control
+from observer.service.manager import ServiceCommand, control
 
 UNIT = "tmbridge.service"
 
 
-def unit_text(launch: Launch) -> str:
+def unit_text(launch: ServiceCommand) -> str:
     command = " ".join(_quoted(word).replace("$", "$$") for word in launch.command)
     ours = [f"ExecStart={command}", *(f"Environment={_quoted(f'{k}={v}')}" for k, v in launch.environment.items())]
     shipped = Path(__file__).with_name(UNIT).read_text(encoding="utf-8").splitlines()
@@ -61,16 +61,16 @@ class Systemd:
     def __init__(self) -> None:
         self.path = os.path.join(xdg("XDG_CONFIG_HOME", "~/.config"), "systemd", "user", UNIT)
 
-    def install(self, launch: Launch) -> None:
+    def install(self, launch: ServiceCommand) -> None:
         write_atomic(self.path, unit_text(launch))
         if is_available():
             control("systemctl", "--user", "daemon-reload")
             control("systemctl", "--user", "enable", UNIT)
 
-    def installed_launch(self) -> Launch:
+    def installed_launch(self) -> ServiceCommand:
         unit = Path(self.path).read_text(encoding="utf-8")
         command = [word.replace("$$", "$") for word in _words(unit, "ExecStart")]
-        return Launch(command, dict(word.split("=", 1) for word in _words(unit, "Environment")))
+        return ServiceCommand(command, dict(word.split("=", 1) for word in _words(unit, "Environment")))
 
     def uninstall(self) -> None:
         control("systemctl", "--user", "disable", UNIT, check=False)

@@ -14,7 +14,7 @@ from observer.base.files import make_folder, write_atomic
 from observer.base.launcher import python_module
 from observer.base.paths import default_config, digest
 from observer.base.tmux import Tmux, TmuxError
-from observer.service.manager import Launch
+from observer.service.manager import ServiceCommand
 
 SESSION = "tmbridge"
 STOP_TIMEOUT = 15
@@ -33,13 +33,13 @@ class TmuxSession:
         self._tmux = Tmux(socket, program, CALL_TIMEOUT)
         self.logs = shlex.join([program, "-S", socket, "attach", "-r"])
 
-    def install(self, launch: Launch) -> None:
+    def install(self, launch: ServiceCommand) -> None:
         write_atomic(self.path, json.dumps({"v": 1, "command": launch.command, "environment": launch.environment}))
 
-    def installed_launch(self) -> Launch:
+    def installed_launch(self) -> ServiceCommand:
         with open(self.path, encoding="utf-8") as file:
             stored = json.load(file)
-        return Launch(stored["command"], stored["environment"])
+        return ServiceCommand(stored["command"], stored["environment"])
 
     def uninstall(self) -> None:
         os.unlink(self.path)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from observer.base.lineage import program_places
-from triggers.profile import Launch, Profile
+from triggers.profile import LaunchSyntax, Profile
 
 
 def program_of(command: list[str], profiles: Iterable[Profile]) -> Profile | None:
@@ -38,13 +38,13 @@ class Word(NamedTuple):
         return not (self.flags or self.value_of)
 
 
-def names_in(arguments: Sequence[str], launch: Launch) -> set[str]:
+def names_in(arguments: Sequence[str], launch: LaunchSyntax) -> set[str]:
     """The flags, and the first word that stands alone before any `--`, which may be a subcommand."""
     words = list(words_of(arguments[: [*arguments, "--"].index("--")], launch))
     return {flag for word in words for flag in word.flags} | {*[word.text for word in words if word.stands_alone][:1]}
 
 
-def words_of(arguments: Sequence[str], launch: Launch) -> Iterator[Word]:
+def words_of(arguments: Sequence[str], launch: LaunchSyntax) -> Iterator[Word]:
     flag, values, flags_ended = "", 0, False
     for text in arguments:
         name = text.partition("=")[0]
@@ -61,7 +61,7 @@ def words_of(arguments: Sequence[str], launch: Launch) -> Iterator[Word]:
             yield Word(text, doubtful=bool(flag) and flag not in (*launch.switches, *launch.drop))
 
 
-def _flags_in(text: str, launch: Launch) -> tuple[tuple[str, ...], bool]:
+def _flags_in(text: str, launch: LaunchSyntax) -> tuple[tuple[str, ...], bool]:
     """The flags in a word, and whether the last one's value is in it too. In a cluster only the last can have one."""
     name, equals, _ = text.partition("=")
     if text.startswith("--") or name in (*launch.switches, *launch.drop, *launch.lists):
@@ -74,7 +74,7 @@ def _flags_in(text: str, launch: Launch) -> tuple[tuple[str, ...], bool]:
     return tuple(flags) or (name,), len(text) > len(flags) + 1
 
 
-def _takes(flag: str, text: str, earlier: int, launch: Launch) -> bool:
+def _takes(flag: str, text: str, earlier: int, launch: LaunchSyntax) -> bool:
     if flag in launch.switches:
         return not earlier and text in ("true", "false")
     return not earlier or flag in launch.lists

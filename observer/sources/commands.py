@@ -14,7 +14,7 @@ LONGEST_OUTPUT = 1 << 20
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     """The result of a command: what went wrong, if anything, and what it printed."""
 
     fault: str | None
@@ -27,7 +27,7 @@ def run_configured(
     stdin: str = "",
     folder: str | None = None,
     values: Mapping[str, str | None] | None = None,
-) -> Outcome:
+) -> CommandResult:
     """A string goes to the shell and a list does not. Our values travel in the environment, never in the command line."""
     # An agent that this starts is a helper, and must not be handed a warm start.
     wanted = {**os.environ, "TMBRIDGE": "off", **(values or {})}
@@ -47,7 +47,7 @@ def run_configured(
                 start_new_session=True,
             )
         except OSError as error:
-            return Outcome(f"could not start ({error.strerror})")
+            return CommandResult(f"could not start ({error.strerror})")
         try:
             fault = f"exit code {code}" if (code := child.wait(timeout)) else None
         except subprocess.TimeoutExpired:
@@ -56,4 +56,4 @@ def run_configured(
             child.wait()
             fault = f"no answer in {timeout:g} s"
         printed.seek(0)
-        return Outcome(fault, printed.read(LONGEST_OUTPUT).decode(errors="replace"))
+        return CommandResult(fault, printed.read(LONGEST_OUTPUT).decode(errors="replace"))

@@ -20,7 +20,7 @@ _STATUS_LINES = {"Uid": "user id", "Gid": "group id", "NoNewPrivs": "privileges"
 
 
 @dataclass(frozen=True)
-class Job:
+class ShellJob:
     """An agent's processes, outermost first, and the shells that they run under."""
 
     origin: Origin
@@ -31,7 +31,7 @@ class Job:
     scripted: bool = False  # a shell above it works through a command line of its own, and takes no interruption
 
 
-def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> Job:
+def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> ShellJob:
     chain = _chain(agent.pid, pane_pid)
     interactive = [place for place in range(len(chain) - 1) if _is_interactive(chain[place], chain[place + 1])]
     first = interactive[-1] + 1 if interactive else 0
@@ -47,7 +47,7 @@ def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> Job:
         confined=confinement(agent.pid, pane_pid, server_pid),
     )
     below = interactive[-1] + 1 if interactive else 1  # the pane's own process is for tmux to end
-    return Job(
+    return ShellJob(
         origin,
         environment_of(top),
         (*(each.pid for each in chain[below:-1]), agent.pid),

@@ -34,7 +34,7 @@ _LOOKED_AT = 200  # characters at the start of a line that tell what it is
 
 
 @dataclass(frozen=True)
-class Message:
+class SplitMessage:
     """A user's message, as the lines that they typed and those that they pasted."""
 
     own: list[str]
@@ -50,7 +50,7 @@ class Message:
         return lines[:1] + errors[-1:]
 
 
-def split_message(text: str, cues: Cues) -> Message:
+def split_message(text: str, cues: Cues) -> SplitMessage:
     text = _PLACEHOLDER.sub("", ends(text, LONGEST_PROMPT)).replace("\\\n", "\n")
     pasted = [line for match in _ENCLOSED.finditer(text) for line in match[0].splitlines()]
     lines = _OPENS_INLINE.sub(":\n> ", _ENCLOSED.sub("\n", text), count=1).strip().splitlines()
@@ -60,7 +60,7 @@ def split_message(text: str, cues: Cues) -> Message:
         lines = [line.strip() for line in lines if line not in pasted]
     start = _paste_start(lines, len(text) > LONG_PROMPT, bool(pasted), cues)
     # Where a bare paste ends cannot be known, so nothing after its start is trusted.
-    return Message([line for line in lines[:start] if line.strip()], pasted + lines[start:])
+    return SplitMessage([line for line in lines[:start] if line.strip()], pasted + lines[start:])
 
 
 def _paste_start(lines: list[str], long: bool, enclosed: bool, cues: Cues) -> int:

@@ -29,7 +29,7 @@ PLAN = "merging.json"
 MERGED = "merged"
 
 
-class Plan(msgspec.Struct):
+class MergePlan(msgspec.Struct):
     """A merge that has begun."""
 
     source: str
@@ -48,7 +48,7 @@ def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> A
     source.save(now)
     target.save(now)
     earlier, later = sorted((target, source), key=_recency)
-    plan = Plan(source.name, target.name, request, source.journal.state.seq)
+    plan = MergePlan(source.name, target.name, request, source.journal.state.seq)
     write_atomic(os.path.join(target.home, PLAN), msgspec.json.encode(plan))
     state = merged_state(earlier.journal.state, later.journal.state)
     state.name = target.name
@@ -79,7 +79,7 @@ def finish_merge(home: str) -> None:
     path = Path(home, PLAN)
     if not (content := read_if_there(path)):
         return
-    plan = msgspec.json.decode(content, type=Plan)
+    plan = msgspec.json.decode(content, type=MergePlan)
     source, target = Path(agent_folder(home, plan.source)), Path(agent_folder(home, plan.target))
     decided = plan.request in load_agent(home, plan.target).state.requests
     if decided and (source.is_symlink() or load_agent(home, plan.source).state.seq <= plan.source_seq):

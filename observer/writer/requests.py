@@ -10,19 +10,19 @@ from observer.memory.chat.reading import ChatEntry
 from observer.state.records import Claim, Fingerprints, Row
 
 
-class Message(msgspec.Struct, tag_field="op", kw_only=True):
+class BaseRequest(msgspec.Struct, tag_field="op", kw_only=True):
     """A request. Its id lets it be sent again without being applied twice."""
 
     id: str = msgspec.field(default_factory=lambda: os.urandom(8).hex())
 
 
-class Flush(Message, tag="flush"):
+class Flush(BaseRequest, tag="flush"):
     """The daemon polls first."""
 
     agent: str | None = None
 
 
-class Forget(Message, tag="forget"):
+class Forget(BaseRequest, tag="forget"):
     """Retires the facts that hold a text."""
 
     agent: str
@@ -30,14 +30,14 @@ class Forget(Message, tag="forget"):
     purge: bool = False
 
 
-class RulesChanged(Message, tag="rules_changed"):
+class RulesChanged(BaseRequest, tag="rules_changed"):
     """Has every agent's files written again with the vault's rules, and retires the rules that were dropped."""
 
     agent: str | None = None
     dropped: dict[str, list[tuple[str, str]]] = {}  # by agent: the project and the id of each fact
 
 
-class Rename(Message, tag="rename"):
+class Rename(BaseRequest, tag="rename"):
     """Gives an agent another name."""
 
     agent: str
@@ -45,13 +45,13 @@ class Rename(Message, tag="rename"):
     merge: bool = False  # `new` is another agent, and the two become one
 
 
-class Dismiss(Message, tag="dismiss"):
+class Dismiss(BaseRequest, tag="dismiss"):
     """Takes a stopped agent out of `status` and `restore`."""
 
     agent: str
 
 
-class Record(Message, tag="record"):
+class Record(BaseRequest, tag="record"):
     """Something that a command has done to an agent."""
 
     agent: str
@@ -59,7 +59,7 @@ class Record(Message, tag="record"):
     before: list[Row] = []  # rows that belong to the same change
 
 
-class ApplyNotes(Message, tag="fold"):
+class ApplyNotes(BaseRequest, tag="fold"):
     """Folds the notes that wait in `pending/`."""
 
     agent: str | None = None
@@ -69,7 +69,7 @@ class ApplyNotes(Message, tag="fold"):
     )  # a malformed file may still be being written
 
 
-class TakeClaims(Message, tag="claim"):
+class TakeClaims(BaseRequest, tag="claim"):
     """Claims files for an agent."""
 
     agent: str
@@ -77,7 +77,7 @@ class TakeClaims(Message, tag="claim"):
     fingerprints: Fingerprints
 
 
-class Release(Message, tag="release"):
+class Release(BaseRequest, tag="release"):
     """Gives up an agent's claims."""
 
     agent: str
@@ -85,7 +85,7 @@ class Release(Message, tag="release"):
     forced_by: str = ""
 
 
-class Import(Message, tag="import"):
+class Import(BaseRequest, tag="import"):
     """Adds a chat agent's entries to a ledger."""
 
     agent: str
@@ -93,7 +93,7 @@ class Import(Message, tag="import"):
     entries: list[ChatEntry]
 
 
-class Hook(Message, tag="hook"):
+class Hook(BaseRequest, tag="hook"):
     """An agent program's call for its warm start."""
 
     pid: int
@@ -104,7 +104,7 @@ class Hook(Message, tag="hook"):
     second: bool = False  # it asks for the second part
 
 
-class Status(Message, tag="status"):
+class Status(BaseRequest, tag="status"):
     """Asks the daemon for its report."""
 
     agent: str | None = None

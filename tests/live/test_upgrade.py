@@ -15,7 +15,7 @@ import observer
 from observer.base.launcher import python_module
 from observer.daemon.upgrades import is_whole
 from observer.service import choice
-from observer.service.manager import Launch, renewed_launch
+from observer.service.manager import ServiceCommand, renewed_launch
 
 ROOT = Path(observer.__file__).parent.parent
 
@@ -69,8 +69,8 @@ def test_a_restart_keeps_the_options_and_the_environment_of_the_service(kind, tm
     monkeypatch.setattr("observer.service.systemd.is_available", lambda: False)
     options, environment = ["-S", '/a b/"%h $$ é\\'], {"PATH": "/x=%h $y", "TZ": "UTC"}
     manager = choice.chosen(str(tmp_path), kind)
-    manager.install(Launch(["/old/python", "-m", "observer", "watch", *options], environment))
-    assert renewed_launch(manager) == Launch([*python_module(), "watch", *options], environment)
+    manager.install(ServiceCommand(["/old/python", "-m", "observer", "watch", *options], environment))
+    assert renewed_launch(manager) == ServiceCommand([*python_module(), "watch", *options], environment)
 
 
 def as_the_first_release_stored_it(world, name):

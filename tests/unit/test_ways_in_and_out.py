@@ -11,7 +11,7 @@ import pytest
 from observer.base.errors import Refused
 from observer.cli import setup
 from observer.service import crontab, launchd
-from observer.service.manager import Launch
+from observer.service.manager import ServiceCommand
 from observer.store.locks import DAEMON, Lock
 
 ROOT = Path(__file__).parents[2]
@@ -122,7 +122,7 @@ def test_launchd_tries_again_in_a_domain_that_exists(world, monkeypatch, no_desk
     program(world, "launchctl", script)
     monkeypatch.setattr(launchd, "RETRY_PAUSE", 0)
     manager = launchd.Launchd()
-    manager.install(Launch(["true"], {}))
+    manager.install(ServiceCommand(["true"], {}))
     manager.start()
     assert (world.root / "tries").read_text().split() == [f"{domain}/{os.getuid()}"] * 3
     assert plistlib.loads(Path(manager.path).read_bytes())["LimitLoadToSessionType"] == session

@@ -22,7 +22,7 @@ _Saved = tuple[str, bytes | None, int]  # a file's path, content and mode
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingsEdit:
     """One planned edit of a settings file, and what becomes of its backup."""
 
     path: str
@@ -56,7 +56,7 @@ def _by_file(settings: list[Setting]) -> list[tuple[str, list[Setting]]]:
     return [(path, [setting for setting in settings if setting.path == path]) for path in paths]
 
 
-def to_connect(connector: Connector, permission: bool = False, mcp: bool = False) -> list[Change]:
+def to_connect(connector: Connector, permission: bool = False, mcp: bool = False) -> list[SettingsEdit]:
     changes, wanted = (
         [],
         [*connector.settings(), *(connector.permission() if permission else ()), *(connector.mcp() if mcp else ())],
@@ -65,11 +65,11 @@ def to_connect(connector: Connector, permission: bool = False, mcp: bool = False
         before = _read(path)
         if (after := _edited(path, before, [setting.add for setting in settings])) != (before or ""):
             untouched = before is not None and _edited(path, before, [each.remove for each in settings]) == before
-            changes.append(Change(path, before, after, "make" if untouched else "keep"))
+            changes.append(SettingsEdit(path, before, after, "make" if untouched else "keep"))
     return changes
 
 
-def to_disconnect(connector: Connector) -> list[Change]:
+def to_disconnect(connector: Connector) -> list[SettingsEdit]:
     changes = []
     for path, settings in _by_file([*connector.settings(), *connector.permission(), *connector.mcp()]):
         before, backup, removals = _read(path), _read(path + BACKUP), [setting.remove for setting in settings]
@@ -81,10 +81,10 @@ def to_disconnect(connector: Connector) -> list[Change]:
             continue
         present = [setting.add for setting in settings if _edited(path, before, [setting.remove]) != before]
         if backup is not None and _leads_to(path, backup, present, before):
-            changes.append(Change(path, before, backup, "drop"))
+            changes.append(SettingsEdit(path, before, backup, "drop"))
         else:
             only_ours = backup is None and "".join(after.split()) in ("", "{}") and not os.path.islink(path)
-            changes.append(Change(path, before, None if only_ours else after))
+            changes.append(SettingsEdit(path, before, None if only_ours else after))
     return changes
 
 
@@ -132,7 +132,7 @@ def _would_change(setting: Setting, edit: Edit) -> bool:
     return _edited(setting.path, text, [edit]) != text
 
 
-def require_writable(changes: list[Change]) -> None:
+def require_writable(changes: list[SettingsEdit]) -> None:
     """Refuses them all if one cannot be made, and shows what to change by hand."""
     for change in changes:
         if locked := _read_only_part(change):
@@ -144,7 +144,7 @@ def require_writable(changes: list[Change]) -> None:
             )
 
 
-def _read_only_part(change: Change) -> str | None:
+def _read_only_part(change: SettingsEdit) -> str | None:
     """By the mode too, since root may write anywhere, and a rename replaces even a read-only file."""
     real = os.path.realpath(change.path)
     needed = [real, os.path.dirname(real)]
@@ -158,7 +158,7 @@ def _read_only_part(change: Change) -> str | None:
     return None
 
 
-def apply(changes: list[Change]) -> None:
+def apply(changes: list[SettingsEdit]) -> None:
     """Makes all of them, or none."""
     require_writable(changes)
     undo: list[_Saved] = []

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-Place = Sequence[str | int]
+JsonPath = Sequence[str | int]
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*[\s\S]*?\*/|\A\ufeff)")
 _LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[}}\]])")
@@ -44,7 +44,7 @@ def parse(text: str, last_commas: bool = False) -> dict[str, Any]:
     return data
 
 
-def value_at(text: str, place: Place) -> Any:
+def value_at(text: str, place: JsonPath) -> Any:
     value: Any = parse(text, last_commas=True)
     for step in place:
         try:
@@ -67,7 +67,7 @@ def _items(bare: str, opening: int) -> Iterator[_Item]:
         offset, index = _skip(bare, end), index + 1
 
 
-def _find(bare: str, place: Place) -> int:
+def _find(bare: str, place: JsonPath) -> int:
     offset = _skip(bare, 0)
     for step in place:
         offset = [item.value for item in _items(bare, offset) if item.key == step][-1]  # the last of a doubled key wins
@@ -102,7 +102,7 @@ def add(text: str, place: Sequence[str], value: Any, into: type = list) -> str:
     return f"{text[:end]},{text[end:point]}{new}{text[point:]}"
 
 
-def remove(text: str, place: Place) -> str:
+def remove(text: str, place: JsonPath) -> str:
     bare, commas = _bare(text), _blanked(_COMMENT, text)
     items = list(_items(bare, _find(bare, place[:-1])))
     index = max(index for index, item in enumerate(items) if item.key == place[-1])
@@ -119,7 +119,7 @@ def remove(text: str, place: Place) -> str:
     return text[:comma] + text[comma + 1 :] if 0 <= comma < start else text
 
 
-def remove_ours(text: str, place: Place, is_ours: Callable[[Any], bool]) -> str:
+def remove_ours(text: str, place: JsonPath, is_ours: Callable[[Any], bool]) -> str:
     """Takes our entries out of the list or object at `place`, and with them any parents that they leave empty."""
     found = value_at(text, place)
     if not isinstance(found, dict | list):
@@ -134,7 +134,7 @@ def remove_ours(text: str, place: Place, is_ours: Callable[[Any], bool]) -> str:
     return text
 
 
-def _holds_comment(text: str, place: Place) -> bool:
+def _holds_comment(text: str, place: JsonPath) -> bool:
     bare = _bare(text)
     opening = _find(bare, place)
     return "/" in text[opening : _decode(bare, opening)[1]]

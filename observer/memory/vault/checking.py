@@ -22,7 +22,7 @@ from observer.sources.git import GitError
 _FIX = "`tmbridge vault check --fix` mends the index"
 
 
-class Finding(msgspec.Struct):
+class VaultProblem(msgspec.Struct):
     """One problem in the vault."""
 
     path: str
@@ -30,9 +30,9 @@ class Finding(msgspec.Struct):
     detail: str
 
 
-def findings(folder: str, contents: Contents, now: float) -> list[Finding]:
+def findings(folder: str, contents: Contents, now: float) -> list[VaultProblem]:
     found = [
-        Finding(path, "conflict" if cause == CONFLICT else "unreadable", cause)
+        VaultProblem(path, "conflict" if cause == CONFLICT else "unreadable", cause)
         for path, cause in contents.unreadable.items()
     ]
     found += _in_repository(folder)
@@ -43,52 +43,52 @@ def findings(folder: str, contents: Contents, now: float) -> list[Finding]:
     for path, memory in contents.memories.items():
         found += _in_file(folder, memory, names)
         if not (line := contents.lines.get(path)):
-            found.append(Finding(path, "orphan", f"it has no line in the index; {_FIX}"))
+            found.append(VaultProblem(path, "orphan", f"it has no line in the index; {_FIX}"))
         elif line.text not in ("", memory.description) and not is_reworded(line, memory):
-            found.append(Finding(path, "outdated line", f"its description has changed; {_FIX}"))
-        if path not in contents.standing and (doubts := memory.doubts(now)):
-            found.append(Finding(path, "stale", f"needs a check: {'; '.join(doubts)}"))
+            found.append(VaultProblem(path, "outdated line", f"its description has changed; {_FIX}"))
+        if path not in contents.lapsed and (doubts := memory.doubts(now)):
+            found.append(VaultProblem(path, "stale", f"needs a check: {'; '.join(doubts)}"))
     return sorted(found, key=lambda finding: finding.path)
 
 
-def _in_repository(folder: str) -> Iterator[Finding]:
+def _in_repository(folder: str) -> Iterator[VaultProblem]:
     try:
         if os.path.exists(f"{folder}/.git") and (cause := obstacle(folder)):
-            yield Finding(".git", "git state", cause)
+            yield VaultProblem(".git", "git state", cause)
     except GitError as error:
-        yield Finding(".git", "git state", str(error))
+        yield VaultProblem(".git", "git state", str(error))
 
 
-def _in_indexes(folder: str, contents: Contents) -> Iterator[Finding]:
+def _in_indexes(folder: str, contents: Contents) -> Iterator[VaultProblem]:
     for inside, text in contents.indexes.items():
         listed = Counter(line.path for each in text.split("\n") if (line := read_line(each, inside)))
         for path, count in listed.items():
             if not os.path.exists(f"{folder}/{path}"):
-                yield Finding(inside + INDEX, "broken link", f"{path} is not there; {_FIX}")
+                yield VaultProblem(inside + INDEX, "broken link", f"{path} is not there; {_FIX}")
             elif count > 1:
-                yield Finding(inside + INDEX, "doubled line", f"{path} is listed {count} times; {_FIX}")
+                yield VaultProblem(inside + INDEX, "doubled line", f"{path} is listed {count} times; {_FIX}")
         if redact(text) != printable(text):
-            yield Finding(inside + INDEX, "secret", "take it out, and change the secret if it was committed")
+            yield VaultProblem(inside + INDEX, "secret", "take it out, and change the secret if it was committed")
 
 
-def _in_file(folder: str, memory: Memory, names: set[str]) -> Iterator[Finding]:
+def _in_file(folder: str, memory: Memory, names: set[str]) -> Iterator[VaultProblem]:
     path = memory.path
     if missing := [key for key in REQUIRED if not memory.get(key)]:
-        yield Finding(path, "missing fields", f"its front matter needs: {', '.join(missing)}")
+        yield VaultProblem(path, "missing fields", f"its front matter needs: {', '.join(missing)}")
     if memory.get("type") and memory.get("type").lower() not in TYPES:
-        yield Finding(path, "bad field", f"`type` must be one of: {', '.join(TYPES)}")
+        yield VaultProblem(path, "bad field", f"`type` must be one of: {', '.join(TYPES)}")
     for key in ("created", "review"):
         if memory.get(key) and moment(memory.get(key)) is None:
-            yield Finding(path, "bad field", f"`{key}` must be a date such as 2026-04-21")
+            yield VaultProblem(path, "bad field", f"`{key}` must be a date such as 2026-04-21")
     if memory.has_secret:
-        yield Finding(path, "secret", "take it out, and change the secret if it was committed")
+        yield VaultProblem(path, "secret", "take it out, and change the secret if it was committed")
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", memory.body)
     links = [
         f"{posixpath.dirname(path)}/{unquote(link)}" for link in re.findall(r"\]\((?![/~]|\w+:)([^)#]+\.md)", prose)
     ]
     for link in filter(None, [*links, memory.get("supersedes")]):
         if not os.path.exists(f"{folder}/{link}"):
-            yield Finding(path, "broken link", f"{posixpath.normpath(link)} is not there")
+            yield VaultProblem(path, "broken link", f"{posixpath.normpath(link)} is not there")
     for name in re.findall(r"\[\[([^]|#\n]+)[^]\n]*\]\]", prose):
         if name.removesuffix(".md") not in names:
-            yield Finding(path, "broken link", f"no memory is named {name}")
+            yield VaultProblem(path, "broken link", f"no memory is named {name}")

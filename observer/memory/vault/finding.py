@@ -18,7 +18,7 @@ def find(vault: Contents, wanted: str, allows: Callable[[str], bool]) -> Memory:
     named = [each for each in readable if each.path[:-3] == bare] or [
         each for each in readable if bare.lower() in (each.name.lower(), posixpath.basename(each.path)[:-3].lower())
     ]
-    named = [each for each in named if each.path not in vault.standing] or named[-1:]
+    named = [each for each in named if each.path not in vault.lapsed] or named[-1:]
     if len(named) > 1:
         raise Refused(f"several memories are named `{wanted}`; give one of: {', '.join(each.path for each in named)}")
     if not named:
@@ -32,8 +32,8 @@ def find(vault: Contents, wanted: str, allows: Callable[[str], bool]) -> Memory:
 
 
 def remarks_on(vault: Contents, memory: Memory, now: float) -> list[str]:
-    standing = vault.standing.get(memory.path)
-    return [memory.age(now), *([standing] if standing else [f"needs a check: {doubt}" for doubt in memory.doubts(now)])]
+    lapsed = vault.lapsed.get(memory.path)
+    return [memory.age(now), *([lapsed] if lapsed else [f"needs a check: {doubt}" for doubt in memory.doubts(now)])]
 
 
 def render_memory(vault: Contents, memory: Memory, now: float) -> str:

@@ -18,7 +18,7 @@ _LINE = re.compile(
 )
 
 
-class Line(NamedTuple):
+class IndexLine(NamedTuple):
     """One memory's line in the index."""
 
     path: str  # from the vault's root
@@ -27,11 +27,11 @@ class Line(NamedTuple):
     wording: str
 
 
-def read_line(line: str, folder: str) -> Line | None:
+def read_line(line: str, folder: str) -> IndexLine | None:
     if not (found := _LINE.fullmatch(line)):
         return None
     path = posixpath.normpath(folder + unquote(found["link"]))
-    return Line(path, found["lead"], found["text"], found["wording"] or "")
+    return IndexLine(path, found["lead"], found["text"], found["wording"] or "")
 
 
 def loose_lines(text: str) -> list[str]:
@@ -44,24 +44,22 @@ def loose_lines(text: str) -> list[str]:
     ]
 
 
-def is_reworded(line: Line, memory: Memory) -> bool:
+def is_reworded(line: IndexLine, memory: Memory) -> bool:
     return line.text not in ("", memory.description) and wording(line.text) not in (memory.get("wording"), line.wording)
 
 
-def _line_for(memory: Memory, folder: str, standing: str, old: Line | None = None) -> str:
+def _line_for(memory: Memory, folder: str, lapsed: str, old: IndexLine | None = None) -> str:
     reworded = old is not None and is_reworded(old, memory)
     title = re.sub(r"[][]", "", memory.name)
     lead = old.lead if old and old.text else f"- [{title}]({quote(memory.path.removeprefix(folder))}) — "
-    remarks = "; ".join(filter(None, (memory.namespace if memory.namespace.startswith("project:") else "", standing)))
+    remarks = "; ".join(filter(None, (memory.namespace if memory.namespace.startswith("project:") else "", lapsed)))
     text = old.text if old and reworded else memory.description
     mark = "" if reworded or wording(text) == memory.get("wording") else f" <!-- {wording(text)} -->"
     return f"{lead}{text}{f' _({remarks})_' if remarks else ''}{mark}"
 
 
-def rebuilt(
-    text: str, folder: str, memories: Mapping[str, Memory], standing: Mapping[str, str], unread: set[str]
-) -> str:
-    """`standing` says of a memory that it is superseded or retired. A file that is `unread` keeps its line."""
+def rebuilt(text: str, folder: str, memories: Mapping[str, Memory], lapsed: Mapping[str, str], unread: set[str]) -> str:
+    """`lapsed` says of a memory that it is superseded or retired. A file that is `unread` keeps its line."""
     lines = []
     listed = set()
     old_lines = text.rstrip("\n").split("\n") if text.strip() else [TITLE, ""]
@@ -72,10 +70,10 @@ def rebuilt(
         elif entry.path in memories and entry.path not in listed:
             listed.add(entry.path)
             memory = memories[entry.path]
-            stands = standing.get(entry.path, "")
-            own = not stands and " _(" not in line and (is_reworded(entry, memory) or entry.text == memory.description)
-            lines.append(line if own else _line_for(memory, folder, stands, entry))
+            lapse = lapsed.get(entry.path, "")
+            own = not lapse and " _(" not in line and (is_reworded(entry, memory) or entry.text == memory.description)
+            lines.append(line if own else _line_for(memory, folder, lapse, entry))
     new = sorted(
         (memory for path, memory in memories.items() if path not in listed), key=lambda each: (each.at, each.path)
     )
-    return "\n".join([*lines, *(_line_for(memory, folder, standing.get(memory.path, "")) for memory in new)]) + "\n"
+    return "\n".join([*lines, *(_line_for(memory, folder, lapsed.get(memory.path, "")) for memory in new)]) + "\n"

@@ -42,7 +42,7 @@ class Contents:
     unreadable: dict[str, str] = field(default_factory=dict)  # by path, the cause
 
     @cached_property
-    def standing(self) -> dict[str, str]:
+    def lapsed(self) -> dict[str, str]:
         """Of those that no longer hold, why."""
         retired = {path: "retired" for path, memory in self.memories.items() if memory.get("retired")}
         return retired | {
@@ -52,13 +52,13 @@ class Contents:
         }
 
     @cached_property
-    def lines(self) -> dict[str, index.Line]:
+    def lines(self) -> dict[str, index.IndexLine]:
         read = (index.read_line(line, folder) for folder, text in self.indexes.items() for line in text.split("\n"))
         return {line.path: line for line in read if line}
 
     def current(self) -> list[Memory]:
         return sorted(
-            (each for path, each in self.memories.items() if path not in self.standing), key=lambda each: each.at
+            (each for path, each in self.memories.items() if path not in self.lapsed), key=lambda each: each.at
         )
 
     def summary(self, memory: Memory) -> str:

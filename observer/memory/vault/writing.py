@@ -88,7 +88,7 @@ class VaultWriter:
             if cause := contents.unreadable.get(path):
                 raise Refused(f"{self._repository.folder / path}: {cause}")
             own = {key: memory for key, memory in contents.memories.items() if index_folder(key) == folder}
-            if (after := index.rebuilt(before, folder, own, contents.standing, unread)) != before:
+            if (after := index.rebuilt(before, folder, own, contents.lapsed, unread)) != before:
                 write_atomic(self._repository.folder / path, after)
                 written.append(path)
         return written

@@ -19,7 +19,7 @@ OWN_START = 2  # seconds by which a process's clock and its transcript's may dif
 
 
 @dataclass(frozen=True)
-class Evidence:
+class PaneEvidence:
     """What is known of a pane that can tell its transcript from the others."""
 
     process: AgentProcess
@@ -34,7 +34,7 @@ def prompt_key(text: str) -> str:
     return "".join(text.split())[:PROMPT_KEY]
 
 
-def bind(reader: Reader, evidence: Evidence) -> Candidate | str:
+def bind(reader: Reader, evidence: PaneEvidence) -> Candidate | str:
     """The transcript, or why there is none."""
     named = reader.exact(evidence.process)
     if named and not (evidence.cleared and named.session in evidence.process.command):
@@ -65,7 +65,7 @@ def _where_it_goes_on(known: Candidate, candidates: list[Candidate]) -> Candidat
     return same[0] if moved else known
 
 
-def _by_prompts(reader: Reader, evidence: Evidence, candidates: list[Candidate]) -> Candidate | None:
+def _by_prompts(reader: Reader, evidence: PaneEvidence, candidates: list[Candidate]) -> Candidate | None:
     """The one that holds the pane's prompts best. In a tie the current one is kept."""
     if not evidence.prompts or len(candidates) > MOST_CANDIDATES:
         return None

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from observer.actions.plan import Conversation, Evidence, launch_plan
+from observer.actions.plan import Conversation, LaunchEvidence, launch_plan
 from observer.actions.variables import stored_origin
 from observer.base.errors import Refused
 from observer.config.schema import AgentSettings, Config
@@ -23,7 +23,7 @@ def origin_of(line, wrapper="", program="", **fields):
 
 
 def planned(origin, prompts=("fix it",), config=None, program=None, conversation=None, **fields):
-    evidence = Evidence(
+    evidence = LaunchEvidence(
         "shop", origin, "/srv/shop", **{"variables": {}, "running": True} | fields, first_prompts=prompts
     )
     return launch_plan(evidence, config or Config(), program, conversation)

@@ -17,7 +17,7 @@ from observer.programs.codex.script import calls_in
 from observer.programs.registry import readers
 from observer.programs.transcripts import read_whole
 from observer.sources.processes import AgentProcess
-from observer.sources.transcripts.binding import Evidence, bind, prompt_key
+from observer.sources.transcripts.binding import PaneEvidence, bind, prompt_key
 from observer.sources.transcripts.reader import Candidate
 from observer.state.records import Cursor
 
@@ -331,4 +331,4 @@ def test_the_follower_moves_to_the_rollout_of_a_rewind(tmp_path, known_by):
 def test_an_announced_rollout_that_is_not_yet_written_is_waited_for(tmp_path):
     stored(tmp_path, BEFORE, 29)
     announced = Candidate(str(tmp_path / AFTER.name), THREAD)
-    assert bind(readers()["codex"], Evidence(process_in(tmp_path), announced=announced)) == announced
+    assert bind(readers()["codex"], PaneEvidence(process_in(tmp_path), announced=announced)) == announced

@@ -8,7 +8,7 @@ import pytest
 
 from observer.programs.registry import connectors, readers
 from observer.sources.processes import AgentProcess
-from observer.sources.transcripts.binding import Evidence, bind
+from observer.sources.transcripts.binding import PaneEvidence, bind
 
 STARTED = 1000
 
@@ -31,7 +31,7 @@ def process(tmp_path):
 
 
 def bound(process):
-    return bind(readers()[process.program], Evidence(process))
+    return bind(readers()[process.program], PaneEvidence(process))
 
 
 def database(home, name, **created):

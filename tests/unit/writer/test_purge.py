@@ -12,7 +12,7 @@ import msgspec
 import pytest
 from msgspec import inspect
 
-from observer.actions.plan import Evidence, launch_plan
+from observer.actions.plan import LaunchEvidence, launch_plan
 from observer.base.marker import MARKER
 from observer.config.schema import Config
 from observer.daemon.loop import Daemon
@@ -126,7 +126,7 @@ def test_a_purged_agent_can_be_started_again(writer, tmp_path, text):
     writer.apply(requests.Forget(agent="a", text=text, purge=True), NOW + 1)
     origin = load_agent(writer.home, "a").state.seat.origin
     prompts = [fact.text for row in Ledger(writer.store("a").folder).rows() for fact in row.data.add]
-    plan = launch_plan(Evidence("a", origin, "/", {}, first_prompts=prompts), Config())
+    plan = launch_plan(LaunchEvidence("a", origin, "/", {}, first_prompts=prompts), Config())
     assert WORD not in " ".join(origin.command)
     assert (plan.command, plan.variables["MODE"]) == (("claude", "--model", "opus"), "dev")
     assert plan.missing == (["DB"] if text else [])
