@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import msgspec
 
+from observer.state.fact_kinds import FACT_KINDS
 from observer.state.records import AgentState, Data, Fact, Row, Seat, stamp
 
-_OF_THE_CHECKOUT = ("file", "read", "check", "condition", "branch")
 _NOTES_ON_THE_WORK = ("state", "open", "next")
 JUST_AFTER = 0.01  # seconds
 
@@ -25,7 +25,7 @@ def move_rows(state: AgentState, seat: Seat, now: float) -> list[Row]:
         # It moved as it started, so what is known of the first folder is an earlier run's.
         arrival.data.counters = msgspec.structs.replace(entered.counters, session_turn=0)
         return [arrival]
-    carried = [fact for fact in left.facts.values() if fact.kind not in _OF_THE_CHECKOUT]
+    carried = [fact for fact in left.facts.values() if FACT_KINDS[fact.kind].move != "stays"]
     arrival.timestamp = stamp(max(now, left.updated) + JUST_AFTER)  # so that the new project is the latest
     arrival.data.add = carried
     arrival.data.retire = [fact.id for fact in entered.facts.values() if _is_superseded(fact, seat.session)]
@@ -43,11 +43,11 @@ def move_rows(state: AgentState, seat: Seat, now: float) -> list[Row]:
 def _holds_in_both(fact: Fact) -> bool:
     if fact.kind == "note":
         return fact.tag not in _NOTES_ON_THE_WORK
-    return fact.kind in ("rule", "decision")
+    return FACT_KINDS[fact.kind].move == "both"
 
 
 def _is_superseded(fact: Fact, session: str) -> bool:
     """Older work gives way, as does this session's own copy of a rule, which it may have withdrawn since."""
-    if fact.kind in (*_OF_THE_CHECKOUT, "note"):
+    if FACT_KINDS[fact.kind].move == "stays" or fact.kind == "note":
         return False
     return fact.session == session or not _holds_in_both(fact)

@@ -22,6 +22,7 @@ def log(
     as_json: Json = False,
 ) -> None:
     """Print an agent's ledger, oldest row first, or its earlier handshakes."""
+    from observer.state.fact_kinds import FACT_KINDS
     from observer.state.forgetting import shown_row
     from observer.state.records import seconds
     from observer.store.agents import load_agent
@@ -53,7 +54,7 @@ def log(
         moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds(row.timestamp)))
         say(f"{moment}  {row.event_code:<12}  {row.event}", "yellow" if row.episode else None)
         for fact in row.data.add:
-            if fact.kind not in ("stopped", "offer", "check") and (fact.whole or fact.text not in row.event):
+            if FACT_KINDS[fact.kind].logged and (fact.whole or fact.text not in row.event):
                 say(f"{'':35}+ {fact.kind}: {fact.whole or fact.text}")
     if reading.damaged:
         typer.echo(

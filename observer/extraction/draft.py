@@ -9,20 +9,14 @@ from msgspec.structs import replace
 
 from observer.extraction.classifier import Classifier
 from observer.redaction.masking import redact
+from observer.state.fact_kinds import FACT_KINDS, FactKind
 from observer.state.forgetting import covers, without_purged
-from observer.state.records import Capsule, Data, Fact, FactKind, Source, Speaker, Tombstone, fact_id
+from observer.state.records import Capsule, Data, Fact, Source, Speaker, Tombstone, fact_id
 from observer.state.tags import CLOSING, Tag
 from observer.text.abridging import Passage, stored
 from observer.text.words import clip, one_line
 
 LONGEST_FACT = 660
-# These keep the capsule's size from growing with the session. What falls out is still in the ledger.
-CAPS: dict[FactKind, int] = {
-    "prompt": 150, "paste": 12, "reply": 160, "screen": 60, "call": 120, "report": 12, "pending": 14, "todo": 20,
-    "done": 24, "rule": 200, "decision": 24, "file": 60, "read": 40, "check": 24, "context": 8, "condition": 8, "job": 8,
-    "doing": 6,
-}  # fmt: skip
-DEFAULT_CAP = 3
 RECENT = 24  # so many of the newest messages stay, whatever they hold
 KEPT_CLOSING = 40  # replies that closed a turn, beyond which they go like any other
 
@@ -87,7 +81,7 @@ class Draft:
         facts.pop(fact.id, None)
         facts[fact.id] = fact
         same = self.of(fact.kind)
-        if len(same) > CAPS.get(fact.kind, DEFAULT_CAP):
+        if len(same) > FACT_KINDS[fact.kind].cap:
             weakest = facts.pop(_weakest(same).id)
             if weakest.kind == "rule":
                 self._over_cap[weakest.id] = weakest.at
@@ -128,6 +122,6 @@ def _weakest(facts: list[Fact]) -> Fact:
     if kind == "reply":
         closing = {fact.id for fact in [each for each in facts if each.tag in (*CLOSING, "plan")][-KEPT_CLOSING:]}
         return min(facts[:-RECENT], key=lambda fact: fact.id in closing)
-    if kind in ("file", "read", "check", "rule"):
+    if FACT_KINDS[kind].repeats:
         return min(facts[: -len(facts) // 3], key=lambda fact: fact.count > 1)
     return min(facts[:-1], key=lambda fact: fact.tag in ("commit", "typed"))

@@ -12,7 +12,8 @@ from observer.extraction import rules
 from observer.extraction.classifier import Classifier, UserKind
 from observer.extraction.draft import Draft
 from observer.extraction.replies import passages_of
-from observer.state.records import Fact, FactKind, Prompter
+from observer.state.fact_kinds import FACT_KINDS
+from observer.state.records import Fact, Prompter
 from observer.state.tags import CLOSING, Role
 from observer.text.abridging import GAP, RULE_WEIGHT, Passage, ends, restored, within, without_rules
 from observer.text.pastes import SplitMessage, is_machine_line
@@ -24,7 +25,6 @@ LONGEST_MESSAGE = 200_000  # of a longer one, even the ledger has only the start
 LONGEST_PIECE, LONGEST_GIST = 200, 120
 LONGEST_TASK, LONGEST_PROPOSAL = 440, 400
 ALIKE = 0.6  # from here on, a message mostly says again what an earlier one said
-LIVES: dict[FactKind, int] = {"context": 4, "job": 12}  # in turns
 _WRAPPED = re.compile(r"(?:,|\b(?:a|an|the|and|or|to|of|in|for|with|that))$")
 # What we deliver has no empty line, so what follows one is the user's again.
 _OUR_TEXT = re.compile(rf"(?s)(?:{re.escape(MARKER)}|# Handshake: ).*?(?:\n\n|\Z)")
@@ -77,7 +77,7 @@ def user_answered(draft: Draft, question: str, answer: str) -> None:
 
 def take_back(draft: Draft, facts: Sequence[Fact]) -> None:
     """Retires what was rewound or was never the user's. Edits and commits happened all the same."""
-    said = [fact for fact in facts if fact.kind not in ("file", "branch", "condition") and fact.source != "note"]
+    said = [fact for fact in facts if FACT_KINDS[fact.kind].rewound and fact.source != "note"]
     turns = len({fact.turn for fact in said if fact.kind == "prompt"})
     draft.retire(fact for fact in said if fact.tag != "commit" and not (fact.kind == "rule" and fact.count > 1))
     draft.counters.turn -= turns
@@ -99,7 +99,9 @@ def _start_turn(draft: Draft) -> None:
     counters.session_turn += 1
     counters.answered, counters.prompter = False, "user"
     draft.retire(draft.of("offer"))
-    draft.retire(fact for fact in draft.of(*LIVES) if counters.turn - fact.turn > LIVES[fact.kind])
+    for kind, policy in FACT_KINDS.items():
+        if policy.life is not None:
+            draft.retire(fact for fact in draft.of(kind) if counters.turn - fact.turn > policy.life)
     draft.retire(fact for fact in draft.of("job") if fact.session != draft.session)
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from observer.base.marker import MARKER
 from observer.extraction.draft import Draft
 from observer.extraction.observations import AgentSaid, UserSaid
-from observer.state.records import FactKind, Speaker
+from observer.state.fact_kinds import FactKind
+from observer.state.records import Speaker
 from observer.text.sentences import BLANK, sentences, unquoted
 from observer.text.words import one_line
 

@@ -12,7 +12,8 @@ from observer.extraction import commits, observations
 from observer.extraction.draft import Draft
 from observer.extraction.replies import passages_of
 from observer.redaction.masking import printable
-from observer.state.records import Fact, FactKind, fact_id
+from observer.state.fact_kinds import FactKind
+from observer.state.records import Fact, fact_id
 from observer.state.tags import Outcome
 from observer.text.abridging import ends
 from observer.text.shell import commands_in

@@ -5,6 +5,7 @@ from __future__ import annotations
 from observer.base.project import repository_of
 from observer.memory.boards import done_on_boards
 from observer.sources.git import MOST_COUNTED, GitError, commits_since
+from observer.state.fact_kinds import WORDS
 from observer.state.records import Capsule, day
 from observer.text.words import clip
 
@@ -29,7 +30,7 @@ def _commits(capsule: Capsule) -> list[str]:
     said = [fact for fact in capsule.facts.values() if fact.source != "git" and fact.kind != "condition"]
     if not said:
         return []
-    spoke = max((fact.at for fact in capsule.of("reply", "stopped", "screen")), default=0)
+    spoke = max((fact.at for fact in capsule.of(*WORDS)), default=0)
     since = commits_since(capsule.project, capsule.known_head, max(fact.at for fact in said))
     recorded = [fact for fact in capsule.of("done") if fact.tag == "commit"]
     # Git is looked at a moment after the reply, so the head that was seen then may hold the agent's own commit.

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 import msgspec
 
 from observer.extraction.commits import PULL_REQUEST
-from observer.extraction.draft import CAPS, RECENT
+from observer.extraction.draft import RECENT
 from observer.extraction.prompts import request_in
+from observer.state.fact_kinds import FACT_KINDS
 from observer.state.forgetting import covers
 from observer.state.records import REBOOTS, AgentState, Fact, Row, seconds, stamp
 from observer.text.words import one_line
@@ -16,7 +17,7 @@ from triggers.episodes import Episode
 from triggers.kinds import Kind
 
 # A full capsule also retires facts, to make room. It never does so to one with fewer newer ones than this.
-_SAFE_FROM_CROWDING = {"prompt": RECENT, "done": CAPS["done"] - 1}
+_SAFE_FROM_CROWDING = {"prompt": RECENT, "done": FACT_KINDS["done"].cap - 1}
 
 
 class Entry(msgspec.Struct):

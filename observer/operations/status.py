@@ -22,8 +22,9 @@ from observer.memory.lost import loss_warnings
 from observer.memory.state_snapshot import operator_actions
 from observer.operations.needs import failed_handover, needs_of, open_question, shown_needs
 from observer.redaction.masking import printable
+from observer.state.fact_kinds import FactKind
 from observer.state.notes import with_notes
-from observer.state.records import AgentState, Capsule, FactKind, stamp
+from observer.state.records import AgentState, Capsule, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.text.words import clip, counted, one_line
 from observer.writer.pending_notes import with_pending

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
+from observer.state.fact_kinds import FACT_KINDS, WORDS
 from observer.state.fold_memory import fold_memory
 from observer.state.records import REBOOTS, Act, AgentState, Capsule, Delivery, Fact, Reason, Row, Tombstone, seconds
 from triggers.detector import QUIT_RULE
@@ -113,7 +114,7 @@ def _fold_facts(capsule: Capsule, row: Row, at: float) -> None:
     for fact in row.data.add:
         capsule.facts.pop(fact.id, None)  # so that facts of one moment keep their order
         capsule.facts[fact.id] = msgspec.structs.replace(fact, whole="") if fact.whole else fact
-    if row.data.retire or any(fact.kind not in ("branch", "condition") for fact in row.data.add):
+    if row.data.retire or any(FACT_KINDS[fact.kind].sort != "ambient" for fact in row.data.add):
         capsule.updated = max(capsule.updated, at)
 
 
@@ -162,8 +163,7 @@ def _follow_head(capsule: Capsule, row: Row, at: float) -> None:
         if not capsule.known_head or any(fact.tag in _ON_THE_WORK for fact in row.data.add):
             capsule.known_head = note.head
     elif any(
-        fact.kind in ("reply", "stopped", "screen")
-        or (fact.kind == "branch" and not (capsule.known_head or capsule.noted_at))
+        fact.kind in WORDS or (fact.kind == "branch" and not (capsule.known_head or capsule.noted_at))
         for fact in row.data.add
     ):
         capsule.known_head = next((fact.detail for fact in capsule.of("branch")), capsule.known_head)

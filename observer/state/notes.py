@@ -9,9 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from observer.redaction.masking import redact
+from observer.state.fact_kinds import FactKind
 from observer.state.fold_memory import is_proposal
 from observer.state.forgetting import without_purged
-from observer.state.records import AgentState, Capsule, Data, Fact, FactKind, Noted, Row, day, fact_id, stamp
+from observer.state.records import AgentState, Capsule, Data, Fact, Noted, Row, day, fact_id, stamp
 from observer.state.tags import NoteKind
 from observer.text.matching import same_item
 from observer.text.words import clip, one_line

@@ -11,6 +11,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from observer.base.paths import digest
 from observer.state import tags
+from observer.state.fact_kinds import FactKind
 from observer.state.tags import Tag
 from observer.text.abridging import DEFAULT_WEIGHT
 from observer.text.words import one_line
@@ -37,33 +38,6 @@ Occasion = Literal[
 ]
 Speaker = Literal["user", "agent", "screen", "observer"]
 Prompter = Literal["user", tags.Automatic]
-FactKind = Literal[
-    "prompt",  # what the user typed in one message
-    "paste",  # the part of a message that may have been pasted
-    "reply",  # an agent's message, in the middle of a turn or at its end
-    "screen",  # a message whose speaker is unknown
-    "call",  # a tool call that has returned, other than an edit or a read
-    "report",  # what a subagent handed back
-    "task",  # the newest request
-    "proposal",  # what that answers, if it is only a go-ahead or a choice
-    "stopped",  # how a `state` note is shown
-    "doing",  # a tool call that has not returned, or an interruption
-    "offer",  # the question that closed the last reply
-    "pending",
-    "todo",
-    "job",
-    "plan",  # the file of an approved one
-    "done",
-    "rule",
-    "decision",
-    "file",  # one that was edited
-    "read",  # one that was read
-    "check",  # how often a command has run, and how it ended last
-    "context",
-    "condition",  # a probe that fails, or abnormal vitals
-    "branch",
-    "note",  # said on purpose, so extraction leaves it alone; its tag is the note's kind
-]
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):

@@ -7,6 +7,7 @@ import re
 import msgspec
 
 from observer.redaction.masking import redact
+from observer.state.fact_kinds import FACT_KINDS
 from observer.state.records import Act, Capsule, Data, Delivery, Fact, Row, Source, stamp
 from observer.text.words import clip, one_line
 from triggers.detector import QUIT_RULE
@@ -16,14 +17,7 @@ from triggers.kinds import EPISODE_KINDS
 MOST_OPEN_ITEMS = 10
 LONGEST_EPISODE_TEXT, LONGEST_FAULT = 300, 500
 _RULED_LINE = re.compile("[─╌╭╮╰╯]{3,}")
-# In the order in which a row's facts compete for its sentence.
-_LABELS = {
-    "task": "Task", "rule": "Rule", "decision": "Decision", "done": "Done", "pending": "Pending", "prompt": "User",
-    "reply": "Agent", "todo": "Todo", "file": "Edited", "report": "Subagent", "call": "Ran", "read": "Read",
-    "doing": "Running", "job": "In the background", "plan": "Plan", "condition": "Condition", "branch": "Branch",
-    "screen": "Screen",
-}  # fmt: skip
-_STEPS = ("call", "read", "file", "check", "doing")
+_PLACES = {kind: place for place, kind in enumerate(FACT_KINDS)}
 
 
 def _stored_words(episode: Episode) -> str:
@@ -51,10 +45,10 @@ def episode_row(change: Change, source: Source = "screen") -> Row:
 
 
 def facts_row(data: Data, at: float, source: Source) -> Row:
-    told = sorted((fact for fact in data.add if fact.kind in _LABELS), key=lambda fact: list(_LABELS).index(fact.kind))
+    told = sorted((fact for fact in data.add if FACT_KINDS[fact.kind].label), key=lambda fact: _PLACES[fact.kind])
     if told:
-        others = sum(fact.kind not in ("prompt", "proposal", "check") for fact in data.add if fact is not told[0])
-        label = told[0].key if told[0].kind == "call" and told[0].key else _LABELS[told[0].kind]
+        others = sum(FACT_KINDS[fact.kind].counted for fact in data.add if fact is not told[0])
+        label = told[0].key if told[0].kind == "call" and told[0].key else FACT_KINDS[told[0].kind].label
         event = f"{label}: {clip(one_line(told[0].text), 160)}"
         if others:
             event += f" (+{others} more)"
@@ -66,7 +60,8 @@ def facts_row(data: Data, at: float, source: Source) -> Row:
 
 def is_only_steps(row: Row) -> bool:
     """Whether a row tells of tool calls and of nothing else."""
-    return bool(row.data.add) and not row.data.counters and all(fact.kind in _STEPS for fact in row.data.add)
+    sorts = {FACT_KINDS[fact.kind].sort for fact in row.data.add}
+    return bool(sorts) and not row.data.counters and sorts <= {"step", "tally"}
 
 
 def delivery_row(delivery: Delivery) -> Row:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from observer.state.fact_kinds import FACT_KINDS
 from observer.state.fold import REMEMBERED_EPISODES
-from observer.state.records import AgentState, Capsule, FactKind
-
-_OF_THE_LAST_TURN: tuple[FactKind, ...] = ("proposal", "doing", "offer")
-_REPLACED_AS_A_WHOLE: tuple[FactKind, ...] = ("task", "todo", "plan", "context", "branch", "condition")
+from observer.state.records import AgentState, Capsule
 
 
 def merged_state(earlier: AgentState, later: AgentState) -> AgentState:
@@ -43,9 +41,9 @@ def merged_state(earlier: AgentState, later: AgentState) -> AgentState:
 def _merged_capsule(earlier: Capsule, later: Capsule) -> Capsule:
     """The later one's turns are numbered on from the earlier one's."""
     turns = earlier.counters.turn
-    outdated = {kind for kind in _REPLACED_AS_A_WHOLE if later.of(kind)}
+    outdated = {kind for kind, policy in FACT_KINDS.items() if policy.merge == "newer" and later.of(kind)}
     if later.counters.turn:
-        outdated.update(_OF_THE_LAST_TURN)
+        outdated |= {kind for kind, policy in FACT_KINDS.items() if policy.merge == "turn"}
     facts = {key: fact for key, fact in earlier.facts.items() if fact.kind not in outdated}
     facts |= {key: replace(fact, turn=fact.turn + turns) for key, fact in later.facts.items()}
     noted = max(earlier, later, key=lambda capsule: capsule.noted_at)

@@ -16,6 +16,7 @@ from observer.memory.vault.index import INDEX, loose_lines
 from observer.memory.vault.memory import Memory, namespace_at
 from observer.memory.vault.reading import shown_vault
 from observer.redaction.masking import redact
+from observer.state.fact_kinds import FACT_KINDS
 from observer.state.forgetting import FORGOTTEN, shown_handshake, shown_row
 from observer.state.notes import label_of, spelled_out
 from observer.state.records import Row, Tombstone, seconds
@@ -25,7 +26,6 @@ from observer.store.ledger import Ledger, Place, Reading
 from observer.text.words import one_line
 
 _SPEAKERS = {"prompt": "User", "reply": "Agent"}
-_UNTOLD = ("branch", "condition", "doing", "proposal", "call", "check", "read", "paste")
 
 
 def update(cache: Cache, scope: Scope, progress: Progress) -> None:
@@ -110,7 +110,7 @@ def _counted(rows: Iterator[Row], reading: Reading, segments: int, what: str, pr
 
 def _row_documents(name: str, row: Row) -> Iterator[Document]:
     data = row.data
-    facts = [fact for fact in data.add if fact.kind not in _UNTOLD]
+    facts = [fact for fact in data.add if FACT_KINDS[fact.kind].searched]
     # A prompt is found once: as the task that it set, if that holds all of it.
     tasks = {fact.text for fact in facts if fact.kind == "task"}
     facts = [fact for fact in facts if not (fact.kind == "prompt" and one_line(fact.whole or fact.text) in tasks)]

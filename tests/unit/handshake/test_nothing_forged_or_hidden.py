@@ -4,9 +4,9 @@ import pytest
 from talk import Talk
 
 from observer.config.schema import Config
-from observer.extraction.draft import CAPS
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.status import agent_report
+from observer.state.fact_kinds import FACT_KINDS
 from observer.state.notes import Note, note_row
 
 
@@ -17,7 +17,7 @@ def test_a_files_name_cannot_pass_for_a_speaker_or_a_heading(name):
 
 
 def test_rules_past_the_cap_are_counted():
-    talk, total = Talk(), CAPS["rule"] + 5
+    talk, total = Talk(), FACT_KINDS["rule"].cap + 5
     for number in (*range(total), 0):  # one that is said again counts once
         talk.user(f"Never touch area{number}/.")
     shown = talk.under("Standing rules").count("- User:")
