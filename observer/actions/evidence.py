@@ -18,6 +18,7 @@ from observer.actions.plan import Conversation, LaunchEvidence, Plan
 from observer.base.encoding import on_disk
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
+from observer.base.problems import Problem
 from observer.base.tmux import NoServer, Tmux
 from observer.config.profiles import all_profiles
 from observer.config.schema import Config
@@ -42,7 +43,9 @@ def live_job(tmux: Tmux, seat: Seat, config: Config) -> ShellJob | None:
     )
     agent = ProcessTable().occupant(seat.pid, all_profiles(config).values()).agent
     if server != seat.server or not (root and agent):
-        raise Refused(f"its process {seat.pid} runs on, and its pane is gone; end it, and run `tmbridge restore`")
+        raise Refused(
+            Problem(f"its process {seat.pid} runs on, and its pane is gone", "end it, and run `tmbridge restore`")
+        )
     return job_of(agent, int(root), int(server.partition("-")[0]))
 
 
@@ -52,7 +55,7 @@ def evidence_of(
     """`variables` are those of a new login, or of the job if there is one."""
     folder = on_disk(seat.folder or seat.project)
     if not os.path.isdir(folder):
-        raise Refused(f"its folder {folder} is gone; make it again, or run `tmbridge dismiss`")
+        raise Refused(Problem(f"its folder {folder} is gone", "make it again, or run `tmbridge dismiss`"))
     origin = job.origin if job else replace(seat.origin, program=seat.runs)
     if not job:
         origin = replace(origin, command=_as_typed(origin.command), wrapper=_as_typed(origin.wrapper))
@@ -75,7 +78,7 @@ def check_installed(plan: Plan) -> None:
     named = os.path.join(plan.folder, plan.command[0]) if "/" in plan.command[0] else plan.command[0]
     if not shutil.which(named, path=plan.variables.get("PATH")):
         fix = f"install it, or set `commands.{plan.program}` in config"
-        raise Refused(f"`{redact(plan.command[0])}` is not on the agent's PATH; {fix}")
+        raise Refused(Problem(f"`{redact(plan.command[0])}` is not on the agent's PATH", f"{fix}"))
 
 
 def login_variables(tmux: Tmux) -> dict[str, str]:

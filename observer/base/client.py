@@ -7,11 +7,13 @@ import time
 from observer import __version__
 from observer.base.errors import Refused
 from observer.base.paths import socket_path
+from observer.base.problems import Problem
 
 PROTOCOL = 1
 PLAIN = b"="  # starts an answer that is text to print
-DAEMON_DOWN = (
-    "the daemon is not running, so nothing new is recorded; start it with `tmbridge service start` or `tmbridge watch`"
+DAEMON_DOWN = Problem(
+    "the daemon is not running, so nothing new is recorded",
+    "start it with `tmbridge service start` or `tmbridge watch`",
 )
 
 
@@ -40,7 +42,9 @@ def exchange(home: str, line: bytes, deadline: float) -> bytes:
                 break
             answer += chunk
     except (TimeoutError, BlockingIOError):
-        raise NoAnswer(f"the daemon did not answer within {deadline:.2g} s; restart it if this lasts") from None
+        raise NoAnswer(
+            Problem(f"the daemon did not answer within {deadline:.2g} s", "restart it if this lasts")
+        ) from None
     except OSError:
         raise NoDaemon from None
     finally:

@@ -2,6 +2,8 @@
 
 import subprocess
 
+from observer.base.problems import Problem
+
 TIMEOUT = 5.0
 _NO_SERVER = (
     "no server running",
@@ -43,7 +45,7 @@ class Tmux:
             raise TmuxError(f"the tmux server at {self.socket} did not answer within {self.timeout:g} s") from None
         except OSError as error:
             fix = "install tmux 3.2 or later, or set `tmux` in config"
-            raise TmuxError(f"cannot run `{self.program}` ({error.strerror}); {fix}") from None
+            raise TmuxError(Problem(f"cannot run `{self.program}` ({error.strerror})", fix)) from None
         if done.returncode and not (tolerant and done.stdout):
             message = done.stderr.decode(errors="replace").strip()
             if any(sign in message for sign in _NO_SERVER):

@@ -13,6 +13,7 @@ import typer
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
+from observer.base.problems import Problem
 from observer.redaction.masking import printable
 
 if TYPE_CHECKING:
@@ -83,14 +84,14 @@ def agent_to_read(name: str | None) -> str:
     return memory_of(agent_named(name), config_or_defaults()[0]).name
 
 
-def config_or_defaults() -> tuple[Config, tuple[str, ...]]:
+def config_or_defaults() -> tuple[Config, tuple[Problem, ...]]:
     """A broken config must not keep an agent from its handshake. It then reads only what is its own."""
     from observer.config.schema import Config
 
     try:
         return configured(None), ()
     except BadUsage as error:
-        return Config(reads=()), (f"the config is not used, so shared memory is left out: {error}",)
+        return Config(reads=()), (Problem.of(error).about("the config is not used, so shared memory is left out"),)
 
 
 def memory_of(
@@ -157,7 +158,7 @@ def say(text: str, colour: str | None = None) -> None:
 def say_json(value: object) -> None:
     import msgspec
 
-    say(msgspec.json.encode(value).decode())
+    say(msgspec.json.encode(value, enc_hook=Problem.__str__).decode())
 
 
 def say_table(

@@ -78,7 +78,7 @@ class Dashboard(App[None]):
         grid = self.query_one(DataTable)
         selected = self._selected()
         wide = self.size.width >= WIDE_FOR_STRIP
-        warnings = [Text(f"\n{printable(warning)}", "red") for warning in report.warnings]
+        warnings = [Text(f"\n{printable(str(warning))}", "red") for warning in report.warnings]
         self.query_one("#headline", Static).update(Text.assemble(headline(report), *warnings))
         self._agents = by_urgency(report)
         scrolled = grid.scroll_y
@@ -153,7 +153,7 @@ class Dashboard(App[None]):
             return text
         text.highlight_regex(r"(?m)^#+ .*", "bold cyan")
         alerts = filter(None, [stop_in_words(agent), *agent.warnings])
-        return Text.assemble(*(Text(f"{printable(alert)}\n", "red") for alert in alerts), text)
+        return Text.assemble(*(Text(f"{printable(str(alert))}\n", "red") for alert in alerts), text)
 
 
 def _strip(agent: AgentReport, now: float) -> Text:

@@ -39,7 +39,7 @@ def page(report: FleetReport, width: int) -> list[Line]:
     column = max(map(cell_len, names.values()), default=0)
     lines = [Line(_headline(report, now))]
     for warning in report.warnings:
-        lines += [Line(text, "yellow") for text in _wrapped("warning: ", warning, width)]
+        lines += [Line(text, "yellow") for text in _wrapped("warning: ", str(warning), width)]
     if needy := [agent for agent in report.agents if agent.needs_operator]:
         lines += [Line(""), Line("Needs you")]
     for agent in needy:
@@ -97,7 +97,7 @@ def _reason(agent: Account, now: float) -> str:
         if stop.text:
             parts.append(f'"{stop.text}"')
         return "; ".join(parts) or f"it stopped {EPISODE_KINDS[stop.kind].stop}"
-    return "; ".join([*agent.pending_operator_actions, *agent.warnings]) or "see `tmbridge status`"
+    return "; ".join(map(str, [*agent.pending_operator_actions, *agent.warnings])) or "see `tmbridge status`"
 
 
 def _reset(resets_at: str, now: float) -> str:
@@ -142,7 +142,7 @@ def _details(agent: Account, now: float) -> Iterator[tuple[str, str]]:
         yield "said", agent.last_words or ""
     yield "stops", " · ".join(filter(None, [_losses(period), _our_part(period, now)]))
     if agent.needs_operator[:1] != ["check"]:
-        yield "warn", "; ".join(agent.warnings)
+        yield "warn", "; ".join(map(str, agent.warnings))
 
 
 def _results(period: Period) -> str:

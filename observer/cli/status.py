@@ -49,7 +49,7 @@ def status(
             say(f"note: {agent.name} holds {clip(', '.join(agent.locks), 200)}")
         if agent.screen_only:
             say(f"note: {agent.name}: only the screen is read; transcript: {agent.screen_only}")
-    for warning in [*report.warnings, *(f"{a.name}: {warning}" for a in report.agents for warning in a.warnings)]:
+    for warning in [*report.warnings, *(warning.about(a.name) for a in report.agents for warning in a.warnings)]:
         say(f"warning: {warning}")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from observer.base.problems import Problem
 from observer.config.targets import is_glob
 
 EVERY_AGENT = "*"
@@ -37,7 +38,7 @@ def with_inherited(entries: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[s
     return merged
 
 
-def unmatched_warnings(keys: Iterable[str], names: Collection[str]) -> list[str]:
+def unmatched_warnings(keys: Iterable[str], names: Collection[str]) -> list[Problem]:
     """A warning for each key that matches none of these agents."""
     warnings = []
     for key in keys:
@@ -45,5 +46,5 @@ def unmatched_warnings(keys: Iterable[str], names: Collection[str]) -> list[str]
             continue
         close = difflib.get_close_matches(key, names, 1)
         fix = f"did you mean `{close[0]}`?" if close else "`tmbridge status --all` lists the names"
-        warnings.append(f"`{key}` under `agents:` in config matches no agent; {fix}")
+        warnings.append(Problem(f"`{key}` under `agents:` in config matches no agent", fix))
     return warnings

@@ -13,6 +13,7 @@ from observer.actions.keyboard import Declined, Keyboard, pointer
 from observer.actions.leads import AFTER_COMPACTION, AFTER_LIMIT, AFTER_SERVER_FAULT
 from observer.actions.reboot import Order, Rebooted, Rebooter
 from observer.base.marker import MARKER
+from observer.base.problems import Problem
 from observer.base.tmux import Tmux
 from observer.daemon.agent import Agent
 from observer.daemon.background import RunInBackground
@@ -44,7 +45,7 @@ class AutoTyper:
         store, name, settings = agent.store, agent.name, agent.settings
         due = autopilot.due(store.journal.state, settings, now)
         capped = f"it has acted {settings.max_actions} times in a day, and now waits for you"
-        store.warn("capped", f"automatic {due.kind}: {capped}" if due and due.capped else None)
+        store.warn("capped", Problem(f"automatic {due.kind}: {capped}") if due and due.capped else None)
         if not due or due.capped or time.monotonic() < self._quiet_until.get(name, 0):
             return
         if due.kind == "fallback":

@@ -9,6 +9,7 @@ import structlog
 
 from observer.base.errors import Refused
 from observer.base.files import fingerprint
+from observer.base.problems import Problem
 from observer.config.schema import Config
 
 log = structlog.get_logger()
@@ -20,7 +21,7 @@ class ConfigSource:
 
     path: str
     load: Callable[[], Config]
-    problem: str | None = None
+    problem: Problem | None = None
 
     def __post_init__(self) -> None:
         self._read = self._seen = fingerprint(self.path)
@@ -38,8 +39,8 @@ class ConfigSource:
         try:
             config = self.load()
         except Refused as error:
-            self.problem = f"the config was not reloaded, and the old one holds: {error}"
-            log.error(self.problem)
+            self.problem = Problem(f"the config was not reloaded, and the old one holds: {error}")
+            log.error(str(self.problem))
             return None
         self.problem = None
         log.info("config reloaded", path=self.path)

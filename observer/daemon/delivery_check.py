@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from observer.agents.lifecycle import LAG, unanswered_loss
 from observer.base.errors import Refused
+from observer.base.problems import Problem
 from observer.daemon.agent import Agent
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
@@ -24,7 +25,7 @@ class _Progress:
 
     settings_read_at: float = 0
     connected: bool = False
-    obstacle: str | None = None
+    obstacle: Problem | None = None
     busy_at: float = 0
     due_since: float | None = None
 
@@ -46,12 +47,12 @@ class DeliveryCheck:
 
     def _warning(
         self, agent: Agent, process: AgentProcess, connector: Connector, progress: _Progress, now: float
-    ) -> str | None:
+    ) -> Problem | None:
         if dict(process.environment).get("TMBRIDGE", "").lower() == "off":
             return None
         if abs(now - progress.settings_read_at) >= SETTINGS_INTERVAL:
             progress.settings_read_at, progress.connected = now, self._is_connected(process.program, connector, now)
-            progress.obstacle = connector.obstacle(process) if progress.connected and connector.obstacle else None
+            progress.obstacle = connector.obstacle_for(process) if progress.connected else None
         if not progress.connected or connector.standing_file:
             return progress.obstacle
         if agent.doing == "busy":
@@ -69,7 +70,7 @@ class DeliveryCheck:
             return None
         name = shlex.quote(agent.name)
         fix = f"run `tmbridge reanchor {name}`, and check that {process.program} runs {connector.route}"
-        return f"no handshake has reached it since it {occasion}; {fix}"
+        return Problem(f"no handshake has reached it since it {occasion}", fix)
 
     def _is_connected(self, program: str, connector: Connector, now: float) -> bool:
         known = self._connected.get(program)

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from observer.agents.pipeline import Pipeline
+from observer.base.problems import Problem
 from observer.daemon.background import RunInBackground
 from observer.extraction import second_reader
 from observer.extraction.commits import commits_undone, record_commit
@@ -66,7 +67,7 @@ class EnvironmentMonitor:
         try:
             tree = result.result()
         except git.GitError as error:
-            self._store.warn("git", str(error))
+            self._store.warn("git", Problem.of(error))
             return
         self._store.warn("git", None)
         states: dict[str, FileState] = dict.fromkeys(paths, "")
@@ -122,5 +123,6 @@ class EnvironmentMonitor:
         except (ValueError, RecursionError):
             fault = "its answer is not JSON"
         self._store.warn(
-            "reader", f"the second reader failed ({fault}); the handshake is made without it" if fault else None
+            "reader",
+            Problem(f"the second reader failed ({fault})", "the handshake is made without it") if fault else None,
         )

@@ -10,6 +10,7 @@ import structlog
 
 from observer.base.encoding import storable
 from observer.base.errors import cause_of
+from observer.base.problems import Problem
 from observer.redaction.masking import redact
 from observer.text.words import clip, one_line
 
@@ -27,7 +28,7 @@ class Faults:
     """The steps that have failed lately, by their owner: an agent's name, a pane, or the daemon."""
 
     def __init__(self) -> None:
-        self._recent: dict[tuple[str, str], tuple[str, float]] = {}
+        self._recent: dict[tuple[str, str], tuple[Problem, float]] = {}
         self._logged: set[tuple[str, str, type]] = set()
 
     @contextmanager
@@ -38,7 +39,10 @@ class Faults:
             self.add(step, owner, error)
 
     def add(self, step: str, owner: str, error: Exception) -> None:
-        self._recent[owner, step] = f"{step} failed ({describe(error)}); see the daemon's log", time.monotonic()
+        self._recent[owner, step] = (
+            Problem(f"{step} failed ({describe(error)})", "see the daemon's log"),
+            time.monotonic(),
+        )
         self.log_once(step, owner, error)
 
     def log_once(self, step: str, owner: str, error: Exception) -> None:
@@ -46,9 +50,9 @@ class Faults:
             self._logged.add((owner, step, type(error)))
             log.error(f"{step} failed", agent=owner, exc_info=error)
 
-    def warnings(self) -> dict[str, list[str]]:
+    def warnings(self) -> dict[str, list[Problem]]:
         """By owner."""
-        found: dict[str, list[str]] = {}
+        found: dict[str, list[Problem]] = {}
         for (owner, _), (warning, at) in self._recent.items():
             if time.monotonic() - at < SHOWN_FOR:
                 found.setdefault(owner, []).append(warning)

@@ -15,6 +15,7 @@ from observer.agents.lifecycle import runs, summary_of
 from observer.agents.pipeline import Pipeline
 from observer.agents.settings import with_aliases
 from observer.base.names import aliases
+from observer.base.problems import Problem
 from observer.base.seats import SeatSummary, read_seats
 from observer.config.cues import Cues
 from observer.config.profiles import all_profiles
@@ -232,6 +233,8 @@ class Fleet:
             path = None if taken else self.config.handshake
             self.writer.store(name).warn(
                 "shared",
-                "another agent has this target's handshake file; narrow the target to one pane" if taken else None,
+                Problem("another agent has this target's handshake file", "narrow the target to one pane")
+                if taken
+                else None,
             )
         return os.path.abspath(os.path.expanduser(path)) if path else None

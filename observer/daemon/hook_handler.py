@@ -16,6 +16,7 @@ import msgspec
 from observer.agents.lifecycle import summary_of, unanswered_loss
 from observer.base.errors import Refused
 from observer.base.lineage import ancestors
+from observer.base.problems import Problem
 from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet
@@ -155,7 +156,11 @@ class HookHandler:
         occasion = self._occasion(agent)
         if occasion not in ("start", "compaction"):
             stale = []  # they speak of a handshake, which this occasion does not get
-        warnings = [*stale, *self._loop.fleet.faults.warnings().get(store.name, []), *store.warnings_for_agent()]
+        warnings: list[Problem | str] = [
+            *stale,
+            *self._loop.fleet.faults.warnings().get(store.name, []),
+            *store.warnings_for_agent(),
+        ]
         given = answer_for(occasion, store.journal.state, self._arrival(agent), store.lasting_cache, warnings)
         mine, other = (given.second, given.first) if call.second else (given.first, given.second)
         if not self._send(mine):

@@ -6,6 +6,7 @@ import os
 import time
 
 from observer import __version__
+from observer.base.problems import Problem
 from observer.daemon.agent import Agent
 from observer.daemon.carrying_on import carries_on
 from observer.daemon.faults import NO_AGENT, describe
@@ -18,7 +19,7 @@ from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
 
 
-def live_status(fleet: Fleet, problems: list[str], request: Status, replaced: bool = False) -> Report:
+def live_status(fleet: Fleet, problems: list[Problem], request: Status, replaced: bool = False) -> Report:
     home, now = fleet.writer.home, time.time()
     agents = {agent.name: agent for agent in fleet.agents.values() if not agent.state.dismissed}
     faults = fleet.faults.warnings()
@@ -34,7 +35,7 @@ def live_status(fleet: Fleet, problems: list[str], request: Status, replaced: bo
             shown = _watched(agents[name], now) if name in agents else _unwatched(fleet, name, request, now)
         except Exception as error:
             fleet.faults.log_once("reading its state", name, error)
-            report.warnings.append(f"{name}: {describe(error)}")
+            report.warnings.append(Problem(describe(error)).about(name))
             continue
         if shown:
             _add_warnings(shown, faults.pop(name, []))
@@ -42,11 +43,11 @@ def live_status(fleet: Fleet, problems: list[str], request: Status, replaced: bo
         else:
             report.dormant += 1
     if not request.agent:
-        report.warnings += [f"{owner}: {warning}" for owner, warnings in faults.items() for warning in warnings]
+        report.warnings += [warning.about(owner) for owner, warnings in faults.items() for warning in warnings]
     return report
 
 
-def _add_warnings(shown: AgentReport, warnings: list[str]) -> None:
+def _add_warnings(shown: AgentReport, warnings: list[Problem]) -> None:
     shown.warnings += warnings
     if warnings and "check" not in shown.needs_operator:
         shown.needs_operator.append("check")

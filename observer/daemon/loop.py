@@ -19,6 +19,7 @@ import structlog
 from observer import __version__
 from observer.base.encoding import storable
 from observer.base.errors import BadUsage, Refused, cause_of
+from observer.base.problems import Problem
 from observer.daemon.agent import Agent
 from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.config_source import ConfigSource
@@ -183,7 +184,7 @@ class Daemon:
         self._upgrades.tick()
         with suppress(OSError):  # tried again at the next poll
             for warning in self._loss_watch.look():
-                log.error(warning)
+                log.error(str(warning))
                 self.fleet.writer.lasting_cache.forget()
                 self.fleet.files_vanished()
 
@@ -235,9 +236,9 @@ class Daemon:
         failing = "write" in store.warnings
         try:
             if store.has_work and not store.flush(now) and not failing:
-                log.error(store.warnings["write"], agent=store.name)
+                log.error(str(store.warnings["write"]), agent=store.name)
         except Exception as error:
-            store.warnings["write"] = f"saving failed ({describe(error)}); it is retried at each poll"
+            store.warnings["write"] = Problem(f"saving failed ({describe(error)})", "it is retried at each poll")
             self.fleet.faults.log_once("saving", store.name, error)
 
     def _announce(self, row: Row, store: AgentStore, agent: Agent | None, now: float) -> None:
@@ -266,7 +267,7 @@ class Daemon:
         if isinstance(request, requests.Status):
             problems = [*self._poll_scheduler.problems, *filter(None, [self._source.problem])]
             report = live_status(self.fleet, problems, request, self._upgrades.replaced)
-            reply(status_line(report) if request.line else msgspec.to_builtins(report))
+            reply(status_line(report) if request.line else msgspec.to_builtins(report, enc_hook=vars))
         elif isinstance(request, requests.Hook):
             HookHandler(self, request, reply).begin()
         elif isinstance(request, requests.Flush):

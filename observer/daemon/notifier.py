@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import structlog
 
+from observer.base.problems import Problem
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
 from observer.daemon.agent import Agent
@@ -92,6 +93,5 @@ class Notifier:
             fault = describe(error)
         if fault:
             log.warning("a notification failed", agent=store.name, cause=fault)
-        self._post(
-            partial(store.warn, "notify", fault and f"a notification failed ({fault}); check `notify` in config")
-        )
+        warning = Problem(f"a notification failed ({fault})", "check `notify` in config") if fault else None
+        self._post(partial(store.warn, "notify", warning))

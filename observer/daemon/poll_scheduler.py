@@ -11,6 +11,7 @@ from functools import partial
 import structlog
 
 from observer.base.errors import BadUsage
+from observer.base.problems import Problem
 from observer.base.tmux import Tmux, TmuxError
 from observer.daemon.background import RunInBackground
 from observer.daemon.faults import describe
@@ -32,7 +33,7 @@ class _Socket:
     seating: Seating
     in_flight_since: float | None = None
     polls: int = 0
-    problem: str | None = None
+    problem: Problem | None = None
     rescan: frozenset[int] = frozenset()
     waiting: list[Callable[[], None]] = field(default_factory=list)  # for a poll that has not begun yet
 
@@ -58,7 +59,7 @@ class PollScheduler:
                 socket.seating.release_all(time.time())
 
     @property
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Problem]:
         return [socket.problem for socket in self.sockets.values() if socket.problem]
 
     @property
@@ -103,19 +104,19 @@ class PollScheduler:
         try:
             poll = result.result()
         except Exception as error:  # the next poll may well succeed
-            problem = str(error) if isinstance(error, TmuxError) else f"polling {path} failed: {describe(error)}"
+            problem = Problem.of(error if isinstance(error, TmuxError) else f"polling {path} failed: {describe(error)}")
         else:
             if socket.polls == 0:
                 self._require_one_agent(poll)
             socket.polls += 1
             if not (poll.server or poll.present):
-                problem = f"nothing to watch on {path} yet: no tmux server, or no pane matches"
+                problem = Problem(f"nothing to watch on {path} yet: no tmux server, or no pane matches")
             if self.sockets.get(path) is socket:
                 with self._fleet.faults.guard(f"reading the panes of {path}"):
                     socket.seating.take(poll, time.time())
         if problem != socket.problem:
             if problem:
-                log.warning(problem)
+                log.warning(str(problem))
             else:
                 log.info("tmux answers", socket=path)
             socket.problem = problem

@@ -8,6 +8,7 @@ from collections.abc import Set
 from contextlib import suppress
 
 from observer.base.errors import Refused
+from observer.base.problems import Problem
 from observer.base.project import is_inside, repository_of
 from observer.base.seats import SeatSummary
 from observer.daemon.agent import Agent
@@ -48,7 +49,7 @@ class StandingFiles:
             try:
                 self._update_one(path, sharing, now)
             except Exception as error:  # one agent's fault must not stop the others
-                sharing[0].store.warn("standing", f"cannot write {path}: {describe(error)}")
+                sharing[0].store.warn("standing", Problem(f"cannot write {path}: {describe(error)}"))
         self._withdraw(self._left_over(readers.keys()))
 
     def withdraw_all(self) -> None:
@@ -97,7 +98,9 @@ class StandingFiles:
         with suppress(Refused):
             if not os.path.exists(path) and connector and connection(connector) != "connected":
                 return
-        store.warn("standing", f"several agents read {path}, so it holds nobody's handshake" if shared else None)
+        store.warn(
+            "standing", Problem(f"several agents read {path}, so it holds nobody's handshake") if shared else None
+        )
         last = store.journal.state.delivered
         unchanged = last and (last.pid, last.session) == (seat.pid, checksum) and not shared
         if path not in self._standing and unchanged and standing_file.holds_handshake(path):

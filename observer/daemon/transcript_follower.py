@@ -11,6 +11,7 @@ from functools import partial
 import msgspec
 
 from observer.agents.pipeline import Pipeline
+from observer.base.problems import Problem
 from observer.daemon.background import RunInBackground
 from observer.daemon.faults import describe, log
 from observer.sources.processes import AgentProcess
@@ -178,7 +179,7 @@ class TranscriptFollower:
             fault = f"{batch.cursor.path} lacks the prompts on the screen; its format may have changed"
         if fault or not result.bound:
             pipeline.transcript_lost()
-        self.store.warn("transcript", f"{fault}, so only the screen is read" if fault else None)
+        self.store.warn("transcript", Problem(f"{fault}, so only the screen is read") if fault else None)
         self.store.warn("odd rows", _odd_rows_warning(self._cursor) if self.bound else None)
         if (batch and batch.more) or self._again:
             self.advance()
@@ -217,7 +218,10 @@ class TranscriptFollower:
         return max((fact.at for fact in facts if fact.source == "transcript"), default=0)
 
 
-def _odd_rows_warning(cursor: Cursor | None) -> str | None:
+def _odd_rows_warning(cursor: Cursor | None) -> Problem | None:
     if not (cursor and format_seems_changed(cursor)):
         return None
-    return f"{skipped(cursor)} rows of {cursor.path} were skipped; its format may have changed, so look for a newer tmbridge"
+    return Problem(
+        f"{skipped(cursor)} rows of {cursor.path} were skipped",
+        "its format may have changed, so look for a newer tmbridge",
+    )

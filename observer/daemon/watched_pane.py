@@ -8,6 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from observer.agents.pipeline import Pipeline
+from observer.base.problems import Problem
 from observer.redaction.masking import redact
 from observer.sources.tmux.panes import Pane
 from observer.sources.tmux.poller import Sample
@@ -171,22 +172,24 @@ class WatchedPane:
             self._row_held = self.log.record(screen, body, now)
             self.store.warn("capture", None)
         except OSError as error:
-            self.store.warn("capture", f"cannot write the screen copy: {error.strerror}")
+            self.store.warn("capture", Problem(f"cannot write the screen copy: {error.strerror}"))
 
     def _check_health(self, now: float) -> None:
         profile, warn = self.pipeline.detector.profile, self.store.warn
         timeout = BLIND_LATER if self._ever_recognised else BLIND_AT_START
         running = not self.pipeline.detector.has_exited and profile.name != "generic"
         blind = running and self._blind_since is not None and now - self._blind_since > timeout
-        fix = f"episodes may be missed; record it with `tmbridge explain -t {self.seat.pane} --save screen.cast`"
-        warn("screen", f"the {profile.name} profile does not recognise this screen, so {fix}" if blind else None)
+        fix = f"record it with `tmbridge explain -t {self.seat.pane} --save screen.cast`"
+        unread = f"the {profile.name} profile does not recognise this screen, so episodes may be missed"
+        warn("screen", Problem(unread, fix, "screen") if blind else None)
         limit = self.pipeline.config.compaction_limit
-        warn(
-            "hung",
-            f"a compaction has lasted over {limit:g} s; look at the pane" if self.pipeline.hung_for(now) else None,
-        )
+        hung = self.pipeline.hung_for(now)
+        warn("hung", Problem(f"a compaction has lasted over {limit:g} s", "look at the pane") if hung else None)
         config = self.pipeline.config
         if config.patterns or config.profiles or config.secrets:
             patterns = [*config.secrets, *(pattern for _, pattern in patterns_in(profile))]
             slow = [pattern.source for pattern in patterns if pattern.too_slow]
-            warn("pattern", f"the pattern `{slow[0]}` was too slow and is switched off; simplify it" if slow else None)
+            warn(
+                "pattern",
+                Problem(f"the pattern `{slow[0]}` was too slow and is switched off", "simplify it") if slow else None,
+            )

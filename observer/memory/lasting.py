@@ -67,9 +67,9 @@ class LastingMemoryCache:
     def _gather(self, agent: str, project: str) -> LastingMemory:
         vault = Contents()
         charter = ""
-        warnings = []
+        warnings: list[str] = []
         try:
-            warnings += loss_warnings(self.home)
+            warnings += map(str, loss_warnings(self.home))
             vault = self._reader.read()
             charter = read_charter(self.home, project)
         except (Refused, OSError) as error:

@@ -6,19 +6,22 @@ import os
 
 from observer.base.files import read_if_there, write_atomic
 from observer.base.paths import with_tilde
+from observer.base.problems import Problem
 
 NOTICE = "lost-memory.txt"
 _PARTS = ("vault", "charters")
 
 
-def loss_warnings(home: str) -> list[str]:
+def loss_warnings(home: str) -> list[Problem]:
     path = os.path.join(home, NOTICE)
     listed = (read_if_there(path) or b"").decode(errors="replace").split()
     if not (lost := " and the ".join(part for part in _PARTS if part in listed)):
         return []
     fix = f"a person can put back a copy, and deletes {with_tilde(path)} to end this warning"
     return [
-        f"the state folder was deleted, and the {lost} with it, so lasting rules and memories may be missing; {fix}"
+        Problem(
+            f"the state folder was deleted, and the {lost} with it, so lasting rules and memories may be missing", fix
+        )
     ]
 
 
@@ -30,7 +33,7 @@ class LossWatch:
         self._seen: set[str] = set()
         self.folder_was_deleted = False
 
-    def look(self) -> list[str]:
+    def look(self) -> list[Problem]:
         """Leaves the notice if a part has just gone, and then returns its warning."""
         present = {part for part in _PARTS if os.path.isdir(os.path.join(self._home, part))}
         self._seen |= present

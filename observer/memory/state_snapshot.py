@@ -8,6 +8,7 @@ from collections import Counter
 
 import msgspec
 
+from observer.base.problems import Problem
 from observer.memory.claims import held, is_dead_holder
 from observer.state.fold_memory import awaits_bank, is_proposal
 from observer.state.records import AgentState, stamp_in_seconds
@@ -27,20 +28,23 @@ class StateSnapshot(msgspec.Struct):
     pending_operator_actions: list[str]
 
 
-def operator_actions(state: AgentState) -> dict[str, str]:
+def operator_actions(state: AgentState) -> dict[str, Problem]:
     """By the verb that `status` shows."""
     name = shlex.quote(state.name)
     actions = {}
     if awaits_bank(state):
         holds = f"{len(state.unbanked)} item(s)" if state.unbanked else "open items or locks"
-        actions["commit"] = f"BANK: an unbanked manifest holds {holds}; a person runs `tmbridge bank {name}`"
+        actions["commit"] = Problem(
+            f"BANK: an unbanked manifest holds {holds}", f"a person runs `tmbridge bank {name}`"
+        )
     if proposed := Counter(item.fact.tag for item in state.unbanked.values() if is_proposal(item.fact)):
         told = ", ".join(f"{count} {kind} proposal(s)" for kind, count in proposed.items())
-        actions["decide"] = f"DECISION: {told}, not in force; a person runs `tmbridge bank {name}`"
+        actions["decide"] = Problem(f"DECISION: {told}, not in force", f"a person runs `tmbridge bank {name}`")
     if is_dead_holder(state):
         files = clip(", ".join(held(state, next(iter(state.claims.values())).project)), 120)
-        actions["release"] = (
-            f"RELEASE: a dead holder still has {files}; a person frees it with `tmbridge release --force --agent {name}`"
+        actions["release"] = Problem(
+            f"RELEASE: a dead holder still has {files}",
+            f"a person frees it with `tmbridge release --force --agent {name}`",
         )
     return actions
 
@@ -49,7 +53,7 @@ def snapshot_of(state: AgentState, project: str, now: float) -> StateSnapshot:
     capsule = state.capsule(project)
     work = max([*capsule.of("task"), *capsule.notes("state", "task")], key=lambda fact: fact.at, default=None)
     items = sorted(open_facts(capsule), key=lambda fact: fact.kind != "note")
-    actions = list(operator_actions(state).values())
+    actions = list(map(str, operator_actions(state).values()))
     if not actions and state.unbanked:
         actions = [f"BANK, when this session ends: {len(state.unbanked)} unbanked item(s) are in its manifest"]
     return StateSnapshot(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from observer.base.agent_commands import names_other_command
 from observer.base.marker import MARKER
 from observer.base.paths import with_tilde
+from observer.base.problems import Problem
 from observer.config.schema import HANDSHAKE_SIZE
 from observer.handshake.budget import CONVERSATION, Budget
 from observer.handshake.quoting import safe
@@ -45,7 +46,7 @@ def warm_start(
     state: AgentState,
     project: str,
     now: float,
-    warnings: Sequence[str] = (),
+    warnings: Sequence[Problem | str] = (),
     handshake: str = "",
     lasting: LastingMemory | None = None,
     handshake_size: int = HANDSHAKE_SIZE,
@@ -60,7 +61,7 @@ def warm_start(
     of one, if it fits.
     """
     lasting = lasting or LastingMemory()
-    told = _as_many_as_fit([_warning_line(warning) for warning in (*warnings, *lasting.warnings)], WARNINGS_ROOM)
+    told = _as_many_as_fit([_warning_line(str(warning)) for warning in (*warnings, *lasting.warnings)], WARNINGS_ROOM)
     news = rule_news(lasting.vault, lasting.rules, state.rules_given)[0]
     if occasion == "running":
         return news

@@ -14,6 +14,7 @@ import msgspec
 from observer.agents.caller import refuse_an_agent
 from observer.base.errors import BadUsage, Refused
 from observer.base.notes import Caller
+from observer.base.problems import Problem
 from observer.base.project import repository_of
 from observer.config.schema import Config
 from observer.handshake.budget import Budget
@@ -77,14 +78,14 @@ class AgentMemory:
     def submit(self, request: Request) -> dict[str, Any]:
         return submit(self.home, lambda: self.config, request, 60)
 
-    def kindle(self, health: tuple[str, ...] = ()) -> WarmStart:
+    def kindle(self, health: tuple[Problem, ...] = ()) -> WarmStart:
         health = (*health, *warnings_for(self.home, self.name))
         state = self.state
         project = self.project()
         now = time.time()
         capsule = state.capsule(project)
         lasting = self.lasting_cache.lasting(self.name, project)
-        warnings = [*staleness(capsule, self.config.boards), *health]
+        warnings = [*staleness(capsule, self.config.boards), *map(str, health)]
         size = self.config.handshake_size
         handshake = (
             render_handshake(self.name, capsule, now, Budget.of(size), rules=lasting.rules)

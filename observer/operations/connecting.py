@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from observer.base.files import read_if_there, write_atomic
+from observer.base.problems import Problem
 from observer.delivery.settings.connector import Connector
 from observer.sources.processes import AgentProcess
 
@@ -24,9 +25,9 @@ def record_choice(home: str, program: str, wanted: bool) -> None:
         write_atomic(Path(home, DECLINED), "".join(f"{name}\n" for name in sorted(after)))
 
 
-def obstacle_here(connector: Connector) -> str | None:
+def obstacle_here(connector: Connector) -> Problem | None:
     """What would keep the handshake from the program, if it were started in this folder and environment."""
-    if not (connector.obstacle and connector.foreseeable):
+    if not connector.foreseeable:
         return None
     program = connector.program
-    return connector.obstacle(AgentProcess(0, 0, program, os.getcwd(), (program,), None, tuple(os.environ.items())))
+    return connector.obstacle_for(AgentProcess(0, 0, program, os.getcwd(), (program,), None, tuple(os.environ.items())))

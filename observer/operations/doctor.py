@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from observer.base.errors import Refused
+from observer.base.problems import Problem
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection, has_permission, lacking
@@ -52,7 +53,7 @@ def _tmux(config: Config) -> Check:
     try:
         version = Tmux(default_socket(), config.tmux).run("-V").strip()
     except TmuxError as error:
-        return Check("tmux", "fail", str(error).partition(";")[0], "install tmux 3.2 or later, or set `tmux` in config")
+        return Check("tmux", "fail", Problem.of(error).text, "install tmux 3.2 or later, or set `tmux` in config")
     if (found := re.search(r"(\d+)\.(\d+)", version)) and (int(found[1]), int(found[2])) < (3, 2):
         return Check("tmux", "fail", f"{version} is too old", "install tmux 3.2 or later")
     return Check("tmux", "ok", version)
@@ -60,9 +61,7 @@ def _tmux(config: Config) -> Check:
 
 def _daemon(report: Report) -> Iterator[Check]:
     if not report.daemon.running:
-        yield Check(
-            "daemon", "fail", report.warnings[0].partition(";")[0], "`tmbridge service start`, or `tmbridge watch`"
-        )
+        yield Check("daemon", "fail", report.warnings[0].text, "`tmbridge service start`, or `tmbridge watch`")
         return
     if report.daemon.is_current:  # else the first warning names it
         yield Check("daemon", "ok", f"running (pid {report.daemon.pid}), release {report.daemon.version}")
@@ -118,7 +117,7 @@ def _agent(agent: AgentReport) -> Iterator[Check]:
     name = shlex.quote(agent.name)
     if agent.state in ("idle", "busy", "waiting"):
         yield Check(subject, "ok", f"the {agent.program} profile reads its screen")
-    elif agent.state == "unknown" and not any("does not recognise" in warning for warning in agent.warnings):
+    elif agent.state == "unknown" and not any(warning.cause == "screen" for warning in agent.warnings):
         yield Check(subject, "warn", "its screen is not recognised just now", f"`tmbridge explain -t {agent.pane}`")
     if agent.transcript and os.path.exists(agent.transcript):
         yield Check(subject, "ok", f"bound to {agent.transcript}")
@@ -129,7 +128,5 @@ def _agent(agent: AgentReport) -> Iterator[Check]:
         yield _warning(subject, warning, f"see `tmbridge log {name}`")
 
 
-def _warning(subject: str, warning: str, otherwise: str) -> Check:
-    """Our warnings give their own fix after the last semicolon."""
-    detail, _, fix = warning.rpartition("; ")
-    return Check(subject, "warn", detail, fix) if detail else Check(subject, "warn", warning, otherwise)
+def _warning(subject: str, warning: Problem, otherwise: str) -> Check:
+    return Check(subject, "warn", warning.text, warning.fix or otherwise)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from observer.base.errors import Refused
+from observer.base.problems import Problem
 from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
 from observer.delivery.hook.parts import in_parts
@@ -41,7 +42,11 @@ def arrival_of(call: Call, program: str, project: str, pid: int, started: float)
 
 
 def answer_for(
-    occasion: Occasion, state: AgentState, arrival: Arrival, cache: LastingMemoryCache, warnings: Sequence[str] = ()
+    occasion: Occasion,
+    state: AgentState,
+    arrival: Arrival,
+    cache: LastingMemoryCache,
+    warnings: Sequence[Problem | str] = (),
 ) -> Answer:
     """Renders what an occasion calls for. It changes nothing: the caller records the row, if the answer arrives."""
     call, project, now = arrival.call, arrival.project, time.time()

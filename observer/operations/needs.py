@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from observer.base.problems import Problem
 from observer.state.fold import is_rebooting
 from observer.state.records import REBOOTS, AgentState, Fact
 from observer.text.words import clip, one_line
@@ -34,12 +35,12 @@ def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False
     return [row.need for kind, row in EPISODE_KINDS.items() if row.need and kind in state.episodes][:1]
 
 
-def failed_handover(state: AgentState) -> str | None:
+def failed_handover(state: AgentState) -> Problem | None:
     """Why the autopilot's last change of program failed, while that is still wanted."""
     for act in [act for act in state.acts if act.kind in REBOOTS and state.seat and act.at > state.seat.started][-1:]:
         wanted = state.handover if act.kind == "return" else "rate_limit" in state.episodes
         if act.fault and act.kind != "reboot" and wanted:
-            return f"the automatic {act.kind} failed: {act.fault}"
+            return Problem(f"the automatic {act.kind} failed: {act.fault}")
     return None
 
 

@@ -6,6 +6,7 @@ import msgspec
 
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
+from observer.base.problems import Problem
 from observer.config.schema import Config
 from observer.extraction.steps import has_verdict
 from observer.memory.lasting import LastingMemoryCache
@@ -49,8 +50,8 @@ class Account(msgspec.Struct):
     last_active: str | None
     needs_operator: list[str]
     question: str | None
-    pending_operator_actions: list[str]
-    warnings: list[str]
+    pending_operator_actions: list[Problem]
+    warnings: list[Problem]
     stop: Stop | None
     last_words: str | None
     check: str | None  # how the latest test or build ended: passed or failed
@@ -65,7 +66,7 @@ class FleetReport(msgspec.Struct):
     since: str
     until: str
     daemon: DaemonReport
-    warnings: list[str]
+    warnings: list[Problem]
     agents: list[Account]
 
 
@@ -75,7 +76,9 @@ def fleet_report(home: str, config: Config, since: float, now: float) -> FleetRe
     lasting_cache = LastingMemoryCache(home, config)
     readable = [agent for agent in status.agents if _may_read(home, config, agent.name)]
     if closed := len(status.agents) - len(readable):
-        report.warnings.append(f"{counted(closed, 'agent')} left out, whose memory the calling agent may not read")
+        report.warnings.append(
+            Problem(f"{counted(closed, 'agent')} left out, whose memory the calling agent may not read")
+        )
     for agent in readable:
         try:
             state = with_pending(lasting_cache, agent.name)
@@ -84,7 +87,7 @@ def fleet_report(home: str, config: Config, since: float, now: float) -> FleetRe
                 until = now if status.daemon.running else min(now, state.written_at)
                 report.agents.append(_account(home, agent, state, since, until))
         except (Refused, OSError) as error:
-            report.warnings.append(f"{agent.name}: {error}")
+            report.warnings.append(Problem.of(error).about(agent.name))
     report.agents.sort(key=lambda each: (not each.needs_operator, each.state == "stopped"))
     return report
 
@@ -108,7 +111,9 @@ def _account(home: str, agent: AgentReport, state: AgentState, since: float, unt
     period = period_of(state, ledger.rows(ledger.first_written_after(since), reading), since, until)
     warnings = list(agent.warnings)
     if reading.damaged:
-        warnings.append(f"{counted(len(reading.damaged), 'damaged row')} skipped, so its account may lack something")
+        warnings.append(
+            Problem(f"{counted(len(reading.damaged), 'damaged row')} skipped, so its account may lack something")
+        )
     capsule = state.capsule(agent.project or "")
     return Account(
         name=agent.name,

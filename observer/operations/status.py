@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import time
+from typing import Any
 
 import msgspec
 
@@ -13,6 +14,7 @@ from observer.base import client
 from observer.base.client import DAEMON_DOWN
 from observer.base.errors import Refused
 from observer.base.paths import agent_folder
+from observer.base.problems import Problem
 from observer.config.schema import Config
 from observer.handshake.render import rules_left_out
 from observer.handshake.sections import answered_by
@@ -61,13 +63,13 @@ class AgentReport(msgspec.Struct):
     episode: EpisodeReport | None
     handshake: str | None
     handshake_age: int | None
-    warnings: list[str]
+    warnings: list[Problem]
     needs_operator: list[str]
     recent: list[EpisodeReport]  # the latest episodes, ended ones too
     transcript: str | None = None
     screen_only: str | None = None  # why no transcript is read
     locks: list[str] = msgspec.field(default_factory=list)
-    pending_operator_actions: list[str] = msgspec.field(default_factory=list)
+    pending_operator_actions: list[Problem] = msgspec.field(default_factory=list)
     folder: str | None = None
     branch: str | None = None
     task: str | None = None
@@ -94,7 +96,7 @@ class Report(msgspec.Struct):
     """All that `status` shows."""
 
     daemon: DaemonReport
-    warnings: list[str]
+    warnings: list[Problem]
     agents: list[AgentReport]
     dormant: int = 0  # agents left out, since they are dismissed or have been gone for a week
 
@@ -105,7 +107,7 @@ def agent_report(
     now: float,
     doing: str = "unknown",
     used: int | None = None,
-    warnings: list[str] | None = None,
+    warnings: list[Problem] | None = None,
     carries_on: bool = False,
 ) -> AgentReport:
     home = lasting_cache.home
@@ -116,7 +118,12 @@ def agent_report(
         (state.episodes[kind] for kind, row in EPISODE_KINDS.items() if row.stop and kind in state.episodes), None
     )
     stopped = episode is not None and episode.kind == "exit"
-    warnings = [*(warnings or []), *state.losses, *_set_aside_warnings(folder), *filter(None, [failed_handover(state)])]
+    warnings = [
+        *(warnings or []),
+        *map(Problem, state.losses),
+        *_set_aside_warnings(folder),
+        *filter(None, [failed_handover(state)]),
+    ]
     project = _project_of(state)
     actions = operator_actions(state) | _rule_review(lasting_cache, state, project)
     needs = [*needs_of(state, doing, now, carries_on), *actions]
@@ -161,14 +168,14 @@ def _newest(state: AgentState, project: str | None, *kinds: FactKind) -> str | N
     return clip(one_line(facts[-1].text), LONGEST_TASK) if facts else None
 
 
-def _rule_review(lasting_cache: LastingMemoryCache, state: AgentState, project: str | None) -> dict[str, str]:
+def _rule_review(lasting_cache: LastingMemoryCache, state: AgentState, project: str | None) -> dict[str, Problem]:
     if not project:
         return {}
     rules = lasting_cache.lasting(state.name, project, RULES_AGE).rules
     if not (left_out := rules_left_out(state.capsule(project), rules, lasting_cache.config.handshake_size)):
         return {}
     fix = "see `tmbridge rule list`, and drop those that no longer hold"
-    return {"review": f"REVIEW: its handshake has no room for {counted(left_out, 'standing rule')}; {fix}"}
+    return {"review": Problem(f"REVIEW: its handshake has no room for {counted(left_out, 'standing rule')}", fix)}
 
 
 def _task(capsule: Capsule) -> str | None:
@@ -184,12 +191,15 @@ def _project_of(state: AgentState) -> str | None:
     return last.project if last else next(iter(state.capsules), None)
 
 
-def _set_aside_warnings(folder: str) -> list[str]:
+def _set_aside_warnings(folder: str) -> list[Problem]:
     aside = glob.glob("*", root_dir=f"{folder}/aside") if os.path.isdir(f"{folder}/aside") else []
     if not aside:
         return []
     return [
-        f"{len(aside)} damaged or foreign file(s) kept in {folder}/aside (such as {max(aside)}); delete them once seen"
+        Problem(
+            f"{len(aside)} damaged or foreign file(s) kept in {folder}/aside (such as {max(aside)})",
+            "delete them once seen",
+        )
     ]
 
 
@@ -214,17 +224,23 @@ def status_line(report: Report) -> str:
     return " ".join(["1 agent" if running == 1 else f"{running} agents", *verdict]).replace("#", "##")
 
 
+def _problem(_: type, sent: Any) -> Problem:
+    return Problem(**sent) if isinstance(sent, dict) else Problem.of(sent)
+
+
 def _ask(home: str, request: dict[str, object], deadline: float) -> Report:
     """Of another release's answer, only what it says of the daemon itself is believed."""
     answer = client.ask(home, request, deadline)
     daemon = msgspec.convert(answer["daemon"], DaemonReport)
-    report = msgspec.convert(answer, Report) if daemon.version == __version__ else Report(daemon, [], [])
+    report = (
+        msgspec.convert(answer, Report, dec_hook=_problem) if daemon.version == __version__ else Report(daemon, [], [])
+    )
     if not daemon.is_current:
         report.warnings.insert(0, _outdated_warning(home, daemon))
     return report
 
 
-def _outdated_warning(home: str, daemon: DaemonReport) -> str:
+def _outdated_warning(home: str, daemon: DaemonReport) -> Problem:
     from observer.service import choice
 
     if daemon.version == __version__:
@@ -238,7 +254,7 @@ def _outdated_warning(home: str, daemon: DaemonReport) -> str:
         fix = "run `tmbridge service restart`"
     else:
         fix = f"end it with `kill {daemon.pid}`, then run `tmbridge {'service restart' if manager else 'watch'}`"
-    return f"the daemon (pid {daemon.pid}) {fault}; {fix}"
+    return Problem(f"the daemon (pid {daemon.pid}) {fault}", fix)
 
 
 def current_report(home: str, deadline: float = 3, everything: bool = False) -> Report:
@@ -249,7 +265,7 @@ def current_report(home: str, deadline: float = 3, everything: bool = False) -> 
     except client.NoDaemon:
         report = Report(DaemonReport(running=False), [DAEMON_DOWN], [])
     except Refused as error:
-        report = Report(DaemonReport(running=False), [str(error)], [])
+        report = Report(DaemonReport(running=False), [Problem.of(error)], [])
     report.warnings += loss_warnings(home)
     lasting_cache = LastingMemoryCache(home, Config())
     for name in agent_names(home):
@@ -263,16 +279,16 @@ def current_report(home: str, deadline: float = 3, everything: bool = False) -> 
             else:
                 report.agents.append(agent_report(lasting_cache, state, time.time()))
         except (Refused, OSError) as error:
-            report.warnings.append(f"{name}: {error}")
+            report.warnings.append(Problem.of(error).about(name))
     return report
 
 
-def warnings_for(home: str, name: str) -> list[str]:
+def warnings_for(home: str, name: str) -> list[Problem]:
     """What a reader of this agent's handshake should know about its health."""
     try:
         report = _ask(home, {"op": "status", "agent": name}, 1)
     except client.NoDaemon:
-        return [DAEMON_DOWN, *load_agent(home, name).state.losses]
+        return [DAEMON_DOWN, *map(Problem, load_agent(home, name).state.losses)]
     except Refused as error:
-        return [str(error)]
+        return [Problem.of(error)]
     return [*report.warnings, *(warning for agent in report.agents if agent.name == name for warning in agent.warnings)]

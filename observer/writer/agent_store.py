@@ -23,6 +23,7 @@ from observer.base.paths import (
     digest,
     project_folder,
 )
+from observer.base.problems import Problem
 from observer.base.seats import SEAT_FILE, SEAT_FORMAT
 from observer.config.schema import Config
 from observer.delivery.hook.occasion import occasion_unasked
@@ -59,7 +60,7 @@ class AgentStore:
     def __init__(self, home: str, name: str, lasting_cache: LastingMemoryCache | None = None) -> None:
         self.home, self.name, self.lasting_cache = home, name, lasting_cache or LastingMemoryCache(home, Config())
         self.journal = Journal(AgentState(name))
-        self.warnings: dict[str, str] = {}  # by cause, so that each can be withdrawn
+        self.warnings: dict[str, Problem] = {}  # by cause, so that each can be withdrawn
         self.user_file: str | None = None
         self.saved: list[Row] = []  # on disk, and not yet announced
         self.reload()
@@ -93,7 +94,7 @@ class AgentStore:
     def has_work(self) -> bool:
         return self.has_unsaved or bool(self.user_file or (self._stepped and self._steps_are_due))
 
-    def warn(self, cause: str, warning: str | None) -> None:
+    def warn(self, cause: str, warning: Problem | None) -> None:
         if self.warnings.get(cause) != warning:
             self.warnings.pop(cause, None)
             if warning:
@@ -143,9 +144,8 @@ class AgentStore:
             ):
                 self.checkpoint()
         except OSError as error:
-            self.warn(
-                "write", f"cannot write {error.filename or self.folder}: {error.strerror}; it is retried at each poll"
-            )
+            fault = f"cannot write {error.filename or self.folder}: {error.strerror}"
+            self.warn("write", Problem(fault, "it is retried at each poll"))
             return False
         self.warnings.pop("write", None)
         return True
@@ -156,7 +156,7 @@ class AgentStore:
         if not self.flush(now, asked=True):
             raise Refused(self.warnings["write"])
 
-    def warnings_for_agent(self) -> list[str]:
+    def warnings_for_agent(self) -> list[Problem]:
         """Those that say how far the handshake can be trusted."""
         return [warning for cause, warning in self.warnings.items() if cause not in OPERATORS_OWN]
 

@@ -15,6 +15,7 @@ import msgspec
 from observer.base.files import write_atomic
 from observer.base.marker import MARKER
 from observer.base.paths import ASIDE, CARD, PENDING, digest
+from observer.base.problems import Problem
 from observer.delivery.standing_file import NOBODYS
 from observer.state.blanking import Blank, blanked, emptied
 from observer.state.forgetting import PURGED, purge_pattern, stored_pattern
@@ -70,7 +71,10 @@ def _file_blank(text: str) -> Blank:
 def _purge_text(store: AgentStore, folder: Path, text: str) -> None:
     blank, in_field = _file_blank(text), partial(purge_pattern(text).sub, PURGED)
     store.saved = blanked(store.saved, in_field)  # they are yet to be announced
-    store.warnings = {cause: in_field(warning) for cause, warning in store.warnings.items()}
+    store.warnings = {
+        cause: Problem(in_field(each.text), each.fix and in_field(each.fix), each.cause)
+        for cause, each in store.warnings.items()
+    }
     _blank_ledger(store.folder, blank, lambda row: blanked(row, lambda words: blank(in_field(words))))
     for path in _other_files(folder):
         _blank_file(path, blank)

@@ -60,7 +60,7 @@ def test_the_file_that_turns_claudes_hooks_off_is_named(world, files, arguments,
         write(world, name, settings)
     home = (("HOME", str(world.root)),)
     found = obstacles.obstacle(AgentProcess(1, 0, "claude", f"{world.root}/shop", ("claude", *arguments), None, home))
-    assert found.endswith(named) if named else found is None
+    assert found.fix.endswith(named) if named else found is None
 
 
 def test_connect_and_doctor_name_hooks_that_are_off(world, checks):

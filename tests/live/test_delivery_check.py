@@ -12,7 +12,7 @@ IMPATIENT = "from observer.daemon import delivery_check\ndelivery_check.GRACE = 
 
 
 def warnings(world, name):
-    return " ".join(agent.warnings) if (agent := world.agent(name)) else ""
+    return " ".join(map(str, agent.warnings)) if (agent := world.agent(name)) else ""
 
 
 def elsewhere(world):

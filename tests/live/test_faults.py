@@ -91,7 +91,7 @@ def test_a_failure_at_each_step_in_turn_keeps_the_last_good_handshake_and_heals(
                 assert len(calls) < nth
                 assert nth > 4
                 return
-        assert "Input/output error" in store.warnings["write"]
+        assert "Input/output error" in store.warnings["write"].text
         assert path.read_text().split("\n")[1:] in (
             good.split("\n")[1:],
             good.replace("number 1", "number 2").split("\n")[1:],
@@ -120,7 +120,9 @@ def test_a_really_full_disk_shows_in_status_and_heals(world, request):
         (world.home / "filler").write_bytes(b"x" * (1 << 20))
     good = world.file("shop")
     world.say(pane, f"Rewrite the billing service in another language {LIMIT}")
-    wait_for(lambda: any("No space left" in each and "retried" in each for each in world.agent("shop").warnings))
+    wait_for(
+        lambda: any("No space left" in each.text and "retried" in each.fix for each in world.agent("shop").warnings)
+    )
     assert world.file("shop") == good
     (world.home / "filler").unlink()
     wait_for(lambda: "billing service" in world.file("shop") and not world.agent("shop").warnings)

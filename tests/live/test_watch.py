@@ -193,7 +193,7 @@ def test_a_hung_server_is_reported_ends_no_agent_and_holds_up_no_other(world):
     try:
         world.tmux.type(pane, "Add a basket to the shop")
         wait_for(lambda: "basket" in world.file("work"))
-        wait_for(lambda: "did not answer" in " ".join(world.report().warnings))
+        wait_for(lambda: "did not answer" in " ".join(map(str, world.report().warnings)))
     finally:
         os.kill(server, signal.SIGCONT)
     wait_for(lambda: not world.report().warnings)
@@ -218,7 +218,7 @@ def test_a_users_pattern_counts_and_a_slow_one_is_switched_off(world):
     for _ in range(3):
         world.tmux("send-keys", "-t", pane, "Space")
         world.run("status")
-    wait_for(lambda: "too slow" in " ".join(world.agent("work").warnings))
+    wait_for(lambda: "too slow" in " ".join(map(str, world.agent("work").warnings)))
     world.tmux.type(pane, "go on => notice: Out of fuel")
     wait_for(lambda: world.episodes("work") == ["rate_limit"])
 

@@ -48,7 +48,7 @@ def test_an_agent_that_will_be_resumed_needs_nothing(world):
         world.say(pane, f"go on => notice: {notice}")
     wait_for(lambda: all(agent.episode and agent.state == "idle" for agent in world.report().agents))
     assert [agent.needs_operator for agent in world.report().agents] == [[], [], ["resume"]]
-    assert ["nobody" in warning for warning in world.report().warnings] == [True]
+    assert ["nobody" in warning.text for warning in world.report().warnings] == [True]
 
 
 def test_enter_in_top_goes_to_the_pane_from_inside_and_outside_its_server(world):

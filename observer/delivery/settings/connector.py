@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from observer.base.launcher import python_module
 from observer.base.paths import state_home
+from observer.base.problems import Problem
 from observer.delivery.settings import json_settings
 
 if TYPE_CHECKING:
@@ -45,12 +46,16 @@ class Connector:
     at_start: bool = False  # its hook runs when it starts, and not only with the first prompt
     permission: Callable[[], Sequence[Setting]] = tuple  # to run `AGENT_COMMANDS` without asking
     mcp: Callable[[], Sequence[Setting]] = tuple
-    obstacle: Callable[[AgentProcess], str | None] | None = None  # why the route is closed to a process; then the fix
+    obstacle: Callable[[AgentProcess], Problem | str | None] | None = None  # why the route is closed to a process
     foreseeable: bool = False  # `obstacle` holds before the program has started, so `connect` can name it
     escape: Callable[[str], str] = str  # keeps the standing file's text from being read as the program's own markup
     reads_folders_above: bool = False  # their standing files too, up to the repository's root
     resumes_with_ours: bool = False  # a conversation that it resumes still holds what its hooks had added
     subagent_brief: Callable[[str, str], str] | None = None  # from the hook's `transcript_path` and `agent_id`
+
+    def obstacle_for(self, process: AgentProcess) -> Problem | None:
+        found = self.obstacle and self.obstacle(process)
+        return Problem.of(found) if found else None
 
 
 def config_folder(variable: str, default: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from observer.base.problems import Problem
 from observer.delivery.settings.connector import Connector, Setting
 from observer.delivery.settings.yaml_settings import parse
 from observer.programs.aider import options
@@ -57,11 +58,13 @@ def _without_file(text: str) -> str:
     return _checked(text, edited, [each for each in reads if each != FILE])
 
 
-def _obstacle(process: AgentProcess) -> str | None:
+def _obstacle(process: AgentProcess) -> Problem | None:
     reads = options.in_effect(process, "read")
     if not reads or FILE in map(os.path.basename, reads.values):
         return None
-    return f"{reads.origin} replaces the `read:` that gives it its handshake; name {FILE} there too, and restart it"
+    return Problem(
+        f"{reads.origin} replaces the `read:` that gives it its handshake", f"name {FILE} there too, and restart it"
+    )
 
 
 CONNECTOR = Connector(

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from observer.base.problems import Problem
 from observer.delivery.settings import json_settings
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import home_of
@@ -15,14 +16,16 @@ MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "dar
 Source = tuple[str, dict[str, Any]]  # how to name it, and its settings
 
 
-def obstacle(process: AgentProcess) -> str | None:
+def obstacle(process: AgentProcess) -> Problem | None:
     """`allowManagedHooksOnly` counts only in managed settings."""
     drop_ins = sorted(MANAGED.glob("managed-settings.d/[!.]*.json"), reverse=True)
     managed = [_file(path) for path in (*drop_ins, MANAGED / "managed-settings.json")]
     for key, sources in (("disableAllHooks", [*managed, *_users_own(process)]), ("allowManagedHooksOnly", managed)):
         where, value = next(((name, settings[key]) for name, settings in sources if key in settings), ("", None))
         if value is True:
-            return f"its hooks are turned off, so no hook gives it its handshake; take `{key}` out of {where}"
+            return Problem(
+                "its hooks are turned off, so no hook gives it its handshake", f"take `{key}` out of {where}"
+            )
     return None
 
 

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from observer.base.problems import Problem
 from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     Connector,
@@ -42,7 +43,7 @@ def _mcp() -> list[Setting]:
     return [server_in(_file("mcp-config.json"), "mcpServers", server)]
 
 
-def _obstacle(process: AgentProcess) -> str | None:
+def _obstacle(process: AgentProcess) -> Problem | None:
     """The first of its settings files that speaks of `disableAllHooks` decides."""
     project = Path(process.folder, ".github", "copilot")
     user = home_of(process, "COPILOT_HOME", ".copilot")
@@ -54,7 +55,9 @@ def _obstacle(process: AgentProcess) -> str | None:
         if disabled is False:
             return None
         if disabled is True:
-            return f"its hooks are turned off, so no hook gives it its handshake; take `disableAllHooks` out of {path}"
+            return Problem(
+                "its hooks are turned off, so no hook gives it its handshake", f"take `disableAllHooks` out of {path}"
+            )
     return None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from observer.base.problems import Problem
 from observer.delivery.settings import json_settings
 from observer.programs.gemini.trust import is_trusted
 from observer.sources.processes import AgentProcess
@@ -13,15 +14,15 @@ from observer.sources.transcripts.reader import home_of
 _UNREACHED = "so no hook gives it its handshake"
 
 
-def obstacle(process: AgentProcess) -> str | None:
+def obstacle(process: AgentProcess) -> Problem | None:
     user = home_of(process, "GEMINI_CLI_HOME", "") / ".gemini"
     if _is_distrusted(process):
-        return f"its folder is not trusted, {_UNREACHED}; trust the folder with /permissions in Gemini CLI"
+        return Problem(f"its folder is not trusted, {_UNREACHED}", "trust the folder with /permissions in Gemini CLI")
     files = [Path(process.folder, ".gemini", "settings.json"), user / "settings.json"]
     if _is_sandboxed(process, files):
-        return f"it runs in its sandbox, {_UNREACHED}; start it without the sandbox"
+        return Problem(f"it runs in its sandbox, {_UNREACHED}", "start it without the sandbox")
     if _setting(files, "hooksConfig", "enabled") is False:
-        return f"its hooks are turned off, {_UNREACHED}; take `hooksConfig.enabled` out of its settings.json"
+        return Problem(f"its hooks are turned off, {_UNREACHED}", "take `hooksConfig.enabled` out of its settings.json")
     return None
 
 

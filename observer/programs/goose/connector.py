@@ -6,6 +6,7 @@ import os
 import re
 
 from observer.base.paths import xdg
+from observer.base.problems import Problem
 from observer.delivery.settings.connector import SERVER, Connector, Setting, command_words
 from observer.delivery.settings.yaml_settings import parse
 from observer.programs.goose.config_file import with_entry, with_value
@@ -65,11 +66,14 @@ def _without_server(text: str) -> str:
     return with_entry(text, "extensions", SERVER, None) if _is_ours(_server(text)) else text
 
 
-def _obstacle(process: AgentProcess) -> str | None:
+def _obstacle(process: AgentProcess) -> Problem | None:
     names = dict(process.environment).get(NAMES)
     if names is None or FILE in names:
         return None
-    return f"{NAMES} in its environment replaces the list that gives it its handshake; name {FILE} there too, and restart it"
+    return Problem(
+        f"{NAMES} in its environment replaces the list that gives it its handshake",
+        f"name {FILE} there too, and restart it",
+    )
 
 
 def _without_imports(text: str) -> str:

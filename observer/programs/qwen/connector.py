@@ -8,6 +8,7 @@ from typing import Any
 
 from observer.base.agent_commands import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
+from observer.base.problems import Problem
 from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     RULES_OPTION,
@@ -63,18 +64,20 @@ def _mcp() -> list[Setting]:
     ]
 
 
-def _obstacle(process: AgentProcess) -> str | None:
+def _obstacle(process: AgentProcess) -> Problem | None:
     environment = dict(process.environment)
     for flag, variable in _MODES_WITHOUT_HOOKS.items():
         if flag in process.command or environment.get(variable, "").lower() in ("1", "true", "yes", "on"):
-            return f"it runs without its settings, {_UNREACHED}; start it without {flag} or {variable}"
+            return Problem(f"it runs without its settings, {_UNREACHED}", f"start it without {flag} or {variable}")
     sandbox = environment.get("QWEN_SANDBOX", "").lower()
     if sandbox in ("docker", "podman"):
-        return f"it runs in a container, {_UNREACHED}; start it without QWEN_SANDBOX"
+        return Problem(f"it runs in a container, {_UNREACHED}", "start it without QWEN_SANDBOX")
     for folder in (Path(process.folder, ".qwen"), home_of(process, "QWEN_HOME", ".qwen")):
         disabled = _setting(folder / "settings.json", "disableAllHooks")
         if disabled:
-            return f"its hooks are turned off, {_UNREACHED}; take `disableAllHooks` out of {folder / 'settings.json'}"
+            return Problem(
+                f"its hooks are turned off, {_UNREACHED}", f"take `disableAllHooks` out of {folder / 'settings.json'}"
+            )
         if disabled is False:
             break
     return None

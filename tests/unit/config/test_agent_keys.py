@@ -46,7 +46,7 @@ def test_a_setting_that_cannot_work_is_refused_with_its_line(tmp_path, entry, fa
 
 
 def test_only_a_key_that_matches_no_agent_is_warned_of():
-    typo, glob = unmatched_warnings(["*", "shop", "s*", "shpo", "web-*"], ["shop"])
+    typo, glob = map(str, unmatched_warnings(["*", "shop", "s*", "shpo", "web-*"], ["shop"]))
     assert "`shpo`" in typo and "did you mean `shop`" in typo
     assert "`web-*`" in glob
 

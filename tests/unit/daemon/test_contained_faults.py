@@ -13,6 +13,7 @@ import pytest
 from observer.base.client import ask
 from observer.base.encoding import on_disk, storable
 from observer.base.errors import Refused
+from observer.base.problems import Problem
 from observer.config.schema import Config
 from observer.daemon import faults
 from observer.daemon.server import Server
@@ -106,6 +107,6 @@ def test_a_fault_that_does_not_come_back_is_withdrawn(monkeypatch):
     seen = faults.Faults()
     with seen.guard("a step", "a"):
         raise KeyError("x")
-    assert seen.warnings() == {"a": ["a step failed (KeyError: 'x'); see the daemon's log"]}
+    assert seen.warnings() == {"a": [Problem("a step failed (KeyError: 'x')", "see the daemon's log")]}
     monkeypatch.setattr(faults, "SHOWN_FOR", 0)
     assert seen.warnings() == {}

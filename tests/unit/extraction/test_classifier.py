@@ -37,7 +37,5 @@ def test_a_message_that_only_says_to_carry_on_is_known(text, carries_on):
 
 def test_a_cue_that_does_not_exist_is_named_and_stops_nothing(tmp_path):
     config = Config(cues={"verbs": ("x",), "rule_opening": ("niemals",)})
-    assert [warning.split(";")[0] for warning in config_warnings(str(tmp_path), config)] == [
-        "config: there is no cue `verbs`"
-    ]
+    assert [warning.text for warning in config_warnings(str(tmp_path), config)] == ["config: there is no cue `verbs`"]
     assert Classifier(Cues(config.cues)).user_kind("Niemals vendor/ ändern.") == "rule"

@@ -131,7 +131,7 @@ def test_each_setting_is_added_once_and_leaves_the_users_own():
 def test_hooks_that_are_turned_off_are_an_obstacle(tmp_path):
     assert CONNECTOR.obstacle(process_in(tmp_path)) is None
     (tmp_path / "settings.json").write_text('{"disableAllHooks": true}')
-    assert "disableAllHooks" in CONNECTOR.obstacle(process_in(tmp_path))
+    assert "disableAllHooks" in str(CONNECTOR.obstacle(process_in(tmp_path)))
 
 
 def test_the_flat_answer_holds_only_the_context():

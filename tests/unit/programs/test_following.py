@@ -77,7 +77,7 @@ def test_the_warning_stands_only_while_many_rows_are_odd(follower):
     append(follower, "Add a basket", 7)
     assert follower.store.warnings == {}
     append(follower, 7, 7, 7, 7)
-    assert follower.store.warnings["odd rows"].startswith("5 rows of ")
+    assert follower.store.warnings["odd rows"].text.startswith("5 rows of ")
     append(follower, *["Go on"] * 50)
     assert follower.store.warnings == {}
 

@@ -127,7 +127,7 @@ def test_a_config_that_cannot_be_edited_is_refused(text):
 
 
 def test_a_list_in_the_environment_is_an_obstacle():
-    assert FILE in CONNECTOR.obstacle(SimpleNamespace(environment=(("CONTEXT_FILE_NAMES", '["A.md"]'),)))
+    assert FILE in str(CONNECTOR.obstacle(SimpleNamespace(environment=(("CONTEXT_FILE_NAMES", '["A.md"]'),))))
     assert CONNECTOR.obstacle(SimpleNamespace(environment=())) is None
 
 

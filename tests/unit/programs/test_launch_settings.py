@@ -110,4 +110,4 @@ TRUST, SETTINGS = ".gemini/trustedFolders.json", ".gemini/settings.json"
 def test_what_keeps_the_handshake_away_is_named(process, command, files, variables, expected):
     agent = process(command, CONNECTED | files, **variables)
     obstacle = connectors()[agent.program].obstacle(agent)
-    assert expected in obstacle if expected else obstacle is None
+    assert expected in str(obstacle) if expected else obstacle is None

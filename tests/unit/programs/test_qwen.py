@@ -138,11 +138,11 @@ def test_a_process_is_bound_by_the_newest_record_of_its_child(tmp_path):
 
 def test_what_keeps_its_hooks_from_running_is_named(tmp_path):
     assert CONNECTOR.obstacle(process_in(tmp_path)) is None
-    assert "--safe-mode" in CONNECTOR.obstacle(process_in(tmp_path, "--safe-mode"))
-    assert "container" in CONNECTOR.obstacle(process_in(tmp_path, QWEN_SANDBOX="docker"))
+    assert "--safe-mode" in str(CONNECTOR.obstacle(process_in(tmp_path, "--safe-mode")))
+    assert "container" in str(CONNECTOR.obstacle(process_in(tmp_path, QWEN_SANDBOX="docker")))
     (tmp_path / ".qwen").mkdir()
     (tmp_path / ".qwen/settings.json").write_text('{"disableAllHooks": true}')
-    assert "disableAllHooks" in CONNECTOR.obstacle(process_in(tmp_path))
+    assert "disableAllHooks" in str(CONNECTOR.obstacle(process_in(tmp_path)))
 
 
 @pytest.mark.parametrize(

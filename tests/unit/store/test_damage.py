@@ -41,7 +41,7 @@ def segments(store):
 
 
 def said(home):
-    return " ".join(current_report(str(home), everything=True).agents[0].warnings)
+    return " ".join(map(str, current_report(str(home), everything=True).agents[0].warnings))
 
 
 @pytest.mark.parametrize("snapshot", [True, False])
@@ -59,7 +59,7 @@ def test_beside_a_snapshot_a_lost_segment_loses_no_fact_and_is_said(tmp_path, mo
     LOSSES[loss](segments(store)[which])
     assert load_agent(str(tmp_path), "work").state.capsules == store.journal.state.capsules
     assert "ledger" in said(tmp_path)
-    assert "ledger" in " ".join(warnings_for(str(tmp_path), "work"))
+    assert "ledger" in str(warnings_for(str(tmp_path), "work"))
 
 
 @pytest.mark.parametrize("loss", LOSSES)
