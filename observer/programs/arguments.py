@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from observer.redaction.masking import redact
+from observer.sources.transcripts import tools
 from observer.sources.transcripts.reader import Json
 
-LONGEST_ABOUT = 200
 _SHORT = 120  # a longer argument is a body, not a name
 _TELLING = ("pattern", "url", "query", "q", "skill", "args", "file_path", "notebook_path", "path", "glob")
 _BODIES = ("content", "body", "text", "chars", "value", "old_string", "new_string", "new_source")
@@ -27,7 +26,7 @@ def mappings(value: object) -> list[Json]:
 
 def brief(value: object) -> str:
     """The value on one short line, redacted before it is cut."""
-    return " ".join(redact(string(value)[:4000]).split())[:LONGEST_ABOUT]
+    return tools.brief(string(value))
 
 
 def about(given: Json) -> str:

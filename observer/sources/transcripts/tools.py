@@ -50,7 +50,7 @@ class ToolParser(Parser):
             raise TypeError("a tool's name is text")
         arguments = given if isinstance(given, dict) else {"input": given}
         tool = self.tools.get(f"{name} {arguments.get('command')}") or self.tools.get(name) or Tool("other")
-        call = _call(tool, _short(name), arguments)
+        call = _call(tool, brief(name), arguments)
         self.remember("open_calls", identity, list(call), MOST_OPEN_CALLS)
         yield seen.ToolStarted(self.at, call.about, "" if call.sort == "shell" else call.name)
         if call.sort == "plan":  # it stands, even if the user never answers
@@ -87,10 +87,10 @@ def _call(tool: Tool, name: str, arguments: Json) -> Call:
     if tool.sort == "shell":
         return Call(tool.sort, name, kept_command(subject))
     if tool.sort in ("subagent", "plan"):
-        return Call(tool.sort, name, _short(subject))
+        return Call(tool.sort, name, brief(subject))
     named = _PATCHED_FILE.findall(subject) if tool.sort == "patch" else [subject]
     paths = [kept_command(path.strip()) for path in named]
-    return Call(tool.sort, name, _short(", ".join(paths)), paths)
+    return Call(tool.sort, name, brief(", ".join(paths)), paths)
 
 
 def _subject(tool: Tool, arguments: Json) -> str:
@@ -104,8 +104,8 @@ def _rendered(tool: Tool, arguments: Json) -> str:
     """The arguments that the table names. With none named, each that is one line, under its key."""
     shown = {key: text for key, value in arguments.items() if (text := _plain(value))}
     if tool.keys:
-        return _short(" ".join(shown[key] for key in tool.keys if key in shown))
-    return _short(" ".join(f"{key}={text}" for key, text in shown.items() if "\n" not in text))
+        return brief(" ".join(shown[key] for key in tool.keys if key in shown))
+    return brief(" ".join(f"{key}={text}" for key, text in shown.items() if "\n" not in text))
 
 
 def _plain(value: object) -> str:
@@ -114,5 +114,6 @@ def _plain(value: object) -> str:
     return str(value) if isinstance(value, str | int | float) else ""
 
 
-def _short(text: str) -> str:
+def brief(text: str) -> str:
+    """The text on one short line, redacted before it is cut."""
     return " ".join(redact(text[:4000]).split())[:LONGEST_ABOUT]
