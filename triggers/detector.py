@@ -90,7 +90,10 @@ class Detector:
         self.profile = profile
 
     def started(self, now: float) -> list[Change]:
-        """A new process: whatever it draws first may be an old conversation."""
+        """Notes that the program has started, which ends an exit.
+
+        A new process: whatever it draws first may be an old conversation.
+        """
         self._first_look, self._in_conversation, self._starting_until = True, False, now + START_UP
         self.tracker.begin(now, [])
         self.tracker.close("exit")
@@ -103,7 +106,10 @@ class Detector:
         return self.tracker.take_changes()
 
     def look(self, screen: Screen, now: float, last: bool = False) -> Look:
-        """`last` says that the program is gone, so that nothing on this screen will grow any more."""
+        """Reads one screen for its new blocks and its episodes.
+
+        `last` says that the program is gone, so that nothing on this screen will grow any more.
+        """
         view = self._read(screen)
         look, tracker = Look(view), self.tracker
         if self.has_exited and _shows_running_program(view):

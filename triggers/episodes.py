@@ -74,7 +74,10 @@ class Tracker:
             self.last_seen.clear()
 
     def worked(self, spoke: bool = True, failed_again: bool = False) -> None:
-        """Only new work proves recovery. A tool's row may merely have been redrawn as a retry goes on or gives up."""
+        """Closes the episodes that work ends.
+
+        Only new work proves recovery. A tool's row may merely have been redrawn as a retry goes on or gives up.
+        """
         if not self._compactions:
             self.carry.compacted = False
         if spoke or not (failed_again or self._showing(*ERRORS)):

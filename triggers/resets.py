@@ -41,7 +41,10 @@ _FURTHEST = 400 * _SECONDS["d"]
 
 
 def reset_time(text: str, now: float, local: tzinfo | None = None) -> str | None:
-    """ISO 8601 with an offset. `local` is the zone of a time that names none; None is the system's."""
+    """When the text says that a limit resets, in ISO 8601 with an offset.
+
+    `local` is the zone of a time that names none; None is the system's.
+    """
     for match in _MOMENT.finditer(text):
         if match["hour"] or match["iso"] or match["month"] or match["month2"]:
             try:

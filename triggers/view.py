@@ -59,7 +59,10 @@ class View:
 
 
 def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) -> View:
-    """`above` holds rows that have scrolled off. Row numbers count from the first visible row."""
+    """Cuts a screen into its parts by the program's profile.
+
+    `above` holds rows that have scrolled off. Row numbers count from the first visible row.
+    """
     layout = profile.layout
     view = View()
     rows, width = _main_column(layout, screen, view)

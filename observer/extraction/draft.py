@@ -90,7 +90,7 @@ class Draft:
         self._working.facts[fact.id] = fact
 
     def retire(self, facts: Iterable[Fact]) -> None:
-        """Newest means said last: nothing retires a fact that was said after it."""
+        """Takes facts out of the draft. Newest means said last: nothing retires a fact that was said after it."""
         for fact in list(facts):
             if fact.at <= self.at:
                 self._working.facts.pop(fact.id, None)

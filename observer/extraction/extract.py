@@ -19,7 +19,10 @@ STORED_PARAGRAPH = 700
 
 
 def extract(draft: Draft, observation: Observation, ignored_prompts: tuple[Pattern, ...] = ()) -> None:
-    """Text is redacted whole, before it is cut into facts: half a secret is harder to recognise."""
+    """Adds the facts in one observation to the draft, and retires those that it ends.
+
+    Text is redacted whole, before it is cut into facts: half a secret is harder to recognise.
+    """
     draft.at = observation.at
     if isinstance(observation, observations.ToolCall) and not getattr(observation, "after_reply", False):
         replies.work_went_on(draft)
@@ -85,7 +88,10 @@ def _extract_step(draft: Draft, observation: Observation) -> None:
 
 
 def by_turn(seen: Iterable[Observation]) -> Iterator[list[Observation]]:
-    """One ledger row is written for each of these groups, so catching up on a long transcript writes few."""
+    """Groups observations by turn.
+
+    One ledger row is written for each of these groups, so catching up on a long transcript writes few.
+    """
     seen = list(seen)
     disowned = {each.said_at for each in seen if isinstance(each, observations.Disowned)}
     group: list[Observation] = []

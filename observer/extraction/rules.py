@@ -16,7 +16,10 @@ _SETTING = re.compile(
 
 
 def add_rule(draft: Draft, sentence: str) -> None:
-    """A rule that is said again counts for more. One that differs only in its setting takes the older one's place."""
+    """Adds the user's sentence as a rule.
+
+    A rule that is said again counts for more. One that differs only in its setting takes the older one's place.
+    """
     rule = draft.fact("rule", _LEAD_IN.sub("", sentence), "user")
     about = _without_setting(rule.text)
     draft.retire(

@@ -28,7 +28,10 @@ def worktree_seen(
 def conditions_seen(
     draft: Draft, checked: Collection[str], faults: Mapping[str, str], possible: Collection[str]
 ) -> None:
-    """A condition is known by its key. One that is no longer `possible` was taken out of the config."""
+    """Adds the conditions that fail, and retires those that no longer do.
+
+    A condition is known by its key. One that is no longer `possible` was taken out of the config.
+    """
     known = {fact.key: fact for fact in draft.of("condition")}
     draft.retire(f for tag, f in known.items() if tag not in possible or (tag in checked and faults.get(tag) != f.text))
     for tag, text in faults.items():

@@ -26,7 +26,7 @@ _PLAIN_NAME = re.compile(r"[\w./~@+$()\[\] -]+")
 
 
 def safe(text: str) -> str:
-    """On one line, and unable to open or close the comments that mark our block in a user's file."""
+    """The text on one line, unable to open or close the comments that mark our block in a user's file."""
     return one_line(printable(text)).replace("<!--", "<!‑‑").replace("-->", "‑‑>")
 
 
@@ -78,7 +78,7 @@ def _who_said(fact: Fact) -> str:
 
 
 def file_name(path: str) -> str:
-    """In quotes if it has marks by which it could pass for a speaker, a heading or several names."""
+    """A file's name, in quotes if it has marks by which it could pass for a speaker, a heading or several names."""
     return path if _PLAIN_NAME.fullmatch(path) else json.dumps(path, ensure_ascii=False)
 
 

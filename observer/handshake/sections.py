@@ -29,7 +29,7 @@ SPIRAL_AT = 3
 
 
 def items_of(capsule: Capsule, size: int) -> list[Item]:
-    """In the order in which they are shown. `size` is the handshake's, to which long quotations are scaled."""
+    """The handshake's list items, in order. `size` is the handshake's, to which long quotations are scaled."""
     return [
         *_current_task(capsule, size),
         *_stopped_at(capsule, size),

@@ -125,7 +125,10 @@ class Bank:
         return None
 
     def accept_all(self) -> None:
-        """An agent approves no rule or charter of its own, and writes nothing that is another's."""
+        """Accepts each offer that the approver may accept.
+
+        An agent approves no rule or charter of its own, and writes nothing that is another's.
+        """
         agent = self.by.partition(":")[2] or self.state.name
         for offer in self.offers:
             allowed = not is_proposal(offer.item.fact) and may_write(self.home, self.config, agent, self._memory(offer))

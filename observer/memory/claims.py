@@ -26,7 +26,10 @@ def held(state: AgentState, project: str) -> list[str]:
 
 
 def is_dead_holder(state: AgentState) -> bool:
-    """One that was never watched, and claimed from no agent program, is not known to be dead."""
+    """Whether the agent holds claims and is known to have ended.
+
+    One that was never watched, and claimed from no agent program, is not known to be dead.
+    """
     pids = {claim.pid for claim in state.claims.values() if claim.pid}
     seat = state.seat
     if not state.claims or any(map(psutil.pid_exists, pids - {seat.pid if seat else 0})):
@@ -63,7 +66,10 @@ def claim_row(
 
 
 def unclaimed_changes(state: AgentState, others: Sequence[AgentState], now: Mapping[str, Fingerprints]) -> list[str]:
-    """Another agent's change is its own: while it holds the file, and afterwards for as long as it is as it left it."""
+    """The protected files that changed without a claim.
+
+    Another agent's change is its own: while it holds the file, and afterwards for as long as it is as it left it.
+    """
     found = []
     for project, before, path, digest in _changes(state, now):
         lefts = (other.left.get(path) for other in others)

@@ -39,7 +39,10 @@ def _newest_of_each_type(memories: list[Memory]) -> list[Memory]:
 
 
 def index_section(state: AgentState, project: str, lasting: LastingMemory, now: float, room: int, shown: str) -> str:
-    """`shown` is the rest of the warm start, whose lines are not repeated."""
+    """The warm start's section that lists the vault's memories.
+
+    `shown` is the rest of the warm start, whose lines are not repeated.
+    """
     vault = lasting.vault
     capsule = state.capsule(project)
     topic = stems(

@@ -58,7 +58,7 @@ class LastingMemoryCache:
         self._kept = {}
 
     def lasting(self, agent: str, project: str, timeout: float = 0) -> LastingMemory:
-        """`timeout` is the age in seconds up to which an earlier answer will do."""
+        """The lasting memory for an agent in a project. `timeout` is the age in seconds up to which an earlier answer will do."""
         now = time.monotonic()
         if (kept := self._kept.get((agent, project))) is None or now - kept[0] >= timeout:
             kept = self._kept[agent, project] = now, self._gather(agent, project)

@@ -72,7 +72,7 @@ def status_lines(open_items: list[str], locks: list[str]) -> list[str]:
 
 
 def render_manifest(manifest: Manifest) -> str:
-    """`import` reads this form back."""
+    """The manifest as Markdown. `import` reads this form back."""
     if not (manifest.memory or manifest.open_items or manifest.locks):
         return f"The manifest of {manifest.agent} is empty.\n"
     memory = []

@@ -21,7 +21,7 @@ SHARED = (GLOBAL, "project:*")
 
 
 def project_namespace(project: str) -> str:
-    """With `~`, so that it is the same on a machine with another home."""
+    """A project's namespace, with `~`, so that it is the same on a machine with another home."""
     return f"project:{with_tilde(main_worktree(project))}"
 
 
@@ -90,7 +90,7 @@ class Scope:
 
 
 def may_write(home: str, config: Config, agent: str | None, memory: Memory) -> bool:
-    """For an agent. What it may not write becomes a proposal."""
+    """Whether an agent may write this memory. What it may not write becomes a proposal."""
     if memory.namespace.startswith("agent:"):
         return resolved(home, config, memory.namespace) == f"agent:{agent}"
     owner = config.vault.owners.get(memory.type)

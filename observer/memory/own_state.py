@@ -15,7 +15,10 @@ LONGEST = 300
 
 
 def own_state(state: AgentState, lasting: LastingMemory, now: float, here: str | None = None, room: int = 9000) -> str:
-    """For a warm start in `here`, what that project's handshake says is left out."""
+    """Renders the agent's own state, over all its projects.
+
+    For a warm start in `here`, what that project's handshake says is left out.
+    """
     latest = state.latest()
     last = [_last_session(latest)] if latest and latest.project != here else []
     decisions = [

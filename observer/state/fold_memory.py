@@ -69,7 +69,10 @@ def _fold_bank(state: AgentState, banked: Banked) -> None:
 
 
 def is_proposal(fact: Fact) -> bool:
-    """Only a person makes a rule or a charter. Another's type of memory is its owner's to write."""
+    """Whether a note needs a person's approval.
+
+    Only a person makes a rule or a charter. Another's type of memory is its owner's to write.
+    """
     return fact.kind == "note" and fact.speaker != "user" and fact.tag in ("rule", "charter", "memory")
 
 
@@ -82,5 +85,8 @@ def has_manifest(state: AgentState) -> bool:
 
 
 def awaits_bank(state: AgentState) -> bool:
-    """A running session is still adding to its manifest, unless an earlier one left it."""
+    """Whether the agent has a manifest that is ready to be banked.
+
+    A running session is still adding to its manifest, unless an earlier one left it.
+    """
     return has_manifest(state) and (bool(state.manifest_at) or not state.seat or bool(state.end))

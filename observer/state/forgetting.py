@@ -23,7 +23,7 @@ def _squashed(text: str) -> str:
 
 
 def tombstone_for(text: str, at: float, purged: bool) -> Tombstone:
-    """An empty text stands for everything."""
+    """The record by which a forgotten text is recognised without being kept. An empty text stands for everything."""
     words = _squashed(text)
     return Tombstone(len(words), zlib.crc32(words.encode("utf-32-le", "replace")), at, purged)
 
@@ -47,7 +47,7 @@ def covers(fact: Fact, stones: Sequence[Tombstone]) -> bool:
 
 
 def without_purged(text: str, stones: Sequence[Tombstone]) -> str:
-    """A purged secret may still be on the screen, or be said again."""
+    """The text with all that was purged taken out. A purged secret may still be on the screen, or be said again."""
     for stone in stones:
         if stone.purged and stone.length and (places := list(_places(_squashed(text), stone))):
             kept = [match.start(1) for match in _KEPT.finditer(text)]

@@ -71,7 +71,7 @@ def label_of(fact: Fact) -> str:
 
 
 def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: Mapping[str, str] | None = None) -> Row:
-    """`backlog` is the agent's banked one, by path in the vault."""
+    """The ledger row that records a note. `backlog` is the agent's banked one, by path in the vault."""
     by_person = note.author == "person"
     if note.kind == "task" and not by_person:
         note = replace(note, kind="state")  # only the user's own words become a task

@@ -303,7 +303,7 @@ class Capsule(Struct, omit_defaults=True):
     over_cap: dict[str, Time] = {}  # rules that still hold, and that only the ledger has room for
 
     def of(self, *kinds: FactKind) -> list[Fact]:
-        """Oldest first."""
+        """The facts of these kinds, oldest first."""
         found = [fact for fact in self.facts.values() if fact.kind in kinds]
         found.sort(key=_AT)
         return found

@@ -67,7 +67,7 @@ def agents_with_notes(home: str) -> list[str]:
 
 
 def true_name(home: str, name: str) -> str:
-    """An alias is a link to the agent's folder."""
+    """The name of the agent that a name or an alias stands for. An alias is a link to the agent's folder."""
     folder = Path(agent_folder(home, name))
     return name_in(str(folder.resolve())) if folder.is_symlink() else name
 
@@ -80,7 +80,7 @@ def require_agent(home: str, name: str) -> str:
 
 
 def is_dormant(home: str, name: str, now: float) -> bool:
-    """Nothing was written for a week, and nothing waits for the operator. A watched agent has its heartbeat."""
+    """Whether nothing was written for a week, and nothing waits for the operator. A watched agent has its heartbeat."""
     ledger = Ledger(folder := agent_folder(home, name))
     return (
         any(now - ledger.written_at(last) > DORMANT_AFTER for last in ledger.segments()[-1:])

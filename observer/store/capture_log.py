@@ -42,7 +42,10 @@ class CaptureLog:
         self._latest, self._saved_at, self._is_moving = self._shown, 0.0, False
 
     def record(self, screen: Screen, body: list[str] | None, now: float) -> bool:
-        """`body` is the visible conversation, or None while that is hidden. Says whether a row was held back."""
+        """Logs what is new on a screen.
+
+        `body` is the visible conversation, or None while that is hidden. Says whether a row was held back.
+        """
         text = show_masks("\n".join(screen.rows)).rstrip("\n") + "\n"
         scrolled = _printed(screen.scrolled)
         rows = _printed(body or [])

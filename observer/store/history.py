@@ -25,7 +25,7 @@ class Copy(NamedTuple):
 
 
 def dated_copies(agent_folder: Path) -> list[Copy]:
-    """Oldest first."""
+    """The dated copies of earlier handshakes, oldest first."""
     copies = []
     for path in agent_folder.glob(f"{HISTORY}/*.md"):
         if found := _NAME.fullmatch(path.name):

@@ -84,7 +84,7 @@ class Ledger:
         return os.path.getmtime(f"{self.path(segment)}{'' if self.path(segment).exists() else '.gz'}")
 
     def first_written_after(self, moment: float) -> Place:
-        """No earlier segment holds a later row."""
+        """The start of the first segment that may hold a row from after `moment`. No earlier segment holds a later row."""
         segments = self.segments() or [1]
         return Place(next((number for number in segments[:-1] if self.written_at(number) >= moment), segments[-1]))
 
@@ -133,12 +133,15 @@ class Ledger:
         return row
 
     def rewrite(self, segment: int, content: bytes) -> None:
-        """Only for a purge."""
+        """Replaces a segment's content. Only for a purge."""
         write_atomic(self.path(segment), content)
         Path(f"{self.path(segment)}.gz").unlink(missing_ok=True)
 
     def append(self, rows: list[Row], end: Place) -> Place:
-        """Durable on return. Whatever an earlier, failed attempt left past `end` is written over."""
+        """Writes rows at `end`, and returns the new end.
+
+        Durable on return. Whatever an earlier, failed attempt left past `end` is written over.
+        """
         if end.offset >= SEGMENT_SIZE:
             end = Place(end.segment + 1, 0)
         for row in rows:

@@ -84,7 +84,10 @@ def _end_after(lines: list[bytes], begin: int) -> int | None:
 
 
 def keep_block(path: str, text: str, written: list[str], aside: str) -> Merged:
-    """A disturbed file is first saved as `aside`. So is one whose own text must move, until that is done."""
+    """Puts the text into our marked block in a user's file.
+
+    A disturbed file is first saved as `aside`. So is one whose own text must move, until that is done.
+    """
     path = os.path.realpath(path)
     found = os.stat(path) if os.path.exists(path) else None
     if found and (found.st_size > SIZE_LIMIT or not stat.S_ISREG(found.st_mode)):

@@ -32,7 +32,7 @@ class Dropped:
 
     @property
     def identity(self) -> str:
-        """A name that somebody uses again is another note."""
+        """A checksum of the file's name and the time of its writing. A name that somebody uses again is another note."""
         return digest(f"{self.path.name} {self.written_ns}")
 
     def read(self) -> Note:

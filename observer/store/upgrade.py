@@ -13,7 +13,7 @@ _ROLES = {"step": "request", "talk": "request", "follow-up": "request", "chore":
 
 
 def upgraded(content: bytes) -> bytes:
-    """Raises `msgspec.DecodeError` for what is not a JSON object."""
+    """A record of an earlier format, in the present one. Raises `msgspec.DecodeError` for what is not a JSON object."""
     record = msgspec.json.decode(content, type=dict[str, Any])
     _upgrade_parts(record)
     return msgspec.json.encode(record | {"v": FORMAT})

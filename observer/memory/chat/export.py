@@ -26,7 +26,10 @@ def check_destination(home: str, folder: str) -> None:
 
 
 def export(state: AgentState, project: str, lasting: LastingMemory, folder: str, now: float) -> list[str]:
-    """A file of that name that is not ours is kept beside the new one. Returns all that was written."""
+    """Writes the agent's memory into a folder, as files for a chat workspace.
+
+    A file of that name that is not ours is kept beside the new one. Returns all that was written.
+    """
     snapshot = snapshot_of(state, project, now)
     written = []
     status = [f"# Status: {state.name} · {with_tilde(project)}", render_snapshot(snapshot)]

@@ -39,7 +39,10 @@ class Document(NamedTuple):
 
 
 def spaced(text: str) -> str:
-    """Chinese and Japanese have no spaces, so each character is a word, and a query's word a phrase."""
+    """The text with spaces around each character of an unspaced script.
+
+    Chinese and Japanese have no spaces, so each character is a word, and a query's word a phrase.
+    """
     return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
 
 

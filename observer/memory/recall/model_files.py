@@ -16,7 +16,10 @@ RETRY_AFTER = 3600  # seconds
 
 
 def model_folder(models: Path, download: Callable[[], object], insist: bool) -> Path:
-    """`download` fills `models` in the layout of the hub's cache. `insist` tries it even after a recent failure."""
+    """The folder of the embedding model, which is downloaded if need be.
+
+    `download` fills `models` in the layout of the hub's cache. `insist` tries it even after a recent failure.
+    """
     if found := _downloaded(models):
         return found
     failure = models / "download-failed"

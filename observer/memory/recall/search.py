@@ -123,7 +123,10 @@ def _word_scores(index: Cache, query: str, namespaces: list[str], most: int) -> 
 
 
 def fused(words: Mapping[int, float], cosines: Mapping[int, float]) -> dict[int, float]:
-    """A document that was not embedded is taken to be as near as a hit by meaning must be."""
+    """One score for each document, from its scores by words and by meaning.
+
+    A document that was not embedded is taken to be as near as a hit by meaning must be.
+    """
     near = {number: cosine for number, cosine in cosines.items() if cosine >= UNRELATED}
     base = UNRELATED if cosines else 0
     return near | {number: cosines.get(number, base) + WORDS_WEIGHT * score for number, score in words.items()}

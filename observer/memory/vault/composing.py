@@ -20,7 +20,10 @@ STOCK_PHRASES = (f"**Why:** {_NO_REASON}", *(f"**How to apply:** {how}" for how 
 
 
 def compose(text: str, at: float, review_at: float, given: dict[str, str], project: str = "") -> Memory:
-    """`given` holds `why`, `rejected` and `how`, and any fields of the front matter."""
+    """Builds a new memory from a text, redacted.
+
+    `given` holds `why`, `rejected` and `how`, and any fields of the front matter.
+    """
     text = redact(text).strip()
     given = {key: redact(value) for key, value in given.items() if value}
     why = given.pop("why", _NO_REASON)

@@ -15,5 +15,5 @@ def has_conflict(text: str) -> bool:
 
 
 def with_markers_indented(text: str) -> str:
-    """So that a new memory which quotes a conflict is not taken for one."""
+    """Indents git's conflict markers, so that a new memory which quotes a conflict is not taken for one."""
     return _MARKER.sub(r" \g<0>", text) if has_conflict(text) else text

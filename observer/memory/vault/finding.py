@@ -12,7 +12,7 @@ from observer.memory.vault.reading import Contents
 
 
 def find(vault: Contents, wanted: str, allows: Callable[[str], bool]) -> Memory:
-    """One that may not be read is answered like one that is not there."""
+    """The memory with this path or name. One that may not be read is answered like one that is not there."""
     readable = [memory for memory in vault.memories.values() if allows(memory.namespace)]
     bare = wanted.removesuffix(".md")
     named = [each for each in readable if each.path[:-3] == bare] or [

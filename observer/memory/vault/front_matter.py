@@ -51,7 +51,7 @@ def join(fields: Mapping[str, str], body: str) -> str:
 
 
 def with_field(text: str, key: str, value: str) -> str:
-    """Every other line stays as its author wrote it."""
+    """The text with one field of its front matter set. Every other line stays as its author wrote it."""
     if not (block := _BLOCK.match(text)):
         return f"---\n{_line(key, value)}---\n\n{text}"
     others = re.sub(rf"(?im)^\s*{key}\s*:.*\n", "", block[1])

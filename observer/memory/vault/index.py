@@ -59,7 +59,10 @@ def _line_for(memory: Memory, folder: str, lapsed: str, old: IndexLine | None = 
 
 
 def rebuilt(text: str, folder: str, memories: Mapping[str, Memory], lapsed: Mapping[str, str], unread: set[str]) -> str:
-    """`lapsed` says of a memory that it is superseded or retired. A file that is `unread` keeps its line."""
+    """The index's text, brought up to date with the memories.
+
+    `lapsed` says of a memory that it is superseded or retired. A file that is `unread` keeps its line.
+    """
     lines = []
     listed = set()
     old_lines = text.rstrip("\n").split("\n") if text.strip() else [TITLE, ""]

@@ -98,7 +98,7 @@ class Memory:
 
 
 def namespace_at(path: str) -> str:
-    """For an index, or a file that cannot be read."""
+    """The namespace that a path alone implies, for an index or a file that cannot be read."""
     return Memory(path, {}, "").namespace
 
 

@@ -43,7 +43,7 @@ class Contents:
 
     @cached_property
     def lapsed(self) -> dict[str, str]:
-        """Of those that no longer hold, why."""
+        """Why each retired or superseded memory no longer holds, by its path."""
         retired = {path: "retired" for path, memory in self.memories.items() if memory.get("retired")}
         return retired | {
             old: f"superseded by {path}"
@@ -62,7 +62,10 @@ class Contents:
         )
 
     def summary(self, memory: Memory) -> str:
-        """A person may have corrected the file, the index line, or both."""
+        """A memory's description, as its file and its index line give it.
+
+        A person may have corrected the file, the index line, or both.
+        """
         line = self.lines.get(memory.path)
         if not (line and index.is_reworded(line, memory)):
             return memory.description

@@ -71,7 +71,7 @@ class Repository:
         return [entry[3:] for entry in entries if entry.lower().endswith(".md")]
 
     def commit(self, paths: Sequence[str], message: str, first: bool = False) -> None:
-        """Only these paths: whatever else a person has staged stays staged."""
+        """Commits only these paths: whatever else a person has staged stays staged."""
         self._git("update-index", "--add", "--remove", "--", *paths)
         if staged := self._git("diff", "--cached", "--name-only", "--no-renames", "-z", "--", *paths).split("\0")[:-1]:
             self._git("commit", "-q", "--no-verify", "-m", message, "--", *staged, first=first)

@@ -29,7 +29,7 @@ class VaultWriter:
         self.read = self._reader.read
 
     def take_in_edits(self) -> None:
-        """Under a commit of their own. A file with a secret in it stays out of the history."""
+        """Commits a person's edits on their own. A file with a secret in it stays out of the history."""
         for path, cause in self.read().unreadable.items():
             if cause == CONFLICT:
                 raise Refused(f"{self._repository.folder / path}: {cause}")
