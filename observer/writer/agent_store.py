@@ -229,6 +229,9 @@ class AgentStore:
     def _publish(self, now: float) -> None:
         state = self.journal.state
         latest = state.latest() or (self.journal.capsule if self.journal.capsule.reason else None)
+        if not latest:  # a last fact that was forgotten or dropped must leave the agent's own copy too
+            emptied = (capsule for capsule in state.capsules.values() if capsule.updated)
+            latest = max(emptied, key=lambda capsule: capsule.updated, default=None)
         if self._stale or self._steps_are_due:
             self._stale, self._stepped, self._published = self._stale | self._stepped, set(), time.monotonic()
         for project in sorted(self._stale):
@@ -248,7 +251,7 @@ class AgentStore:
     def _publish_project(self, project: str, latest: Capsule | None, now: float) -> None:
         state = self.journal.state
         capsule, folder = state.capsule(project), project_folder(self.home, self.name, project)
-        if capsule.facts or capsule.reason or capsule.counters.turn or state.tombstones:
+        if capsule.facts or capsule.reason or capsule.counters.turn or capsule.updated or state.tombstones:
             budget = Budget.of(self.lasting_cache.config.handshake_size)
             text = render_handshake(self.name, capsule, now, budget, rules=self.rules(project))
             self._write(os.path.join(folder, HANDSHAKE), text)

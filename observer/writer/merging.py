@@ -22,6 +22,7 @@ from observer.store.capture_log import LOG
 from observer.store.history import HISTORY
 from observer.store.ledger import Ledger
 from observer.writer.agent_store import AgentStore
+from observer.writer.forgotten_past import state_to_merge
 from observer.writer.merged_state import merged_state
 from observer.writer.outside import BLOCK_PATHS
 
@@ -48,9 +49,9 @@ def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> A
     source.save(now)
     target.save(now)
     earlier, later = sorted((target, source), key=_recency)
+    state = merged_state(state_to_merge(earlier, later, now), state_to_merge(later, earlier, now))
     plan = MergePlan(source.name, target.name, request, source.journal.state.seq)
     write_atomic(os.path.join(target.home, PLAN), msgspec.json.encode(plan))
-    state = merged_state(earlier.journal.state, later.journal.state)
     state.name = target.name
     last = Row(
         timestamp=stamp(now),

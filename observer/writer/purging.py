@@ -1,4 +1,4 @@
-"""Blanks a text in all that we store. It is the one exception to append-only."""
+"""Blanks a text in all that we store. Only this module rewrites a ledger."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def purge_shared(home: str, text: str) -> None:
     """Blanks the text in the files that belong to no agent."""
     blank = _file_blank(text)
     for path in _files_in(Path(home, "charters")):
-        _blank_file(path, blank)
+        blank_file(path, blank)
     for path in outside.service_logs():
         if (after := blank(before := read(path))) != before:
             path.write_bytes(_encoded(after))  # in place, since the daemon has it open
@@ -75,9 +75,9 @@ def _purge_text(store: AgentStore, folder: Path, text: str) -> None:
         cause: Problem(in_field(each.text), each.fix and in_field(each.fix), each.cause)
         for cause, each in store.warnings.items()
     }
-    _blank_ledger(store.folder, blank, lambda row: blanked(row, lambda words: blank(in_field(words))))
+    blank_ledger(store.folder, blank, lambda row: blanked(row, lambda words: blank(in_field(words))))
     for path in _other_files(folder):
-        _blank_file(path, blank)
+        blank_file(path, blank)
     for path in sorted((path for name in _FREELY_NAMED for path in (folder / name).rglob("*")), reverse=True):
         if (name := blank(path.name)) != path.name:
             path.rename(path.with_name(f"{digest(path.name)[:8]}-{name[-200:]}"))
@@ -88,7 +88,7 @@ def _purge_everything(store: AgentStore, folder: Path) -> None:
     facts = (fact for row in Ledger(store.folder).rows() for fact in row.data.add if fact.kind == "prompt")
     prompts = {"".join(words.split()) for fact in facts for words in (fact.text, fact.whole)} - {""}
     store.saved = emptied(store.saved, prompts)
-    _blank_ledger(store.folder, lambda _: PURGED, lambda row: emptied(row, prompts))
+    blank_ledger(store.folder, lambda _: PURGED, lambda row: emptied(row, prompts))
     # Another agent may have taken a file over since.
     blocks = {part.strip() for record in folder.glob("block-*.md") for part in read(record).split("\f")}
     title = re.compile(rf"Handshake: {re.escape(store.name)}(?!\S)")
@@ -104,7 +104,7 @@ def _purge_everything(store: AgentStore, folder: Path) -> None:
             path.unlink()
 
 
-def _blank_ledger(folder: str, blank_line: Blank, blank_row: Callable[[Row], Row]) -> None:
+def blank_ledger(folder: str, blank_line: Blank, blank_row: Callable[[Row], Row]) -> None:
     ledger = Ledger(folder)
     for segment in ledger.segments():
         with ledger.open(segment) as file:
@@ -139,7 +139,7 @@ def _other_files(folder: Path) -> list[Path]:
     ]
 
 
-def _blank_file(path: Path, blank: Blank) -> None:
+def blank_file(path: Path, blank: Blank) -> None:
     if (after := blank(before := read(path))) != before:
         write_atomic(path, gzip.compress(_encoded(after)) if path.suffix == ".gz" else _encoded(after))
 
@@ -149,7 +149,7 @@ def _blank_outside(folder: Path, blank_block: Blank, blank_standing: Blank) -> N
     for path in outside.standing_files(str(folder)):
         with suppress(OSError):
             if read(path).startswith(MARKER):
-                _blank_file(path, blank_standing)
+                blank_file(path, blank_standing)
     for path in outside.block_files(str(folder)):
         with suppress(OSError, UnicodeError):
             found = _BLOCK.search(read(path).replace("\r\n", "\n"))

@@ -9,12 +9,13 @@ import pytest
 from observer.base.errors import Refused
 from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.config.schema import Config
-from observer.state.records import Counters, Data, Fact, Row, fact_id, stamp
+from observer.state.forgetting import is_forgotten, shown_row
+from observer.state.records import Claim, Counters, Cursor, Data, Fact, Fingerprints, Row, fact_id, stamp
 from observer.store.agents import agent_names, load_agent, true_name
 from observer.store.ledger import Ledger
 from observer.writer import merging
 from observer.writer.agent_store import AgentStore
-from observer.writer.requests import Forget, Record, Rename
+from observer.writer.requests import Forget, Record, Rename, TakeClaims
 from observer.writer.writer import Writer
 
 
@@ -112,3 +113,57 @@ def test_the_files_of_a_deleted_project_are_not_written_again(writer, tmp_path):
         file.write_text("as it was")
     AgentStore(writer.home, "work").flush(time.time())
     assert [file.read_text() == "as it was" for file in files] == [True, False, False]
+
+
+def test_a_merge_keeps_the_tombstones_and_the_claims_of_both(writer):
+    now = time.time()
+    for name in ("old", "new"):
+        writer.apply(Forget(agent=name, text=f"{name} word"), now)
+        claims = [Claim(f"/shop/{name}.py", "/shop", now)]
+        writer.apply(TakeClaims(agent=name, claims=claims, fingerprints=Fingerprints(now)), now)
+    writer.apply(Rename(agent="new", new="old", merge=True), time.time())
+    state = load_agent(writer.home, "old").state
+    assert sorted(state.claims) == ["/shop/new.py", "/shop/old.py"]
+    assert [is_forgotten(f"{name} word", now, state.tombstones) for name in ("old", "new", "no")] == [True, True, False]
+
+
+def log_of(home, name):
+    stones = load_agent(home, name).state.tombstones
+    return str([shown_row(row, stones) for row in Ledger(agent_folder(home, name)).rows()])
+
+
+@pytest.mark.parametrize("purge", [False, True])
+@pytest.mark.parametrize(("forgets", "gone", "kept"), [("old", "basket", "checkout"), ("new", "checkout", "basket")])
+def test_a_merge_after_forgetting_all_hides_only_that_agents_history(writer, forgets, gone, kept, purge):
+    writer.apply(Forget(agent=forgets, text="", purge=purge), time.time())
+    writer.apply(Rename(agent="new", new="old", merge=True), time.time())
+    stones = load_agent(writer.home, "old").state.tombstones
+    rows = [shown_row(row, stones) for row in Ledger(agent_folder(writer.home, "old")).rows()]
+    assert {fact.text for row in rows for fact in row.data.add} == {f"Add a {kept}"}
+    assert gone not in log_of(writer.home, "old")
+
+
+def test_what_was_forgotten_before_a_merge_is_neither_tailed_nor_read_again(writer):
+    now = time.time()
+    log, later = Path(agent_folder(writer.home, "old"), "capture.log"), f"{stamp(now + 5)} | Add a till\n"
+    log.write_text(f"{stamp(now - 5)} | Add a basket\n{later}")
+    row = Row(timestamp=stamp(now), event="Read.", project="/shop", data=Data(transcript=Cursor("/t.jsonl")))
+    writer.apply(Record(agent="old", row=row), now)
+    writer.apply(Forget(agent="old", text=""), now + 1)
+    writer.apply(Rename(agent="new", new="old", merge=True), now + 1.1)
+    assert log.read_text() == later
+    assert load_agent(writer.home, "old").state.transcripts["/shop"].known_until == now + 1
+
+
+def test_a_failed_merge_after_forgetting_all_leaves_both_as_they_were(writer, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    writer.apply(Forget(agent="old", text=""), time.time())
+    before = load_agent(writer.home, "old").state
+    monkeypatch.setattr(AgentStore, "append_history", die)
+    with pytest.raises(Killed):
+        writer.apply(Rename(agent="new", new="old", merge=True), time.time())
+    after = load_agent(writer.home, "old").state
+    assert (after.capsules, after.tombstones) == (before.capsules, before.tombstones)
+    assert "Add a checkout" in log_of(writer.home, "new")
