@@ -10,7 +10,7 @@ from observer.base.errors import Refused
 from observer.handshake.budget import RULES, Budget
 from observer.handshake.render import render_handshake
 from observer.operations.report_period import period_of
-from observer.operations.rules import Rule, _only_match
+from observer.operations.rules import ListedRule, _only_match
 from observer.redaction.masking import ScreenRedactor
 from observer.state.records import AgentState, Fact
 from observer.state.rows import episode_row
@@ -36,6 +36,7 @@ def test_rules_are_cut_last(source):
 @pytest.mark.parametrize("gutter", ["", "  ⎿  ", "│ "])
 def test_a_private_key_is_masked_on_a_screen(gutter):
     body = [base64.b64encode(hashlib.sha384(bytes([row])).digest()).decode() for row in range(4)]
+    body += ["A" * 64, "Zm9vYg=="]  # these look like no secret by themselves
     rows = ["-----BEGIN RSA PRIVATE KEY-----", *body, "-----END RSA PRIVATE KEY-----", "All done"]
     shown = "\n".join(ScreenRedactor().redact_rows([gutter + row for row in rows], 200))
     assert [row for row in body if row[:12] in shown or row[-12:] in shown] == []
@@ -64,7 +65,7 @@ def test_a_report_counts_each_second_of_its_period_once_and_no_other(spans, lost
 
 def test_words_that_several_rules_hold_drop_none():
     texts = {"a1": "Never push", "b2": "Never push on Fridays"}
-    rules = [Rule(key, text, "standing", "global", "2026-01-01") for key, text in texts.items()]
+    rules = [ListedRule(key, text, "standing", "global", "2026-01-01") for key, text in texts.items()]
     with pytest.raises(Refused, match=r"2 rules hold those words.*a1, b2"):
         _only_match(rules, "push")
     assert [_only_match(rules, words).id for words in ("never push", "fridays", "b2")] == ["a1", "b2", "b2"]

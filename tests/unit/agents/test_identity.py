@@ -95,3 +95,8 @@ def test_of_two_in_one_position_the_last_servers_is_inherited():
 )
 def test_in_doubt_nothing_is_inherited(first, second, fresh):
     assert choose_name(fresh, None, {"work": first, "work-2": second}, set()) == "work-3"
+
+
+def test_a_session_that_two_agents_have_had_names_neither():
+    seats = [KNOWN, seat(1)._replace(name="till")]
+    assert identify(sighting(seat(5), sessions={"run"}), seats).ground == NEW

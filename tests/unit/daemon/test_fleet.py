@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from observer.config.schema import AgentSettings, Config
+from observer.config.schema import AgentSettings, Config, Receiver
 from observer.daemon.fleet import Fleet
 from observer.daemon.seating import Seating
-from observer.sources.processes import AgentProcess, Occupant
+from observer.sources.processes import SUCCEEDS, AgentProcess, Occupant
 from observer.sources.tmux.panes import Pane
 from observer.sources.tmux.poller import Poll, Sample
 from observer.writer.requests import Rename
@@ -67,3 +67,57 @@ def test_a_renamed_agent_stays_opted_out_of_the_fallback(tmp_path):
     daemon.rename("work", "shop")
     fallbacks = {name: agent.settings.fallback for name, agent in daemon.fleet.agents.items()}
     assert fallbacks == {"shop": None, "other": "codex"}
+
+
+def test_a_receiver_follows_a_renamed_agent(tmp_path):
+    daemon = Daemon(tmp_path, Config(notify=(Receiver(agents=("work",), tmux=True),)))
+    daemon.poll(daemon.sample())
+    daemon.rename("work", "shop")
+    assert daemon.fleet.config.notify[0].agents == ("shop",)
+
+
+@pytest.mark.parametrize("names", [("other", "work"), ("work", "other")])
+def test_a_merge_leaves_one_agent_with_the_store_that_goes_on(daemon, names):
+    daemon.poll(daemon.sample(), daemon.sample(2, "other"))
+    daemon.rename(*names, merge=True)
+    assert {name: agent.store for name, agent in daemon.fleet.agents.items()} == daemon.fleet.writer.stores
+
+
+def test_an_agent_is_alone_only_without_another_of_its_program_in_its_project(daemon):
+    daemon.poll(daemon.sample(), daemon.sample(2, "other"))
+    assert not daemon.fleet.agents["work"].follower.alone
+    daemon.poll(daemon.sample())
+    assert daemon.fleet.agents["work"].follower.alone
+
+
+def test_an_end_between_two_daemons_is_recorded_by_the_poll_of_its_own_socket(daemon, tmp_path):
+    daemon.poll(daemon.sample())
+    successor = Daemon(tmp_path)
+    state = successor.fleet.writer.store("work").journal.state
+    Seating(successor.fleet, "another").take(Poll(), time.time())
+    assert state.end is None
+    successor.poll()
+    assert state.end.rule == "gone-unwatched"
+
+
+def test_a_pane_that_is_passed_over_is_released_and_has_not_ended(daemon):
+    daemon.poll(daemon.sample())
+    agent, panes = daemon.fleet.agents["work"], frozenset({"%1"})
+    daemon.seating.take(Poll(agent.seat.server, panes, passed_over=panes), time.time())
+    assert (daemon.fleet.agents, agent.state.end) == ({}, None)
+
+
+def test_the_same_pane_id_on_a_new_server_is_another_pane(daemon):
+    daemon.poll(daemon.sample())
+    agent = daemon.fleet.agents["work"]
+    daemon.seating.take(Poll(f"{NO_SUCH_PID}-2", frozenset({"%1"})), time.time())
+    assert agent.state.end.rule == "pane-gone"
+
+
+def test_a_successor_is_nobody_until_the_program_before_it_has_gone(daemon):
+    first, second = daemon.sample(), daemon.sample(2, environment=((SUCCEEDS, str(NO_SUCH_PID + 1)),))
+    daemon.poll(first)
+    daemon.poll(first, second)
+    assert [agent.seat.pane for agent in daemon.fleet.agents.values()] == ["%1"]
+    daemon.poll(second)
+    assert {name: agent.seat.pane for name, agent in daemon.fleet.agents.items()} == {"work": "%2"}
