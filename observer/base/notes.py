@@ -75,7 +75,7 @@ def drop_note(
     _write_or_leave_nothing(
         os.path.join(folder, PENDING, f"{time.time_ns()}-{os.urandom(6).hex()}.json"), json.dumps(note)
     )
-    nudge(home, json.dumps({"v": 1, "op": "fold", "agent": name, "patient": True}).encode())
+    nudge(home, json.dumps({"v": 1, "op": "fold", "agent": name, "may_be_unfinished": True}).encode())
     if kind == "task" and not caller.is_person:
         return f"noted for {name} as state: only a person at a terminal sets the task"
     if kind in ("rule", *PROPOSALS) and not caller.is_person:

@@ -17,13 +17,13 @@ from textual.widgets import DataTable, Footer, Static
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.tmux import Tmux, TmuxError
-from observer.cli.status_table import by_urgency, headline, stop_in_words, style_of, table
+from observer.cli.status_table import by_urgency, headline, style_of, table
+from observer.cli.view import plain, view_of
 from observer.operations.status import AgentReport, Report, current_report
 from observer.redaction.masking import printable
 from observer.sources.tmux.clients import attach_command, switch_to
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN
-from observer.text.words import one_line
 from triggers.kinds import EPISODE_KINDS
 
 WIDE = 120  # columns from which two panels fit
@@ -138,9 +138,7 @@ class Dashboard(App[None]):
         for name in PANELS:
             panel = self.query_one(f"#{name}", VerticalScroll)
             panel.display = name in visible
-            panel.border_title = Text(
-                f"{one_line(printable(agent.name))}: {name}" if agent and name != "episodes" else name
-            )
+            panel.border_title = Text(f"{plain(agent.name)}: {name}" if agent and name != "episodes" else name)
             if panel.display:
                 panel.query_one(Static).update(self._content(name, agent))
 
@@ -152,8 +150,9 @@ class Dashboard(App[None]):
         if panel == "screen":
             return text
         text.highlight_regex(r"(?m)^#+ .*", "bold cyan")
-        alerts = filter(None, [stop_in_words(agent), *agent.warnings])
-        return Text.assemble(*(Text(f"{printable(str(alert))}\n", "red") for alert in alerts), text)
+        view = view_of(agent, agent.episode, time.time())
+        alerts = filter(None, [view.alert, *view.problems])
+        return Text.assemble(*(Text(f"{alert}\n", "red") for alert in alerts), text)
 
 
 def _strip(agent: AgentReport, now: float) -> Text:

@@ -80,7 +80,7 @@ def _warning(hung: bool, old: float) -> str:
 
 def _take_in(receipt: str, state: AgentState) -> None:
     """Counts the last delivery without a daemon, which is in no ledger."""
-    with suppress(OSError, ValueError):  # an earlier release kept only a session's id there
+    with suppress(OSError, ValueError):  # there may be none
         given = msgspec.json.decode(read_if_there(receipt) or b"", type=Delivery)
         if not state.delivered or state.delivered.at < given.at:
             state.delivered = given

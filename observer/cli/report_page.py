@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -13,13 +11,11 @@ from rich.console import Console
 from rich.text import Text
 
 from observer.base.paths import with_tilde
-from observer.operations.needs import shown_needs
+from observer.cli.view import clock, plain, view_of
 from observer.operations.report import Account, FleetReport
 from observer.operations.report_period import Period
-from observer.redaction.masking import printable
 from observer.state.records import seconds
-from observer.text.words import counted, one_line
-from triggers.kinds import EPISODE_KINDS, ERRORS
+from observer.text.words import counted
 
 NARROWEST, LONGEST_NAME = 40, 24
 _LEAST_NEEDED_FIRST = ("said", "stops", "done", "asked")
@@ -35,7 +31,7 @@ class Line(NamedTuple):
 
 def page(report: FleetReport, width: int) -> list[Line]:
     width, now = max(width, NARROWEST), seconds(report.until)
-    names = {agent.name: _cut(_plain(agent.name), LONGEST_NAME) for agent in report.agents}
+    names = {agent.name: _cut(plain(agent.name), LONGEST_NAME) for agent in report.agents}
     column = max(map(cell_len, names.values()), default=0)
     lines = [Line(_headline(report, now))]
     for warning in report.warnings:
@@ -43,16 +39,17 @@ def page(report: FleetReport, width: int) -> list[Line]:
     if needy := [agent for agent in report.agents if agent.needs_operator]:
         lines += [Line(""), Line("Needs you")]
     for agent in needy:
-        verbs = ", ".join(shown_needs(agent.needs_operator))
+        view = view_of(agent, agent.stop, now)
+        why = view.why or "; ".join(view.problems) or "see `tmbridge status`"
         lead = f"  {set_cell_size(names[agent.name], column)}  "
-        lines += [Line(text, "red") for text in _wrapped(lead, f"{verbs}: {_reason(agent, now)}", width)]
+        lines += [Line(text, "red") for text in _wrapped(lead, f"{view.needs}: {why}", width)]
     if report.agents:
         lines.append(Line(""))
     for agent in report.agents:
-        lines.append(Line(_cut(f"{names[agent.name]}: {_plain(_standing(agent, now))}", width), "cyan"))
+        lines.append(Line(_cut(f"{names[agent.name]}: {plain(_standing(agent, now))}", width), "cyan"))
         for label, text in _details(agent, now):
             if text:
-                lines.append(Line(_cut(f"  {label:<6} {_plain(text)}", width), label=label))
+                lines.append(Line(_cut(f"  {label:<6} {plain(text)}", width), label=label))
     return lines
 
 
@@ -68,7 +65,7 @@ def fitted(lines: list[Line], height: int) -> list[Line]:
 
 
 def _headline(report: FleetReport, now: float) -> str:
-    since = f"Since {_clock(report.since, now)}"
+    since = f"Since {clock(report.since, now)}"
     if not report.agents:
         return f"{since}: no agent was at work"
     needy = sum(bool(agent.needs_operator) for agent in report.agents)
@@ -84,29 +81,9 @@ def _headline(report: FleetReport, now: float) -> str:
     return f"{since}: {' · '.join(parts)}"
 
 
-def _reason(agent: Account, now: float) -> str:
-    """For the agent's first need, in the words of whoever raised it."""
-    need, stop = agent.needs_operator[0], agent.stop
-    if need == "restart":
-        return f"it ended without warning; `tmbridge restore {shlex.quote(agent.name)}` brings it back"
-    if need == "answer":
-        question = agent.question or (stop.text if stop and stop.kind == "waiting" else "")
-        return f'"{question}"' if question else "a dialog is open in its pane"
-    if stop and need in ("login", *(row.need for row in EPISODE_KINDS.values())):
-        parts = [_reset(stop.resets_at, now)] if stop.resets_at else []
-        if stop.text:
-            parts.append(f'"{stop.text}"')
-        return "; ".join(parts) or f"it stopped {EPISODE_KINDS[stop.kind].stop}"
-    return "; ".join(map(str, [*agent.pending_operator_actions, *agent.warnings])) or "see `tmbridge status`"
-
-
-def _reset(resets_at: str, now: float) -> str:
-    return f"the limit {'resets' if seconds(resets_at) > now else 'was reset'} at {_clock(resets_at, now)}"
-
-
 def _standing(agent: Account, now: float) -> str:
     """What matters most comes first, since the line may be cut."""
-    parts = [_doing(agent, now)]
+    parts = [view_of(agent, agent.stop, now, agent.last_active).doing]
     if agent.check:
         parts.append(f"last check {agent.check}")
     if agent.open_items:
@@ -115,21 +92,6 @@ def _standing(agent: Account, now: float) -> str:
         parts.append(f"{counted(len(agent.uncommitted), 'file')} uncommitted")
     place = [agent.program or "", with_tilde(agent.folder or ""), f"({agent.branch})" if agent.branch else ""]
     return " · ".join(filter(None, [", ".join(parts), " ".join(filter(None, place))]))
-
-
-def _doing(agent: Account, now: float) -> str:
-    stop = agent.stop
-    if stop and stop.kind == "exit":
-        return f"ended at {_clock(stop.since, now)}"
-    if stop and stop.kind == "ceiling":
-        return f"{agent.state}, near or at a ceiling"
-    if stop:
-        ends = f", until {_clock(stop.resets_at, now)}" if stop.resets_at and seconds(stop.resets_at) > now else ""
-        retrying = "retrying " if agent.state == "busy" and stop.kind in ERRORS else ""
-        return f"{retrying}{EPISODE_KINDS[stop.kind].stop} since {_clock(stop.since, now)}{ends}"
-    if agent.state in ("busy", "waiting") or not agent.last_active:
-        return agent.state
-    return f"{'idle since' if agent.state == 'idle' else 'last active at'} {_clock(agent.last_active, now)}"
 
 
 def _details(agent: Account, now: float) -> Iterator[tuple[str, str]]:
@@ -169,15 +131,9 @@ def _our_part(period: Period, now: float) -> str:
     """A reboot is told in its own words, which name the program that took over."""
     reboots = [action for action in period.actions if action.kind == "reboot" and not action.failed]
     counts = Counter((action.kind, action.failed) for action in period.actions if action not in reboots)
-    parts = [f"{action.text.rstrip('.').lower()} at {_clock(action.at, now)}" for action in reboots]
+    parts = [f"{action.text.rstrip('.').lower()} at {clock(action.at, now)}" for action in reboots]
     parts += [counted(count, f"failed {noun}" if failed else noun) for (noun, failed), count in counts.items()]
     return f"tmbridge: {', '.join(parts)}" if parts else ""
-
-
-def _clock(timestamp: str, now: float) -> str:
-    """Local time, with the date where it could be taken for another day's."""
-    moment = datetime.fromisoformat(timestamp).astimezone()
-    return moment.strftime("%H:%M" if abs(moment.timestamp() - now) <= 16 * 3600 else "%b %d %H:%M")
 
 
 def _span(length: int) -> str:
@@ -187,10 +143,6 @@ def _span(length: int) -> str:
     return f"{minutes}m" if minutes else f"{length}s"
 
 
-def _plain(text: str) -> str:
-    return one_line(printable(text))
-
-
 def _cut(text: str, width: int) -> str:
     return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
 
@@ -198,5 +150,5 @@ def _cut(text: str, width: int) -> str:
 def _wrapped(lead: str, text: str, width: int) -> list[str]:
     """A need is never cut: a question's point is mostly at its end."""
     indent = cell_len(lead)
-    first, *rest = (row.plain.rstrip() for row in Text(_plain(text)).wrap(Console(), max(width - indent, 10)))
+    first, *rest = (row.plain.rstrip() for row in Text(plain(text)).wrap(Console(), max(width - indent, 10)))
     return [lead + first, *(" " * indent + row for row in rest)]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import shlex
 import shutil
 import sys
+import time
 from typing import Annotated
 
 import typer
@@ -13,7 +13,8 @@ from observer.base.errors import Refused
 from observer.base.paths import state_home
 from observer.cli import status_line
 from observer.cli.common import Json, config_or_defaults, needs_extra, say, say_json, say_table
-from observer.cli.status_table import by_urgency, headline, stop_in_words, style_of, table
+from observer.cli.status_table import by_urgency, headline, style_of, table
+from observer.cli.view import view_of
 
 
 def status(
@@ -39,23 +40,16 @@ def status(
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         say_table(*table(by_urgency(report), width), style_of)
     for agent in report.agents:
-        if words := stop_in_words(agent):
+        if words := view_of(agent, agent.episode, time.time()).alert:
             say(f"{agent.name}: {words}", "yellow")
         for action in agent.pending_operator_actions:
             say(f"{agent.name}: {action}", "yellow")
-        if "restart" in agent.needs_operator:
-            say(f"note: {agent.name} ended without warning; {_ways_back(agent.name)}")
         if agent.locks:
             say(f"note: {agent.name} holds {clip(', '.join(agent.locks), 200)}")
         if agent.screen_only:
             say(f"note: {agent.name}: only the screen is read; transcript: {agent.screen_only}")
     for warning in [*report.warnings, *(warning.about(a.name) for a in report.agents for warning in a.warnings)]:
         say(f"warning: {warning}")
-
-
-def _ways_back(name: str) -> str:
-    quoted = shlex.quote(name)
-    return f"`tmbridge restore {quoted}` brings it back, `tmbridge dismiss {quoted}` lets it go"
 
 
 def top() -> None:

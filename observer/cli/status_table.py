@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import time
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from observer.base.durations import age
 from observer.base.paths import state_home
-from observer.redaction.masking import printable
-from observer.text.words import clip, one_line
+from observer.cli.view import plain, view_of
+from observer.text.words import clip
 
 if TYPE_CHECKING:
     from observer.operations.status import AgentReport, Report
@@ -47,7 +48,7 @@ def by_urgency(report: Report) -> list[AgentReport]:
 
 def table(agents: list[AgentReport], width: int | None = None) -> tuple[list[str], list[list[str]]]:
     """The header and the rows. To fit a width, the task is cut and the least telling columns are left out."""
-    rows = [dict(zip(HEADER, map(one_line, map(printable, _cells(agent))), strict=True)) for agent in agents]
+    rows = [dict(zip(HEADER, map(plain, _cells(agent)), strict=True)) for agent in agents]
     header = list(HEADER)
     widest = dict(_WIDEST)
     if width:
@@ -67,12 +68,6 @@ def _width(column: str, rows: list[dict[str, str]], most: int) -> int:
     return min(max([len(column), *(len(row[column]) for row in rows)]), most)
 
 
-def stop_in_words(agent: AgentReport) -> str | None:
-    """The agent's question, or the words with which it was stopped."""
-    words = agent.question or (agent.episode.text if agent.episode and agent.needs_operator else None)
-    return one_line(printable(words)) if words else None
-
-
 def _short_folder(folder: str) -> str:
     home = os.path.expanduser("~")
     if folder == home or folder.startswith(home + "/"):
@@ -80,20 +75,19 @@ def _short_folder(folder: str) -> str:
     return folder if len(folder) <= _WIDEST["FOLDER"] else f"…/{os.path.basename(folder)}"
 
 
-def _clock(timestamp: str) -> str:
+def _short_clock(timestamp: str, now: float) -> str:
     moment = datetime.fromisoformat(timestamp).astimezone()
-    return moment.strftime("%H:%M" if abs(moment.timestamp() - datetime.now().timestamp()) < 86400 else "%b %d")
+    return moment.strftime("%H:%M" if abs(moment.timestamp() - now) < 86400 else "%b %d")
 
 
 def _cells(agent: AgentReport) -> tuple[str, ...]:
-    from observer.operations.needs import shown_needs
-
+    now = time.time()
     episode: str = agent.episode.kind if agent.episode else "-"
     if agent.episode and agent.episode.resets_at:
-        episode += f" to {_clock(agent.episode.resets_at)}"
+        episode += f" to {_short_clock(agent.episode.resets_at, now)}"
     program = agent.program or "-"
     if agent.stands_in_for:
-        until = f", until {_clock(agent.stands_in_until)}" if agent.stands_in_until else ""
+        until = f", until {_short_clock(agent.stands_in_until, now)}" if agent.stands_in_until else ""
         program += f" (for {agent.stands_in_for}{until})"
     if agent.remote:
         program += " (remote)"
@@ -105,7 +99,7 @@ def _cells(agent: AgentReport) -> tuple[str, ...]:
         used,
         episode,
         age(agent.handshake_age),
-        ", ".join(shown_needs(agent.needs_operator)) or "-",
+        view_of(agent, agent.episode, now).needs or "-",
         _short_folder(agent.folder or "-"),
         agent.branch or "-",
         agent.task or "-",

@@ -64,9 +64,7 @@ class ApplyNotes(BaseRequest, tag="fold"):
 
     agent: str | None = None
     folder: str = ""
-    may_be_unfinished: bool = msgspec.field(
-        default=False, name="patient"
-    )  # a malformed file may still be being written
+    may_be_unfinished: bool = False  # a malformed file may still be being written
 
 
 class TakeClaims(BaseRequest, tag="claim"):

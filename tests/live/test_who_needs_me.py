@@ -27,7 +27,7 @@ def test_the_end_of_a_turn_is_told_once_unless_its_pane_is_looked_at(world):
     assert (agent.needs_operator, agent.question) == (["answer"], "Redis or Postgres?")
     assert agent.task.startswith("Add a cache")
     assert agent.branch == world.git(world.root / "shop", "branch", "--show-current").strip()
-    assert "shop: Redis or Postgres?" in world.run("status")
+    assert 'shop: idle · answer: "Redis or Postgres?"' in world.run("status")
     world.say(shop, "Redis => The cache is added.")
     wait_for(lambda: "finished" in world.read(told))
     assert world.read(told) == "asked shop: Asks: Redis or Postgres?\nfinished shop: Finished: The cache is added.\n"

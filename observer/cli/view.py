@@ -1,0 +1,89 @@
+"""Says in words what an agent is doing, what it needs and why, for `status`, `top` and `report` alike."""
+
+from __future__ import annotations
+
+import shlex
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from observer.redaction.masking import printable
+from observer.text.words import one_line
+
+if TYPE_CHECKING:
+    from observer.operations.report import Account, Stop
+    from observer.operations.status import AgentReport, EpisodeReport
+
+
+class View(NamedTuple):
+    """One agent in words, each part fit to print on one line."""
+
+    doing: str
+    needs: str  # verbs; empty if it needs nothing
+    why: str  # it has stopped, in the words of whoever stopped it; empty if only `problems` give it a need
+    problems: list[str]  # what waits for a person, and then the warnings
+
+    @property
+    def alert(self) -> str:
+        return f"{self.doing} · {self.needs}: {self.why}" if self.why else ""
+
+
+def view_of(
+    agent: AgentReport | Account, stop: EpisodeReport | Stop | None, now: float, last_active: str | None = None
+) -> View:
+    from observer.operations.needs import shown_needs
+
+    return View(
+        _doing(agent.state, stop, now, last_active),
+        ", ".join(shown_needs(agent.needs_operator)),
+        plain(_why(agent, stop, now)),
+        [plain(str(each)) for each in (*agent.pending_operator_actions, *agent.warnings)],
+    )
+
+
+def _doing(state: str, stop: EpisodeReport | Stop | None, now: float, last_active: str | None) -> str:
+    from triggers.kinds import EPISODE_KINDS, ERRORS
+
+    if stop and stop.kind == "exit":
+        return f"ended at {clock(stop.since, now)}"
+    if stop and stop.kind == "ceiling":
+        return f"{state}, near or at a ceiling"
+    if stop:
+        ends = f", until {clock(stop.resets_at, now)}" if stop.resets_at and _is_ahead(stop.resets_at, now) else ""
+        retrying = "retrying " if state == "busy" and stop.kind in ERRORS else ""
+        return f"{retrying}{EPISODE_KINDS[stop.kind].stop} since {clock(stop.since, now)}{ends}"
+    if state in ("busy", "waiting") or not last_active:
+        return state
+    return f"{'idle since' if state == 'idle' else 'last active at'} {clock(last_active, now)}"
+
+
+def _why(agent: AgentReport | Account, stop: EpisodeReport | Stop | None, now: float) -> str:
+    from triggers.kinds import EPISODE_KINDS
+
+    need, name = next(iter(agent.needs_operator), ""), shlex.quote(agent.name)
+    if need == "restart":
+        return (
+            f"it ended without warning; `tmbridge restore {name}` brings it back, `tmbridge dismiss {name}` lets it go"
+        )
+    if need == "answer":
+        question = agent.question or (stop.text if stop and stop.kind == "waiting" else "")
+        return f'"{question}"' if question else "a dialog is open in its pane"
+    if not (stop and need in ("login", *(row.need for row in EPISODE_KINDS.values()))):
+        return ""
+    parts = [f'"{stop.text}"'] if stop.text else []
+    if reset := stop.resets_at:
+        parts.insert(0, f"the limit {'resets' if _is_ahead(reset, now) else 'was reset'} at {clock(reset, now)}")
+    return "; ".join(parts) or f"it stopped {EPISODE_KINDS[stop.kind].stop}"
+
+
+def _is_ahead(timestamp: str, now: float) -> bool:
+    return datetime.fromisoformat(timestamp).timestamp() > now
+
+
+def clock(timestamp: str, now: float) -> str:
+    """Local time, with the date where it could be taken for another day's."""
+    moment = datetime.fromisoformat(timestamp).astimezone()
+    return moment.strftime("%H:%M" if abs(moment.timestamp() - now) <= 16 * 3600 else "%b %d %H:%M")
+
+
+def plain(text: str) -> str:
+    return one_line(printable(text))
