@@ -101,5 +101,5 @@ def summary_of(state: AgentState) -> SeatSummary | None:
     """What `seat.json` keeps, which is enough to know the agent again."""
     if not (seat := state.seat):
         return None
-    own = {field: getattr(seat, field) for field in SeatSummary._fields if field not in ("name", "running")}
-    return SeatSummary(name=state.name, running=runs(state), **own)
+    derived = {"name": state.name, "running": runs(state)}
+    return SeatSummary(*(derived[field] if field in derived else getattr(seat, field) for field in SeatSummary._fields))

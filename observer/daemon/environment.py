@@ -34,9 +34,10 @@ class EnvironmentMonitor:
         self._triggers = pipeline.triggers
 
     def advance(self) -> None:
-        if not self._seat.remote and self._seq != self._store.journal.state.seq:
+        is_due = time.monotonic() >= self._due.get("vitals", 0)  # a person may commit while the agent is idle
+        if not self._seat.remote and (is_due or self._seq != self._store.journal.state.seq):
             self._look_at_git()
-        if self._pipeline.config.probes or time.monotonic() >= self._due.get("vitals", 0):
+        if is_due or self._pipeline.config.probes:
             self._check_conditions()
         if self._triggers != self._pipeline.triggers:
             self._triggers = self._pipeline.triggers

@@ -117,7 +117,7 @@ def _connector_of(agent: Agent) -> Connector | None:
 
 
 def _path_for(seat: SeatSummary) -> str | None:
-    connector = connectors().get(seat.program)
+    connector = connectors().get(seat.runs or seat.program)
     if connector and connector.standing_file:
         return os.path.join(seat.folder or seat.project, connector.standing_file)
     return None

@@ -31,6 +31,10 @@ def learn_found(value: str) -> None:
         _remember(_found, value)
 
 
+def forget_found() -> None:
+    _found.clear()
+
+
 def forget_all() -> None:
     _given.clear()
     _found.clear()

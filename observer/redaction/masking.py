@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from observer.redaction.known import known_spans, known_spans_across, learn_found
+from observer.redaction.known import forget_found, known_spans, known_spans_across, learn_found
 from observer.redaction.neighbourhood import names_a_secret
 from observer.redaction.search import (
     MAY_HOLD_PREFIX,
@@ -39,6 +39,8 @@ _added: tuple[Search, ...] = ()
 def use_patterns(searches: Iterable[Search]) -> None:
     """From now on this process also masks what these find. They replace those of an earlier call."""
     global _added
+    if _added:  # a pattern that matched too much may just have been mended
+        forget_found()
     _added = tuple(searches)
     _row_spans.cache_clear()
     _spans_across.cache_clear()

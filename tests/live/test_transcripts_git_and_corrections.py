@@ -94,6 +94,7 @@ def test_files_show_their_branch_state_and_project(world):
     assert "~/shop (main)" in world.file("work")
     world.git(shop, "add", ".")
     world.git(shop, "commit", "-m", "Add the basket")
+    world.say(pane, "Is it in? => It is.")
     wait_for(lambda: "basket.py (edited, committed)" in world.file("work") and '"Add the basket"' in world.file("work"))
 
 
@@ -109,10 +110,12 @@ def test_an_edit_that_was_deleted_or_undone_is_not_called_committed(world):
     wait_for(lambda: "scratch.py, basket.py (edited, uncommitted)" in world.file("work"))
     (shop / "scratch.py").unlink()
     world.git(shop, "restore", "basket.py")
+    world.say(pane, "Is it undone? => It is.")
     expected = "- scratch.py (edited)\n- basket.py (edited, now the same as HEAD)\n"
     wait_for(lambda: expected in world.file("work"))
     world.git(shop, "switch", "-c", "other")
     world.commit(shop, "Something else")
+    world.say(pane, "Which branch is this? => A new one.")
     wait_for(lambda: "(other)" in world.file("work"))
     assert expected in world.file("work")
 

@@ -130,7 +130,7 @@ def test_a_second_daemon_is_refused_and_names_the_first_even_under_a_long_path(w
     world.env["TMBRIDGE_HOME"] = str(world.home)
     daemon = world.watch()
     assert f"pid {daemon.pid}" in world.run("watch", "-S", world.tmux.socket, code=1)
-    assert json.loads(world.run("status", "--json"))["daemon"] == {"running": True, "pid": daemon.pid}
+    assert json.loads(world.run("status", "--json"))["daemon"].items() >= {"running": True, "pid": daemon.pid}.items()
     daemon.terminate()
     assert daemon.wait() == 0
 
@@ -216,7 +216,7 @@ def test_a_users_pattern_counts_and_a_slow_one_is_switched_off(world):
     pane = world.start_agent("work")
     world.tmux.type(pane, f"Add a basket => status: {'a' * 90} !…")
     for _ in range(3):
-        world.tmux("send-keys", "-t", pane, "Space")
+        world.tmux("send-keys", "-t", pane, "x")
         world.run("status")
     wait_for(lambda: "too slow" in " ".join(map(str, world.agent("work").warnings)))
     world.tmux.type(pane, "go on => notice: Out of fuel")

@@ -65,19 +65,19 @@ def test_a_turn_is_told_once_and_neither_a_pause_nor_an_old_turn_is():
 @pytest.mark.parametrize("comes_back", [True, False])
 def test_a_reboot_is_an_alert_only_if_it_fails(comes_back):
     talk, sent = Talk().user(TASK), []
-    notifier = Notifier(SimpleNamespace(config=Config(), all=list), print)
+    notifier = Notifier(SimpleNamespace(config=Config()), print)
     notifier._send = lambda _, alert: sent.append(alert.kind)
     store = type("Store", (), {"journal": talk.journal})()
     talk.journal.record(act_row(Act("reboot", talk.now)))
     row = episode_row(Change(Episode("exit", talk.now + 1, "gone"), opened=True))
     talk.journal.record(row)
     notifier.episode_opened(store, row)
-    notifier.after_poll(talk.now + 2)
+    notifier.tell_failed_reboots(talk.now + 2)
     assert sent == needs_of(talk.journal.state, "unknown", talk.now + 2) == []
     if comes_back:
         talk.journal.record(episode_row(Change(Episode("exit", talk.now + 1, "gone", until=talk.now + 3))))
-    notifier.after_poll(talk.now + 60)
-    notifier.after_poll(talk.now + 61)
+    notifier.tell_failed_reboots(talk.now + 60)
+    notifier.tell_failed_reboots(talk.now + 61)
     assert sent == ([] if comes_back else ["exit"])
 
 

@@ -27,6 +27,9 @@ def exercise(sample):
     if look.view.todo:
         todo_list(look.view.todo, profile.actions, 0.0)
     recognise([profile], sample.screen)
+    for rule in profile.rules:
+        if rule.while_footer:
+            rule.while_footer.search("\n".join(sample.screen.rows))
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: f"{sample.profile}/{sample.name}")
