@@ -12,7 +12,7 @@ from measuring import scratch_world, table
 from observer.config.schema import Config
 from observer.memory.namespaces import Scope
 from observer.memory.recall.search import recall
-from observer.memory.vault.composing import compose
+from observer.memory.vault.memory import compose
 from observer.memory.vault.writing import writing
 from observer.state.records import Data, Fact, Row, stamp
 from observer.writer.agent_store import AgentStore

@@ -10,10 +10,9 @@ from itertools import takewhile
 from typing import Literal
 
 from triggers.blocks import Block, cells, split_blocks
-from triggers.paragraphs import paragraphs_in, without_sidebar
 from triggers.pattern import Pattern
 from triggers.profile import Layout, Profile, Zone
-from triggers.roles import blocks_of
+from triggers.roles import blocks_of, paragraphs_in, without_sidebar
 
 WORK = frozenset({"agent", "tool", "activity", "prose"})
 DIALOG_ROWS = 8  # how far a dialog reaches above its choices when its frame is off the screen

@@ -16,9 +16,8 @@ from msgspec.structs import replace
 
 from observer.actions.plan import Conversation, LaunchEvidence, Plan
 from observer.base.encoding import on_disk
-from observer.base.errors import Refused
+from observer.base.errors import Problem, Refused
 from observer.base.paths import agent_folder
-from observer.base.problems import Problem
 from observer.base.tmux import NoServer, Tmux
 from observer.config.profiles import all_profiles
 from observer.config.schema import Config

@@ -1,35 +1,127 @@
-"""Types one message into an agent's pane. The only key that it ever presses is Enter, on our own text."""
+"""Types into an agent's pane: what we say, why it may be unsafe to, and the checks that come before each key."""
 
 from __future__ import annotations
 
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 import psutil
 
-from observer.actions.obstacles import greyed_texts, obstacle, obstacle_to_enter
 from observer.base.errors import Refused
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.base.tmux import Tmux, TmuxError
 from observer.redaction.masking import printable, redact
 from observer.sources.processes import PROCESS_ERRORS, ProcessTable, is_alive
 from observer.sources.tmux.panes import capture
-from observer.state.records import Seat
+from observer.state.records import AgentState, Seat
 from observer.store.locks import Lock
-from observer.text.words import one_line
-from triggers.profile import Profile
+from observer.text.abridging import ends
+from observer.text.words import clip, one_line
+from triggers.kinds import ERRORS
+from triggers.profile import Profile, Rule
+from triggers.signals import region_of, signal_in
 from triggers.view import Screen, View, read_view
 
+HALF_TYPED = "the input box holds half-typed text"
+_STYLE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
+_COLOUR = re.compile(r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
 STEADY = 0.4  # seconds between two looks; programs also take an Enter that comes sooner as part of the paste
 SCREEN_TIMEOUT = 4.0  # seconds for the screen to show what was typed
 ENTER_TRIES = 4  # a program that is still starting drops Enter, or takes it as part of the paste
 SYNCHRONIZED = "the window's panes are synchronized, so Enter would reach the others too"
 SHELL = "the agent is not running, and a bare shell or another program has the pane"
+AFTER_COMPACTION = "Your context was compacted."
+AFTER_LIMIT = "The limit should be over: carry on where you stopped."
+AFTER_SERVER_FAULT = "The server's error may be over: carry on where you stopped."
+
+
+def obstacle(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | None:
+    """None only at an idle, empty prompt. `greyed` holds the texts that are drawn dim, as a suggestion is."""
+    if found := obstacle_to_enter(profile, view):
+        return found
+    return half_typed(profile, view, greyed)
+
+
+def obstacle_to_fallback(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | None:
+    """None only where the program has stopped: at an empty prompt, or at its limit's menu.
+
+    One that merely waits for the reset has stopped too.
+    """
+    live = [signal for region in view.live if (signal := signal_in(profile, region))]
+    errors = [signal for signal in live if signal.rule.kind in ERRORS]
+    menus = [signal for signal in errors if signal.region.zone == "dialog"]
+    reasons = (
+        (view.ended, "the agent has ended, and a bare shell has the pane"),
+        (any(each not in menus and not each.rule.resumes_itself for each in errors), "the program is retrying"),
+        (view.dialog and not menus, "a menu other than the limit's is open"),
+        (view.viewer, "the program's view is scrolled back"),
+        (view.busy and not menus, "the agent is busy"),
+        (view.input is None and not menus, "no input box is recognised on the screen"),
+    )
+    return next((reason for holds, reason in reasons if holds), None) or half_typed(profile, view, greyed)
+
+
+def half_typed(_: Profile, view: View, greyed: Sequence[str]) -> str | None:
+    if view.input and ("".join(view.input.split()) not in greyed or view.input.startswith("[")):
+        return HALF_TYPED
+    return None
+
+
+def obstacle_to_enter(profile: Profile, view: View) -> str | None:
+    live = [signal for region in view.live if (signal := signal_in(profile, region))]
+    kinds = {signal.rule.kind for signal in live}
+    closing = takewhile(lambda block: block.role in ("notice", "turn_end", "chrome"), reversed(view.blocks))
+    notices = [signal_in(profile, region_of(block)) for block in closing if block.role == "notice"]
+    reasons = (
+        (view.ended, "the agent has ended, and a bare shell has the pane"),
+        (view.dialog and "rate_limit" in kinds, "a limit menu is open"),
+        (view.dialog and "waiting" in kinds, "a permission prompt or a question is open"),
+        (view.dialog, "a menu is open"),
+        ("compaction" in kinds, "a compaction is running"),
+        (
+            kinds.intersection(ERRORS) or any(signal and _will_resume(signal.rule, view) for signal in notices),
+            "the program says that it will continue by itself",
+        ),
+        (view.viewer, "the program's view is scrolled back"),
+        (view.starting, "the program is still starting"),
+        (view.busy, "the agent is busy"),
+        (view.input is None or profile.layout.input_hides == "unknown", "no input box is recognised on the screen"),
+    )
+    return next((reason for holds, reason in reasons if holds), None)
+
+
+def _will_resume(rule: Rule, view: View) -> bool:
+    if not (rule.resumes_itself and rule.while_footer):
+        return rule.resumes_itself
+    footer = " ".join(reading for region in view.live if region.zone == "footer" for reading in region.readings)
+    return bool(rule.while_footer.search(footer))
+
+
+def greyed_texts(styled: str) -> list[str]:
+    """Without white space. A program may draw its own cursor, in reverse, over the first character."""
+    texts = []
+    dim = False
+    reverse = False
+    cursor = ""
+    for index, part in enumerate(_STYLE.split(styled)):
+        if part is None:  # a link or a title, which sets no style
+            continue
+        if index % 2:
+            for code in _COLOUR.sub("39", part).split(";"):
+                dim = code == "2" or (dim and code not in ("", "0", "22"))
+                reverse = code == "7" or (reverse and code not in ("", "0", "27"))
+        elif part:
+            if dim:
+                first_line = part.partition("\n")[0]
+                texts.append("".join((cursor + first_line).split()))
+            cursor = part if reverse and len(part) == 1 else ""
+    return texts
 
 
 class Declined(Refused):
@@ -135,3 +227,26 @@ def _is_ours(shown: str | None, text: str) -> bool:
     folded = bool(shown and shown.startswith("[") and shown.endswith("]") and shown.count("[") == 1)
     words = [word for word in (shown or "").split() if not word.endswith(">")]
     return folded or bool(words and "".join(words) in "".join(word for word in text.split() if not word.endswith(">")))
+
+
+def lead_after_restart(carry_on: bool) -> str:
+    return "You were restarted." + (" Carry on with the current task." if carry_on else " Wait for the user.")
+
+
+def lead_after_return(state: AgentState) -> str:
+    """Its own conversation ends where it stopped, so it is told what the stand-in has done since."""
+    if not (state.handover and state.seat):
+        return lead_after_restart(True)
+    capsule = state.capsule(state.seat.project)
+    since = [fact for fact in capsule.of("task", "file", "done", "reply") if fact.at > state.handover.at]
+    told = {
+        "The user asked it": [f'"{clip(fact.text, 200)}"' for fact in since if fact.kind == "task"],
+        "It edited": [clip(fact.text, 60) for fact in since if fact.kind == "file"][-6:],
+        "It finished": [f'"{clip(fact.text, 60)}"' for fact in since if fact.kind == "done"][-3:],
+        "It said last": [f'"{ends(one_line(fact.text), 300)}"' for fact in since if fact.kind == "reply"][-1:],
+    }
+    facts = " ".join(f"{label}: {', '.join(items)}." for label, items in told.items() if items)
+    return (
+        f"While you were away, {state.seat.runs} carried your work on. {facts or 'It did nothing that we saw.'}"
+        " Do not do that again; carry on with whatever is left."
+    )

@@ -18,7 +18,7 @@ from observer.actions.starter import KEEP
 from observer.base import lineage
 from observer.base.errors import Refused
 from observer.base.files import write_all
-from observer.base.launcher import python_module
+from observer.base.ours import python_module
 from observer.base.tmux import Tmux, TmuxError
 from observer.sources.jobs import ShellJob
 from observer.sources.processes import PROCESS_ERRORS, is_alive

@@ -17,10 +17,18 @@ from msgspec.structs import replace
 
 from observer.actions import panes
 from observer.actions.evidence import check_installed, conversation_of, evidence_of, live_job, login_variables
-from observer.actions.keyboard import STEADY, Declined, Keyboard, pointer
+from observer.actions.keyboard import (
+    HALF_TYPED,
+    STEADY,
+    Declined,
+    Keyboard,
+    half_typed,
+    lead_after_restart,
+    lead_after_return,
+    obstacle_to_fallback,
+    pointer,
+)
 from observer.actions.launch import Launch, Started
-from observer.actions.leads import lead_after_restart, lead_after_return
-from observer.actions.obstacles import HALF_TYPED, half_typed, obstacle_to_fallback
 from observer.actions.panes import StarterPane
 from observer.actions.plan import Conversation, Plan, launch_plan
 from observer.base.client import DAEMON_DOWN, daemon_runs
@@ -32,7 +40,7 @@ from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
 from observer.memory.lasting import LastingMemoryCache
 from observer.programs.registry import connectors
-from observer.sources.commands import run_configured
+from observer.sources.conditions import run_configured
 from observer.sources.jobs import ShellJob
 from observer.state.records import Act, ActKind, AgentState, Delivery, Handover, Seat, seconds
 from observer.state.rows import act_row, delivery_row

@@ -17,8 +17,8 @@ from typing import Literal
 from msgspec import Struct
 
 from observer.actions.evidence import check_installed, conversation_of, evidence_of, login_variables
+from observer.actions.keyboard import lead_after_restart
 from observer.actions.launch import Launch, Started
-from observer.actions.leads import lead_after_restart
 from observer.actions.panes import StarterPane
 from observer.actions.plan import Conversation, Plan, is_one_off, launch_plan
 from observer.actions.reboot import Rebooter
@@ -39,7 +39,7 @@ from observer.delivery.settings.changes import connection
 from observer.programs.registry import connectors
 from observer.redaction.masking import redact
 from observer.sources.processes import ProcessTable, is_alive
-from observer.sources.tmux.sockets import default_socket, socket_named
+from observer.sources.tmux.servers import default_socket, socket_named
 from observer.state.fold import down_since
 from observer.state.records import AgentState, Data, Row, Seat, stamp
 from observer.store.agents import agent_names, load_agent, true_name

@@ -12,7 +12,7 @@ from itertools import groupby
 import msgspec
 
 from observer.agents.moving import move_rows
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.base.paths import digest
 from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
@@ -22,8 +22,7 @@ from observer.extraction.observations import AgentSaid, Observation, ScreenShowe
 from observer.redaction.masking import redact
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import OWN_START, prompt_key
-from observer.sources.transcripts.dating import is_ahead, redated
-from observer.sources.transcripts.reader import Batch, Began, Happened, Item
+from observer.sources.transcripts.reader import Batch, Began, Happened, Item, is_ahead, redated
 from observer.state.forgetting import is_forgotten
 from observer.state.records import Data, Row, Seat, Source, stamp
 from observer.state.rows import episode_row, facts_row

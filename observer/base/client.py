@@ -5,9 +5,8 @@ import os
 import time
 
 from observer import __version__
-from observer.base.errors import Refused
+from observer.base.errors import Problem, Refused
 from observer.base.paths import socket_path
-from observer.base.problems import Problem
 
 PROTOCOL = 1
 PLAIN = b"="  # starts an answer that is text to print

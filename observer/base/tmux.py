@@ -2,7 +2,7 @@
 
 import subprocess
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 
 TIMEOUT = 5.0
 _NO_SERVER = (

@@ -11,34 +11,27 @@ import typer
 from typer.core import TyperGroup
 
 from observer import __version__
-from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import state_home
 from observer.cli import (
     bank,
-    charter,
     common,
     config,
     connect,
     corrections,
-    demo,
     explain,
     importing,
-    kindle,
     log,
     notes,
     reboot,
     recall,
     replay,
-    report,
-    restore,
     rule,
     service,
     setup,
     status,
-    tail,
     uninstall,
     vault,
-    watch,
 )
 
 _EVERYDAY = (
@@ -125,11 +118,11 @@ def _options(
 
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start here": (setup.setup, watch.watch, status.status, report.report, kindle.kindle, demo.demo),
-    "Look into it": (status.top, tail.tail, log.log, setup.doctor, explain.explain, replay.replay),
-    "Bring an agent back": (reboot.reanchor, reboot.reboot, restore.restore),
+    "Start here": (setup.setup, service.watch, status.status, status.report, notes.kindle, replay.demo),
+    "Look into it": (status.top, log.tail, log.log, setup.doctor, explain.explain, replay.replay),
+    "Bring an agent back": (reboot.reanchor, reboot.reboot, reboot.restore),
     "Correct it": (corrections.forget, corrections.rename, corrections.dismiss),
-    "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, charter.charter),
+    "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, notes.charter),
     "Keep what lasts": (bank.manifest, bank.bank, recall.recall, importing.protocol, importing.import_),
     "Set it up": (connect.connect, connect.disconnect, uninstall.uninstall, connect.hook, recall.mcp),
 }

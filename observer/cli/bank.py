@@ -77,7 +77,7 @@ def bank(
 
 
 def _recap(session: Bank) -> None:
-    from observer.memory.state_snapshot import snapshot_of
+    from observer.memory.own_state import snapshot_of
 
     state = session.state
     if latest := state.latest():

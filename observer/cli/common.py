@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from observer.base.errors import BadUsage, Refused
+from observer.base.errors import BadUsage, Problem, Refused
 from observer.base.paths import state_home
-from observer.base.problems import Problem
 from observer.redaction.masking import printable
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from observer.memory.vault.view import VaultView
     from observer.operations.agent_memory import AgentMemory
     from observer.writer.requests import Request
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def known_agents(incomplete: str) -> list[str]:
@@ -196,3 +199,15 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise Refused(f"this needs `{error.name}`; in a clone, run `pipx install --force '.[{extra}]'`") from None
+
+
+def moment_of(text: str, flag: str) -> float:
+    """A span counts back from now. A time with no zone is local."""
+    if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text):
+        return time.time() - float(span[1]) * _UNITS[span[2]]
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except ValueError:
+        raise BadUsage(
+            f"{flag}: `{text}` is neither a span such as 90m or 2d, nor a time such as 2026-04-21T09:00"
+        ) from None

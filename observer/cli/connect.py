@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.base.agent_commands import AGENT_COMMANDS
 from observer.base.catalogue import process_patterns
 from observer.base.errors import BadUsage, Refused
+from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import state_home, with_tilde
 from observer.cli.common import Json, Yes, confirm, say, say_json
 

@@ -21,7 +21,7 @@ from observer.cli.status_table import by_urgency, headline, style_of, table
 from observer.cli.view import plain, view_of
 from observer.operations.status import AgentReport, Report, current_report
 from observer.redaction.masking import printable
-from observer.sources.tmux.clients import attach_command, switch_to
+from observer.sources.tmux.servers import attach_command, switch_to
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN
 from triggers.kinds import EPISODE_KINDS

@@ -103,7 +103,7 @@ def _saved(file: Path | None) -> Screen:
 
 def _record(config: Config, path: Path, seconds: int) -> None:
     """Ctrl-C or the pane's end stops it early, and what was recorded is kept."""
-    from observer.sources.recordings.recorder import cast_lines
+    from observer.sources.recordings.playback import cast_lines
 
     polls = _live(config)
     first = next(polls)
@@ -131,7 +131,7 @@ def _live(config: Config) -> Iterator[tuple[Screen, str | None]]:
     from observer.base.tmux import Tmux, TmuxError
     from observer.config.profiles import all_profiles
     from observer.sources.tmux.poller import Poller
-    from observer.sources.tmux.sockets import sockets_of
+    from observer.sources.tmux.servers import sockets_of
 
     for socket in sockets_of(config):
         poller = Poller(Tmux(socket, config.tmux), config, all_profiles(config))

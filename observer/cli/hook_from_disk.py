@@ -9,7 +9,6 @@ from contextlib import suppress
 import msgspec
 
 from observer.agents.settings import with_aliases
-from observer.base.durations import age
 from observer.base.errors import BadUsage
 from observer.base.files import read_if_there, write_atomic
 from observer.base.lineage import ancestors
@@ -27,6 +26,7 @@ from observer.memory.lasting import LastingMemoryCache
 from observer.operations.hook_answer import answer_for, arrival_of
 from observer.sources.processes import is_switched_off
 from observer.state.records import AgentState, Delivery
+from observer.text.words import age
 from observer.writer.pending_notes import with_pending
 
 RECEIPT = "given-without-daemon"

@@ -17,8 +17,8 @@ from observer.base.paths import state_home
 from observer.cli.common import configured, memory_of, request, warn_if_unknown
 from observer.memory.manifest import render_manifest
 from observer.memory.recall import search
-from observer.memory.vault.finding import find, render_memory
 from observer.memory.vault.reading import shown_vault
+from observer.memory.vault.view import find, render_memory
 from observer.operations.agent_memory import AgentMemory, apply_waiting_notes
 from observer.operations.ownership import require_own
 from observer.store.agents import true_name

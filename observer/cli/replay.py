@@ -1,13 +1,24 @@
-"""The command `tmbridge replay`."""
+"""The commands that play a recording: `replay` and `demo`."""
 
+import os
+import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from observer.base.errors import BadUsage, Refused
+from observer.base.ours import python_module
+from observer.base.paths import agent_folder
 from observer.cli.common import ConfigFile, Json, ProfileName, configured, say, say_json
+
+RECORDING = Path(__file__).with_name("demo.cast.gz")
+AGENT = "demo"
+SPEED = 5
+_TOLD = ("task", "rule", "done", "pending", "decision")
 
 
 def replay(
@@ -41,3 +52,60 @@ def replay(
         resets = f", resets at {episode.resets_at}" if episode.resets_at else ""
         say(f"{episode.kind} from {episode.at:g} s to {until} ({episode.rule}){resets}")
     say(f"\n{result.handshake}" if result.episodes else result.handshake)
+
+
+def demo() -> None:
+    """Run the real daemon on a bundled recording, in a private tmux server."""
+    from observer.base.tmux import TmuxError
+    from observer.sources.recordings.cast import Cast
+    from observer.sources.tmux.servers import open_pane, private_server
+
+    cast = Cast(RECORDING)
+    profile = RECORDING.with_name("demo.profile").read_text(encoding="utf-8").strip()
+    length = max(event.at for event in cast.events()) / SPEED
+    say(f"Playing a recorded agent session at {SPEED}x in a private tmux server. The daemon sees only its screen.\n ")
+    try:
+        with private_server() as tmux:
+            scratch = Path(tmux.socket).parent
+            (scratch / AGENT).mkdir()
+            (scratch / "config.yaml").touch()
+            player = [*python_module("observer.sources.recordings.cast"), str(RECORDING), str(SPEED)]
+            open_pane(tmux, AGENT, cast.size, player, str(scratch / AGENT))
+            watch = ["watch", "-S", tmux.socket, "-t", AGENT, "--profile", profile, "--interval", "0.2"]
+            command = [*python_module(), *watch, "--config", str(scratch / "config.yaml")]
+            environment = os.environ | {"TMBRIDGE_HOME": str(scratch / "state"), "HOME": str(scratch)}
+            with subprocess.Popen(
+                command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            ) as daemon:
+                try:
+                    handshake = _narrate(
+                        agent_folder(str(scratch / "state"), AGENT), length + 1.5, lambda: tmux.run("kill-server")
+                    )
+                finally:
+                    daemon.terminate()
+                    errors = daemon.communicate()[1]
+    except TmuxError as error:
+        raise Refused(str(error)) from None
+    if not handshake:
+        raise Refused(f"the daemon wrote no handshake. It said:\n{errors}")
+    say(f" \nThe agent is gone. This is what its next session reads:\n\n{handshake}")
+
+
+def _narrate(folder: str, length: float, kill: Callable[[], object]) -> str:
+    from observer.store.ledger import Ledger, Reading
+
+    reading, started = Reading(), time.monotonic()
+    killed = ended = False
+    while not ended and (elapsed := time.monotonic() - started) < length + 4:
+        time.sleep(0.1)
+        for row in Ledger(folder).rows(reading.end, reading):
+            ended = ended or row.episode == "exit"
+            if row.episode or row.event_code == "BOOT" or any(fact.kind in _TOLD for fact in row.data.add):
+                say(f"{elapsed:4.1f}s  {row.event}")
+        if elapsed >= length and not killed:
+            say(f"{elapsed:4.1f}s  (The demo kills the tmux server.)")
+            kill()
+            killed = True
+    time.sleep(0.3)  # the handshake is written just after its ledger row
+    path = Path(folder, "HANDSHAKE.md")
+    return path.read_text(encoding="utf-8") if path.exists() else ""

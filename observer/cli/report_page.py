@@ -12,8 +12,7 @@ from rich.text import Text
 
 from observer.base.paths import with_tilde
 from observer.cli.view import clock, plain, view_of
-from observer.operations.report import Account, FleetReport
-from observer.operations.report_period import Period
+from observer.operations.report import Account, FleetReport, Period
 from observer.state.records import seconds
 from observer.text.words import counted
 

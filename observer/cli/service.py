@@ -1,16 +1,27 @@
-"""The command `tmbridge service`."""
+"""The commands that run the daemon: `watch` and `service`."""
 
 from __future__ import annotations
 
 import os
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from observer.base.errors import Refused
 from observer.base.paths import state_home, with_tilde
-from observer.cli.common import ConfigFile, Json, SocketNames, Sockets, config_file, configured, say, say_json
+from observer.cli.common import (
+    ConfigFile,
+    Json,
+    ProfileName,
+    SocketNames,
+    Sockets,
+    config_file,
+    configured,
+    say,
+    say_json,
+)
 
 if TYPE_CHECKING:
     from observer.service.manager import Manager
@@ -137,3 +148,27 @@ def _installed() -> Manager:
     if not (manager := choice.installed(state_home())):
         raise Refused("the service is not installed; run `tmbridge service install`")
     return manager
+
+
+def watch(
+    targets: Annotated[
+        list[str] | None, typer.Option("-t", "--target", help="A session, a glob or a pane. Default: every agent.")
+    ] = None,
+    sockets: Sockets = None,
+    socket_names: SocketNames = None,
+    name: Annotated[str | None, typer.Option(help="The agent's name.")] = None,
+    profile: ProfileName = None,
+    handshake: Annotated[str | None, typer.Option(help="Also keep the handshake at the top of this file.")] = None,
+    interval: Annotated[float | None, typer.Option(help="Seconds between polls. Default: 2.")] = None,
+    config: ConfigFile = None,
+) -> None:
+    """Run the daemon: watch agents in tmux and keep their handshakes."""
+    from observer.config.load import config_path
+    from observer.daemon.faults import start_logging
+    from observer.daemon.file_events import ConfigSource
+    from observer.daemon.loop import Daemon
+
+    flags = {"name": name, "profile": profile, "handshake": handshake, "interval": interval}
+    load = partial(configured, config, targets=targets, sockets=sockets, socket_names=socket_names, **flags)
+    start_logging()
+    raise typer.Exit(Daemon(state_home(), ConfigSource(str(config_path(config_file(config))), load)).run())

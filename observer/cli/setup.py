@@ -123,8 +123,8 @@ def _offer_start_at_boot(yes: bool) -> None:
 
 def _offer_autopilot(programs: list[str], yes: bool, config: Path | None) -> None:
     """It types into panes, so only an answer switches it on, and `--yes` does not."""
-    from observer.config.autopilot_offer import add_to_config, autopilot_lines
     from observer.config.load import config_path
+    from observer.config.template import add_to_config, autopilot_lines
 
     path = config_path(config_file(config))
     if any(each.resume or each.reanchor or each.fallback for each in configured(config).agents.values()):

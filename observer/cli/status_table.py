@@ -7,10 +7,9 @@ import time
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from observer.base.durations import age
 from observer.base.paths import state_home
 from observer.cli.view import plain, view_of
-from observer.text.words import clip
+from observer.text.words import age, clip
 
 if TYPE_CHECKING:
     from observer.operations.status import AgentReport, Report

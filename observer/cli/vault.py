@@ -66,7 +66,7 @@ def list_(
             for each in memories
         ])  # fmt: skip
     elif memories:
-        from observer.memory.vault.finding import remarks_on
+        from observer.memory.vault.view import remarks_on
 
         rows = [
             (each.name, each.type, each.namespace, "; ".join(remarks_on(vault, each, now)), vault.summary(each))
@@ -87,7 +87,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Print one memory in full."""
-    from observer.memory.vault.finding import remarks_on, render_memory
+    from observer.memory.vault.view import remarks_on, render_memory
 
     view = vault_for(agent)
     now = time.time()
@@ -123,8 +123,7 @@ def add(
     """Add a memory. An agent's, of a type that another owns, becomes a proposal."""
     from observer.base.notes import fault_in
     from observer.base.project import repository_of
-    from observer.memory.vault.composing import compose
-    from observer.memory.vault.memory import moment
+    from observer.memory.vault.memory import compose, moment
 
     if fault := fault_in("reference", text, why, how + name):
         raise BadUsage(fault)

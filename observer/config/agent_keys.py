@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.config.targets import is_glob
 
 EVERY_AGENT = "*"

@@ -1,13 +1,17 @@
-"""The commented config that `config init` writes, made from the schema so that the two cannot drift apart."""
+"""The config text that we write: the commented file of `config init`, and the autopilot's lines for `setup`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
+import yaml
 from msgspec import inspect
 
+from observer.base.errors import Refused
+from observer.base.files import append, make_folder, read_if_there
 from observer.config.schema import Config
 
 
@@ -43,3 +47,23 @@ def _lines(struct: Any, indent: str) -> Iterator[str]:
             default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
             shown = "null" if default is msgspec.NODEFAULT else msgspec.json.encode(default).decode()
             yield f"# {indent}{field.encode_name}: {shown}"
+
+
+def autopilot_lines(fallback: str | None) -> str:
+    moved = f", fallback: {fallback}" if fallback else ""
+    return f"agents:\n  '*': {{resume: true, reanchor: true{moved}}}\n"
+
+
+def add_to_config(path: Path, lines: str) -> None:
+    """Appends, so that comments and order stay. A file whose meaning that would change is left alone."""
+    before = read_if_there(path) or b""
+    added = (f"\n{lines}" if before else lines).encode()
+    try:
+        settings = yaml.safe_load(before) or {}
+        fits = "agents" not in settings and yaml.safe_load(before + added) == settings | yaml.safe_load(lines)
+    except yaml.YAMLError:
+        fits = False
+    if not fits:
+        raise Refused(f"{path} is left as it is; merge these lines into it:\n{lines}")
+    make_folder(path.parent)
+    append(path, added)

@@ -12,8 +12,8 @@ from observer.agents.pipeline import Pipeline
 from observer.base.encoding import on_disk, storable
 from observer.base.project import project_of
 from observer.config.schema import AgentSettings
-from observer.daemon.background import RunInBackground
 from observer.daemon.environment import EnvironmentMonitor
+from observer.daemon.step_queue import RunInBackground
 from observer.daemon.transcript_follower import TranscriptFollower
 from observer.daemon.watched_pane import WatchedPane
 from observer.programs.registry import programs, readers

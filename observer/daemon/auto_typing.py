@@ -9,15 +9,14 @@ from functools import partial
 import structlog
 
 from observer.actions import autopilot
-from observer.actions.keyboard import Declined, Keyboard, pointer
-from observer.actions.leads import AFTER_COMPACTION, AFTER_LIMIT, AFTER_SERVER_FAULT
+from observer.actions.keyboard import AFTER_COMPACTION, AFTER_LIMIT, AFTER_SERVER_FAULT, Declined, Keyboard, pointer
 from observer.actions.reboot import Order, Rebooted, Rebooter
-from observer.base.marker import MARKER
-from observer.base.problems import Problem
+from observer.base.errors import Problem
+from observer.base.ours import MARKER
 from observer.base.tmux import Tmux
 from observer.daemon.agent import Agent
-from observer.daemon.background import RunInBackground
 from observer.daemon.fleet import Fleet
+from observer.daemon.step_queue import RunInBackground
 from observer.state.records import Act, ActKind, Delivery
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore

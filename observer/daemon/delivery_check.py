@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from observer.agents.lifecycle import LAG, unanswered_loss
-from observer.base.errors import Refused
-from observer.base.problems import Problem
+from observer.base.errors import Problem, Refused
 from observer.daemon.agent import Agent
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector

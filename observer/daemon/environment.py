@@ -7,14 +7,13 @@ from concurrent.futures import Future
 from functools import partial
 
 from observer.agents.pipeline import Pipeline
-from observer.base.problems import Problem
-from observer.daemon.background import RunInBackground
+from observer.base.errors import Problem
+from observer.daemon.step_queue import RunInBackground
 from observer.extraction import second_reader
 from observer.extraction.commits import commits_undone, record_commit
 from observer.extraction.surroundings import conditions_seen, worktree_seen
 from observer.sources import git
-from observer.sources.commands import CommandResult, run_configured
-from observer.sources.conditions import abnormal_vitals, probe_fault
+from observer.sources.conditions import CommandResult, abnormal_vitals, probe_fault, run_configured
 from observer.state.records import Seat
 from observer.state.tags import COMMITTED, UNCOMMITTED, FileState
 from observer.writer.agent_store import AgentStore

@@ -1,16 +1,17 @@
-"""Keeps an unexpected error to the agent or pane that caused it: a warning, logged once, while the rest go on."""
+"""The daemon's log, and the unexpected errors that it keeps to one agent or pane while the rest go on."""
 
 from __future__ import annotations
 
+import os
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import structlog
 
 from observer.base.encoding import storable
-from observer.base.errors import cause_of
-from observer.base.problems import Problem
+from observer.base.errors import Problem, cause_of
 from observer.redaction.masking import redact
 from observer.text.words import clip, one_line
 
@@ -57,3 +58,35 @@ class Faults:
             if time.monotonic() - at < SHOWN_FOR:
                 found.setdefault(owner, []).append(warning)
         return found
+
+
+class _Stderr:
+    """A closed terminal or a full disk must not stop the daemon, and an error's text may quote a screen."""
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            os.write(2, text.encode(errors="replace"))
+
+    def flush(self) -> None:
+        pass
+
+
+def _redacted(_: object, __: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
+    return {key: redact(value) if key in ("event", "exception", "agent") else value for key, value in event.items()}
+
+
+def start_logging() -> None:
+    colours = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    stamps = (
+        [] if os.environ.get("JOURNAL_STREAM") else [structlog.processors.TimeStamper("%Y-%m-%d %H:%M:%S", utc=False)]
+    )
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            *stamps,
+            structlog.processors.format_exc_info,  # plain: a rich traceback prints local variables, and those hold screens
+            _redacted,
+            structlog.dev.ConsoleRenderer(colors=colours, exception_formatter=structlog.dev.plain_traceback),
+        ],
+        logger_factory=structlog.WriteLoggerFactory(_Stderr()),  # type: ignore[arg-type]
+    )

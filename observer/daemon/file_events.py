@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import structlog
@@ -17,10 +18,10 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from observer.base.errors import Refused
-from observer.base.files import make_folder
+from observer.base.errors import Problem, Refused
+from observer.base.files import fingerprint, make_folder
 from observer.base.paths import PENDING
-from observer.daemon.config_source import ConfigSource
+from observer.config.schema import Config
 from observer.memory.vault.reading import vault_folder
 from observer.writer.writer import Writer
 
@@ -40,6 +41,38 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
     events.DirMovedEvent,
     events.DirDeletedEvent,
 ]
+
+
+@dataclass
+class ConfigSource:
+    """The config file, and whether its last reading failed."""
+
+    path: str
+    load: Callable[[], Config]
+    problem: Problem | None = None
+
+    def __post_init__(self) -> None:
+        self._read = self._seen = fingerprint(self.path)
+
+    def edited(self) -> bool:
+        """Only once it has stayed the same for a poll: an editor may save in several steps."""
+        earlier, self._seen = self._seen, fingerprint(self.path)
+        return self._read != self._seen == earlier
+
+    def is_unread(self) -> bool:
+        return self._read != fingerprint(self.path)
+
+    def reload(self) -> Config | None:
+        self._read = fingerprint(self.path)
+        try:
+            config = self.load()
+        except Refused as error:
+            self.problem = Problem(f"the config was not reloaded, and the old one holds: {error}")
+            log.error(str(self.problem))
+            return None
+        self.problem = None
+        log.info("config reloaded", path=self.path)
+        return config
 
 
 class _Settled(events.FileSystemEventHandler):

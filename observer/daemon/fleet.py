@@ -11,35 +11,70 @@ from functools import partial
 from typing import TypeVar
 
 from observer.agents.identity import Identity, Sighting, identify
-from observer.agents.lifecycle import runs, summary_of
+from observer.agents.lifecycle import Event, row_for, runs, summary_of
 from observer.agents.pipeline import Pipeline
 from observer.agents.settings import with_aliases
+from observer.base.errors import Problem
 from observer.base.names import aliases
-from observer.base.problems import Problem
 from observer.base.seats import SeatSummary, read_seats
 from observer.config.cues import Cues
 from observer.config.profiles import all_profiles
 from observer.config.schema import Config
 from observer.daemon.agent import Agent
-from observer.daemon.background import RunInBackground
 from observer.daemon.faults import Faults
-from observer.daemon.outages import Outages
+from observer.daemon.step_queue import RunInBackground
 from observer.daemon.watched_pane import WatchedPane
 from observer.extraction.classifier import Classifier
 from observer.redaction import search as secrets
 from observer.sources.processes import AgentProcess
 from observer.sources.tmux.poller import Sample
 from observer.state.fold import UNWATCHED_END
-from observer.state.records import Row, Seat, stamp
+from observer.state.records import AgentState, Row, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent, true_name
 from observer.writer.agent_store import AgentStore
 from observer.writer.writer import Writer
 from triggers import blocks
+from triggers.detector import QUIT_RULE
 from triggers.profile import Profile, patterns_in
 
+# Seconds by which the server must outlive an agent whose process ended, and one whose pane was closed.
+AFTER_KILL, AFTER_CLOSE = 10, 2
 T = TypeVar("T")
 # Told that an agent has changed. It returns the seconds after which it wants to be told again, even if nothing does.
 Listener = Callable[[Agent, float], float | None]
+
+
+class Outages:
+    """The agents whose end may yet prove to be their own."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._doubtful: dict[str, tuple[str, float]] = {}  # by name: the socket, and when to look at its server
+
+    def remember(self, state: AgentState) -> None:
+        end = state.end
+        if state.went_down and state.seat and end:
+            grace = AFTER_CLOSE if end.rule == "pane-gone" else AFTER_KILL
+            self._doubtful[state.name] = state.seat.socket, end.at + grace
+
+    def ended(self, name: str, now: float) -> None:
+        journal = self._writer.store(name).journal
+        end = journal.state.end
+        if end and end.rule != QUIT_RULE and (row := row_for(Event.GOES_DOWN, journal.state, now)):
+            journal.record(row)
+            self.remember(journal.state)
+
+    def settle(self, socket: str, server: str | None, now: float) -> None:
+        for name, (its_socket, due) in list(self._doubtful.items()):
+            if its_socket != socket or now < due:
+                continue
+            del self._doubtful[name]
+            if server is None:
+                continue
+            journal = self._writer.store(true_name(self._writer.home, name)).journal
+            state = journal.state
+            if state.seat and state.seat.server == server and (row := row_for(Event.IS_OUTLIVED, state, now)):
+                journal.record(row)
 
 
 class Fleet:

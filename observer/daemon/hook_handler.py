@@ -14,9 +14,8 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from observer.agents.lifecycle import summary_of, unanswered_loss
-from observer.base.errors import Refused
+from observer.base.errors import Problem, Refused
 from observer.base.lineage import ancestors
-from observer.base.problems import Problem
 from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet

@@ -4,19 +4,53 @@ from __future__ import annotations
 
 import os
 import time
+from itertools import takewhile
 
 from observer import __version__
-from observer.base.problems import Problem
+from observer.actions.autopilot import LIMIT_GRACE, due
+from observer.base.errors import Problem
 from observer.daemon.agent import Agent
-from observer.daemon.carrying_on import carries_on
 from observer.daemon.faults import NO_AGENT, describe
 from observer.daemon.fleet import Fleet
 from observer.daemon.upgrades import INSTALLATION
 from observer.memory.lost import loss_warnings
 from observer.operations.config_warnings import config_warnings
+from observer.operations.needs import failed_handover
 from observer.operations.status import AgentReport, DaemonReport, Report, agent_report
+from observer.state.records import seconds
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
+from triggers.kinds import ERRORS
+from triggers.signals import region_of, signal_in
+
+OVERDUE = 120  # seconds after which a resume that was promised, and has not come, is no longer counted on
+LONGEST_LIMIT = 32 * 86400
+
+
+def carries_on(agent: Agent, now: float) -> bool:
+    if not agent.state.episodes.keys() & ERRORS:
+        return False
+    return _program_resumes(agent, now) or _autopilot_resumes(agent, now)
+
+
+def _program_resumes(agent: Agent, now: float) -> bool:
+    look, limit = agent.pipeline.look, agent.state.episodes.get("rate_limit")
+    if not look or (limit and limit.resets_at and now > seconds(limit.resets_at) + OVERDUE):
+        return False
+    closing = takewhile(lambda block: block.role in ("notice", "turn_end", "chrome"), reversed(look.view.blocks))
+    regions = [*look.view.live, *(region_of(block) for block in closing if block.role == "notice")]
+    signals = (signal_in(agent.pipeline.detector.profile, region) for region in regions)
+    return any(signal and signal.rule.resumes_itself for signal in signals)
+
+
+def _autopilot_resumes(agent: Agent, now: float) -> bool:
+    state = agent.state
+    settings = agent.settings
+    # A fallback is due soon or never; a resume may be days away.
+    planned = due(state, settings, now + LIMIT_GRACE) or due(state, settings, now + LONGEST_LIMIT)
+    if not planned or planned.kind == "reanchor" or failed_handover(state) or "capped" in agent.store.warnings:
+        return False
+    return due(state, settings, now - OVERDUE) is None
 
 
 def live_status(fleet: Fleet, problems: list[Problem], request: Status, replaced: bool = False) -> Report:

@@ -18,14 +18,12 @@ import structlog
 
 from observer import __version__
 from observer.base.encoding import storable
-from observer.base.errors import BadUsage, Refused, cause_of
-from observer.base.problems import Problem
+from observer.base.errors import BadUsage, Problem, Refused, cause_of
 from observer.daemon.agent import Agent
 from observer.daemon.auto_typing import AutoTyper
-from observer.daemon.config_source import ConfigSource
 from observer.daemon.delivery_check import DeliveryCheck
 from observer.daemon.faults import NO_AGENT, describe
-from observer.daemon.file_events import FileEvents
+from observer.daemon.file_events import ConfigSource, FileEvents
 from observer.daemon.fleet import Fleet
 from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping

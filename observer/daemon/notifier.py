@@ -6,28 +6,77 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import structlog
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
 from observer.daemon.agent import Agent
 from observer.daemon.faults import describe
 from observer.daemon.fleet import Fleet
-from observer.daemon.turn_ends import TurnEnds
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
-from observer.sources.tmux.clients import is_looked_at
+from observer.operations.needs import last_reply, open_question
+from observer.sources.tmux.servers import is_looked_at
 from observer.state.fold import is_rebooting
-from observer.state.records import Row
+from observer.state.records import AgentState, Row
 from observer.writer.agent_store import AgentStore
 from triggers.episodes import Episode
-from triggers.kinds import SESSION_ENDS
+from triggers.kinds import EPISODE_KINDS, SESSION_ENDS
 
+SETTLE = 3.0  # seconds of idleness, since some programs look idle between two tool calls
+SETTLE_UNANSWERED = 7.0  # where the last message did not read like the end of a turn
 log = structlog.get_logger()
 AT_ONCE = 8  # calls of one receiver; more wait their turn
+
+
+class TurnEnd(NamedTuple):
+    """How a turn ended, with the question or the last reply."""
+
+    kind: Literal["asked", "finished"]
+    words: str
+
+
+@dataclass
+class TurnEnds:
+    """Follows one agent's turns. Those that had ended by `known_until` are never reported."""
+
+    known_until: float
+    is_settling: bool = False  # a turn will have ended soon, if nothing changes
+    _busy_at: float = 0
+    _idle_since: float | None = None
+
+    def see(self, state: AgentState, doing: str, now: float) -> TurnEnd | None:
+        self.known_until = min(self.known_until, now)  # the clock may have been set back
+        self.is_settling = False
+        if doing == "busy":
+            self._busy_at = now
+        if doing != "idle" or not state.seat or any(EPISODE_KINDS[kind].halts_turn for kind in state.episodes):
+            self._idle_since = None
+            return None
+        if self._idle_since is None or self._idle_since > now:
+            self._idle_since = now
+        capsule = state.capsule(state.seat.project)
+        if capsule.updated < self.known_until:
+            return None
+        reply = last_reply(state)
+        if not reply or reply.at <= self.known_until:
+            return None
+        # A turn may be too quick to be seen busy.
+        began = max([self._busy_at, *(prompt.at for prompt in capsule.of("prompt"))])
+        settle = SETTLE if capsule.counters.answered else SETTLE_UNANSWERED
+        self.is_settling = now - max(self._idle_since, reply.at) < settle
+        if began < self.known_until or self.is_settling:
+            return None
+        if not capsule.counters.answered and capsule.of("doing"):
+            return None  # interrupted, or in a tool call
+        self.known_until = now
+        question = open_question(state, doing)
+        return TurnEnd("asked", question) if question else TurnEnd("finished", reply.text)
 
 
 class Notifier:

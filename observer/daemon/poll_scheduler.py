@@ -10,15 +10,14 @@ from functools import partial
 
 import structlog
 
-from observer.base.errors import BadUsage
-from observer.base.problems import Problem
+from observer.base.errors import BadUsage, Problem
 from observer.base.tmux import Tmux, TmuxError
-from observer.daemon.background import RunInBackground
 from observer.daemon.faults import describe
 from observer.daemon.fleet import Fleet
 from observer.daemon.seating import Seating
+from observer.daemon.step_queue import RunInBackground
 from observer.sources.tmux.poller import Poll, Poller
-from observer.sources.tmux.sockets import sockets_of
+from observer.sources.tmux.servers import sockets_of
 
 log = structlog.get_logger()
 SLOW_AFTER = 0.5

@@ -22,7 +22,7 @@ from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
 from observer.state.records import Origin, Seat
 from observer.store.agents import true_name
-from observer.store.storable import storable_record
+from observer.store.journal import storable_record
 from triggers.profile import Profile
 from triggers.view import read_view, recognise
 

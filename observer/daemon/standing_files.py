@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Set
 from contextlib import suppress
 
-from observer.base.errors import Refused
-from observer.base.problems import Problem
+from observer.base.errors import Problem, Refused
 from observer.base.project import is_inside, repository_of
 from observer.base.seats import SeatSummary
 from observer.daemon.agent import Agent
@@ -18,8 +17,7 @@ from observer.delivery import standing_file
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
 from observer.programs.registry import connectors
-from observer.sources.neighbours import Neighbour, agents_inside
-from observer.sources.processes import is_alive
+from observer.sources.processes import Neighbour, agents_inside, is_alive
 from observer.state.records import Delivery, Seat
 from observer.state.rows import delivery_row
 

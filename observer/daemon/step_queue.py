@@ -1,4 +1,4 @@
-"""Carries steps from other threads and from signal handlers to the thread that owns the state.
+"""How steps pass between the thread that owns the state and the others.
 
 `queue.Queue` can deadlock in a signal handler, and Python 3.11's `SimpleQueue.get` waits for ever if its time-out passes
 while the thread is held up.
@@ -10,7 +10,11 @@ import os
 import select
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 class StepQueue:
@@ -34,3 +38,10 @@ class StepQueue:
         if not self._steps and select.select([self._woken], [], [], max(0.0, timeout))[0]:
             os.read(self._woken, 1 << 16)
         return self._steps.popleft() if self._steps else None
+
+
+class RunInBackground(Protocol):
+    """A function that runs slow work in another thread."""
+
+    def __call__(self, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
+        """`work` runs in another thread, and `then` in the owner's."""

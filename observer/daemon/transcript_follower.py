@@ -11,9 +11,9 @@ from functools import partial
 import msgspec
 
 from observer.agents.pipeline import Pipeline
-from observer.base.problems import Problem
-from observer.daemon.background import RunInBackground
+from observer.base.errors import Problem
 from observer.daemon.faults import describe, log
+from observer.daemon.step_queue import RunInBackground
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import OWN_START, PaneEvidence, bind
 from observer.sources.transcripts.reader import (

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import observer
 from observer.base.files import fingerprint
-from observer.base.launcher import python_module
-from observer.daemon.background import RunInBackground
+from observer.base.ours import python_module
+from observer.daemon.step_queue import RunInBackground
 
 INSTALLATION = os.path.dirname(observer.__file__)
 START_AGAIN = 75  # an exit code; each service manager starts a daemon again that ends with any but 0

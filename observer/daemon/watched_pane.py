@@ -8,7 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from observer.agents.pipeline import Pipeline
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.redaction.masking import redact
 from observer.sources.tmux.panes import Pane
 from observer.sources.tmux.poller import Sample

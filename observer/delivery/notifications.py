@@ -10,7 +10,7 @@ from observer.base.paths import HANDSHAKE, project_folder
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Receiver
 from observer.redaction.masking import printable, redact
-from observer.sources.commands import run_configured
+from observer.sources.conditions import run_configured
 from observer.state.records import Seat, seconds
 from observer.text.words import clip, one_line
 from triggers.detector import QUIT_RULE

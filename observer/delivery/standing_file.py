@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from observer.base.errors import Refused
 from observer.base.files import append, read_if_there, write_atomic
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.base.paths import digest
 from observer.base.project import common_git_folder, repository_of
 from observer.state.records import Capsule, Fact

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.extraction import commits, observations, prompts, replies, steps
 from observer.extraction.draft import Draft
 from observer.extraction.observations import Observation, PlanGiven, UserSaid

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.extraction import rules
 from observer.extraction.classifier import Classifier, UserKind
 from observer.extraction.draft import Draft

@@ -6,7 +6,7 @@ import re
 
 from msgspec.structs import replace
 
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.extraction.classifier import AgentKind, Classifier
 from observer.extraction.draft import Draft
 from observer.state.tags import CLOSING, ReplyTag

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.extraction.draft import Draft
 from observer.extraction.observations import AgentSaid, UserSaid
 from observer.state.fact_kinds import FactKind

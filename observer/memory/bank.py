@@ -9,16 +9,15 @@ from typing import Literal
 from msgspec.structs import replace
 
 from observer.config.schema import Config
-from observer.memory.boards import done_on_boards
 from observer.memory.charter import write_charter
+from observer.memory.freshness import done_on_boards
 from observer.memory.namespaces import Scope, may_write, project_namespace, resolved
-from observer.memory.vault.composing import compose
-from observer.memory.vault.memory import Memory, existing_paths
+from observer.memory.vault.memory import Memory, compose, existing_paths
 from observer.memory.vault.reading import Contents
 from observer.memory.vault.writing import writing
-from observer.state.fold_memory import has_manifest, is_proposal
+from observer.state.fold import has_manifest, is_proposal
 from observer.state.records import AgentState, Banked, Data, Fact, Row, Unbanked, day, stamp
-from observer.text.matching import stems
+from observer.text.words import stems
 
 Verdict = Literal["accept", "drop", "wait"]
 _TYPES = {"rule": "feedback", "lesson": "feedback", "reference": "reference"}

@@ -9,8 +9,7 @@ from observer.memory.rules import rules_shown
 from observer.memory.vault.memory import TYPES, Memory
 from observer.memory.vault.reading import Contents
 from observer.state.records import AgentState
-from observer.text.matching import stems
-from observer.text.words import clip, utf8_size
+from observer.text.words import clip, stems, utf8_size
 
 if TYPE_CHECKING:
     from observer.memory.lasting import LastingMemory

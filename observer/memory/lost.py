@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from observer.base.errors import Problem
 from observer.base.files import read_if_there, write_atomic
 from observer.base.paths import with_tilde
-from observer.base.problems import Problem
 
 NOTICE = "lost-memory.txt"
 _PARTS = ("vault", "charters")

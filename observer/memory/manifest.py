@@ -8,7 +8,7 @@ import msgspec
 
 from observer.base.paths import with_tilde
 from observer.memory.claims import shown
-from observer.state.fold_memory import has_manifest
+from observer.state.fold import has_manifest
 from observer.state.notes import label_of, labelled_reasons
 from observer.state.records import AgentState, Data, Row, stamp
 from observer.state.rows import open_facts

@@ -9,11 +9,13 @@ import os
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from observer.base.encoding import storable
 from observer.base.errors import BadUsage
 from observer.base.paths import with_tilde
-from observer.base.project import main_worktree, project_of
+from observer.base.project import is_inside, main_worktree, project_of, repository_of
 from observer.config.schema import Config
 from observer.memory.vault.memory import GLOBAL, Memory
+from observer.state.records import AgentState
 from observer.store.agents import true_name
 
 EVERYTHING = ("*",)
@@ -95,3 +97,22 @@ def may_write(home: str, config: Config, agent: str | None, memory: Memory) -> b
         return resolved(home, config, memory.namespace) == f"agent:{agent}"
     owner = config.vault.owners.get(memory.type)
     return owner is None or true_name(home, owner) == agent
+
+
+def project_for(state: AgentState, folder: str, writing: bool = False) -> str:
+    """Outside any repository or known project it is the latest, unless an agent that nobody watches begins one there."""
+    latest = state.latest()
+    folder = storable(os.path.realpath(folder))
+    broad = (os.path.realpath(os.path.expanduser("~")), "/")  # a folder under these is not thereby part of them
+    known = [
+        project
+        for project, capsule in state.capsules.items()
+        if (capsule.facts or project in state.fingerprints)
+        and (folder == project or (is_inside(folder, project) and project not in broad))
+    ]
+    if latest:
+        last = latest.project
+    else:
+        last = state.seat.project if state.seat else next(iter(state.capsules), folder)
+    begins = writing and not state.seat and folder not in broad
+    return repository_of(folder) or max(known, key=len, default=folder if begins else last)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.handshake.budget import RULES
 from observer.handshake.quoting import WRAPPED, quotation, safe
 from observer.memory.vault.memory import SHORT, Memory, wording

@@ -7,19 +7,17 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from observer.base.agent_commands import names_other_command
-from observer.base.marker import MARKER
+from observer.base.errors import Problem
+from observer.base.ours import MARKER, names_other_command
 from observer.base.paths import with_tilde
-from observer.base.problems import Problem
 from observer.config.schema import HANDSHAKE_SIZE
 from observer.handshake.budget import CONVERSATION, Budget
 from observer.handshake.quoting import safe
 from observer.handshake.render import render_handshake, render_rules
 from observer.memory.index_lines import COUNT_ROOM, index_section
 from observer.memory.lasting import LastingMemory
-from observer.memory.own_state import own_state
+from observer.memory.own_state import own_state, snapshot_of, snapshot_section
 from observer.memory.rules import rule_news
-from observer.memory.state_snapshot import snapshot_of, snapshot_section
 from observer.state.notes import spelled_out, with_notes
 from observer.state.records import AgentState, Capsule, Fact, Occasion, day, fact_id
 from observer.text.words import clip, clip_bytes, counted, one_line, utf8_size

@@ -12,9 +12,8 @@ from typing import Any
 import msgspec
 
 from observer.agents.caller import refuse_an_agent
-from observer.base.errors import BadUsage, Refused
+from observer.base.errors import BadUsage, Problem, Refused
 from observer.base.notes import Caller
-from observer.base.problems import Problem
 from observer.base.project import repository_of
 from observer.config.schema import Config
 from observer.handshake.budget import Budget
@@ -23,9 +22,8 @@ from observer.memory.freshness import staleness
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.left_work import left_work
 from observer.memory.manifest import Manifest, manifest_of
-from observer.memory.namespaces import Scope
-from observer.memory.projects import project_for
-from observer.memory.state_snapshot import StateSnapshot, snapshot_of
+from observer.memory.namespaces import Scope, project_for
+from observer.memory.own_state import StateSnapshot, snapshot_of
 from observer.memory.warm_start import WHOLE_SIZE, warm_start
 from observer.operations.ownership import require_own
 from observer.operations.status import warnings_for

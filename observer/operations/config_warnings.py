@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.config.agent_keys import unmatched_warnings
 from observer.config.cues import cue_names
 from observer.config.schema import Config

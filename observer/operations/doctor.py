@@ -11,17 +11,15 @@ from typing import Literal
 
 import msgspec
 
-from observer.base.errors import Refused
-from observer.base.problems import Problem
+from observer.base.errors import Problem, Refused
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection, has_permission, lacking
-from observer.operations.connecting import declined, obstacle_here
-from observer.operations.fallbacks import fallback_warning
+from observer.operations.connecting import declined, fallback_warning, obstacle_here
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
 from observer.service import choice, crontab, systemd
-from observer.sources.tmux.sockets import default_socket
+from observer.sources.tmux.servers import default_socket
 
 
 class Check(msgspec.Struct):

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from observer.base.errors import Refused
-from observer.base.problems import Problem
+from observer.base.errors import Problem, Refused
 from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
 from observer.delivery.hook.parts import in_parts

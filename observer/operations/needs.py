@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.state.fold import is_rebooting
 from observer.state.records import REBOOTS, AgentState, Fact
 from observer.text.words import clip, one_line

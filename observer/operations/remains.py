@@ -16,8 +16,7 @@ from observer.base.names import agent_folders
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.reading import vault_folder
 from observer.sources.git import GitError, git
-from observer.state.blanking import MADE_BY_US, blanked
-from observer.state.forgetting import PURGED, stored_pattern
+from observer.state.forgetting import MADE_BY_US, PURGED, blanked, stored_pattern
 from observer.store.agents import CHECKPOINT, Checkpoint
 from observer.store.ledger import DAMAGE, SEGMENT, decoded_row
 from observer.store.purged import FILE as TOMBSTONES

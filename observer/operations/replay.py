@@ -18,11 +18,10 @@ from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
 from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake
-from observer.programs.transcripts import read_whole, reader_for
+from observer.programs.registry import read_whole, reader_for
 from observer.sources.recordings.cast import Cast
 from observer.sources.recordings.playback import screens
-from observer.sources.transcripts.dating import redated
-from observer.sources.transcripts.reader import BATCH_ITEMS, Began, Happened, Item, Reader
+from observer.sources.transcripts.reader import BATCH_ITEMS, Began, Happened, Item, Reader, redated
 from observer.state.records import AgentState, Seat
 from observer.store.journal import Journal
 from triggers.episodes import Episode

@@ -16,11 +16,11 @@ from observer.base.project import project_of
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.namespaces import Scope, project_namespace, resolved
 from observer.memory.rules import LONGEST_RULE, is_rule, rule_text
-from observer.memory.vault.composing import compose
+from observer.memory.vault.memory import compose
 from observer.memory.vault.view import VaultView
 from observer.memory.vault.writing import writing
 from observer.operations.ownership import require_own
-from observer.state.fold_memory import is_proposal
+from observer.state.fold import is_proposal
 from observer.state.records import AgentState, Fact, day, fact_id
 from observer.store.agents import agent_names, agents_with_notes
 from observer.text.words import clip, one_line

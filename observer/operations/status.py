@@ -12,16 +12,15 @@ import msgspec
 from observer import __version__
 from observer.base import client
 from observer.base.client import DAEMON_DOWN
-from observer.base.errors import Refused
+from observer.base.errors import Problem, Refused
 from observer.base.paths import agent_folder
-from observer.base.problems import Problem
 from observer.config.schema import Config
 from observer.handshake.render import rules_left_out
 from observer.handshake.sections import answered_by
 from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.lost import loss_warnings
-from observer.memory.state_snapshot import operator_actions
+from observer.memory.own_state import operator_actions
 from observer.operations.needs import failed_handover, needs_of, open_question, shown_needs
 from observer.redaction.masking import printable
 from observer.state.fact_kinds import FactKind

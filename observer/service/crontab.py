@@ -7,7 +7,7 @@ import shlex
 import shutil
 
 from observer.base.errors import Refused
-from observer.base.launcher import python_module
+from observer.base.ours import python_module
 from observer.base.paths import default_config, digest
 from observer.service.manager import control
 

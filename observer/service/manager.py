@@ -9,8 +9,8 @@ from typing import Protocol
 from xml.parsers.expat import ExpatError
 
 from observer.base.errors import Refused
-from observer.base.launcher import python_module
-from observer.sources.tmux.sockets import default_socket, socket_named
+from observer.base.ours import python_module
+from observer.sources.tmux.servers import default_socket, socket_named
 
 # A service gets next to no environment. These say where things are; none holds a key.
 _CARRIED = ("PATH", "LANG", "TZ", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")

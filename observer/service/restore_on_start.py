@@ -6,7 +6,7 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 
-from observer.base.launcher import python_module
+from observer.base.ours import python_module
 from observer.base.paths import state_home
 from observer.service.manager import launch_for
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from observer.base.errors import Refused
 from observer.base.files import make_folder, write_atomic
-from observer.base.launcher import python_module
+from observer.base.ours import python_module
 from observer.base.paths import default_config, digest
 from observer.base.tmux import Tmux, TmuxError
 from observer.service.manager import ServiceCommand

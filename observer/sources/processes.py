@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import psutil
 
 from observer.base.encoding import storable
 from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places
+from observer.base.project import is_inside
 from observer.redaction.known import learn_variables
 from observer.sources.command_lines import program_of
 from observer.state.records import Seat
@@ -176,4 +177,26 @@ def open_files(pid: int, unless_argument: str) -> list[str]:
         for process in map(psutil.Process, (pid, *_children_of(pid))):
             if unless_argument not in process.cmdline():
                 found += [file.path for file in process.open_files()]
+    return found
+
+
+class Neighbour(NamedTuple):
+    """One process of an agent program."""
+
+    program: str
+    folder: str
+    lineage: frozenset[int]  # its pid, and those of its ancestors
+    pid: int
+
+
+def agents_inside(folders: Collection[str], profiles: Collection[Profile]) -> list[Neighbour]:
+    found = []
+    for process in psutil.process_iter():
+        with suppress(*PROCESS_ERRORS):
+            here = process.cwd()
+            if not (here and any(is_inside(here, folder) for folder in folders)):
+                continue
+            if profile := program_of(command_of(process), profiles):
+                lineage = frozenset(each.pid for each in (process, *process.parents()))
+                found.append(Neighbour(profile.name, here, lineage, process.pid))
     return found

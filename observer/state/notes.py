@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from observer.redaction.masking import redact
 from observer.state.fact_kinds import FactKind
-from observer.state.fold_memory import is_proposal
+from observer.state.fold import is_proposal
 from observer.state.forgetting import without_purged
 from observer.state.records import AgentState, Capsule, Data, Fact, Noted, Row, day, fact_id, stamp
 from observer.state.tags import NoteKind
-from observer.text.matching import same_item
-from observer.text.words import clip, one_line
+from observer.text.words import clip, one_line, same_item
 
 LASTING = ("decision", "rule", "lesson", "backlog", "reference", "charter", "memory")
 # How many of a kind the capsule keeps. Open items and a person's rules stay until they are closed or forgotten.

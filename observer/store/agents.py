@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
 from observer.base.names import agent_folders, name_in, suggestion
-from observer.base.paths import CARD, CLAIMS, HANDSHAKE, MANIFEST, agent_folder
+from observer.base.paths import ASIDE, CARD, CLAIMS, HANDSHAKE, MANIFEST, agent_folder, digest
 from observer.state.fold import fold
-from observer.state.records import FORMAT, AgentState, check_times
+from observer.state.records import FORMAT, AgentState, Data, Fact, Row, check_times, fact_id, seconds, stamp
 from observer.store.ledger import DAMAGE, Ledger, Place, Reading
 from observer.store.pending import has_pending
 from observer.store.upgrade import upgraded
@@ -22,6 +26,10 @@ CHECKPOINT = "snapshot.json"
 CARD_FORMAT = 1
 FACT_AHEAD = 86400
 DORMANT_AFTER = 7 * 86400
+FOR_THE_AGENT = "A part of this agent's ledger was lost, so this handshake may lack something."
+HISTORY = "history"
+KEPT_COPIES = 50
+_NAME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)(\d\d)(\d\d)Z-(\d+)-(\w+)\.md")
 
 
 class _Versioned(msgspec.Struct):
@@ -177,3 +185,45 @@ def save_checkpoint(folder: str, state: AgentState, end: Place) -> None:
 
 def save_card(folder: str, name: str) -> None:
     write_atomic(os.path.join(folder, CARD), msgspec.json.encode(Card(CARD_FORMAT, name)))
+
+
+def report_losses(folder: str, state: AgentState, now: float, last_handshake: bytes = b"") -> Row:
+    """Leaves a notice in `aside/`, and gives the row to record. That holds the whole state, which rows no longer do."""
+    event = f"History is lost: {'; '.join(state.losses)}."
+    notice = f"{event}\n".encode() + last_handshake
+    write_atomic(os.path.join(folder, ASIDE, f"lost-rows-{digest(notice.decode('latin-1'))}"), notice)
+    whole = copy.deepcopy(state)
+    whole.reported_losses += whole.losses
+    whole.losses = []
+    row = Row(timestamp=stamp(now), event_code="ERROR", event=event, data=Data(restored=whole))
+    if latest := state.latest():
+        row.project = latest.project
+        identity, turn = fact_id("context", FOR_THE_AGENT), latest.counters.turn
+        row.data.add = [Fact(identity, "context", FOR_THE_AGENT, now, "observer", "screen", turn=turn)]
+    return row
+
+
+class Copy(NamedTuple):
+    """One dated copy of a handshake, made for an episode."""
+
+    at: float
+    seq: int
+    episode: str
+    path: Path
+
+
+def dated_copies(agent_folder: Path) -> list[Copy]:
+    """The dated copies of earlier handshakes, oldest first."""
+    copies = []
+    for path in agent_folder.glob(f"{HISTORY}/*.md"):
+        if found := _NAME.fullmatch(path.name):
+            with suppress(ValueError):  # no such date, so not a name that we gave
+                at = seconds("{}T{}:{}:{}Z".format(*found.groups()))
+                copies.append(Copy(at, int(found[5]), found[6], path))
+    return sorted(copies)
+
+
+def keep_copy(agent_folder: Path, row: Row, text: str) -> None:
+    write_atomic(agent_folder / HISTORY / f"{row.timestamp[:19].replace(':', '')}Z-{row.seq}-{row.episode}.md", text)
+    for old in dated_copies(agent_folder)[:-KEPT_COPIES]:
+        old.path.unlink()

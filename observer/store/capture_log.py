@@ -6,13 +6,14 @@ import os
 from collections import Counter, deque
 from contextlib import closing, suppress
 from difflib import SequenceMatcher
+from typing import IO
 
 from observer.base.files import append, read_if_there, write_atomic
 from observer.redaction.masking import show_masks
 from observer.state.records import stamp
-from observer.store.file_tail import FileTail
 from triggers.view import Screen
 
+BYTES_A_LINE = 400  # how far back the last lines are looked for
 LOG = "capture.log"
 SCREEN = "screen_now.txt"
 ROTATE_AT = 5 << 20
@@ -20,6 +21,53 @@ KEPT = 3
 RECALLED_LINES = 200  # of the log's end, read at a restart
 REDRAW_LAG = 10  # seconds by which the saved screen may trail one that redraws with no new line, as a spinner does
 MARK = "== "  # starts a line of our own; a line of the pane's follows `| `
+
+
+class FileTail:
+    """A reader of the lines that are added to a file. It follows the file through a rotation."""
+
+    def __init__(self, path: str, last: int | None) -> None:
+        """It begins with the `last` lines, or with None at the file's start."""
+        self._path = path
+        self._last = last
+        self._rest = b""
+        self._file: IO[bytes] | None = None
+
+    def new_lines(self) -> list[str]:
+        last = self._last
+        self._last = None
+        data = self._rest
+        if self._file and self._was_replaced(self._file):
+            data += self._file.read()
+            self.close()
+        if not self._file:
+            with suppress(FileNotFoundError):
+                self._file = open(self._path, "rb")  # noqa: SIM115
+                if last is not None:
+                    _skip_to_last_lines(self._file, last)
+        if self._file:
+            data += self._file.read()
+        *lines, self._rest = data.split(b"\n")
+        if last is not None:
+            lines = lines[max(0, len(lines) - last) :]
+        return [line.decode(errors="replace") for line in lines]
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def _was_replaced(self, file: IO[bytes]) -> bool:
+        with suppress(FileNotFoundError):
+            return not os.path.samestat(os.fstat(file.fileno()), os.stat(self._path))
+        return False
+
+
+def _skip_to_last_lines(file: IO[bytes], count: int) -> None:
+    skipped = os.fstat(file.fileno()).st_size - (count + 10) * BYTES_A_LINE
+    if skipped > 0:
+        file.seek(skipped)
+        file.readline()
 
 
 def _printed(rows: list[str]) -> list[str]:

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass, field
+from typing import TypeVar
 
+import msgspec
+
+from observer.base.encoding import storable_data
 from observer.redaction.masking import redact
-from observer.state.blanking import without_purged_texts
 from observer.state.fold import fold
+from observer.state.forgetting import without_purged_texts
 from observer.state.records import AgentState, Capsule, Cursor, Data, Row, stamp
 from observer.state.rows import open_items
-from observer.store.storable import storable_record
 from triggers.detector import Position
 from triggers.kinds import SESSION_ENDS
 
+Record = TypeVar("Record", bound=msgspec.Struct)
 SKEW = 2
 NEVER_SET = 1.6e9  # a machine with no clock battery starts in 1970
+
+
+def storable_record(record: Record) -> Record:
+    """The record itself, or a copy in which whatever is not UTF-8 is spelled out."""
+    try:
+        msgspec.json.encode(record)
+    except UnicodeEncodeError:
+        return msgspec.convert(storable_data(msgspec.to_builtins(record)), type(record))
+    return record
 
 
 @dataclass

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from observer.agents.lifecycle import runs, summary_of
-from observer.base.errors import Refused
+from observer.base.errors import Problem, Refused
 from observer.base.files import read_if_there, write_atomic
 from observer.base.paths import (
     ASIDE,
@@ -23,7 +23,6 @@ from observer.base.paths import (
     digest,
     project_folder,
 )
-from observer.base.problems import Problem
 from observer.base.seats import SEAT_FILE, SEAT_FORMAT
 from observer.config.schema import Config
 from observer.delivery.hook.occasion import occasion_unasked
@@ -34,14 +33,12 @@ from observer.memory.left_work import LAST_REQUEST, last_request_file, left_work
 from observer.memory.manifest import manifest_of, manifest_row, render_manifest
 from observer.memory.own_state import own_state
 from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE, warm_start
-from observer.state.fold_memory import awaits_bank, has_manifest
+from observer.state.fold import awaits_bank, has_manifest
 from observer.state.records import AgentState, Capsule, Data, Fact, Row, seconds, stamp
 from observer.state.rows import is_only_steps
-from observer.store.agents import Loaded, load_agent, save_card, save_checkpoint
-from observer.store.history import keep_copy
+from observer.store.agents import Loaded, keep_copy, load_agent, report_losses, save_card, save_checkpoint
 from observer.store.journal import Journal
 from observer.store.ledger import Ledger, Place
-from observer.store.losses import report_losses
 from observer.store.purged import with_purged
 from observer.store.user_file import UserFile
 from observer.writer.outside import remember_block

@@ -16,8 +16,8 @@ from observer.base.files import sync_folder
 from observer.base.paths import agent_folder
 from observer.base.project import project_of
 from observer.memory.lasting import LastingMemoryCache
-from observer.memory.projects import project_for
-from observer.state.fold_memory import NOTES_AT_ONCE
+from observer.memory.namespaces import project_for
+from observer.state.fold import NOTES_AT_ONCE
 from observer.state.notes import Note, note_row
 from observer.state.records import AgentState, Row, stamp
 from observer.store.agents import load_agent

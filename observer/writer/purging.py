@@ -12,17 +12,16 @@ from pathlib import Path
 
 import msgspec
 
+from observer.base.errors import Problem
 from observer.base.files import write_atomic
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.base.paths import ASIDE, CARD, PENDING, digest
-from observer.base.problems import Problem
 from observer.delivery.standing_file import NOBODYS
-from observer.state.blanking import Blank, blanked, emptied
-from observer.state.forgetting import PURGED, purge_pattern, stored_pattern
+from observer.state.forgetting import PURGED, Blank, blanked, emptied, purge_pattern, stored_pattern
 from observer.state.records import Row
 from observer.store.agents import CHECKPOINT
 from observer.store.ledger import DAMAGE, SEGMENT, Ledger, decoded_row, unpacked
-from observer.store.marked_block import keep_block
+from observer.store.user_file import keep_block
 from observer.writer import outside
 from observer.writer.agent_store import AgentStore
 

@@ -24,10 +24,10 @@ from observer.sources.processes import is_there
 from observer.state.forgetting import tombstone_for, without_purged
 from observer.state.records import AgentState, Row
 from observer.store.agents import agent_names, load_agent, require_agent, true_name
+from observer.store.journal import storable_record
 from observer.store.locks import WRITER, Lock
 from observer.store.pending import has_pending
 from observer.store.purged import add_purged
-from observer.store.storable import storable_record
 from observer.writer import corrections, purging
 from observer.writer.agent_store import AgentStore
 from observer.writer.merging import finish_merge, merge

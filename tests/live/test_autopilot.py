@@ -6,7 +6,7 @@ import pytest
 from world import wait_for
 
 from observer.actions.autopilot import Due, due
-from observer.actions.obstacles import obstacle_to_fallback
+from observer.actions.keyboard import obstacle_to_fallback
 from observer.config.schema import AgentSettings
 from observer.state.fold import fold
 from observer.state.records import Act, AgentState, Capsule, Counters, Data, Handover, Row, Seat, stamp

@@ -11,7 +11,7 @@ from memories import add
 from observer.delivery.settings import changes
 from observer.memory.charter import read_charter, write_charter
 from observer.programs.registry import connector_for
-from observer.store.marked_block import keep_block
+from observer.store.user_file import keep_block
 
 pytestmark = pytest.mark.parametrize("call", CALLS if SOAK else ["write"])
 SETTINGS = '{"theme": "dark"} // mine\n'

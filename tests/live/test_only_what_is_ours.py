@@ -7,7 +7,7 @@ from world import wait_for
 
 from observer.delivery.standing_file import NOBODYS
 from observer.memory.charter import write_charter
-from observer.operations.own_files import files_in
+from observer.operations.uninstall import files_in
 
 THEIRS = (
     "agents/reviewer.md",

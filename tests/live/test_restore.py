@@ -75,7 +75,7 @@ def test_a_fleet_comes_back_once_under_its_names_in_its_folders(world):
 
 
 def test_only_agents_that_went_down_with_the_server_count(world):
-    world.watch(prelude="from observer.daemon import outages; outages.AFTER_KILL = 4")
+    world.watch(prelude="from observer.daemon import fleet; fleet.AFTER_KILL = 4")
     panes = {name: world.working_agent(name) for name in ("quit", "killed", "closed", "shutdown", "moved")}
     world.say(panes["quit"], "/exit")
     os.kill(world.agent("killed").pid, signal.SIGKILL)

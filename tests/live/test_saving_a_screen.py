@@ -1,6 +1,6 @@
 import json
 
-from observer.sources.tmux.private_server import open_pane, private_server
+from observer.sources.tmux.servers import open_pane, private_server
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 

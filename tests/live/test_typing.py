@@ -10,7 +10,7 @@ from samples import SAMPLES
 from world import wait_for
 
 from observer.actions.autopilot import due
-from observer.actions.obstacles import greyed_texts, obstacle
+from observer.actions.keyboard import greyed_texts, obstacle
 from observer.config.schema import AgentSettings
 from observer.state.records import Act, AgentState, Delivery, Seat, stamp
 from triggers.episodes import Episode

@@ -12,7 +12,7 @@ import pytest
 from world import wait_for
 
 import observer
-from observer.base.launcher import python_module
+from observer.base.ours import python_module
 from observer.daemon.upgrades import is_whole
 from observer.service import choice
 from observer.service.manager import ServiceCommand, renewed_launch

@@ -2,7 +2,7 @@
 
 import time
 
-from observer.memory.vault.composing import compose
+from observer.memory.vault.memory import compose
 from observer.memory.vault.writing import writing
 
 

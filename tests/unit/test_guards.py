@@ -9,7 +9,7 @@ from talk import Talk, sections
 from observer.base.errors import Refused
 from observer.handshake.budget import RULES, Budget
 from observer.handshake.render import render_handshake
-from observer.operations.report_period import period_of
+from observer.operations.report import period_of
 from observer.operations.rules import ListedRule, _only_match
 from observer.redaction.masking import ScreenRedactor
 from observer.state.records import AgentState, Fact

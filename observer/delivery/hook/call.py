@@ -6,7 +6,7 @@ from collections import namedtuple
 
 from observer.agents.identity import SAME_RUN, SESSION, Sighting, identify
 from observer.base.lineage import Process, program_run_by
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.base.project import project_of
 from observer.base.seats import SeatSummary, is_shared_server, nearest_run, own_pids
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE
 from observer.text.words import utf8_size
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from observer.base.launcher import python_module
+from observer.base.errors import Problem
+from observer.base.ours import python_module
 from observer.base.paths import state_home
-from observer.base.problems import Problem
 from observer.delivery.settings import json_settings
 
 if TYPE_CHECKING:

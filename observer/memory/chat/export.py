@@ -11,7 +11,7 @@ from observer.base.paths import with_tilde
 from observer.base.project import is_inside
 from observer.memory.lasting import LastingMemory
 from observer.memory.manifest import status_lines
-from observer.memory.state_snapshot import render_snapshot, snapshot_of
+from observer.memory.own_state import render_snapshot, snapshot_of
 from observer.memory.vault.reading import vault_folder
 from observer.state.records import AgentState, day
 

@@ -14,7 +14,7 @@ from observer.base.errors import Refused
 from observer.base.notes import LONGEST_TEXT
 from observer.base.paths import digest
 from observer.memory.markdown import BULLET, cells, heading, keyword
-from observer.memory.state_snapshot import SHOWN_ABOVE
+from observer.memory.own_state import SHOWN_ABOVE
 from observer.memory.vault.memory import moment
 from observer.redaction.masking import redact
 from observer.state.records import EventCode

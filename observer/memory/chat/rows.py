@@ -10,7 +10,7 @@ from observer.base.notes import KINDS
 from observer.memory.chat.reading import ChatEntry
 from observer.state.notes import LASTING, Note, note_id, note_row
 from observer.state.records import AgentState, Claim, Data, Released, Row, stamp
-from observer.text.matching import stems
+from observer.text.words import stems
 
 _KIND = re.compile(rf"(?i)[*\[]*(?:proposed )?({'|'.join(KINDS)})(?:\]|\**:)\**\s*")
 _REASON = re.compile(r"(?:\s*[—–;]\s*|\s+-\s+|\s+)\(?\**(Why|Rejected|Reason|WHY|REJECTED)\**:\**\s*")

@@ -11,17 +11,15 @@ from observer.base.files import fingerprint
 from observer.base.paths import agent_folder, digest
 from observer.memory.namespaces import Scope
 from observer.memory.recall.cache import Cache, Document, Progress
-from observer.memory.vault.composing import STOCK_PHRASES
 from observer.memory.vault.index import INDEX, loose_lines
-from observer.memory.vault.memory import Memory, namespace_at
+from observer.memory.vault.memory import STOCK_PHRASES, Memory, namespace_at
 from observer.memory.vault.reading import shown_vault
 from observer.redaction.masking import redact
 from observer.state.fact_kinds import FACT_KINDS
 from observer.state.forgetting import FORGOTTEN, shown_handshake, shown_row
 from observer.state.notes import label_of, spelled_out
 from observer.state.records import Row, Tombstone, seconds
-from observer.store.agents import agent_names, load_agent
-from observer.store.history import dated_copies
+from observer.store.agents import agent_names, dated_copies, load_agent
 from observer.store.ledger import Ledger, Place, Reading
 from observer.text.words import one_line
 

@@ -19,11 +19,10 @@ from observer.memory.namespaces import Scope
 from observer.memory.recall import cache
 from observer.memory.recall.cache import Cache, Progress
 from observer.memory.recall.indexing import update
-from observer.memory.vault.finding import remarks_on
 from observer.memory.vault.reading import shown_vault
+from observer.memory.vault.view import remarks_on
 from observer.state.records import day
-from observer.text.matching import SMALL_WORDS, stems
-from observer.text.words import clip, one_line
+from observer.text.words import SMALL_WORDS, clip, one_line, stems
 
 Mode = Literal["words", "meaning", "both"]
 LONGEST_QUERY = 2000

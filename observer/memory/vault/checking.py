@@ -11,11 +11,10 @@ from urllib.parse import unquote
 
 import msgspec
 
-from observer.memory.vault.conflicts import CONFLICT
-from observer.memory.vault.git_state import obstacle
 from observer.memory.vault.index import INDEX, is_reworded, read_line
-from observer.memory.vault.memory import REQUIRED, TYPES, Memory, moment
+from observer.memory.vault.memory import CONFLICT, REQUIRED, TYPES, Memory, moment
 from observer.memory.vault.reading import Contents
+from observer.memory.vault.repository import obstacle
 from observer.redaction.masking import printable, redact
 from observer.sources.git import GitError
 

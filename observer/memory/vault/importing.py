@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from observer.base.errors import Refused
 from observer.base.project import is_inside
-from observer.memory.vault.composing import compose, identity
 from observer.memory.vault.index import INDEX, loose_lines
-from observer.memory.vault.memory import GLOBAL, Memory, folder_of, namespace_at
+from observer.memory.vault.memory import GLOBAL, Memory, compose, folder_of, identity, namespace_at
 from observer.memory.vault.reading import VaultReader
 from observer.state.records import stamp_in_seconds
 

@@ -1,4 +1,4 @@
-"""One memory, as its file holds it."""
+"""One memory and its file: what it holds, how it is made from a note, and git's conflict markers in it."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from functools import cached_property
 from typing import get_args
 from urllib.parse import unquote
 
-from observer.base.paths import digest, escaped
+from observer.base.paths import digest, escaped, with_tilde
 from observer.config.schema import MemoryType
 from observer.memory.vault import front_matter
 from observer.redaction.masking import printable, redact
-from observer.state.records import day
+from observer.state.records import day, stamp_in_seconds
 from observer.text.words import clip, one_line
 
 TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
@@ -24,6 +24,18 @@ GLOBAL = "global"
 SHORT = 300  # characters up to which a text is its own description
 _PATH = re.compile(r"(?<![\w:/.@*<{$~-])(?:~?/|\./)?(?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w{0,7}(?![\w/*(@-]|\.\w)")
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+/")
+_HOW = {
+    "decision": "Keep to it, and do not reopen it without a new reason.",
+    "rule": "Follow it in this project.",
+    "lesson": "Bear it in mind in similar work.",
+    "backlog": "Take it up when asked, or when it is its turn.",
+    "": "Check that it still holds before you rely on it.",
+}
+_NO_REASON = "Not recorded."
+STOCK_PHRASES = (f"**Why:** {_NO_REASON}", *(f"**How to apply:** {how}" for how in _HOW.values()))
+CONFLICT = "it holds git's conflict markers; keep the right side, and take the markers out"
+_MARKER = re.compile(r"^(?:<{7}|>{7})(?= |$)", re.MULTILINE)
+_FENCED = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -141,3 +153,34 @@ def folder_of(namespace: str) -> str:
 
 def slug(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", text.lower().replace("'", ""))[:6])[:48].rstrip("-") or "memory"
+
+
+def compose(text: str, at: float, review_at: float, given: dict[str, str], project: str = "") -> Memory:
+    """Builds a new memory from a text, redacted.
+
+    `given` holds `why`, `rejected` and `how`, and any fields of the front matter.
+    """
+    text = redact(text).strip()
+    given = {key: redact(value) for key, value in given.items() if value}
+    why = given.pop("why", _NO_REASON)
+    rejected = given.pop("rejected", "")
+    how = given.pop("how", _HOW.get(given.get("kind", ""), _HOW[""]))
+    parts = [text, f"**Why:** {why}", rejected and f"**Rejected:** {rejected}", f"**How to apply:** {how}"]
+    fields = {"name": slug(text), "description": clip(one_line(text), SHORT), "type": "project"} | given
+    fields |= {"created": stamp_in_seconds(at), "review": given.get("review") or day(review_at)}
+    fields |= {"project": project and with_tilde(project), "files": existing_paths(text, project)}
+    return Memory("", fields, "\n\n".join(filter(None, parts)))
+
+
+def identity(memory: Memory) -> str:
+    return digest(f"{memory.namespace} {one_line(memory.description).lower()} {one_line(memory.body).lower()}")
+
+
+def has_conflict(text: str) -> bool:
+    """Markers in a code block are somebody's example."""
+    return bool(_MARKER.search(text) and _MARKER.search(_FENCED.sub("", text)))
+
+
+def with_markers_indented(text: str) -> str:
+    """Indents git's conflict markers, so that a new memory which quotes a conflict is not taken for one."""
+    return _MARKER.sub(r" \g<0>", text) if has_conflict(text) else text

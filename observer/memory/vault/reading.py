@@ -11,9 +11,8 @@ from observer.base.encoding import storable
 from observer.base.errors import Refused, cause_of
 from observer.base.files import fingerprint, read_text
 from observer.memory.vault import index
-from observer.memory.vault.conflicts import CONFLICT, has_conflict
 from observer.memory.vault.index import INDEX
-from observer.memory.vault.memory import Memory, parse, wording
+from observer.memory.vault.memory import CONFLICT, Memory, has_conflict, parse, wording
 from observer.redaction.masking import redact
 from observer.state.forgetting import without_purged
 from observer.state.records import Tombstone

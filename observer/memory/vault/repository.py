@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from observer.base.errors import Refused
 from observer.base.files import append, make_folder, read_if_there, write_atomic
-from observer.memory.vault.git_state import obstacle
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.reading import vault_folder
 from observer.sources.git import GitError, git
 from observer.store.locks import Lock
 
+_UNDER_WAY = {
+    "MERGE_HEAD": "a merge or rebase",
+    "rebase-merge": "a merge or rebase",
+    "rebase-apply": "a merge or rebase",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "sequencer": "a cherry-pick or revert",
+    "BISECT_LOG": "a bisection",
+}
 FORMAT = 1
 VERSION_FILE = ".vault-version"
 _UNION = f"{INDEX} merge=union\n"  # so that two clones' new lines merge
@@ -27,6 +36,25 @@ _SETTINGS = {
 }
 # Every vault starts with the very same commit, so two that were begun apart can be merged.
 _FIRST = {"GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z", "GIT_COMMITTER_DATE": "2026-01-01T00:00:00Z"}
+
+
+def obstacle(folder: str) -> str | None:
+    """Why nothing may be committed there, and what to do about it."""
+    own, _, top = git(folder, "rev-parse", "--absolute-git-dir", "--show-toplevel").removesuffix("\n").partition("\n")
+    if os.path.exists(top) and not os.path.samefile(top, folder):  # git went on to a repository around ours
+        return f"{folder}/.git is damaged; restore it, or move it away to begin a new history"
+    for name, what in _UNDER_WAY.items():
+        if os.path.exists(f"{own}/{name}"):
+            return f"{what} is under way in {folder}; finish or abort it there"
+    if unmerged := git(folder, "ls-files", "--unmerged", "-z"):
+        path = unmerged.split("\0")[0].partition("\t")[2]
+        return f"{path} has an unresolved conflict in {folder}; resolve it, and `git add` it"
+    if not git(folder, "symbolic-ref", "-q", "HEAD", codes=(0, 1)):
+        return (
+            "the vault is on a detached HEAD, where a new memory would be lost at the next checkout; "
+            f"go back to a branch, as with `git -C {shlex.quote(folder)} switch main`"
+        )
+    return None
 
 
 class Repository:

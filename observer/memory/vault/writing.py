@@ -11,10 +11,17 @@ from dataclasses import replace
 from observer.base.errors import Refused
 from observer.base.files import read_text, write_atomic
 from observer.memory.vault import front_matter, index
-from observer.memory.vault.composing import identity
-from observer.memory.vault.conflicts import CONFLICT, with_markers_indented
 from observer.memory.vault.index import INDEX
-from observer.memory.vault.memory import GLOBAL, Memory, folder_of, slug, wording
+from observer.memory.vault.memory import (
+    CONFLICT,
+    GLOBAL,
+    Memory,
+    folder_of,
+    identity,
+    slug,
+    with_markers_indented,
+    wording,
+)
 from observer.memory.vault.reading import SIZE_LIMIT, VaultReader, index_folder
 from observer.memory.vault.repository import Repository, opened
 from observer.text.words import clip

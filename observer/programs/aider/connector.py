@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.delivery.settings.connector import Connector, Setting
 from observer.delivery.settings.yaml_settings import parse
 from observer.programs.aider import options

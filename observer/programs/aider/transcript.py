@@ -14,8 +14,7 @@ from observer.extraction import observations as seen
 from observer.programs.aider import options
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.dating import is_ahead
-from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
+from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, is_ahead
 from observer.state.records import Cursor
 from triggers.kinds import Kind
 

@@ -1,9 +1,9 @@
 """Claude Code: its transcript reader and its connector."""
 
 from observer.programs.claude.connector import CONNECTOR
+from observer.programs.claude.obstacles import dialog_at_start
 from observer.programs.claude.sessions import working_folder
 from observer.programs.claude.transcript import READER
-from observer.programs.claude.trust import dialog_at_start
 from observer.programs.program import Program
 
 PROGRAM = Program(

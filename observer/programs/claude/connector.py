@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
 from observer.delivery.settings.connector import (
     RULES_OPTION,
@@ -18,8 +18,8 @@ from observer.delivery.settings.connector import (
     hooks_in,
     server_in,
 )
-from observer.programs.claude.brief import subagent_brief
 from observer.programs.claude.obstacles import obstacle
+from observer.programs.claude.sessions import subagent_brief
 
 
 def _file() -> str:

@@ -1,14 +1,16 @@
-"""The settings with which Claude Code runs none of the user's hooks."""
+"""What keeps Claude Code from running our hooks or reaching its prompt: its settings, and its trust dialog."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.delivery.settings import json_settings
+from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import home_of
 
@@ -59,3 +61,11 @@ def _parsed(text: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         return json_settings.parse(text)
     return {}
+
+
+def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
+    if variables.get("CLAUDE_CODE_SANDBOXED"):
+        return None
+    projects = json_value(settings_folder(variables, "CLAUDE_CONFIG_DIR", "") / ".claude.json", "projects") or {}
+    trusted = {Path(path).resolve() for path, project in projects.items() if project.get("hasTrustDialogAccepted")}
+    return ASKS_FOR_TRUST if trusted.isdisjoint(covering_folders(folder)) else None

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from observer.base.files import read_if_there
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Candidate, Json
+from observer.sources.transcripts.reader import Candidate, Json, first_rows, text_of
 
 LONGEST_NAME = 200  # of a folder under `projects/`; a longer one is cut here, and a hash is added
 _SESSION_ID = re.compile(r"[\w-]{8,64}")
+_SUBAGENT_ID = re.compile(r"[\w-]{1,100}")
 
 
 def exact(process: AgentProcess) -> Candidate | None:
@@ -70,3 +72,15 @@ def _record(process: AgentProcess) -> Json:
 
 def _read(path: Path) -> Json:
     return reader.decoded(read_if_there(path) or b"") or {}
+
+
+def subagent_brief(transcript: str, subagent: str) -> str:
+    """The brief, or nothing if it cannot be read. `transcript` is the lead's."""
+    if not (transcript.endswith(".jsonl") and _SUBAGENT_ID.fullmatch(subagent)):
+        return ""
+    path = Path(transcript.removesuffix(".jsonl"), "subagents", f"agent-{subagent}.jsonl")
+    with suppress(OSError):
+        for row in first_rows(path) if path.is_file() else ():
+            if row.get("type") == "user" and isinstance(message := row.get("message"), dict):
+                return text_of(message.get("content"))
+    return ""

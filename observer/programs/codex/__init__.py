@@ -1,9 +1,8 @@
 """Codex: its transcript reader and its connector."""
 
-from observer.programs.codex.connector import CONNECTOR
-from observer.programs.codex.folder import working_folder
+from observer.programs.codex.connector import CONNECTOR, dialog_at_start
+from observer.programs.codex.rollouts import working_folder
 from observer.programs.codex.transcript import READER
-from observer.programs.codex.trust import dialog_at_start
 from observer.programs.program import Program
 
 PROGRAM = Program(

@@ -6,8 +6,12 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
 
-from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.ours import AGENT_COMMANDS
+from observer.base.project import repository_of
 from observer.delivery.settings.connector import (
     RULES_OPTION,
     SECOND_OPTION,
@@ -19,6 +23,7 @@ from observer.delivery.settings.connector import (
     hooks_in,
     own_file,
 )
+from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
 
 _OUR_SERVER = re.compile(rf'(?m)(?:\r?\n)?^\[mcp_servers\.{SERVER}\]\r?\ncommand = .*\nargs = .*"observer", "mcp".*\n?')
 
@@ -65,3 +70,41 @@ CONNECTOR = Connector(
     mcp=lambda: [Setting(_file("config.toml"), _with_server, _without_server)],
     resumes_with_ours=True,
 )
+
+
+def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
+    home = settings_folder(variables, "CODEX_HOME", ".codex")
+    file = home / "config.toml"
+    config = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
+    dialogs = [_about_folder(folder, config), _about_hooks(home / "hooks.json", config)]
+    return ", and ".join(filter(None, dialogs)) or None
+
+
+def _about_folder(folder: str, config: dict[str, Any]) -> str | None:
+    """Outside a repository it asks only about a folder that is marked as untrusted."""
+    levels = {Path(path).resolve(): each.get("trust_level") for path, each in config.get("projects", {}).items()}
+    if not repository_of(folder):
+        return ASKS_FOR_TRUST if levels.get(Path(folder).resolve()) == "untrusted" else None
+    nearest = next(filter(None, map(levels.get, covering_folders(folder))), None)
+    return None if nearest == "trusted" else ASKS_FOR_TRUST
+
+
+def _about_hooks(file: Path, config: dict[str, Any]) -> str | None:
+    """Only those that were never reviewed. One whose text has changed since is not noticed."""
+    if False in map(config.get("features", {}).get, ("hooks", "codex_hooks")):
+        return None
+    reviewed = config.get("hooks", {}).get("state", {})
+    for place in _our_hooks(file):
+        if not any(key.endswith(f"/{file.name}:{place}") for key in reviewed):
+            return "it would ask you to review our hooks"
+    return None
+
+
+def _our_hooks(file: Path) -> Iterator[str]:
+    """Each by its place, as in `session_start:1:0`."""
+    for event, groups in (json_value(file, "hooks") or {}).items():
+        name = re.sub(r"\B([A-Z])", r"_\1", event).lower()
+        for outer, group in enumerate(groups):
+            for inner, hook in enumerate(group.get("hooks", ())):
+                if " observer hook" in hook.get("command", ""):
+                    yield f"{name}:{outer}:{inner}"

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from observer.base.project import common_git_folder, repository_of
 from observer.programs.arguments import mapping, string
 from observer.sources.processes import AgentProcess, open_files
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.binding import OWN_START
 from observer.sources.transcripts.reader import Candidate
 
 _ROLLOUT = re.compile(r"(?:^|/)rollout-[\dT-]{19}-([^\W_][a-zA-Z0-9-]*)(?:_[\w-]+)?\.jsonl$")
@@ -71,3 +74,24 @@ def _newest(paths: Iterable[str]) -> list[Candidate]:
 
 def _sessions(process: AgentProcess) -> Path:
     return reader.home_of(process, "CODEX_HOME", ".codex") / "sessions"
+
+
+def working_folder(process: AgentProcess, screen: Sequence[str]) -> str | None:
+    """Nothing on disk ties a new worktree to its process, so it is the one that the pane names."""
+    folder = os.path.join(process.folder, process.argument("-C", "--cd") or "")
+    if "--worktree" not in process.command or not (repository := repository_of(folder)):
+        return folder
+    made = _worktrees_since(repository, process.started - OWN_START)
+    shown = [tree for tree in made if any(f"/{tree.parent.name}/" in row for row in screen)]
+    if len(shown) != 1:
+        return None
+    inside = shown[0] / os.path.relpath(os.path.realpath(folder), repository)
+    return str(inside if inside.is_dir() else shown[0])
+
+
+def _worktrees_since(repository: str, since: float) -> Iterator[Path]:
+    """Those that Codex made: `CODEX_HOME/worktrees/<short id>/<repository's name>`."""
+    for mark in Path(common_git_folder(repository) or repository).glob("worktrees/*/codex-thread.json"):
+        link = mark.with_name("gitdir")
+        if link.stat().st_mtime >= since:
+            yield (link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent

@@ -1,8 +1,7 @@
 """GitHub Copilot CLI: its transcript reader and its connector."""
 
-from observer.programs.copilot.connector import CONNECTOR
+from observer.programs.copilot.connector import CONNECTOR, dialog_at_start
 from observer.programs.copilot.transcript import READER
-from observer.programs.copilot.trust import dialog_at_start
 from observer.programs.program import Program
 
 PROGRAM = Program(

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from observer.base.problems import Problem
+from observer.base.errors import Problem
 from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     Connector,
@@ -17,6 +18,7 @@ from observer.delivery.settings.connector import (
     permit_hook_in,
     server_in,
 )
+from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import home_of
 
@@ -71,3 +73,18 @@ CONNECTOR = Connector(
     obstacle=_obstacle,
     foreseeable=True,
 )
+
+
+def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
+    if variables.get("COPILOT_ALLOW_ALL") == "true":
+        return None
+    home = settings_folder(variables, "COPILOT_HOME", ".copilot")
+    trusted = [
+        Path(path).resolve()
+        for file in ("config.json", "settings.json")
+        for key in ("trustedFolders", "trusted_folders")
+        for path in json_value(home / file, key) or ()
+    ]
+    if any(each.is_relative_to(path) for each in covering_folders(folder) for path in trusted):
+        return None
+    return ASKS_FOR_TRUST

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from observer.base.agent_commands import is_plain_agent_command
+from observer.base.ours import is_plain_agent_command
 
 _ORDINARY_ARGUMENTS = {"command", "description", "initial_wait", "mode", "shellId"}
 

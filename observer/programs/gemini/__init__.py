@@ -1,8 +1,7 @@
 """Gemini CLI: its transcript reader and its connector."""
 
-from observer.programs.gemini.connector import CONNECTOR
+from observer.programs.gemini.connector import CONNECTOR, dialog_at_start
 from observer.programs.gemini.transcript import READER
-from observer.programs.gemini.trust import dialog_at_start
 from observer.programs.program import Program
 
 PROGRAM = Program(

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.errors import Problem
+from observer.base.ours import AGENT_COMMANDS
+from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     Connector,
     Setting,
@@ -15,7 +20,76 @@ from observer.delivery.settings.connector import (
     own_file,
     server_in,
 )
-from observer.programs.gemini.obstacles import obstacle
+from observer.programs.trust import ASKS_FOR_TRUST, json_value, settings_folder
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts.reader import home_of
+
+_UNREACHED = "so no hook gives it its handshake"
+
+
+def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
+    return ASKS_FOR_TRUST if is_trusted(folder, variables) is None else None
+
+
+def is_trusted(folder: str, variables: Mapping[str, str]) -> bool | None:
+    """The longest rule that covers the folder decides. None if there is none."""
+    told = variables.get("GEMINI_CLI_TRUST_WORKSPACE")
+    if variables.get("GEMINI_RESTRICTED_MODE") == "true" or told == "false":
+        return False
+    user = settings_folder(variables, "GEMINI_CLI_HOME", "") / ".gemini"
+    if told == "true" or json_value(user / "settings.json", "security", "folderTrust", "enabled") is False:
+        return True
+    rules = json_value(Path(variables.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or user / "trustedFolders.json")) or {}
+    for rule in sorted(rules, key=len, reverse=True):
+        covered = Path(rule).parent if rules[rule] == "TRUST_PARENT" else Path(rule)
+        if Path(folder).resolve().is_relative_to(covered.resolve()):
+            return rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return None
+
+
+def obstacle(process: AgentProcess) -> Problem | None:
+    user = home_of(process, "GEMINI_CLI_HOME", "") / ".gemini"
+    if _is_distrusted(process):
+        return Problem(f"its folder is not trusted, {_UNREACHED}", "trust the folder with /permissions in Gemini CLI")
+    files = [Path(process.folder, ".gemini", "settings.json"), user / "settings.json"]
+    if _is_sandboxed(process, files):
+        return Problem(f"it runs in its sandbox, {_UNREACHED}", "start it without the sandbox")
+    if _setting(files, "hooksConfig", "enabled") is False:
+        return Problem(f"its hooks are turned off, {_UNREACHED}", "take `hooksConfig.enabled` out of its settings.json")
+    return None
+
+
+def _is_distrusted(process: AgentProcess) -> bool:
+    variables = dict(process.environment)
+    if "--skip-trust" in process.command:
+        variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    try:
+        return not is_trusted(process.folder, variables)
+    except (OSError, ValueError):
+        return False
+
+
+def _is_sandboxed(process: AgentProcess, files: list[Path]) -> bool:
+    if variable := dict(process.environment).get("GEMINI_SANDBOX", "").strip().lower():
+        return variable not in ("0", "false")
+    if {"--no-sandbox", "--sandbox=false"}.intersection(process.command):
+        return False
+    if {"-s", "--sandbox", "--sandbox=true"}.intersection(process.command):
+        return True
+    configured = _setting(files, "tools", "sandbox")
+    return bool(configured.get("enabled") if isinstance(configured, dict) else configured)
+
+
+def _setting(files: list[Path], *place: str) -> Any:
+    """Its value in the first of these files that has it."""
+    for path in files:
+        try:
+            value = json_settings.value_at(path.read_text(encoding="utf-8"), place) if path.is_file() else None
+        except (OSError, ValueError):
+            continue
+        if value is not None:
+            return value
+    return None
 
 
 def _file(*names: str) -> str:

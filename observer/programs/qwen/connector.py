@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from observer.base.agent_commands import AGENT_COMMANDS
+from observer.base.errors import Problem
+from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
-from observer.base.problems import Problem
 from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     RULES_OPTION,

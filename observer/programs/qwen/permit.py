@@ -6,7 +6,7 @@ Its allow list will not do: a pattern there also covers a redirect, and never se
 import json
 import sys
 
-from observer.base.agent_commands import is_plain_agent_command
+from observer.base.ours import is_plain_agent_command
 
 _ORDINARY_ARGUMENTS = {"command", "description", "directory", "is_background", "timeout"}
 _ALLOW = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}

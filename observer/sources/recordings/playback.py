@@ -1,24 +1,26 @@
-"""Shows a recording in a private tmux pane in virtual time, and captures it as the daemon would."""
+"""Shows a recording in a private tmux pane in virtual time, and writes a pane's redacted screens as a new one."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import select
 import tty
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from observer.base.tmux import TIMEOUT, Tmux, TmuxError
 from observer.config.schema import Config
 from observer.sources.recordings.cast import LARGEST_SIDE, Cast
 from observer.sources.tmux.poller import Poller
-from observer.sources.tmux.private_server import open_pane, private_server
+from observer.sources.tmux.servers import open_pane, private_server
 from triggers.view import Screen
 
 HOLD = 6.0  # seconds for which the last screen is still polled
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*|[\]P_^X][^\x07\x1b]*\x1b?|[ -/]*)\Z")
 _ASK = b"\x1b[5n"
 _ANSWER = b"\x1b[0n"
+_MAIN, _ALTERNATE, _CLEAR = "\x1b[?1049l", "\x1b[?1049h", "\x1b[H\x1b[K\x1b[B\x1b[J\x1b[H"
 
 
 def screens(cast: Cast, interval: float, program: str) -> Iterator[tuple[float, Screen | None]]:
@@ -87,3 +89,23 @@ def _draw(terminal: int, waiting: bytearray) -> None:
             heard = heard[-8:] + os.read(terminal, 4096)
         if writable:
             data = data[os.write(terminal, data[:65536]) :]
+
+
+def cast_lines(screens: Iterable[tuple[float, Screen]], started: float) -> Iterator[str]:
+    """A version 2 header, then one event for each screen that differs from the one before."""
+    before: Screen | None = None
+    for at, screen in screens:
+        width, height = screen.width, max(len(screen.rows), 2)
+        if before is None:
+            yield _line({"version": 2, "width": width, "height": height, "timestamp": int(started)})
+        elif (width, len(screen.rows)) != (before.width, len(before.rows)):
+            yield _line([at, "r", f"{width}x{height}"])
+        if screen != before:
+            buffer = _ALTERNATE if screen.alternate else _MAIN
+            scrolled = screen.scrolled if before else []
+            yield _line([at, "o", buffer + _CLEAR + "\r\n".join([*scrolled, *screen.rows])])
+        before = screen
+
+
+def _line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) + "\n"

@@ -18,8 +18,7 @@ from observer.redaction.masking import ScreenRedactor
 from observer.sources.dotenv import DotenvFiles
 from observer.sources.processes import Occupant, ProcessTable, is_alive
 from observer.sources.tmux import panes
-from observer.sources.tmux.panes import Capture, Pane
-from observer.sources.tmux.scrollback import DEEPEST, Scrollback
+from observer.sources.tmux.panes import DEEPEST, Capture, Pane, Scrollback
 from triggers.profile import Profile
 from triggers.view import Screen
 

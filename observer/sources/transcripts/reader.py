@@ -30,6 +30,8 @@ _OBJECT_START = re.compile(rb'\{"')
 _TODO_STATES: dict[str, TodoState] = {"completed": "done", "in_progress": "active", "pending": "open"}
 
 Json = dict[str, Any]
+SKEW = 2  # seconds by which a program's clock may be ahead of ours
+STEP = 1e-4
 
 
 class Unreadable(Exception):
@@ -328,3 +330,26 @@ def _is_sound(item: Item) -> bool:
     except msgspec.ValidationError:
         return False
     return True
+
+
+def is_ahead(at: float, now: float) -> bool:
+    return at > now + SKEW
+
+
+def redated(items: Iterable[Item], now: float, end: float | None = None) -> Iterator[Item]:
+    """Each comes just before the next believable item, else just before `end`. With neither it stays as it is."""
+    held: list[Item] = []
+    for item in items:
+        if is_ahead(item.at, now):
+            held.append(item)
+        else:
+            yield from _just_before(held, item.at)
+            yield item
+            held = []
+    if end is not None:
+        held = _just_before(held, end)
+    yield from held
+
+
+def _just_before(items: list[Item], moment: float) -> list[Item]:
+    return [replace(item, at=moment - STEP * (len(items) - place)) for place, item in enumerate(items)]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from observer.actions import keyboard
 from observer.actions.autopilot import Due, due
-from observer.actions.obstacles import HALF_TYPED, obstacle_to_fallback
+from observer.actions.keyboard import HALF_TYPED, obstacle_to_fallback
 from observer.config.schema import AgentSettings
 from observer.state.records import Act, AgentState, Handover, Seat, stamp
 from triggers.episodes import Episode

@@ -2,7 +2,7 @@
 
 import pytest
 
-from observer.actions.obstacles import obstacle
+from observer.actions.keyboard import obstacle
 from triggers.profile import built_in
 from triggers.view import Screen, read_view
 

@@ -4,8 +4,8 @@ import pytest
 
 from observer.base.errors import BadUsage, Refused
 from observer.config.agent_keys import unmatched_warnings
-from observer.config.autopilot_offer import add_to_config, autopilot_lines
 from observer.config.load import load_config
+from observer.config.template import add_to_config, autopilot_lines
 
 
 def loaded(tmp_path, text):

@@ -12,8 +12,7 @@ import pytest
 
 from observer.base.client import ask
 from observer.base.encoding import on_disk, storable
-from observer.base.errors import Refused
-from observer.base.problems import Problem
+from observer.base.errors import Problem, Refused
 from observer.config.schema import Config
 from observer.daemon import faults
 from observer.daemon.server import Server

@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from observer.config.schema import Config
-from observer.daemon.config_source import ConfigSource
-from observer.daemon.file_events import FileEvents
+from observer.daemon.file_events import ConfigSource, FileEvents
 from observer.state.records import Data, Fact, Row, stamp
 from observer.writer.writer import Writer
 

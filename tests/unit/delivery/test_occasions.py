@@ -20,8 +20,7 @@ from observer.extraction import observations
 from observer.extraction.classifier import Classifier
 from observer.memory.lasting import LastingMemory, LastingMemoryCache
 from observer.memory.manifest import manifest_of, render_manifest
-from observer.memory.vault.composing import compose
-from observer.memory.vault.memory import Memory
+from observer.memory.vault.memory import Memory, compose
 from observer.memory.vault.reading import Contents
 from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE, warm_start
 from observer.operations.hook_answer import answer_for, arrival_of

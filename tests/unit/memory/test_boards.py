@@ -2,8 +2,8 @@
 
 import pytest
 
-from observer.memory.boards import board_items
-from observer.text.matching import same_item
+from observer.memory.freshness import board_items
+from observer.text.words import same_item
 
 
 @pytest.mark.parametrize(

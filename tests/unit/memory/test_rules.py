@@ -2,8 +2,7 @@
 
 from observer.memory.lasting import LastingMemory
 from observer.memory.rules import rule_news, rules_shown
-from observer.memory.vault.composing import compose
-from observer.memory.vault.memory import TYPES, Memory
+from observer.memory.vault.memory import TYPES, Memory, compose
 from observer.memory.vault.reading import Contents
 from observer.memory.warm_start import PART_SIZE, warm_start
 from observer.state.records import AgentState

@@ -9,7 +9,7 @@ from observer.base.errors import Refused
 from observer.config.schema import Config
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.vault.checking import findings
-from observer.memory.vault.composing import compose
+from observer.memory.vault.memory import compose
 from observer.memory.vault.reading import VaultReader
 from observer.memory.vault.writing import writing
 

@@ -8,8 +8,7 @@ from talk import Talk
 
 from observer.cli.status_table import table
 from observer.config.schema import Config
-from observer.daemon.notifier import Notifier
-from observer.daemon.turn_ends import TurnEnds
+from observer.daemon.notifier import Notifier, TurnEnds
 from observer.delivery.notifications import episode_alert
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.needs import needs_of

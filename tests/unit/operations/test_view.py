@@ -1,8 +1,7 @@
 import msgspec
 import pytest
 
-from observer.base.errors import Refused
-from observer.base.problems import Problem
+from observer.base.errors import Problem, Refused
 from observer.cli.common import say_json
 from observer.cli.view import view_of
 from observer.operations import doctor, status

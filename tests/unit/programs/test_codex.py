@@ -14,8 +14,7 @@ from observer.daemon.transcript_follower import TranscriptFollower
 from observer.extraction import observations as seen
 from observer.operations.replay import replay
 from observer.programs.codex.script import calls_in
-from observer.programs.registry import readers
-from observer.programs.transcripts import read_whole
+from observer.programs.registry import read_whole, readers
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import PaneEvidence, bind, prompt_key
 from observer.sources.transcripts.reader import Candidate

@@ -14,7 +14,7 @@ from observer.programs.copilot import CONNECTOR, READER
 from observer.programs.copilot.permit import is_ours
 from observer.programs.copilot.todos import after_query
 from observer.programs.copilot.transcript import CopilotParser
-from observer.programs.transcripts import read_whole, reader_for
+from observer.programs.registry import read_whole, reader_for
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import parsed
 from triggers.profile import built_in

@@ -13,8 +13,7 @@ from talk import Talk
 from observer.extraction.observations import UserSaid
 from observer.programs.aider.transcript import READER
 from observer.programs.registry import readers
-from observer.sources.transcripts.dating import redated
-from observer.sources.transcripts.reader import Batch
+from observer.sources.transcripts.reader import Batch, redated
 from observer.state.forgetting import covers, tombstone_for
 from observer.state.records import Cursor
 

@@ -10,7 +10,7 @@ import yaml
 from observer.extraction import observations as seen
 from observer.programs.goose.connector import CONNECTOR, FILE
 from observer.programs.goose.transcript import READER
-from observer.programs.transcripts import reader_for
+from observer.programs.registry import reader_for
 from observer.sources.transcripts.reader import Began, Happened
 from observer.state.records import Cursor
 

@@ -9,7 +9,7 @@ from observer.config.schema import Config
 from observer.extraction import observations as seen
 from observer.operations.replay import replay
 from observer.programs.pi.transcript import READER
-from observer.programs.transcripts import read_whole, reader_for
+from observer.programs.registry import read_whole, reader_for
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Happened
 from triggers.profile import built_in

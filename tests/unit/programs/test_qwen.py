@@ -10,8 +10,7 @@ from samples import FIXTURES, load
 
 from observer.extraction import observations as seen
 from observer.programs.qwen import CONNECTOR, READER
-from observer.programs.registry import readers
-from observer.programs.transcripts import read_whole
+from observer.programs.registry import read_whole, readers
 from observer.sources.processes import AgentProcess
 from observer.sources.screen import observations_in
 from observer.sources.transcripts.reader import Happened

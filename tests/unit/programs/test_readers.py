@@ -12,8 +12,7 @@ from observer.base.errors import BadUsage
 from observer.config.schema import Config
 from observer.extraction.observations import UserSaid
 from observer.operations.replay import replay
-from observer.programs.registry import readers
-from observer.programs.transcripts import read_whole
+from observer.programs.registry import read_whole, readers
 from observer.state.records import Cursor
 
 STORED = FIXTURES / "transcripts"

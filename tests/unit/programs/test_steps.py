@@ -9,8 +9,7 @@ import pytest
 from samples import FIXTURES
 
 from observer.extraction import observations as seen
-from observer.programs.registry import readers
-from observer.programs.transcripts import read_whole
+from observer.programs.registry import read_whole, readers
 from observer.sources.transcripts.reader import Began, Parser, format_seems_changed, parsed, skipped
 from observer.state.records import Cursor
 

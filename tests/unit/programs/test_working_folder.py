@@ -9,7 +9,7 @@ import pytest
 from talk import Talk
 
 from observer.programs.claude import sessions
-from observer.programs.codex.folder import working_folder
+from observer.programs.codex.rollouts import working_folder
 from observer.sources.processes import AgentProcess
 
 SESSION = "a1c13571-f6b3-435d-807a-bdbeb5d517d3"

@@ -11,9 +11,7 @@ from observer.handshake.render import render_handshake
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.status import agent_report, current_report, warnings_for
 from observer.store import ledger
-from observer.store.agents import load_agent
-from observer.store.history import dated_copies
-from observer.store.losses import FOR_THE_AGENT, report_losses
+from observer.store.agents import FOR_THE_AGENT, dated_copies, load_agent, report_losses
 from observer.writer.agent_store import AgentStore
 
 LOSSES = {

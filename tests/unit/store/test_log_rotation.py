@@ -1,7 +1,7 @@
 """Following a log across rotation, and removing old logs."""
 
 from observer.store import capture_log
-from observer.store.file_tail import FileTail
+from observer.store.capture_log import FileTail
 
 
 def test_following_loses_no_line_across_rotation_and_old_logs_go(tmp_path, monkeypatch):

@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from observer.store import in_place
-from observer.store.marked_block import BEGIN, END, keep_block, merge
-from observer.store.user_file import SAVE_TAKES, UserFile
+from observer.store import user_file
+from observer.store.user_file import BEGIN, END, SAVE_TAKES, UserFile, keep_block, merge
 
 OLD, NEW = "# Handshake: a\n- old\n", "# Handshake: a\n- new\n"
 
@@ -180,7 +179,7 @@ def test_a_crash_while_the_users_text_moves_leaves_a_whole_copy(notes, monkeypat
         os.write(descriptor, data[:-20])
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(in_place, "write_all", crash)
+    monkeypatch.setattr(user_file, "write_all", crash)
     with pytest.raises(KeyboardInterrupt):
         kept.keep(OLD + "- more\n" * 2000, after_the_save(path))
     assert [copy.read_bytes() for copy in path.parent.glob("agent/aside/*")] == [before]

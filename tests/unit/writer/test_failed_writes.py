@@ -11,8 +11,8 @@ import pytest
 from failing_disk import CALLS, SOAK, fails_at
 
 from observer.base.notes import drop_note
-from observer.config.autopilot_offer import add_to_config
 from observer.config.schema import Config
+from observer.config.template import add_to_config
 from observer.memory.chat.reading import ChatEntry
 from observer.state.records import Claim, Data, Fact, Fingerprints, Row, stamp
 from observer.store.agents import agent_names, load_agent, true_name

@@ -13,12 +13,12 @@ import pytest
 from msgspec import inspect
 
 from observer.actions.plan import LaunchEvidence, launch_plan
-from observer.base.marker import MARKER
+from observer.base.ours import MARKER
 from observer.config.schema import Config
 from observer.daemon.loop import Daemon
 from observer.memory.charter import write_charter
 from observer.operations.remains import remains
-from observer.state.blanking import STRUCTURE
+from observer.state.forgetting import STRUCTURE
 from observer.state.records import Data, Fact, Origin, Row, Seat, stamp
 from observer.store.agents import load_agent
 from observer.store.capture_log import CaptureLog

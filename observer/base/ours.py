@@ -1,7 +1,9 @@
-"""The commands that we may tell an agent to run. `connect` permits exactly these."""
+"""How our own text and commands are known: the marker, the commands that an agent may run, and our command line."""
 
 import re
+import sys
 
+MARKER = "[tmbridge]"
 # For an agent, each only reads, proposes, or keeps its own notes and claims.
 AGENT_COMMANDS = ("note", "claim", "release", "recall", "kindle", "log", "charter", "rule")
 _PLAIN_ARGUMENTS = r"""(?: (?:[\w ./:=@,+-]|'[^']*'|"[^"$`\\!]*")*)?"""
@@ -14,3 +16,8 @@ def is_plain_agent_command(line: str) -> bool:
 
 def names_other_command(text: str) -> bool:
     return any(command not in AGENT_COMMANDS for command in re.findall(r"`tmbridge ([\w-]+)", text))
+
+
+def python_module(module: str = "observer") -> list[str]:
+    """`-E -P` keep PYTHONPATH and the current folder out: `observer` and `triggers` are common names."""
+    return [sys.executable, "-E", "-P", "-m", module]
