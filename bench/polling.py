@@ -40,14 +40,44 @@ while True:
 """
 
 
-def fill(world, panes, playing):
+# Beside that, it keeps a transcript as Claude Code does: a command every 2 s, and a turn every 8 s.
+TRANSCRIBER = """
+import datetime, itertools, json, os, threading, time
+def transcribe():
+    home, session = os.path.expanduser("~/.claude"), f"session-{os.getpid()}"
+    for folder in ("sessions", "projects/p"):
+        os.makedirs(f"{home}/{folder}", exist_ok=True)
+    with open(f"{home}/sessions/{os.getpid()}.json", "w") as record:
+        json.dump({"sessionId": session}, record)
+    def add(kind, *content):
+        row = {"type": kind, "timestamp": datetime.datetime.now(datetime.UTC).isoformat(), "message": {"content": content}}
+        with open(f"{home}/projects/p/{session}.jsonl", "a") as file:
+            file.write(json.dumps(row) + "\\n")
+    add("system")
+    while not os.path.exists(os.path.expanduser("~/go")):
+        time.sleep(0.3)
+    for step in itertools.count():
+        if step % 4 == 0:
+            add("user", {"type": "text", "text": f"Now build report {step} for the sales team"})
+        add("assistant", {"type": "tool_use", "id": str(step), "name": "Bash", "input": {"command": f"make part{step}"}})
+        add("user", {"type": "tool_result", "tool_use_id": str(step), "content": "built"})
+        if step % 4 == 3:
+            add("assistant", {"type": "text", "text": f"Report {step} is built, and its tests pass."})
+        time.sleep(2)
+threading.Thread(target=transcribe, daemon=True).start()
+"""
+
+
+def fill(world, panes, playing, transcripts=False):
     """Each pane has a session of its own. Those that do not play show a full screen and wait."""
     players = []
     (world.root / "players").mkdir()
-    for name in RECORDINGS:  # all are written before any is read
+    for name in [
+        each for each in RECORDINGS if each.startswith("claude") or not transcripts
+    ]:  # all are written before any is read
         cast = Cast(FIXTURES / "recordings" / name / "stream.cast.gz")
         player, events = world.root / "players" / name.split("-")[0], world.root / name
-        player.write_text(PLAYER)
+        player.write_text(TRANSCRIBER * transcripts + PLAYER)
         events.write_text(json.dumps([(event.at, event.data) for event in cast.events() if event.code == "o"]))
         players.append((player, events, cast.size))
     for number in range(playing):
@@ -61,9 +91,9 @@ def cpu(process):
     return sum(process.cpu_times()[:4])
 
 
-def measure(panes, playing):
+def measure(panes, playing, transcripts=False):
     with scratch_world() as world:
-        fill(world, panes, playing)
+        fill(world, panes, playing, transcripts)
         server = psutil.Process(int(world.tmux("display", "-p", "#{pid}")))
         daemon = psutil.Process(world.watch("-t", "*", "--interval", INTERVAL).pid)
         wait_for(lambda: len(world.report().agents) == panes, 180)
@@ -76,6 +106,7 @@ def measure(panes, playing):
             1000 * (now - then) / POLLS
             for now, then in zip((cpu(daemon), sum(server.cpu_times()[:2])), before, strict=True)
         )
+        assert not transcripts or sum(bool(agent.transcript) for agent in world.report().agents) == playing
         resident = daemon.memory_info().rss / 1e6
         daemon.terminate()
         daemon.wait()
@@ -89,7 +120,7 @@ def measure(panes, playing):
         loop = statistics.median(loops)
         return [
             panes,
-            playing,
+            f"{playing}, with transcripts" if transcripts else playing,
             f"{ours:.1f}",
             f"{loop:.0f}",
             f"1/{loop / ours:.1f}",
@@ -127,15 +158,17 @@ def latency(banners=200):
 
 
 def rows_named(word):
-    """`100:10` is one row, of 100 panes with 10 busy. `100` is that row and the idle one."""
-    panes, _, playing = word.partition(":")
-    if playing:
-        return [(int(panes), int(playing))]
+    """`100:10` is one row, of 100 panes with 10 busy, and in `100:10:t` those have transcripts. `100` adds the idle row."""
+    panes, *busy = word.split(":")
+    if busy:
+        return [(int(panes), int(busy[0]), len(busy) > 1)]
     return [(int(panes), 0), (int(panes), max(1, int(panes) // 10))]
 
 
 def main():
-    rows = [measure(*row) for word in sys.argv[1:] or ["1", "10", "100", "1000"] for row in rows_named(word)]
+    rows = [
+        measure(*row) for word in sys.argv[1:] or ["1", "10", "100", "100:10:t", "1000"] for row in rows_named(word)
+    ]
     table(["Panes", "Playing", "Daemon ms", "Shell loop ms", "Ratio", "tmux server ms", "Resident MB"], rows)
     if not sys.argv[1:]:
         latency()
