@@ -17,7 +17,7 @@ from observer.base.lineage import program_places
 from observer.config.profiles import all_profiles
 from observer.config.schema import Command, Config
 from observer.redaction.masking import redact
-from observer.sources.command_lines import Word, names_in, words_of
+from observer.sources.command_lines import Word, is_one_off, names_in, words_of
 from observer.sources.processes import SUCCEEDS
 from observer.state.records import Origin
 from observer.text.words import clip
@@ -86,18 +86,6 @@ def launch_plan(
     missing = [] if evidence.running else missing_variables(origin, variables)
     confined = () if own else origin.confined
     return Plan(target.name, command, evidence.folder, variables, resuming, why_fresh, confined, missing)
-
-
-def is_one_off(origin: Origin, profile: Profile) -> bool:
-    """Whether it was started to do one job and end, with nobody at its prompt."""
-    arguments = origin.command[_program_place(origin.command, profile) + 1 :]
-    launch = profile.launch
-    names = names_in(arguments, launch)
-    if not names.isdisjoint(launch.one_off):
-        return True
-    if launch.interactive and names.isdisjoint(launch.interactive):
-        return any(word.stands_alone for word in words_of(arguments, launch))
-    return False
 
 
 def fresh_arguments(arguments: Sequence[str], launch: LaunchSyntax, first_prompts: Sequence[str]) -> list[str]:
@@ -169,7 +157,7 @@ def _as_it_ran(evidence: LaunchEvidence, profile: Profile, config: Config) -> tu
         return _as_words(configured), not isinstance(configured, str)
     if not origin.command:
         raise Refused("its command line was not kept")
-    if is_one_off(origin, profile):
+    if is_one_off(origin.command, profile):
         raise Refused("it is a one-off run, which would come back as an open session")
     _check_confinement(origin)
     start = _program_place(origin.command, profile) + 1

@@ -311,8 +311,11 @@ class Rebooter:
     def _saved(self) -> tuple[AgentState, Seat]:
         self._submit(Flush(agent=self.name))
         state = load_agent(self.home, self.name).state
-        if not (state.seat and state.seat.pane):
+        if not state.seat:
             raise Refused(f"{self.name} has never been seen in a pane")
+        if not state.seat.pane:
+            fix = f"once it has ended, `tmbridge restore {shlex.quote(self.name)}` brings it back in tmux"
+            raise Refused(f"{self.name} has no tmux pane to type into or to restart it in; {fix}")
         return state, state.seat
 
 

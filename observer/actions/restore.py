@@ -15,17 +15,18 @@ from functools import partial
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from observer.actions.evidence import check_installed, conversation_of, evidence_of, login_variables
 from observer.actions.keyboard import lead_after_restart
 from observer.actions.launch import Launch, Started
 from observer.actions.panes import StarterPane
-from observer.actions.plan import Conversation, Plan, is_one_off, launch_plan
+from observer.actions.plan import Conversation, Plan, launch_plan
 from observer.actions.reboot import Rebooter
 from observer.actions.restore_panes import Window, panes_of
 from observer.actions.variables import masked
 from observer.agents.identity import NAMESAKE, Sighting, identify
-from observer.agents.lifecycle import Phase, phase_of
+from observer.agents.lifecycle import Phase, phase_of, runs
 from observer.base.client import daemon_runs, other_release_runs
 from observer.base.encoding import storable
 from observer.base.errors import Refused
@@ -38,8 +39,9 @@ from observer.config.schema import Config
 from observer.delivery.settings.changes import connection
 from observer.programs.registry import connectors
 from observer.redaction.masking import redact
+from observer.sources.command_lines import is_one_off
 from observer.sources.processes import ProcessTable, is_alive
-from observer.sources.tmux.servers import default_socket, socket_named
+from observer.sources.tmux.servers import default_socket, socket_named, sockets_of
 from observer.state.fold import down_since
 from observer.state.records import AgentState, Data, Row, Seat, stamp
 from observer.store.agents import agent_names, load_agent, true_name
@@ -142,19 +144,24 @@ class Restorer:
                 if not (names or self._went_down(state)):
                     outcomes += self._if_end_unexplained(state)
                     continue
-                if not (state.seat and state.seat.pane):
-                    raise Refused("it has never been seen in a pane")
-                if self._runs(name, state.seat):
+                if not state.seat:
+                    raise Refused("it has never been seen running")
+                seat = state.seat if state.seat.pane else self._in_tmux(name, state.seat)
+                if self._runs(name, seat) or (not (seat.pid or seat.pane) and runs(state)):
                     outcomes.append(Restoration(name, "running"))
                     continue
                 down_for = max(0, int(time.time() - down_since(state)))
                 if down_for > TOO_OLD and not names:
                     outcomes.append(Restoration(name, "skipped", "it went down over a week ago", down_for=down_for))
                 else:
-                    plans.append(_Plan(name, state.seat, self._plan(name, state, state.seat), down_for))
+                    plans.append(_Plan(name, seat, self._plan(name, state, seat), down_for))
             except Exception as error:  # one agent's fault must not keep the others down
                 outcomes.append(Restoration(name, "failed", _cause(error), down_for=down_for))
         return plans, outcomes
+
+    def _in_tmux(self, name: str, seat: Seat) -> Seat:
+        """Where an agent that had no pane comes back: in a session of its own name, on the first watched socket."""
+        return replace(seat, socket=sockets_of(self.config)[0], tmux_session=re.sub("[.:]", "_", name))
 
     def _went_down(self, state: AgentState) -> bool:
         return phase_of(state, math.inf) in (Phase.RUNNING, Phase.DOWN) and self._lost_its_server(state)
@@ -177,10 +184,10 @@ class Restorer:
         return all(pane.server != seat.server for pane in panes_of(self._tmux(seat)))
 
     def _is_one_off(self, seat: Seat) -> bool:
-        return is_one_off(seat.origin, profile_named(self.config, seat.runs))
+        return seat.one_off or is_one_off(seat.origin.command, profile_named(self.config, seat.runs))
 
     def _plan(self, name: str, state: AgentState, seat: Seat) -> Plan:
-        if not seat.pid:
+        if seat.pane and not seat.pid:
             raise Refused(f"its process is remote or unknown; start it yourself, or set `agents.{name}.reboot`")
         if self._is_one_off(seat):
             raise Refused("it was a one-off run")
@@ -201,11 +208,12 @@ class Restorer:
         table, profiles, seats = ProcessTable(), all_profiles(self.config).values(), read_seats(self.home)
         taken: set[str] = set()
         for pane in panes_of(self._tmux(seat)):
-            if process := table.occupant(pane.pid, profiles).agent:
+            process = table.occupant(pane.pid, profiles).agent
+            if process and not is_one_off(process.command, profile_named(self.config, process.program)):
                 place = seat.socket, pane.server, pane.id, pane.session, pane.window_index, pane.pane_index
                 project, sessions = project_of(process.folder or "/"), set(process.command)
                 seen = Sighting(
-                    process.program, project, (process.pid,), process.started, sessions, process.name, *place
+                    process.program, project, (process.pid,), process.started, sessions, process.name, *place, False
                 )
                 who = identify(seen, seats, taken, partial(true_name, self.home))
                 taken.add(who.name)

@@ -16,11 +16,12 @@ from observer.base.seats import SeatSummary
 START_JITTER = 2  # seconds by which two readings of one process's start may differ
 
 # What is known of a running program. `pids` are the processes that may be it, nearest first; `started` is None where
-# that cannot be afforded. `given` is a name from config, the environment or a flag.
+# that cannot be afforded. `given` is a name from config, the environment or a flag. `one_off` is None where
+# only its process or its session can count.
 Sighting = namedtuple(
     "Sighting",
-    "program project pids started sessions given socket server pane tmux_session window pane_index",
-    defaults=((), None, (), None, "", "", "", "", "", ""),
+    "program project pids started sessions given socket server pane tmux_session window pane_index one_off",
+    defaults=((), None, (), None, "", "", "", "", "", "", None),
 )
 Identity = namedtuple("Identity", "name ground")
 
@@ -41,8 +42,10 @@ def identify(
 ) -> Identity:
     """`seats` says where each known agent last sat, and `taken` names those that run as some other process."""
     known = {seat.name: seat for seat in seats}
-    free = [seat for seat in known.values() if seat.name not in taken]
+    free = [seat for seat in known.values() if seat.name not in taken and seen.one_off in (None, seat.one_off)]
     same_run = next((seat.name for pid in seen.pids or (0,) for seat in free if _is_same_run(seat, seen, pid)), None)
+    if seen.one_off:
+        return Identity(same_run, SAME_RUN) if same_run else _one_off(seen, known, free, taken, true_name)
     if seen.given:
         name = next(name for name in map(true_name, _numbered(seen.given)) if name not in taken)
         return Identity(name, SAME_RUN if name == same_run else GIVEN)
@@ -56,11 +59,29 @@ def identify(
     if heir := _heir(seen, neighbours):
         return Identity(heir, HEIR)
     by_project = _is_named_by_project(seen)
-    base = (os.path.basename(seen.project) or "root") if by_project else seen.tmux_session
+    base = _project_name(seen) if by_project else seen.tmux_session
     if not neighbours and not by_project and (name := true_name(base)) not in taken:
         return Identity(name, NAMESAKE if name in known else NEW)  # a capsule is kept for each project
     unused = (name for name in map(true_name, _numbered(base)) if name not in known and name not in taken)
     return Identity(next(unused), NEW)
+
+
+def _one_off(
+    seen: Sighting,
+    known: Collection[str],
+    free: list[SeatSummary],
+    taken: Collection[str],
+    true_name: Callable[[str], str],
+) -> Identity:
+    """A project's one-off runs continue each other, so there are only as many agents as have run at once."""
+    heirs = {seat.name for seat in free if seen.given or seat.project == seen.project}
+    names = map(true_name, _numbered(f"{seen.given or _project_name(seen)}-run"))
+    name = next(name for name in names if name in heirs or (name not in known and name not in taken))
+    return Identity(name, HEIR if name in heirs else NEW)
+
+
+def _project_name(seen: Sighting) -> str:
+    return str(os.path.basename(seen.project)) or "root"
 
 
 def _is_same_run(seat: SeatSummary, seen: Sighting, pid: int) -> bool:
@@ -91,6 +112,8 @@ def _last_in_pane(seen: Sighting, free: list[SeatSummary]) -> str | None:
 def _heir(seen: Sighting, candidates: list[SeatSummary]) -> str | None:
     """Narrows the stopped agents by program, and then by position."""
     candidates = [seat for seat in candidates if seat.program == seen.program] or candidates
+    if not seen.pane:  # it has no position, so the one that began last is taken
+        return max(candidates, key=attrgetter("started")).name if candidates else None
     if len(candidates) > 1:
         candidates = [seat for seat in candidates if seat.window and _POSITION(seat) == _POSITION(seen)]
     if len(candidates) > 1:
@@ -106,6 +129,8 @@ def _is_named_by_project(place: Sighting | SeatSummary) -> bool:
 
 
 def _same_tmux_session(seat: SeatSummary, seen: Sighting) -> bool:
+    if not seen.pane and seat.name == _project_name(seen):
+        return True
     return seat.tmux_session == seen.tmux_session or (_is_named_by_project(seat) and _is_named_by_project(seen))
 
 

@@ -18,7 +18,15 @@ from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
 from observer.extraction.draft import Draft
 from observer.extraction.extract import by_turn, extract
-from observer.extraction.observations import AgentSaid, Observation, ScreenShowed, TodoList, ToolResult, UserSaid
+from observer.extraction.observations import (
+    AgentSaid,
+    Interrupted,
+    Observation,
+    ScreenShowed,
+    TodoList,
+    ToolResult,
+    UserSaid,
+)
 from observer.redaction.masking import redact
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import OWN_START, prompt_key
@@ -51,13 +59,14 @@ class Pipeline:
         classifier: Classifier,
         sees_process: bool = False,
         watching_since: float = 0.0,
+        has_screen: bool = True,
     ) -> None:
         self.journal, self.config, self.classifier = journal, config, classifier
         state = journal.state
         self.detector = Detector(profile, state.screen, tuple(state.episodes.values()), sees_process)
         self.look: Look | None = None
         self.screen: Screen | None = None
-        self._extracts_screen = True
+        self._has_screen = self._extracts_screen = has_screen
         self.conversation: deque[UserSaid | AgentSaid] = deque(maxlen=RECENT_MESSAGES)
         self.prompt_keys: deque[str] = deque(maxlen=3)
         self.prompts_shown = self.prompts_not_in_transcript = self.clears = self.triggers = 0
@@ -90,11 +99,11 @@ class Pipeline:
 
     def transcript_lost(self) -> None:
         """No transcript is bound, or the bound one cannot be used."""
-        self._extracts_screen = True
+        self._extracts_screen = self._has_screen
 
     def sit(self, seat: Seat, now: float, running: bool) -> None:
         """A new run of a program, or a pane in which one is expected."""
-        where = f"{seat.tmux_session} ({seat.pane})" if seat.pane else "a recording"
+        where = f"{seat.tmux_session} ({seat.pane})" if seat.pane else seat.folder or "a recording"
         program = f"{seat.program} (remote)" if seat.remote else seat.program
         event = f"Watching {program} in {where}."
         counters = msgspec.structs.replace(self.journal.state.capsule(seat.project).counters, session_turn=0)
@@ -159,6 +168,16 @@ class Pipeline:
             rule = QUIT_RULE if self.see(screen, now, last=True).view.ended == "quit" else rule
         self._record(self.detector.exited(now, rule))
         self._keep_position(before)
+
+    def told_waiting(self, waiting: bool, now: float) -> None:
+        """The program's own record says whether a dialog is open."""
+        tracker = self.detector.tracker
+        tracker.begin(now, [])
+        if waiting:
+            tracker.start("waiting", TRANSCRIPT_RULE)
+        else:
+            tracker.close("waiting")
+        self._record(tracker.take_changes(), "transcript")
 
     def take_last_words(self) -> None:
         """A reply that was cut off by a kill is on the screen, and never reached the transcript."""
@@ -258,6 +277,8 @@ class Pipeline:
             for item in observations
             if isinstance(item, AgentSaid | ToolResult) and item.at >= self.watching_since
         ]
+        if not self._has_screen and any(isinstance(item, Interrupted | UserSaid) for item in observations):
+            self.told_waiting(False, observations[-1].at)
         if not work:
             return
         tracker = self.detector.tracker

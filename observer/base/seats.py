@@ -9,8 +9,9 @@ from observer.base.lineage import Process, is_server, program_run_by
 SEAT_FILE, SEAT_FORMAT = "seat.json", 1
 SeatSummary = namedtuple(
     "SeatSummary",
-    "name program project session socket server pane tmux_session pid running window pane_index started remote folder runs",
-    defaults=("", "", 0, False, "", ""),
+    "name program project session socket server pane tmux_session pid running "
+    "window pane_index started remote folder runs one_off",
+    defaults=("", "", 0, False, "", "", False),
 )
 
 

@@ -107,6 +107,7 @@ def hook(
         bool, typer.Option("--rules", help="Only what a running agent lacks, such as a new rule.")
     ] = False,
     second_part: Annotated[bool, typer.Option("--second-part", help="Only part 2 of a long warm start.")] = False,
+    news: Annotated[bool, typer.Option("--news", help="Only tell of a dialog or of a session's end.")] = False,
     flat: Annotated[bool, typer.Option("--flat", help="Answer with JSON that holds only `additionalContext`.")] = False,
 ) -> None:
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
@@ -119,6 +120,8 @@ def hook(
         arguments.append("--rules")
     if second_part:
         arguments.append("--second-part")
+    if news:
+        arguments.append("--news")
     if flat:
         arguments.append("--flat")
     main(arguments)

@@ -19,7 +19,8 @@ def main(arguments: list[str]) -> None:
             home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
             flat = "--flat" in arguments
             as_json = flat or "--json" in arguments
-            output = _output(home, _payload(), as_json, "--rules" in arguments, "--second-part" in arguments)
+            roles = (option in arguments for option in ("--rules", "--second-part", "--news"))
+            output = _output(home, _payload(), as_json, *roles)
             if flat and output:
                 output = _flattened(output)
             while output:
@@ -54,7 +55,7 @@ def _payload() -> bytes:
     return payload
 
 
-def _output(home: str, payload: bytes, as_json: bool, only_rules: bool, second: bool) -> bytes:
+def _output(home: str, payload: bytes, as_json: bool, only_rules: bool, second: bool, is_news: bool) -> bytes:
     coded, folder = (b2a_base64(part, newline=False).decode() for part in (payload, os.getcwdb()))
     fields = f'"pid":{os.getpid()},"payload":"{coded}","folder":"{folder}","as_json":{str(as_json).lower()}'
     if only_rules:
@@ -65,6 +66,8 @@ def _output(home: str, payload: bytes, as_json: bool, only_rules: bool, second: 
     try:
         return ask_for_text(home, request, DEADLINE)
     except (NoDaemon, NoAnswer) as error:
+        if is_news:
+            return b""
         from observer.cli.hook_from_disk import from_disk
         from observer.delivery.hook.call import answer, read_call
 

@@ -5,27 +5,33 @@ from __future__ import annotations
 import os
 import time
 from contextlib import suppress
+from dataclasses import astuple
+from functools import partial
 
 import msgspec
 
+from observer.agents.identity import Sighting, identify
 from observer.agents.settings import with_aliases
 from observer.base.errors import BadUsage
 from observer.base.files import read_if_there, write_atomic
-from observer.base.lineage import ancestors
+from observer.base.lineage import ancestors, program_run_by
+from observer.base.lineage import process as process_by_pid
 from observer.base.names import aliases
 from observer.base.paths import agent_folder
-from observer.base.seats import is_shared_server, nearest_run, read_seats
+from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats
 from observer.config.cues import Cues
 from observer.config.load import load_config
+from observer.config.profiles import all_profiles
 from observer.config.schema import Config
 from observer.delivery.hook.call import Call, caller_of, program_above
-from observer.delivery.hook.inheriting import inherited
 from observer.delivery.hook.occasion import occasion_of
 from observer.extraction.classifier import Classifier
 from observer.memory.lasting import LastingMemoryCache
-from observer.operations.hook_answer import answer_for, arrival_of
+from observer.operations.hook_answer import answer_for, arrival_of, rules_alone
+from observer.sources.callers import CallingRun, calling_run
 from observer.sources.processes import is_switched_off
 from observer.state.records import AgentState, Delivery
+from observer.store.agents import true_name
 from observer.text.words import age
 from observer.writer.pending_notes import with_pending
 
@@ -35,14 +41,17 @@ RECEIPT = "given-without-daemon"
 def from_disk(home: str, call: Call, hung: bool) -> str:
     """The text for this hook. Two hooks of one event read the same files, and so cut the same text."""
     lineage, seats, now = ancestors(os.getpid()), read_seats(home), time.time()
-    known = caller_of(call, lineage, seats)
-    if not (seat := known or inherited(home, call, lineage, seats)):
-        return ""
-    if is_shared_server(nearest_run(lineage)) and is_switched_off(seat.pid):
-        return ""
     if call.subagent and call.recurring:
         return ""  # only the daemon knows whether it has had the rules
     cache = LastingMemoryCache(home, _config(home))
+    if not (seat := (known := caller_of(call, lineage, seats))):
+        caller = calling_run(lineage, call.folder, all_profiles(cache.config), cache.config.tmux)
+        if not caller:
+            return ""
+        if not (seat := _inherited(home, call, caller, seats)):
+            return "" if caller.is_excluded(cache.config) else rules_alone(call, None, cache)
+    if is_shared_server(nearest_run(lineage)) and seat.pid and is_switched_off(seat.pid):
+        return ""
     state, receipt = with_pending(cache, seat.name), os.path.join(agent_folder(home, seat.name), RECEIPT)
     if not call.source:  # else the receipt may be that of this event's other hook
         _take_in(receipt, state)
@@ -63,6 +72,26 @@ def from_disk(home: str, call: Call, hung: bool) -> str:
     if answer.row and answer.row.data.delivery:
         _keep(receipt, answer.row.data.delivery)
     return answer.first
+
+
+def _inherited(home: str, call: Call, caller: CallingRun, seats: list[SeatSummary]) -> SeatSummary | None:
+    """The stopped agent that the caller takes over, as the daemon would decide it."""
+    if caller.nested or caller.served:
+        return None
+    process = caller.process
+    taken = {seat.name for seat in seats if seat.running and seat.pid != process.pid and _still_runs(seat)}
+    place = astuple(caller.place) if caller.place else ()
+    seen = Sighting(process.program, call.project, (), None, (call.session,), process.name, *place)
+    name, _ = identify(seen._replace(one_off=caller.one_off), seats, taken, partial(true_name, home))
+    return next((seat for seat in seats if (seat.name, seat.project) == (name, call.project)), None)
+
+
+def _still_runs(seat: SeatSummary) -> bool:
+    """After a restart of the machine its pid may be another process's."""
+    if not (seat.pid or seat.pane):
+        return True  # a session on a server
+    found = process_by_pid(seat.pid) if seat.pid else None
+    return bool(found and (program_run_by(found.command) or ("",))[0] == seat.program)
 
 
 def _config(home: str) -> Config:

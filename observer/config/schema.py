@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from observer.base.project import is_inside
 from observer.config.agent_keys import key_for
 from observer.config.installed import plugin_profiles
 from triggers.kinds import TRIGGERS, Kind
@@ -30,6 +33,18 @@ class Ignore(Strict, frozen=True, kw_only=True):
 
     sessions: Annotated[tuple[str, ...], about("Names or globs of tmux sessions that are never watched.")] = ()
     folders: Annotated[tuple[str, ...], about("Folders or globs under which no agent is watched.")] = ()
+
+    def covers_session(self, session: str) -> bool:
+        return any(session == name or fnmatchcase(session, name) for name in self.sessions)
+
+    def covers_folder(self, folder: str) -> bool:
+        patterns = [os.path.expanduser(pattern).rstrip("/") for pattern in self.folders]
+        return any(
+            is_inside(folder, os.path.realpath(pattern))
+            or fnmatchcase(folder, pattern)
+            or fnmatchcase(folder, pattern + "/*")
+            for pattern in patterns
+        )
 
 
 class AgentSettings(Strict, frozen=True, kw_only=True):

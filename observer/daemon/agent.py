@@ -22,6 +22,7 @@ from observer.sources.processes import AgentProcess, current_folder
 from observer.sources.tmux.poller import Sample
 from observer.state.records import AgentState, Seat
 from observer.writer.agent_store import AgentStore
+from triggers.kinds import ERRORS
 
 OF_ONE_RUN = ("screen", "hung", "delivery")  # warnings that end with it
 
@@ -41,6 +42,8 @@ class Agent:
         self._in_background = in_background
         self.follower: TranscriptFollower | None = None
         self._environment = EnvironmentMonitor(self.seat, store, pipeline, in_background)
+        self.activity: str | None = None  # by its program's own record, where it has no pane
+        self.prompted_at = 0.0  # by its hook, likewise
         self._reported_folder: str | None = None
         self.saved_copy_given_at = 0.0  # when its hook last stopped waiting for us, and answered from the disk
         if process and (reader := readers().get(self.seat.program)):
@@ -71,7 +74,21 @@ class Agent:
 
     @property
     def doing(self) -> str:
-        return self.pane.doing if self.pane else "unknown"
+        if self.pane:
+            return self.pane.doing
+        state = self.state
+        if "waiting" in state.episodes:
+            return "waiting"
+        capsule = state.capsule(self.seat.project)
+        if self.activity or not self.follower:
+            return self.activity or "unknown"
+        if any(fact.tag == "interrupted" for fact in capsule.of("doing")) or state.episodes.keys() & ERRORS:
+            return "idle"
+        # Its hook tells of a prompt before the transcript does.
+        in_turn = self.prompted_at > capsule.updated or (
+            capsule.counters.session_turn and not capsule.counters.answered
+        )
+        return "busy" if in_turn else "idle"
 
     def take_sample(self, sample: Sample, now: float) -> None:
         assert self.pane
@@ -91,7 +108,8 @@ class Agent:
     def follow_folder(self, now: float) -> None:
         """Moves the seat to where the agent works, if that has changed."""
         screen = self.pane.sample.screen if self.pane else None
-        reported = self.process and reported_folder(self.process, screen.rows if screen else [])
+        process = self.process if self.seat.pid else None  # a server's folder is not its session's
+        reported = process and reported_folder(process, screen.rows if screen else [])
         if reported == self._reported_folder or not (folder := resolved_folder(reported or None)):
             return
         self._reported_folder = reported or None
@@ -111,10 +129,10 @@ class Agent:
     def end(self, now: float, rule: str, last: Sample | None = None) -> None:
         if self.pane:
             self.pane.end(now, rule, last)
+            if self.follower:
+                self.follower.close()
         else:
             self.pipeline.leave(now, rule)
-        if self.follower:
-            self.follower.close()
 
     def let_go(self, now: float) -> None:
         """The last step of following it, whether it has ended or not."""

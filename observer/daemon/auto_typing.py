@@ -34,7 +34,7 @@ class AutoTyper:
         self._declined: dict[str, str] = {}
 
     def act_for(self, agent: Agent, now: float) -> float | None:
-        if not self._fleet.config.agents:
+        if not (self._fleet.config.agents and agent.pane):
             return None
         self._act(agent, now)
         state = agent.state

@@ -58,7 +58,7 @@ class DeliveryCheck:
             progress.busy_at = now
 
         occasion, lost_at = self._unanswered_loss(agent, process)
-        if progress.obstacle and (occasion or not _has_had_hook(agent, process)):
+        if progress.obstacle and (occasion or not _has_had_hook(agent)):
             return progress.obstacle
         if not (occasion and _is_due(agent, connector, lost_at, progress)):
             progress.due_since = None
@@ -80,7 +80,7 @@ class DeliveryCheck:
     def _unanswered_loss(self, agent: Agent, process: AgentProcess) -> tuple[str, float]:
         """The latest start or compaction that no delivery followed, and the time after which a prompt brings one."""
         detector, given_at = agent.pipeline.detector, agent.saved_copy_given_at
-        loss = unanswered_loss(agent.state, process.pid, process.started, slack=LAG)
+        loss = unanswered_loss(agent.state, agent.seat.pid, process.started, slack=LAG)
         done_at = detector.tracker.compaction_done_at  # one that failed or was cancelled runs no hook
         if done_at > max(self._began, process.started):
             answered_at = max(given_at, agent.state.delivered.at if agent.state.delivered else 0)
@@ -88,7 +88,7 @@ class DeliveryCheck:
             return ("compacted", done_at + LAG) if is_owed else ("", 0)
         attached = not set(detector.profile.launch.attach).isdisjoint(process.command)
         # A process's start is known to the second.
-        if loss != "start" or given_at or attached or process.started < self._began - 1:
+        if loss != "start" or not agent.pane or given_at or attached or process.started < self._began - 1:
             return "", 0
         return "started", process.started
 
@@ -100,10 +100,10 @@ def _is_connected(connector: Connector) -> bool:
         return False  # `doctor` reports it
 
 
-def _has_had_hook(agent: Agent, process: AgentProcess) -> bool:
+def _has_had_hook(agent: Agent) -> bool:
     """A hook that ran outweighs what the settings seem to say."""
     last = agent.state.delivered
-    return bool(last and last.pid == process.pid and last.route == "hook")
+    return bool(last and last.pid == agent.seat.pid and last.route == "hook")
 
 
 def _is_due(agent: Agent, connector: Connector, lost_at: float, progress: _Progress) -> bool:

@@ -105,7 +105,7 @@ class Fleet:
         if state.seat and (summary := summary_of(state)):
             self.last_seats[name] = summary
             self.outages.remember(state)
-            if not state.end and state.seat.pane:
+            if not state.end and (state.seat.pane or state.seat.folder):
                 self.unaccounted[name] = state.seat
 
     def configure(self, config: Config) -> None:
@@ -172,7 +172,9 @@ class Fleet:
             self._prepare(profile)
         store = self.writer.store(name)
         store.set_user_file(self._user_file(name, sample.target if sample else None))
-        pipeline = Pipeline(store.journal, profile, self.config, self.classifier, process is not None, now)
+        pipeline = Pipeline(
+            store.journal, profile, self.config, self.classifier, process is not None, now, bool(sample)
+        )
         if seat:
             pipeline.sit(seat, now, running=present)
         pane = WatchedPane(store, pipeline, sample, now, is_empty=not present) if sample else None
@@ -214,10 +216,10 @@ class Fleet:
                 self.outages.ended(agent.name, now)
         self._let_go(agent, now)
 
-    def ended_unwatched(self, name: str, seat: Seat, now: float, with_server: bool) -> None:
+    def ended_unwatched(self, name: str, seat: Seat, now: float, with_server: bool, rule: str = UNWATCHED_END) -> None:
         """Records the end of an agent that went while no daemon was watching."""
         store = self.writer.store(name)
-        Pipeline(store.journal, self._profile_of(seat), self.config, self.classifier).leave(now, UNWATCHED_END)
+        Pipeline(store.journal, self._profile_of(seat), self.config, self.classifier).leave(now, rule)
         if with_server:
             self.outages.ended(name, now)
         self._note_seat(store)

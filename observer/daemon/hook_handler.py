@@ -19,12 +19,15 @@ from observer.base.lineage import ancestors
 from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet
+from observer.daemon.paneless import Paneless
 from observer.delivery.hook.call import answer, caller_of, program_above, read_call
 from observer.delivery.hook.handouts import Handouts
 from observer.delivery.hook.occasion import Arrival, occasion_of
 from observer.memory.freshness import staleness
-from observer.operations.hook_answer import answer_for, arrival_of
+from observer.operations.hook_answer import answer_for, arrival_of, rules_alone
+from observer.sources.callers import CallingRun, calling_run
 from observer.sources.processes import is_switched_off
+from observer.sources.tmux.servers import sockets_of
 from observer.sources.transcripts.reader import Candidate
 from observer.state.records import Occasion
 from observer.writer.requests import Hook
@@ -40,6 +43,7 @@ class Loop(Protocol):
     """What the handler needs of the daemon's loop."""
 
     fleet: Fleet
+    paneless: Paneless
     handouts: Handouts
 
     def after_poll(self, then: Callable[[], None], rescan: frozenset[int] = ...) -> None: ...
@@ -54,12 +58,27 @@ class HookHandler:
         self._loop, self._reply, self._began = loop, reply, time.monotonic()
         self._call = read_call(request.payload, os.fsdecode(request.folder), request.only_rules, request.second)
         self._lineage, self._as_json = ancestors(request.pid), request.as_json
+        self._pids = frozenset(each.pid for each in self._lineage)
         self._is_aside = bool(request.only_rules or self._call.subagent)  # the agent itself has lost nothing
         self._event = tuple(each.pid for each in nearest_run(self._lineage)), hash(request.payload)
 
     def begin(self) -> None:
-        if not self._gave_part_left():
-            self._loop.after_poll(self._identify, frozenset(each.pid for each in self._lineage))
+        agent = self._followed()
+        if self._call.news:
+            self._send("")
+            if agent and not self._call.subagent:
+                self._loop.paneless.hear(agent, self._call, time.time())
+        elif agent and not agent.pane:
+            self._identify()
+        elif not self._gave_part_left():
+            self._loop.after_poll(self._identify, self._pids)
+
+    def _followed(self) -> Agent | None:
+        agents = self._loop.fleet.agents
+        found = caller_of(
+            self._call, self._lineage, [seat for each in agents.values() if (seat := summary_of(each.state))]
+        )
+        return agents[found.name] if found else None
 
     def _gave_part_left(self) -> bool:
         """Answers with the part that this event's other hook has left, if that has been served already."""
@@ -75,24 +94,64 @@ class HookHandler:
     def _identify(self) -> None:
         if self._gave_part_left():
             return
-        call, agents = self._call, self._loop.fleet.agents
-        seats = [seat for agent in agents.values() if (seat := summary_of(agent.state))]
-        found = caller_of(call, self._lineage, seats)
-        agent = agents[found.name] if found else None
+        agent, panes = self._followed(), list[Agent]()
         shared = is_shared_server(nearest_run(self._lineage))
         if shared and not agent:
-            starting, here = self._served_by_shared_server(list(agents.values()))
-            if here and not (starting or self._is_aside) and time.monotonic() - self._began < SCREEN_TIMEOUT:
+            starting, panes = self._served_by_shared_server(
+                [each for each in self._loop.fleet.agents.values() if each.pane]
+            )
+            if panes and not (starting or self._is_aside) and time.monotonic() - self._began < SCREEN_TIMEOUT:
                 self._loop.when(lambda: False, self.begin, SCREEN_RETRY)
                 return
             agent = starting[0] if len(starting) == 1 else None
         if not agent:
-            self._answer_unknown_caller()
-            return
-        if shared and is_switched_off(agent.seat.pid):
+            fleet = self._loop.fleet
+            work = partial(calling_run, self._lineage, self._call.folder, fleet.profiles, fleet.config.tmux)
+            self._loop.in_background(work, lambda found: self._meet(found.result(), bool(panes)))
+        elif shared and agent.pane and is_switched_off(agent.seat.pid):
             self._send("")
-            return
-        if self._is_aside:
+        else:
+            self._serve(agent)
+
+    def _meet(self, caller: CallingRun | None, may_be_a_panes: bool) -> None:
+        """Decides on a caller that no pane accounts for: it is followed, or gets the rules alone, or nothing."""
+        fleet, paneless = self._loop.fleet, self._loop.paneless
+        if not caller:
+            self._answer_unknown_caller()
+        elif caller.nested:
+            above = next((each for each in fleet.agents.values() if each.seat.pid in self._pids), None)
+            self._give_rules(above, bool(above) or not caller.is_excluded(fleet.config))
+        elif caller.is_excluded(fleet.config):
+            self._send("")
+        elif (
+            self._call.subagent
+            or (may_be_a_panes and not paneless.has_client_to_spare(caller))
+            or (caller.place and not caller.one_off and self._is_watched(caller.place.socket))
+        ):
+            self._give_rules(None, True)
+        else:
+            if caller.served and not self._followed():
+                paneless.make_way_for(caller)
+            self._loop.when(lambda: paneless.settle(time.time()), partial(self._admit, caller), TRANSCRIPT_TIMEOUT)
+
+    def _is_watched(self, socket: str) -> bool:
+        return os.path.realpath(socket) in map(os.path.realpath, sockets_of(self._loop.fleet.config))
+
+    def _give_rules(self, above: Agent | None, allowed: bool) -> None:
+        cache = self._loop.fleet.writer.lasting_cache
+        self._send(rules_alone(self._call, above.state if above else None, cache) if allowed else "")
+
+    def _admit(self, caller: CallingRun) -> None:
+        paneless, session = self._loop.paneless, self._call.session
+        self._serve(
+            self._followed() or paneless.admit(caller.process, time.time(), caller.one_off, session, caller.served)
+        )
+
+    def _serve(self, agent: Agent) -> None:
+        call = self._call
+        if not call.subagent:
+            self._loop.paneless.hear(agent, call, time.time())
+        if call.subagent or (self._is_aside and agent.pane):
             self._deliver(agent, [])
             return
         agent.follow_folder(time.time())

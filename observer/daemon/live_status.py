@@ -30,7 +30,7 @@ LONGEST_LIMIT = 32 * 86400
 def carries_on(agent: Agent, now: float) -> bool:
     if not agent.state.episodes.keys() & ERRORS:
         return False
-    return _program_resumes(agent, now) or _autopilot_resumes(agent, now)
+    return _program_resumes(agent, now) or (agent.pane is not None and _autopilot_resumes(agent, now))
 
 
 def _program_resumes(agent: Agent, now: float) -> bool:

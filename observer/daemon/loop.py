@@ -29,6 +29,7 @@ from observer.daemon.hook_handler import HookHandler
 from observer.daemon.housekeeping import Housekeeping
 from observer.daemon.live_status import live_status
 from observer.daemon.notifier import Notifier
+from observer.daemon.paneless import Paneless
 from observer.daemon.poll_scheduler import PollScheduler
 from observer.daemon.sd_notify import SdNotifier
 from observer.daemon.server import Reply, Server
@@ -73,8 +74,9 @@ class Daemon:
         # Polls have threads of their own, so that no number of slow probes or transcripts delays one.
         self._workers, self._pollers = ThreadPoolExecutor(WORKERS, "background"), ThreadPoolExecutor(WORKERS, "poll")
         self.fleet = Fleet(Writer(home, config), self.in_background)
+        self.paneless = Paneless(self.fleet)
         self._poll_scheduler = PollScheduler(
-            self.fleet, partial(self._in_background, self._pollers), self._after_each_poll
+            self.fleet, self.paneless, partial(self._in_background, self._pollers), self._after_each_poll
         )
         self._notifier = Notifier(self.fleet, self._steps_due.put)
         self.handouts = Handouts()
@@ -171,6 +173,7 @@ class Daemon:
 
     def _tick(self) -> None:
         self._poll_scheduler.tick()
+        self.paneless.tick(time.time())
         self.fleet.tick()
         self._restore_locks_and_socket()
         if self._source.edited():
@@ -202,6 +205,7 @@ class Daemon:
         if config := self._source.reload():
             self.fleet.configure(config)
             self._poll_scheduler.configure()
+            self.paneless.release_excluded(time.time())
             self._due = time.monotonic()
 
     def _after_each_poll(self) -> None:

@@ -21,7 +21,7 @@ from observer.daemon.faults import describe
 from observer.daemon.fleet import Fleet
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
 from observer.operations.needs import last_reply, open_question
-from observer.sources.tmux.servers import is_looked_at
+from observer.sources.tmux.servers import is_looked_at, sockets_of
 from observer.state.fold import is_rebooting
 from observer.state.records import AgentState, Row
 from observer.writer.agent_store import AgentStore
@@ -116,7 +116,10 @@ class Notifier:
         config, seat = self._fleet.config, store.journal.state.seat
         if not seat:
             return
-        tmux, values = Tmux(seat.socket, config.tmux), values_for(store.home, store.name, seat, alert)
+        tmux, values = (
+            Tmux(seat.socket or sockets_of(config)[0], config.tmux),
+            values_for(store.home, store.name, seat, alert),
+        )
         unless_at = seat.pane if alert.only_if_unseen else None
         for receiver in config.notify:
             if alert.kind in receiver.kinds and (not receiver.agents or store.name in receiver.agents):

@@ -14,12 +14,14 @@ from observer.base.errors import BadUsage, Problem
 from observer.base.tmux import Tmux, TmuxError
 from observer.daemon.faults import describe
 from observer.daemon.fleet import Fleet
+from observer.daemon.paneless import Paneless
 from observer.daemon.seating import Seating
 from observer.daemon.step_queue import RunInBackground
 from observer.sources.tmux.poller import Poll, Poller
 from observer.sources.tmux.servers import sockets_of
 
 log = structlog.get_logger()
+_EMPTY = "empty socket"
 SLOW_AFTER = 0.5
 STUCK_AFTER = 60  # seconds; every tmux call times out long before
 
@@ -40,8 +42,11 @@ class _Socket:
 class PollScheduler:
     """Starts the polls in the background, and hands their results to the fleet."""
 
-    def __init__(self, fleet: Fleet, in_background: RunInBackground, after_each: Callable[[], None]) -> None:
+    def __init__(
+        self, fleet: Fleet, paneless: Paneless, in_background: RunInBackground, after_each: Callable[[], None]
+    ) -> None:
         self._fleet, self._in_background, self._after_each = fleet, in_background, after_each
+        self._paneless = paneless
         self.sockets: dict[str, _Socket] = {}
         self.configure()
 
@@ -49,7 +54,7 @@ class PollScheduler:
         config, profiles, before = self._fleet.config, self._fleet.profiles, self.sockets
         self.sockets = {
             path: before.get(path)
-            or _Socket(Poller(Tmux(path, config.tmux), config, profiles), Seating(self._fleet, path))
+            or _Socket(Poller(Tmux(path, config.tmux), config, profiles), Seating(self._fleet, self._paneless, path))
             for path in sockets_of(config)
         }
         for path, socket in before.items():
@@ -59,7 +64,12 @@ class PollScheduler:
 
     @property
     def problems(self) -> list[Problem]:
-        return [socket.problem for socket in self.sockets.values() if socket.problem]
+        """An empty socket counts only if the config names what to watch, and no agent runs outside tmux."""
+        config, problems = self._fleet.config, [socket.problem for socket in self.sockets.values() if socket.problem]
+        asked_for = config.targets or config.sockets or config.socket_names
+        if asked_for and not any(not agent.pane for agent in self._fleet.agents.values()):
+            return problems
+        return [problem for problem in problems if problem.cause != _EMPTY]
 
     @property
     def stuck(self) -> bool:
@@ -109,7 +119,7 @@ class PollScheduler:
                 self._require_one_agent(poll)
             socket.polls += 1
             if not (poll.server or poll.present):
-                problem = Problem(f"nothing to watch on {path} yet: no tmux server, or no pane matches")
+                problem = Problem(f"nothing to watch on {path} yet: no tmux server, or no pane matches", cause=_EMPTY)
             if self.sockets.get(path) is socket:
                 with self._fleet.faults.guard(f"reading the panes of {path}"):
                     socket.seating.take(poll, time.time())

@@ -14,10 +14,12 @@ from observer.base.project import project_of
 from observer.daemon.agent import Agent, reported_folder, resolved_folder
 from observer.daemon.fleet import Fleet
 from observer.daemon.occupancy import Holder, Verdict, judge, may_succeed
+from observer.daemon.paneless import Paneless
 from observer.daemon.watched_pane import WatchedPane, positioned
 from observer.programs.registry import readers
+from observer.sources.command_lines import is_one_off
 from observer.sources.jobs import environment_of, job_of
-from observer.sources.processes import SUCCEEDS, AgentProcess, is_alive
+from observer.sources.processes import SUCCEEDS, AgentProcess, Occupant, is_alive
 from observer.sources.tmux.poller import Poll, Sample
 from observer.sources.transcripts.reader import Unreadable
 from observer.state.records import Origin, Seat
@@ -30,8 +32,8 @@ from triggers.view import read_view, recognise
 class Seating:
     """The agents in the panes of one tmux socket."""
 
-    def __init__(self, fleet: Fleet, socket: str) -> None:
-        self._fleet, self._socket = fleet, socket
+    def __init__(self, fleet: Fleet, paneless: Paneless, socket: str) -> None:
+        self._fleet, self._paneless, self._socket = fleet, paneless, socket
         self._seated: dict[str, tuple[Agent, WatchedPane]] = {}  # by pane
         self._successors: dict[str, Sample] = {}  # likewise
 
@@ -107,6 +109,11 @@ class Seating:
 
     def _take_sample(self, sample: Sample, now: float) -> None:
         pane, process = sample.pane.id, sample.occupant.agent
+        one_off = process if process and is_one_off(process.command, self._fleet.profiles[process.program]) else None
+        if one_off:  # it has no screen of its own, and is never the pane's agent
+            if sample.wanted and self._paneless.settle(now) and is_alive(one_off.pid, one_off.started):
+                self._paneless.admit(one_off, now, one_off=True)
+            sample, process = replace(sample, occupant=Occupant(bare_shell=True), wanted=bool(sample.target)), None
         if pane in self._seated:
             agent, watched = self._seated[pane]
             verdict = self._judge(agent, watched, sample)
@@ -174,7 +181,11 @@ class Seating:
                 if other.is_empty:
                     self._unseat(pane, now, "unwatched")
         seat = storable_record(positioned(self._new_seat(sample, profile, now), sample.pane))
-        name, ground = fleet.identify(sighting_of(seat, process, self._given_name(sample)))
+        seen = sighting_of(seat, process, self._given_name(sample))
+        for each in list(fleet.agents.values()):
+            if not each.pane and process and (each.seat.pid == process.pid or each.seat.session in seen.sessions):
+                fleet.release(each, now)  # it has a pane now
+        name, ground = fleet.identify(seen)
         is_known = ground == SAME_RUN and fleet.last_seats[name].pane == seat.pane
         if not is_known and not may_succeed(fleet.last_seats.get(name), sample, profile, fleet.profiles.values()):
             return None
@@ -235,7 +246,7 @@ def sighting_of(seat: Seat, process: AgentProcess | None, given: str | None) -> 
             if found := reader.exact(process):
                 sessions.add(found.session)
     place = seat.socket, seat.server, seat.pane, seat.tmux_session, seat.window, seat.pane_index
-    return Sighting(seat.program, seat.project, (seat.pid,), seat.started, sessions, given, *place)
+    return Sighting(seat.program, seat.project, (seat.pid,), seat.started, sessions, given, *place, False)
 
 
 def _located(sample: Sample) -> Sample:

@@ -123,7 +123,7 @@ class TranscriptFollower:
             evidence = PaneEvidence(
                 self.process, tuple(pipeline.prompt_keys), self.alone, self.announced, self.bound, pipeline.clears > 0
             )
-            rebind = self._tries > 0 and not self._closing
+            rebind = self._tries > 0 and not (self._closing and self.bound)
             if rebind and time.monotonic() - self._occasion_at > BIND_TIMEOUT:
                 self._tries -= 1
             self._in_background(partial(self._work, evidence, rebind, self._cursor), self._take)
@@ -132,6 +132,12 @@ class TranscriptFollower:
         """The process is gone. What it wrote last is still read."""
         self._closing = True
         self.advance()
+
+    def finish(self) -> bool:
+        """Closes it, and says whether the last reading is done."""
+        if not self._closing:
+            self.close()
+        return not self.busy
 
     def _work(self, evidence: PaneEvidence, rebind: bool, cursor: Cursor | None) -> _Result:
         bound = evidence.current

@@ -156,6 +156,12 @@ def _earlier_work(capsule: Capsule) -> str:
     )
 
 
+def rules_for_others(capsule: Capsule, lasting: LastingMemory, handshake_size: int) -> str:
+    """The rules, for a run that has no handshake of its own."""
+    rules = _rules(capsule, lasting, handshake_size)
+    return _text([_PREFACE, rules]) if rules else ""
+
+
 def _for_subagent(rules: str, brief: str, size: int) -> str:
     """Nothing of the lead's work, which a subagent would take for its own."""
     if not (rules or brief):

@@ -17,7 +17,7 @@ from observer.delivery.settings.changes import has_second_hook
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.left_work import left_work
 from observer.memory.rules import rule_news, rules_shown
-from observer.memory.warm_start import PART_SIZE, warm_start
+from observer.memory.warm_start import PART_SIZE, rules_for_others, warm_start
 from observer.programs.registry import connectors
 from observer.redaction.masking import redact
 from observer.state.forgetting import without_purged
@@ -75,6 +75,19 @@ def answer_for(
         row = delivery_row(Delivery(now, "hook", len(text), arrival.pid, session, occasion, arrival.program, turn))
     row.data.rules_given = given
     return Answer(parts[0], "".join(parts[1:]), row)
+
+
+def rules_alone(call: Call, state: AgentState | None, cache: LastingMemoryCache) -> str:
+    """For a run that is no agent of ours. `state` is that of the agent that started it, whose rules hold for it too.
+
+    Nothing remembers such a run, so a program with no hook at its start gets the rules with each prompt.
+    """
+    if call.second or call.only_rules or (call.recurring and not call.prompt):
+        return ""
+    state = state or AgentState("")
+    return rules_for_others(
+        state.capsule(call.project), cache.lasting(state.name, call.project), cache.config.handshake_size
+    )
 
 
 def _parts(render: Callable[[int], str], two: bool) -> list[str]:

@@ -20,5 +20,8 @@ class Program:
     sniff_order: int = 50  # the lowest is asked first whether a transcript is its own
     # Where it works, from its process and its screen's rows, if not in its process's folder. None: it cannot be told.
     working_folder: Callable[[AgentProcess, Sequence[str]], str | None] | None = None
+    # What a running process is doing by the program's own record: busy, idle or waiting. None: it cannot be told.
+    activity: Callable[[AgentProcess], str | None] | None = None
+    counts_clients: bool = False  # each client of its shared server holds one connection to that server's Unix socket
     # What it is sure to ask before its first prompt, if started in this folder with these variables.
     dialog_at_start: Callable[[str, Mapping[str, str]], str | None] | None = None

@@ -19,6 +19,20 @@ def program_of(command: list[str], profiles: Iterable[Profile]) -> Profile | Non
     return None
 
 
+def is_one_off(command: Sequence[str], profile: Profile) -> bool:
+    """Whether a command starts the program to do one job and end, with nobody at its prompt."""
+    places = (
+        place for place in program_places(list(command)) if profile.process and profile.process.search(command[place])
+    )
+    arguments, launch = command[next(places, 0) + 1 :], profile.launch
+    names = names_in(arguments, launch)
+    if not names.isdisjoint(launch.one_off):
+        return True
+    if launch.interactive and names.isdisjoint(launch.interactive):
+        return any(word.stands_alone for word in words_of(arguments, launch))
+    return False
+
+
 def _starts_agent(arguments: list[str], profile: Profile) -> bool:
     if profile.not_agent and profile.not_agent.match(shlex.join(arguments)):
         return False

@@ -111,7 +111,7 @@ class ProcessTable:
                 process = psutil.Process(pid)
                 command = command_of(process)
                 if profile := program_of(command, profiles):
-                    return Occupant(_described(process, profile, command))
+                    return Occupant(described(process, profile, command))
                 name = os.path.basename(command[0]).lstrip("-") if command else ""
                 script = os.path.basename(command[1]) if len(command) > 1 and INTERPRETER.match(name) else ""
                 remote = remote or name in REMOTE or script in REMOTE
@@ -126,7 +126,7 @@ def _identities() -> list[tuple[int, int]]:
     return [(int(entry.name), entry.inode()) for entry in os.scandir("/proc") if entry.name.isdecimal()]
 
 
-def _described(process: psutil.Process, profile: Profile, command: list[str]) -> AgentProcess:
+def described(process: psutil.Process, profile: Profile, command: list[str]) -> AgentProcess:
     folder, environment = "", {}
     with suppress(psutil.AccessDenied, OSError, SystemError):
         folder = process.cwd()

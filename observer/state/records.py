@@ -93,7 +93,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
 
 
 class Seat(Struct, frozen=True, omit_defaults=True):
-    """Where an agent runs, or last ran: its pane, its process and its project."""
+    """Where an agent runs, or last ran: its project, its process, and its pane if it has one."""
 
     program: str
     project: str
@@ -111,6 +111,7 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     window_name: str = ""  # empty where tmux names it automatically
     layout: str = ""  # of its window, as tmux writes it
     origin: Origin = Origin()
+    one_off: bool = False  # it was started to do one job and end
 
     @property
     def runs(self) -> str:

@@ -3,6 +3,7 @@
 A reply that starts with `notice:` is the program's own message; one that starts with `status:` stays as a live row.
 `menu:` opens a dialog, `run:` runs a command, and `/compact` and `/clear` run its SessionStart hooks as a start does.
 A last argument that starts with `first: ` is its launch prompt. With a file `NAME-asks` in HOME, it starts at a dialog.
+With `-p` it answers its last argument, and ends.
 With RUNS_PROMPT_HOOK set, a prompt runs its UserPromptSubmit hooks.
 """
 
@@ -52,6 +53,12 @@ def session_start(source):
         keep("given", "".join(run_hooks(settings, "SessionStart", payload)))
 
 
+def tell(event, **fields):
+    settings = Path.home() / ".claude/settings.json"
+    if settings.exists() and event in json.loads(settings.read_text()).get("hooks", {}):
+        run_hooks(settings, event, json.dumps({"hook_event_name": event, "session_id": session, **fields}))
+
+
 def run_hooks(settings, event, payload):
     """All at once, as Claude Code does."""
 
@@ -92,6 +99,7 @@ def submit(line):
         session_start("compact")
         return
     if prompt == "/exit":
+        tell("SessionEnd", reason="prompt_input_exit")
         sys.stdout.write("\x1b[?1049lResume this session with:\r\nclaude --resume 1\r\n")
         sys.exit()
     if prompt == "/clear":
@@ -160,7 +168,10 @@ if __name__ == "__main__":
     import termios
 
     if "-p" in sys.argv:
+        transcribe()
         session_start("startup")
+        if "=>" in sys.argv[-1]:
+            submit(sys.argv[-1])
         sys.exit()
 
     if "--resume" in sys.argv and (Path.home() / "refuses-resume").exists():

@@ -25,6 +25,9 @@ Call = namedtuple(
         "pointed",  # the prompt is one that we typed
         "only_rules",  # the hook is that for a running agent
         "second",  # the hook is that for the second part
+        "folder",
+        "news",  # what a call tells that asks for nothing: `end`, `dialog` or `other`
+        "question",  # the dialog's words
     ],
 )
 SESSION_START = "SessionStart"
@@ -54,7 +57,18 @@ def read_call(payload: bytes, folder: str, only_rules: bool = False, second: boo
         pointed=prompt.startswith(MARKER),
         only_rules=only_rules,
         second=second,
+        folder=text.get("cwd") or folder,
+        news=_news(event, text),
+        question=(text.get("message") or text.get("tool_name", ""))[:LONGEST_PROMPT],
     )
+
+
+def _news(event: str, text: dict[str, str]) -> str:
+    if event == "SessionEnd":
+        return "other" if text.get("reason") in ("clear", "resume") else "end"
+    if event == "Notification":
+        return "dialog" if "permission" in text.get("notification_type", "").lower() else "other"
+    return "dialog" if event == "PermissionRequest" else ""
 
 
 def answer(call: Call, text: str, as_json: bool) -> str:

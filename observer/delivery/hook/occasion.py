@@ -15,6 +15,8 @@ from observer.state.records import AgentState, Capsule, Delivery, Occasion
 from triggers.episodes import Episode
 from triggers.kinds import SESSION_ENDS
 
+LOOP_GAP = 600  # seconds within which a one-off run continues the one before it
+
 
 @dataclass(frozen=True)
 class Arrival:
@@ -51,7 +53,8 @@ def occasion_of(state: AgentState, arrival: Arrival, now: float, says_carry_on: 
         return "compaction"  # it too has the conversation, and lacks what we had added to it
     if last and last.program not in ("", arrival.program):
         return "start"
-    if not (capsule.counters.turn and is_previous_work(capsule, now)):
+    in_a_loop = state.seat and state.seat.one_off and now - capsule.updated < LOOP_GAP
+    if in_a_loop or not (capsule.counters.turn and is_previous_work(capsule, now)):
         return "start"
     prompt = call.prompt or _first_prompt(state.capsule(arrival.project), arrival)
     if prompt and says_carry_on(prompt):

@@ -13,7 +13,7 @@ from typing import Literal
 
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
-from observer.delivery.settings.connector import SECOND_OPTION, Connector, Edit, Setting
+from observer.delivery.settings.connector import NEWS_OPTION, SECOND_OPTION, Connector, Edit, Setting
 from observer.redaction.masking import redact
 
 BACKUP = ".tmbridge-backup"  # beside the file and not with our state, since settings hold keys
@@ -114,14 +114,23 @@ def has_second_hook(connector: Connector) -> bool:
     return any(each.role == SECOND_OPTION and _would_change(each, each.remove) for each in connector.settings())
 
 
+def has_news_hook(connector: Connector) -> bool:
+    """Whether the program would tell us of a session's end."""
+    with suppress(Refused, OSError):  # `doctor` reports settings that cannot be read
+        return any(each.role == NEWS_OPTION and _would_change(each, each.remove) for each in connector.settings())
+    return False
+
+
 def lacking(connector: Connector) -> list[str]:
     """What today's `connect` would add to an older one. A permission that was declined is not missed."""
     found = []
     missing = {setting.role for setting in connector.settings()[1:] if _would_change(setting, setting.add)}
-    if missing - {SECOND_OPTION}:
+    if missing - {SECOND_OPTION, NEWS_OPTION}:
         found.append("the hook that gives a running agent new rules")
     if SECOND_OPTION in missing:
         found.append("the hook for the second part of a warm start, so a long handshake is shortened")
+    if NEWS_OPTION in missing:
+        found.append("the hook that tells a quit from a crash outside tmux")
     if has_permission(connector) and any(_would_change(setting, setting.add) for setting in connector.permission()):
         found.append("today's permission, so the agent may stop at a prompt, or run more than our commands unasked")
     return found

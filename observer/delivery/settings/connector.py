@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Edit = Callable[[str], str]
 RULES_OPTION = "--rules"  # of the hook that comes with each prompt of a running agent
 SECOND_OPTION = "--second-part"  # of the hook that carries what is too long for the first
+NEWS_OPTION = "--news"  # of the hook that tells us of a dialog or of a session's end, and is given nothing
 SERVER = "tmbridge"
 
 
@@ -119,7 +120,7 @@ def server_in(path: str, key: str, server: dict[str, object]) -> Setting:
 
 
 def _role(words: Sequence[str]) -> str:
-    return next((option for option in (RULES_OPTION, SECOND_OPTION) if option in words), "")
+    return next((option for option in (RULES_OPTION, SECOND_OPTION, NEWS_OPTION) if option in words), "")
 
 
 def _is_our_hook(role: str, entry: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from observer.programs.claude.connector import CONNECTOR
 from observer.programs.claude.obstacles import dialog_at_start
-from observer.programs.claude.sessions import working_folder
+from observer.programs.claude.sessions import activity, working_folder
 from observer.programs.claude.transcript import READER
 from observer.programs.program import Program
 
@@ -12,5 +12,6 @@ PROGRAM = Program(
     environment=("CLAUDE_CONFIG_DIR",),
     sniff_order=60,
     working_folder=working_folder,
+    activity=activity,
     dialog_at_start=dialog_at_start,
 )

@@ -7,6 +7,7 @@ import os
 from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
 from observer.delivery.settings.connector import (
+    NEWS_OPTION,
     RULES_OPTION,
     SECOND_OPTION,
     SERVER,
@@ -31,6 +32,7 @@ def _settings() -> list[Setting]:
         hooks_in(_file(), ["SessionStart"], timeout=10),
         hooks_in(_file(), ["UserPromptSubmit"], RULES_OPTION, timeout=10),
         hooks_in(_file(), ["SessionStart"], SECOND_OPTION, timeout=10),
+        hooks_in(_file(), ["SessionEnd"], NEWS_OPTION, timeout=3),
     ]
 
 

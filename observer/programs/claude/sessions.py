@@ -45,6 +45,13 @@ def working_folder(process: AgentProcess, _screen: Sequence[str]) -> str | None:
     return process.folder
 
 
+def activity(process: AgentProcess) -> str | None:
+    """`shell` is a finished turn with a job still running."""
+    return {"busy": "busy", "waiting": "waiting", "idle": "idle", "shell": "idle"}.get(
+        str(_record(process).get("status"))
+    )
+
+
 def _home(process: AgentProcess) -> Path:
     return reader.home_of(process, "CLAUDE_CONFIG_DIR", ".claude")
 

@@ -10,6 +10,7 @@ PROGRAM = Program(
     connector=CONNECTOR,
     environment=("CODEX_HOME",),
     sniff_order=30,
+    counts_clients=True,
     working_folder=working_folder,
     dialog_at_start=dialog_at_start,
 )

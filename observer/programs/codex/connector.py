@@ -13,6 +13,7 @@ from typing import Any
 from observer.base.ours import AGENT_COMMANDS
 from observer.base.project import repository_of
 from observer.delivery.settings.connector import (
+    NEWS_OPTION,
     RULES_OPTION,
     SECOND_OPTION,
     SERVER,
@@ -39,6 +40,7 @@ def _settings() -> list[Setting]:
         hooks_in(_file("hooks.json"), ["SessionStart"], "--json", timeout=10),
         hooks_in(_file("hooks.json"), ["UserPromptSubmit"], "--json", RULES_OPTION, timeout=10),
         hooks_in(_file("hooks.json"), ["SessionStart"], "--json", SECOND_OPTION, timeout=10),
+        hooks_in(_file("hooks.json"), ["SessionEnd", "PermissionRequest"], NEWS_OPTION, timeout=3),
     ]
 
 

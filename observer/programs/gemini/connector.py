@@ -12,6 +12,7 @@ from observer.base.errors import Problem
 from observer.base.ours import AGENT_COMMANDS
 from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
+    NEWS_OPTION,
     Connector,
     Setting,
     command_words,
@@ -97,7 +98,12 @@ def _file(*names: str) -> str:
 
 
 def _settings() -> list[Setting]:
-    return [hooks_in(_file("settings.json"), ["BeforeAgent", "AfterTool"], name="tmbridge", timeout=10_000)]
+    return [
+        hooks_in(_file("settings.json"), ["BeforeAgent", "AfterTool"], name="tmbridge", timeout=10_000),
+        hooks_in(
+            _file("settings.json"), ["SessionEnd", "Notification"], NEWS_OPTION, name="tmbridge-news", timeout=3000
+        ),
+    ]
 
 
 def _permission() -> list[Setting]:

@@ -11,6 +11,7 @@ from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
 from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
+    NEWS_OPTION,
     RULES_OPTION,
     Connector,
     Setting,
@@ -37,6 +38,7 @@ def _settings() -> list[Setting]:
     return [
         hooks_in(_file(), ["SessionStart"], "--json", name="tmbridge", timeout=10_000),
         hooks_in(_file(), ["UserPromptSubmit"], RULES_OPTION, name="tmbridge-rules", timeout=10_000),
+        hooks_in(_file(), ["SessionEnd", "Notification"], NEWS_OPTION, name="tmbridge-news", timeout=3000),
     ]
 
 

@@ -6,11 +6,10 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cache
 
 from observer.base.lineage import INTERPRETER
-from observer.base.project import is_inside, project_of
+from observer.base.project import project_of
 from observer.base.tmux import NoServer, Tmux
 from observer.config import targets
 from observer.config.schema import Config
@@ -148,7 +147,7 @@ class Poller:
     def _admit(self, row: str) -> tuple[Pane, str | None] | None:
         pane = panes.parse_pane(row)
         config = self._config
-        if any(pane.session == name or fnmatchcase(pane.session, name) for name in config.ignore.sessions):
+        if config.ignore.covers_session(pane.session):
             return None
         place = pane.id, pane.session, (pane.window_index, pane.window_name), pane.pane_index
         target = next((target for target in (*self._named, *config.targets) if targets.matches(target, *place)), None)
@@ -247,7 +246,9 @@ class Poller:
         followed.dotenv.learn()
         occupant = followed.occupant
         folder = (occupant.agent.folder if occupant.agent else "") or capture.folder
-        followed.wanted = bool(followed.target or occupant.agent or occupant.remote) and not self._ignores(folder)
+        followed.wanted = bool(
+            followed.target or occupant.agent or occupant.remote
+        ) and not self._config.ignore.covers_folder(folder)
         if not followed.wanted and not capture.rows:
             followed.scrollback = Scrollback()
 
@@ -265,15 +266,6 @@ class Poller:
             followed.scanned = signature
             followed.scanned_at = now
         return False
-
-    def _ignores(self, folder: str) -> bool:
-        patterns = [os.path.expanduser(pattern).rstrip("/") for pattern in self._config.ignore.folders]
-        return any(
-            is_inside(folder, os.path.realpath(pattern))
-            or fnmatchcase(folder, pattern)
-            or fnmatchcase(folder, pattern + "/*")
-            for pattern in patterns
-        )
 
 
 def _is_owed_a_scan(followed: _Followed, now: float) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from observer.config.schema import Config
 from observer.daemon.fleet import Fleet
 from observer.daemon.occupancy import Holder, Verdict, judge
+from observer.daemon.paneless import Paneless
 from observer.daemon.seating import Seating
 from observer.sources.processes import AgentProcess, Occupant
 from observer.sources.tmux.panes import Pane
@@ -95,6 +96,6 @@ def test_a_launch_command_with_a_secret_is_not_stored(tmp_path, flags, kept):
     home, command = str(tmp_path / "state"), ("claude", *flags)
     fleet = Fleet(Writer(home, Config()), lambda work, then: None)
     seen = replace(sample(agent=replace(PROCESS, command=command)), folder=str(tmp_path))
-    Seating(fleet, "t").take(Poll("1-1", frozenset({"%1"}), [seen]), 200.0)
+    Seating(fleet, Paneless(fleet), "t").take(Poll("1-1", frozenset({"%1"}), [seen]), 200.0)
     fleet.writer.store("work").save(200.0)
     assert (flags[-1].split("=")[-1] in str(load_agent(home, "work").state.seat)) == kept

@@ -1,0 +1,208 @@
+"""Follows the agents that have no watched pane: those in a plain terminal or an editor, and one-off runs.
+
+A hook makes one known. Its transcript and hooks give its state, and its process gives its end.
+
+A session on a shared server has no process of its own. It ends with the server, when the program says so, when no client
+is left, or when a new session in its project has no other client to belong to.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from observer.actions.variables import stored_origin
+from observer.agents.identity import SAME_RUN, Sighting
+from observer.base.lineage import process as process_by_pid
+from observer.base.paths import digest
+from observer.base.project import project_of
+from observer.daemon.agent import Agent
+from observer.daemon.fleet import Fleet
+from observer.delivery.hook.call import Call
+from observer.delivery.settings.changes import has_news_hook
+from observer.programs.registry import connectors, programs
+from observer.redaction.masking import redact
+from observer.sources.callers import CallingRun, clients_of
+from observer.sources.jobs import environment_of, job_of
+from observer.sources.processes import PROCESS_ERRORS, AgentProcess, command_of, described, is_alive
+from observer.sources.transcripts.reader import Happened
+from observer.state.records import Origin, Seat
+from observer.store.journal import storable_record
+from triggers.detector import QUIT_RULE
+
+COUNT_EVERY = 10  # seconds between two counts of a server's clients
+
+
+@dataclass
+class _Run:
+    """What is known of a run besides its agent."""
+
+    agent: Agent
+    process: AgentProcess
+    said_goodbye: bool = False  # its hook has told of the session's end
+    is_over: bool = False  # its transcript is being read to the end
+
+
+class Paneless:
+    """The runs that no pane accounts for."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._runs: dict[Agent, _Run] = {}
+        self._count_at = 0.0
+
+    def admit(self, process: AgentProcess, now: float, one_off: bool, session: str = "", served: bool = False) -> Agent:
+        """Follows a run, unless it is followed already."""
+        fleet, pid = self._fleet, 0 if served else process.pid
+        if known := next((run.agent for run in self._live() if pid and run.agent.seat.pid == pid), None):
+            return known
+        seat = storable_record(
+            Seat(
+                program=process.program,
+                project=project_of(process.folder or "/"),
+                session=redact(session) or digest(f"{pid} {now}")[:12],
+                pid=pid,
+                started=now if served else process.started,
+                folder=process.folder,
+                origin=Origin(process.program, (process.program,)) if served else _origin_of(process),
+                one_off=one_off,
+            )
+        )
+        sessions = {session, *process.command}
+        seen = Sighting(seat.program, seat.project, (pid,), seat.started, sessions, process.name, one_off=one_off)
+        name, ground = fleet.identify(seen)
+        is_known = ground == SAME_RUN and fleet.last_seats[name].running and not fleet.last_seats[name].pane
+        return self._follow(name, None if is_known else seat, process, now)
+
+    def _follow(self, name: str, seat: Seat | None, process: AgentProcess, now: float) -> Agent:
+        agent = self._fleet.admit(name, seat, self._fleet.profiles[process.program], process, now)
+        self._runs[agent] = _Run(agent, process)
+        return agent
+
+    def _live(self) -> list[_Run]:
+        """Without those that the fleet has let go, as at a merge."""
+        self._runs = {agent: run for agent, run in self._runs.items() if self._fleet.agents.get(agent.name) is agent}
+        return list(self._runs.values())
+
+    def has_client_to_spare(self, caller: CallingRun) -> bool:
+        """Whether a server has more clients than there are sessions of its program that we follow."""
+        followed = sum(
+            agent.seat.program == caller.process.program and bool(agent.pane or not agent.seat.pid)
+            for agent in self._fleet.agents.values()
+        )
+        return (_clients(caller.process) or 1) > followed
+
+    def make_way_for(self, caller: CallingRun) -> None:
+        """Ends the session that a new one on the same server must have replaced."""
+        project = project_of(caller.process.folder)
+        idle = [
+            run
+            for run in self._live()
+            if (run.process.pid, run.agent.seat.project, run.agent.doing) == (caller.process.pid, project, "idle")
+        ]
+        if idle and not self.has_client_to_spare(caller):
+            max(idle, key=lambda run: run.agent.state.updated).is_over = True
+
+    def hear(self, agent: Agent, call: Call, now: float) -> None:
+        """Takes in what a hook's call says of its run."""
+        if not (run := self._runs.get(agent)):
+            return
+        run.said_goodbye = call.news == "end"
+        run.is_over |= run.said_goodbye and not agent.seat.pid
+        if call.news == "dialog":
+            agent.pipeline.take([Happened(now, "waiting", call.question)], now)
+        elif call.prompt:
+            agent.prompted_at = now
+        self._fleet.changed(agent)
+
+    def tick(self, now: float) -> None:
+        self._take_up_earlier_runs(now)
+        if self._runs:
+            self._drop_abandoned()
+            self.settle(now)
+            self._fleet.for_each("reading its state", lambda agent: self._follow_activity(agent, now), self._runs)
+
+    def settle(self, now: float) -> bool:
+        """Ends the runs that are over, each once its transcript has been read. Says whether none is left to end."""
+        for run in self._live():
+            run.is_over = run.is_over or _is_gone(run.process)
+            if run.is_over and (not run.agent.follower or run.agent.follower.finish()):
+                self._fleet.end(run.agent, now, QUIT_RULE if _was_quit(run) else "process-gone")
+        return not any(run.is_over for run in self._live())
+
+    def release_excluded(self, now: float) -> None:
+        """Lets go of those that a new config no longer includes."""
+        config = self._fleet.config
+        for run in self._live():
+            if config.ignore.covers_folder(run.agent.seat.folder) or (config.targets and not run.agent.seat.one_off):
+                self._fleet.release(run.agent, now)
+
+    def _take_up_earlier_runs(self, now: float) -> None:
+        """Those that the last daemon followed. A session on a server is known again by its next hook."""
+        fleet = self._fleet
+        for name, seat in [(name, seat) for name, seat in fleet.unaccounted.items() if not seat.pane]:
+            del fleet.unaccounted[name]
+            with fleet.faults.guard("finding its process", name):
+                if seat.pid and is_alive(seat.pid, seat.started):
+                    found = psutil.Process(seat.pid)
+                    self._follow(name, None, described(found, fleet.profiles[seat.program], command_of(found)), now)
+                    self.release_excluded(now)
+                elif seat.pid:
+                    fleet.ended_unwatched(name, seat, now, with_server=False)
+                else:
+                    fleet.ended_unwatched(name, seat, now, with_server=False, rule=QUIT_RULE)
+
+    def _drop_abandoned(self) -> None:
+        """A server runs a turn to its end even when its client has gone."""
+        if time.monotonic() < self._count_at:
+            return
+        self._count_at = time.monotonic() + COUNT_EVERY
+        for run in self._live():
+            if not run.agent.seat.pid and run.agent.doing == "idle" and _clients(run.process) == 0:
+                run.is_over = True
+
+    def _follow_activity(self, agent: Agent, now: float) -> None:
+        program = programs().get(agent.seat.program)
+        activity = program.activity(self._runs[agent].process) if program and program.activity else None
+        if activity != agent.activity:
+            agent.pipeline.told_waiting(activity == "waiting", now)
+            agent.activity = activity
+            self._fleet.changed(agent)
+
+
+def _clients(server: AgentProcess) -> int | None:
+    program = programs().get(server.program)
+    return clients_of(server.pid) if program and program.counts_clients else None
+
+
+def _is_gone(process: AgentProcess) -> bool:
+    try:
+        with open(f"/proc/{process.pid}/stat", "rb") as stat:  # far cheaper than psutil, and asked at each poll
+            return stat.read().rpartition(b")")[2].split()[0] == b"Z"
+    except OSError:
+        return not is_alive(process.pid, process.started)
+
+
+def _was_quit(run: _Run) -> bool:
+    """Where the program would not say so, an end between two turns counts as a quit."""
+    seat, connector = run.agent.seat, connectors().get(run.process.program)
+    would_say = bool(seat.pid and not seat.one_off and connector and has_news_hook(connector))
+    return run.said_goodbye or (not would_say and run.agent.state.capsule(seat.project).counters.answered)
+
+
+def _origin_of(process: AgentProcess) -> Origin:
+    """A terminal's first process stands for the pane's, and its parent for the tmux server.
+
+    With no terminal the command is an editor's, which would not run in a pane.
+    """
+    try:
+        own, first = process_by_pid(process.pid), process_by_pid(os.getsid(process.pid))
+    except PROCESS_ERRORS:
+        own = first = None
+    if not (own and first and own.foreground > 0):
+        return Origin(process.program, (process.program,))
+    job = job_of(process, first.pid, first.parent)
+    return stored_origin(job.origin, job.environment, environment_of(first.parent))
