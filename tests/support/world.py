@@ -4,6 +4,7 @@ import gzip
 import inspect
 import json
 import os
+import pty
 import re
 import shlex
 import shutil
@@ -11,7 +12,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import termios
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from samples import FIXTURES
@@ -80,6 +84,33 @@ class Server:
         wait_for(lambda: not self("display", "-p", "#{pid}", check=False))
 
 
+class Terminal:
+    """A command on a bare pseudo-terminal, with no tmux."""
+
+    def __init__(self, command, folder, env):
+        self._keys, own = pty.openpty()
+        termios.tcsetwinsize(own, (30, 100))
+        starter = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
+        self.process = subprocess.Popen(
+            [sys.executable, "-Sc", starter, *map(str, command)], cwd=folder, env=env, stdin=own
+        )
+        os.close(own)
+        self.shown = ""
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        with suppress(OSError):
+            while data := os.read(self._keys, 65536):
+                self.shown += data.decode(errors="replace")
+
+    def type(self, _pane, text):
+        os.write(self._keys, f"{text}\r".encode())
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
 class World:
     """A scratch HOME and state folder, and the processes that a test starts in them."""
 
@@ -90,7 +121,7 @@ class World:
         self.env |= {"TMUX_TMPDIR": str(root), "SHELL": "/bin/bash"}
         self.env["PATH"] = f"{root}/bin:{Path(sys.executable).parent}:{self.env['PATH']}"
         self._sockets = Path(tempfile.mkdtemp(dir="/tmp"))
-        self._servers, self._daemons = [], []
+        self._servers, self._daemons, self._terminals = [], [], []
         self.tmux = self.server()
         DAEMON_LOGS.append(root / "daemon.log")
 
@@ -195,6 +226,13 @@ class World:
         wait_for(lambda: "for shortcuts" in tmux.screen(pane))
         return pane
 
+    def terminal(self, folder, *command, **variables):
+        """A stand-in that keeps a transcript, or another command, once it is at its prompt."""
+        env = self.env | {"KEEPS_TRANSCRIPT": "1", "RUNS_PROMPT_HOOK": "1", **variables}
+        self._terminals.append(terminal := Terminal(command or [self.stand_in()], folder, env))
+        wait_for(lambda: "for shortcuts" in terminal.shown)
+        return terminal
+
     @staticmethod
     def read(path):
         return path.read_text(errors="replace") if path.exists() else ""
@@ -249,6 +287,8 @@ class World:
         for daemon in self._daemons:
             daemon.send_signal(signal.SIGKILL)
             daemon.wait()
+        for terminal in self._terminals:
+            terminal.kill()
         for server in self._servers:
             server("kill-server", check=False)
         shutil.rmtree(self._sockets)
