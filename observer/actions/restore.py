@@ -41,7 +41,7 @@ from observer.programs.registry import connectors
 from observer.redaction.masking import redact
 from observer.sources.command_lines import is_one_off
 from observer.sources.processes import ProcessTable, is_alive
-from observer.sources.tmux.servers import default_socket, socket_named, sockets_of
+from observer.sources.tmux.servers import default_socket, socket_named
 from observer.state.fold import down_since
 from observer.state.records import AgentState, Data, Row, Seat, stamp
 from observer.store.agents import agent_names, load_agent, true_name
@@ -144,9 +144,10 @@ class Restorer:
                 if not (names or self._went_down(state)):
                     outcomes += self._if_end_unexplained(state)
                     continue
-                if not state.seat:
-                    raise Refused("it has never been seen running")
-                seat = state.seat if state.seat.pane else self._in_tmux(name, state.seat)
+                if not (state.seat and state.seat.socket):
+                    raise Refused("it has never been seen in a pane or a terminal")
+                # One that had no pane comes back in a session of its own name.
+                seat = state.seat if state.seat.pane else replace(state.seat, tmux_session=re.sub("[.:]", "_", name))
                 if self._runs(name, seat) or (not (seat.pid or seat.pane) and runs(state)):
                     outcomes.append(Restoration(name, "running"))
                     continue
@@ -158,10 +159,6 @@ class Restorer:
             except Exception as error:  # one agent's fault must not keep the others down
                 outcomes.append(Restoration(name, "failed", _cause(error), down_for=down_for))
         return plans, outcomes
-
-    def _in_tmux(self, name: str, seat: Seat) -> Seat:
-        """Where an agent that had no pane comes back: in a session of its own name, on the first watched socket."""
-        return replace(seat, socket=sockets_of(self.config)[0], tmux_session=re.sub("[.:]", "_", name))
 
     def _went_down(self, state: AgentState) -> bool:
         return phase_of(state, math.inf) in (Phase.RUNNING, Phase.DOWN) and self._lost_its_server(state)

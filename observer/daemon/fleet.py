@@ -105,7 +105,7 @@ class Fleet:
         if state.seat and (summary := summary_of(state)):
             self.last_seats[name] = summary
             self.outages.remember(state)
-            if not state.end and (state.seat.pane or state.seat.folder):
+            if not state.end and state.seat.socket:
                 self.unaccounted[name] = state.seat
 
     def configure(self, config: Config) -> None:

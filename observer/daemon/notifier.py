@@ -21,7 +21,7 @@ from observer.daemon.faults import describe
 from observer.daemon.fleet import Fleet
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
 from observer.operations.needs import last_reply, open_question
-from observer.sources.tmux.servers import is_looked_at, sockets_of
+from observer.sources.tmux.servers import is_looked_at
 from observer.state.fold import is_rebooting
 from observer.state.records import AgentState, Row
 from observer.writer.agent_store import AgentStore
@@ -117,7 +117,7 @@ class Notifier:
         if not seat:
             return
         tmux, values = (
-            Tmux(seat.socket or sockets_of(config)[0], config.tmux),
+            Tmux(seat.socket, config.tmux),
             values_for(store.home, store.name, seat, alert),
         )
         unless_at = seat.pane if alert.only_if_unseen else None

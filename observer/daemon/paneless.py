@@ -28,6 +28,7 @@ from observer.redaction.masking import redact
 from observer.sources.callers import CallingRun, clients_of
 from observer.sources.jobs import environment_of, job_of
 from observer.sources.processes import PROCESS_ERRORS, AgentProcess, command_of, described, is_alive
+from observer.sources.tmux.servers import sockets_of
 from observer.sources.transcripts.reader import Happened
 from observer.state.records import Origin, Seat
 from observer.store.journal import storable_record
@@ -64,6 +65,7 @@ class Paneless:
                 program=process.program,
                 project=project_of(process.folder or "/"),
                 session=redact(session) or digest(f"{pid} {now}")[:12],
+                socket=sockets_of(fleet.config)[0],  # where its messages go, and where `restore` brings it back
                 pid=pid,
                 started=now if served else process.started,
                 folder=process.folder,

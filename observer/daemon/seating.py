@@ -99,7 +99,7 @@ class Seating:
 
     def _account(self, poll: Poll, now: float) -> None:
         for name, seat in list(self._fleet.unaccounted.items()):
-            if seat.socket != self._socket:
+            if seat.socket != self._socket or not seat.pane:
                 continue
             del self._fleet.unaccounted[name]
             same_server = seat.server == poll.server

@@ -41,7 +41,7 @@ def last_request_file(state: AgentState, project: str) -> str:
 
 def left_work(home: str, state: AgentState, project: str) -> str:
     """The warm start's section. It is empty for an agent that has a past of its own in the project."""
-    if not _is_newcomer(state.capsule(project)):
+    if not _is_newcomer(state.capsule(project)) or (state.seat and state.seat.one_off):
         return ""
     requests = _last_requests(home, project)
     requests.pop(state.name, None)
@@ -65,7 +65,7 @@ def _last_requests(home: str, project: str) -> dict[str, LastRequest]:
     for folder in agent_folders(home):
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):  # its writer makes it again
             content = read_if_there(f"{folder}/{inside}")
-            if content and (seat := read_seat(folder)) and not seat.running:
+            if content and (seat := read_seat(folder)) and not (seat.running or seat.one_off):
                 found[seat.name] = msgspec.json.decode(content, type=LastRequest)
     return found
 

@@ -153,7 +153,7 @@ def agent_report(
     )
     if seat:
         report.program, report.remote = seat.program, seat.remote
-        report.pane, report.socket = seat.pane or None, seat.socket or None
+        report.pane, report.socket = (seat.pane, seat.socket) if seat.pane else (None, None)
         report.pid = seat.pid if seat.pid and not stopped else None
         report.folder = seat.folder or project
         if (handover := state.handover) and handover.seat.pid != seat.pid:
