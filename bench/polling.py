@@ -129,6 +129,34 @@ def measure(panes, playing, transcripts=False):
         ]
 
 
+def without_panes(agents=50):
+    """Idle agents on bare terminals, against as many in panes."""
+    rows = []
+    for where in ("terminals", "panes"):
+        with scratch_world() as world:
+            world.run("connect", "claude", "--yes")
+            world.tmux.session("shell")
+            daemon = psutil.Process(world.watch("--interval", INTERVAL).pid)
+            for number in range(agents):
+                folder = world.project(f"project{number}")
+                if where == "panes":
+                    world.start_agent(f"agent{number}", folder, prefix="KEEPS_TRANSCRIPT=1")
+                else:
+                    world.terminal(folder)
+            wait_for(lambda: len(world.report().agents) == agents, 60)
+            time.sleep(BUSY_FOR + INTERVAL)
+            before = cpu(daemon)
+            time.sleep(POLLS * INTERVAL)
+            rows.append(
+                [
+                    f"{agents} in {where}",
+                    f"{1000 * (cpu(daemon) - before) / POLLS:.1f}",
+                    f"{daemon.memory_info().rss / 1e6:.0f}",
+                ]
+            )
+    table(["Idle agents", "Daemon ms", "Resident MB"], rows)
+
+
 def latency(banners=200):
     with scratch_world() as world:
         fill(world, 90, 10)
@@ -166,11 +194,15 @@ def rows_named(word):
 
 
 def main():
+    if sys.argv[1:] == ["terminals"]:
+        without_panes()
+        return
     rows = [
         measure(*row) for word in sys.argv[1:] or ["1", "10", "100", "100:10:t", "1000"] for row in rows_named(word)
     ]
     table(["Panes", "Playing", "Daemon ms", "Shell loop ms", "Ratio", "tmux server ms", "Resident MB"], rows)
     if not sys.argv[1:]:
+        without_panes()
         latency()
 
 

@@ -272,13 +272,12 @@ class Pipeline:
 
     def _count_work(self, observations: list[Observation]) -> None:
         """The transcript must say when an episode is over, if the screen cannot be read or never showed it."""
-        work = [
-            item.at
-            for item in observations
-            if isinstance(item, AgentSaid | ToolResult) and item.at >= self.watching_since
-        ]
-        if not self._has_screen and any(isinstance(item, Interrupted | UserSaid) for item in observations):
-            self.told_waiting(False, observations[-1].at)
+        # With no screen, a dialog is told of at once, and the rows that led to it are read afterwards.
+        dialog = None if self._has_screen else self.detector.tracker.open.get("waiting")
+        recent = [item for item in observations if item.at >= (dialog.at if dialog else self.watching_since)]
+        work = [item.at for item in recent if isinstance(item, AgentSaid | ToolResult)]
+        if dialog and any(isinstance(item, Interrupted | UserSaid) for item in recent):
+            self.told_waiting(False, recent[-1].at)
         if not work:
             return
         tracker = self.detector.tracker
