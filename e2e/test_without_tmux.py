@@ -50,7 +50,6 @@ def test_the_rule_and_the_task_outlive_a_compaction_and_a_kill_and_a_question_is
     desk.say("/quit")
     desk.until(lambda: desk.agents()[NAME]["state"] == "stopped", "the quit")
     assert desk.agents()[NAME]["needs_operator"] == []
-    print(desk.tmbridge("log", NAME), desk.tmbridge("report"))
 
 
 def test_a_loop_of_headless_runs_is_one_agent_that_continues_itself(desk):
@@ -65,8 +64,3 @@ def test_a_loop_of_headless_runs_is_one_agent_that_continues_itself(desk):
     desk.until(lambda: desk.agents()[f"{NAME}-run"]["state"] == "stopped", "the last run's end")
     assert {name: each["needs_operator"] for name, each in desk.agents().items()} == {f"{NAME}-run": []}
     assert "Review chapter 2" in desk.tmbridge("report")
-    print(
-        desk.tmbridge("log", f"{NAME}-run"),
-        desk.tmbridge("report"),
-        agent.api.received("chat")[-1].text.partition("[tmbridge]")[2][:1500],
-    )
