@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from observer.delivery.settings.connector import Connector
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Reader
+from observer.sources.transcripts.stored import Stored
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,8 @@ class Program:
 
     reader: Reader | None = None
     connector: Connector | None = None
+    # Its sessions that have changed since a time. The project, if one is given, is only a hint of where to look.
+    stored: Callable[[str | None, float], Iterable[Stored]] | None = None
     environment: tuple[str, ...] = ()  # variables that say where it keeps its files; the service gets them too
     sniff_order: int = 50  # the lowest is asked first whether a transcript is its own
     # Where it works, from its process and its screen's rows, if not in its process's folder. None: it cannot be told.

@@ -77,9 +77,11 @@ def reader_for(path: Path, profile: str | None) -> Reader:
     raise BadUsage(f"{path}: not a transcript of a known program; name it with --profile ({', '.join(readers())})")
 
 
-def read_whole(reader: Reader, path: Path, odd_rows: dict[Path, int] | None = None) -> Iterator[Item]:
+def read_whole(
+    reader: Reader, path: Path, odd_rows: dict[Path, int] | None = None, session: str = ""
+) -> Iterator[Item]:
     """A transcript's items. If it had to skip rows, their number is put in `odd_rows`."""
-    cursor, more, empty = Cursor(str(path)), True, True
+    cursor, more, empty = Cursor(str(path), session), True, True
     while more:
         try:
             batch = reader.read(cursor, True)

@@ -1,7 +1,8 @@
 """aider: its transcript reader and its connector."""
 
 from observer.programs.aider.connector import CONNECTOR
+from observer.programs.aider.stored import stored
 from observer.programs.aider.transcript import READER
 from observer.programs.program import Program
 
-PROGRAM = Program(reader=READER, connector=CONNECTOR, sniff_order=70)
+PROGRAM = Program(reader=READER, connector=CONNECTOR, stored=stored, sniff_order=70)

@@ -3,12 +3,14 @@
 from observer.programs.claude.connector import CONNECTOR
 from observer.programs.claude.obstacles import dialog_at_start
 from observer.programs.claude.sessions import activity, working_folder
+from observer.programs.claude.stored import stored
 from observer.programs.claude.transcript import READER
 from observer.programs.program import Program
 
 PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
+    stored=stored,
     environment=("CLAUDE_CONFIG_DIR",),
     sniff_order=60,
     working_folder=working_folder,

@@ -2,12 +2,14 @@
 
 from observer.programs.codex.connector import CONNECTOR, dialog_at_start
 from observer.programs.codex.rollouts import working_folder
+from observer.programs.codex.stored import stored
 from observer.programs.codex.transcript import READER
 from observer.programs.program import Program
 
 PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
+    stored=stored,
     environment=("CODEX_HOME",),
     sniff_order=30,
     counts_clients=True,

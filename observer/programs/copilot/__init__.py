@@ -1,9 +1,15 @@
 """GitHub Copilot CLI: its transcript reader and its connector."""
 
 from observer.programs.copilot.connector import CONNECTOR, dialog_at_start
+from observer.programs.copilot.stored import stored
 from observer.programs.copilot.transcript import READER
 from observer.programs.program import Program
 
 PROGRAM = Program(
-    reader=READER, connector=CONNECTOR, environment=("COPILOT_HOME",), sniff_order=15, dialog_at_start=dialog_at_start
+    reader=READER,
+    connector=CONNECTOR,
+    stored=stored,
+    environment=("COPILOT_HOME",),
+    sniff_order=15,
+    dialog_at_start=dialog_at_start,
 )

@@ -1,12 +1,14 @@
 """Gemini CLI: its transcript reader and its connector."""
 
 from observer.programs.gemini.connector import CONNECTOR, dialog_at_start
+from observer.programs.gemini.stored import stored
 from observer.programs.gemini.transcript import READER
 from observer.programs.program import Program
 
 PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
+    stored=stored,
     environment=("GEMINI_CLI_HOME",),
     sniff_order=20,
     dialog_at_start=dialog_at_start,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from observer.base.files import read_if_there
 from observer.extraction import observations as seen
+from observer.programs.gemini.stored import header_of
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, text_of
@@ -182,10 +183,7 @@ def _candidates(process: AgentProcess) -> Iterator[Candidate]:
     names = (reader.decoded(read_if_there(home / "projects.json") or b"") or {}).get("projects", {})
     name = names.get(process.folder) or hashlib.sha256(os.fsencode(process.folder)).hexdigest()
     for path in reader.changed_since((home / "tmp" / name / "chats").glob("session-*.json*"), process.started):
-        with path.open("rb") as file:
-            header = dict(
-                re.findall(r'"(sessionId|startTime|kind)": ?"([^"]*)"', file.read(600).decode(errors="replace"))
-            )
+        header = header_of(path)
         if header.get("kind", "main") == "main":
             yield Candidate(str(path), header.get("sessionId", ""), reader.moment(header.get("startTime"), 0))
 

@@ -1,8 +1,9 @@
 """goose: its transcript reader and its connector."""
 
 from observer.programs.goose.connector import CONNECTOR
+from observer.programs.goose.stored import stored
 from observer.programs.goose.transcript import READER
 from observer.programs.program import Program
 
 # It is asked before OpenCode, which takes any SQLite database for its own.
-PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("GOOSE_PATH_ROOT",), sniff_order=5)
+PROGRAM = Program(reader=READER, connector=CONNECTOR, stored=stored, environment=("GOOSE_PATH_ROOT",), sniff_order=5)

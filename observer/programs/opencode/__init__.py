@@ -1,7 +1,10 @@
 """OpenCode: its transcript reader and its connector."""
 
 from observer.programs.opencode.connector import CONNECTOR
+from observer.programs.opencode.stored import stored
 from observer.programs.opencode.transcript import READER
 from observer.programs.program import Program
 
-PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("OPENCODE_CONFIG_DIR",), sniff_order=10)
+PROGRAM = Program(
+    reader=READER, connector=CONNECTOR, stored=stored, environment=("OPENCODE_CONFIG_DIR",), sniff_order=10
+)

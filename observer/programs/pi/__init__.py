@@ -1,12 +1,14 @@
 """Pi: its transcript reader and its connector."""
 
 from observer.programs.pi.connector import CONNECTOR
+from observer.programs.pi.stored import stored
 from observer.programs.pi.transcript import READER
 from observer.programs.program import Program
 
 PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
+    stored=stored,
     environment=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
     sniff_order=15,
 )

@@ -2,7 +2,10 @@
 
 from observer.programs.program import Program
 from observer.programs.qwen.connector import CONNECTOR
+from observer.programs.qwen.stored import stored
 from observer.programs.qwen.transcript import READER
 
 # Its rows have the keys by which Claude Code's are known, so it is asked earlier.
-PROGRAM = Program(reader=READER, connector=CONNECTOR, environment=("QWEN_HOME", "QWEN_RUNTIME_DIR"), sniff_order=40)
+PROGRAM = Program(
+    reader=READER, connector=CONNECTOR, stored=stored, environment=("QWEN_HOME", "QWEN_RUNTIME_DIR"), sniff_order=40
+)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from observer.sources.transcripts.reader import Unreadable, file_fingerprint
+from observer.sources.transcripts.reader import Unreadable, file_fingerprint, is_time
+from observer.sources.transcripts.stored import Stored, in_files
 
 
 @contextmanager
@@ -33,3 +34,14 @@ def is_database(head: bytes) -> bool:
 def database_fingerprint(path: str) -> tuple[object, ...]:
     """SQLite writes to its log first, and leaves the database as it is."""
     return file_fingerprint(path, f"{path}-wal")
+
+
+def sessions_in(paths: Iterable[Path], query: str, since: float) -> Iterator[Stored]:
+    """`query` takes `since`, and gives each session's id, folder and time."""
+
+    def listed(path: Path, _changed_at: float) -> list[Stored]:
+        with read_only(str(path)) as database:
+            rows = database.execute(query, [since])
+            return [Stored(text_in(session), path, text_in(folder), at) for session, folder, at in rows if is_time(at)]
+
+    return in_files(paths, 0, listed)  # the file's own time lags behind its log's
