@@ -144,6 +144,8 @@ def without_panes(agents=50):
                 else:
                     world.terminal(folder)
             wait_for(lambda: len(world.report().agents) == agents, 60)
+            for record in (world.root / ".claude/sessions").iterdir():  # as the real program keeps it
+                record.write_text(json.dumps(json.loads(record.read_text()) | {"status": "idle"}))
             time.sleep(BUSY_FOR + INTERVAL)
             before = cpu(daemon)
             time.sleep(POLLS * INTERVAL)

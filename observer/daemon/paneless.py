@@ -35,6 +35,7 @@ from observer.store.journal import storable_record
 from triggers.detector import QUIT_RULE
 
 COUNT_EVERY = 10  # seconds between two counts of a server's clients
+AT_REST = 10  # seconds after which an idle program's own record is no longer read
 
 
 @dataclass
@@ -167,6 +168,8 @@ class Paneless:
                 run.is_over = True
 
     def _follow_activity(self, agent: Agent, now: float) -> None:
+        if agent.activity == "idle" and now - max(agent.prompted_at, agent.state.updated) > AT_REST:
+            return  # its hook or its transcript tells when it is set to work again
         program = programs().get(agent.seat.program)
         activity = program.activity(self._runs[agent].process) if program and program.activity else None
         if activity != agent.activity:
@@ -182,8 +185,10 @@ def _clients(server: AgentProcess) -> int | None:
 
 def _is_gone(process: AgentProcess) -> bool:
     try:
-        with open(f"/proc/{process.pid}/stat", "rb") as stat:  # far cheaper than psutil, and asked at each poll
-            return stat.read().rpartition(b")")[2].split()[0] == b"Z"
+        with open(
+            f"/proc/{process.pid}/stat", "rb", buffering=0
+        ) as stat:  # far cheaper than psutil, and asked at each poll
+            return stat.read(512).rpartition(b")")[2].split()[0] == b"Z"
     except OSError:
         return not is_alive(process.pid, process.started)
 

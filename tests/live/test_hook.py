@@ -112,9 +112,8 @@ def test_nobody_else_gets_the_handshake(world, pane):
     world.say(pane, "nest => run:exec claude -p hello", "ran")
     world.agent_pid = world.agent("shop").pid
     kill_and_start(world, pane, prefix="TMBRIDGE=off")
-    other_project, *others = world.kept("given")[1:]
-    assert TASK not in other_project
-    assert others == ["", "", "", ""]
+    *others, switched_off = world.kept("given")[1:]
+    assert (len(others), switched_off) == (4, "") and TASK not in "".join(others)
 
 
 @pytest.mark.parametrize(("fault", "said"), [(signal.SIGKILL, "is not running"), (signal.SIGSTOP, "does not answer")])

@@ -7,6 +7,7 @@ import pytest
 
 from observer.config.schema import AgentSettings, Config, Receiver
 from observer.daemon.fleet import Fleet
+from observer.daemon.paneless import Paneless
 from observer.daemon.seating import Seating
 from observer.sources.processes import SUCCEEDS, AgentProcess, Occupant
 from observer.sources.tmux.panes import Pane
@@ -22,7 +23,7 @@ class Daemon:
     def __init__(self, root, config=None):
         self.folder = str(root)
         self.fleet = Fleet(Writer(str(root / "state"), config or Config()), lambda work, then: None)
-        self.seating = Seating(self.fleet, "t")
+        self.seating = Seating(self.fleet, Paneless(self.fleet), "t")
 
     def sample(self, number=1, session="work", **process):
         pane = Pane(
@@ -94,7 +95,7 @@ def test_an_end_between_two_daemons_is_recorded_by_the_poll_of_its_own_socket(da
     daemon.poll(daemon.sample())
     successor = Daemon(tmp_path)
     state = successor.fleet.writer.store("work").journal.state
-    Seating(successor.fleet, "another").take(Poll(), time.time())
+    Seating(successor.fleet, Paneless(successor.fleet), "another").take(Poll(), time.time())
     assert state.end is None
     successor.poll()
     assert state.end.rule == "gone-unwatched"
