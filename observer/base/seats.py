@@ -32,6 +32,13 @@ def read_seats(home: str) -> list[SeatSummary]:
     return [seat for seat in map(read_seat, folders) if seat]
 
 
+def agent_of_project(home: str, project: str) -> str:
+    """The one that started last, of those that run if any does. With none, the name that the project gives."""
+    here = [seat for seat in read_seats(home) if seat.project == project and not seat.one_off]
+    latest = max(here, key=lambda seat: (seat.running, seat.started), default=None)
+    return str(latest.name) if latest else os.path.basename(project) or "root"
+
+
 def nearest_run(lineage: list[Process]) -> list[Process]:
     """The nearest agent program above a process, with the launchers that started it with the same arguments."""
     run: list[Process] = []

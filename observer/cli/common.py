@@ -158,6 +158,13 @@ def say(text: str, colour: str | None = None) -> None:
     sys.stdout.flush()
 
 
+def show_progress(what: str, done: int, total: int) -> None:
+    """One line on a terminal, which is rewritten, and cleared at the end. A pipe or a file gets none of it."""
+    if total and sys.stderr.isatty():
+        sys.stderr.write("\r\x1b[K" + f"{printable(what)}: {done}/{total}" * (done < total))
+        sys.stderr.flush()
+
+
 def say_json(value: object) -> None:
     import msgspec
 

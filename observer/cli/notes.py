@@ -12,6 +12,7 @@ from observer.cli.common import (
     AgentOption,
     Json,
     config_or_defaults,
+    configured,
     edited,
     memory_of,
     read_given,
@@ -40,6 +41,21 @@ def note(
         say_json({"kind": kind.lower(), "message": told})
     else:
         say(told)
+
+
+def bank_own(name: str, kind: str) -> str:
+    """Banks a person's note, which needs no approval. Returns the clause that says what became of it."""
+    from observer.operations.access import open_memory
+    from observer.operations.banking import bank_persons_notes
+    from observer.state.notes import LASTING
+
+    if kind not in LASTING:
+        return ""
+    try:
+        bank_persons_notes(open_memory(state_home(), configured(None), name, reading=False))
+    except (Refused, BadUsage, OSError) as error:
+        return f"; it waits for `tmbridge bank`, since the vault was not written: {error}"
+    return ", and kept in the vault"
 
 
 def fold(

@@ -1,16 +1,21 @@
 """`tmbridge note`, before Typer is imported. Anything unusual is left to the full command, which explains it."""
 
+import os
 import sys
 
 from observer.agents.caller import who_calls
 from observer.base.names import unknown_name_warning
 from observer.base.notes import drop_note, named
 from observer.base.paths import state_home
+from observer.base.project import project_of
+from observer.base.seats import agent_of_project
 
 
 def note(kind: str, text: str, why: str = "", rejected: str = "", agent: str | None = None) -> str:
     home = state_home()
     caller = who_calls(home)
+    if agent is None and caller.is_person and not caller.name:
+        caller = caller._replace(name=agent_of_project(home, project_of(os.getcwd())))
     name = named(agent, caller)
     if caller.pid and name != caller.name:
         from observer.operations.ownership import require_own
@@ -20,6 +25,10 @@ def note(kind: str, text: str, why: str = "", rejected: str = "", agent: str | N
     told = drop_note(home, name, caller, kind, text, why, rejected)
     if warning:
         print(warning, file=sys.stderr)
+    if caller.is_person:
+        from observer.cli.notes import bank_own
+
+        told += bank_own(name, kind.lower())
     return told
 
 

@@ -1,16 +1,13 @@
 """The commands `tmbridge recall` and `tmbridge mcp`."""
 
 import os
-import sys
-import time
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from observer.base.paths import state_home
-from observer.cli.common import AgentOption, Json, needs_extra, say, say_json, vault_for
-from observer.redaction.masking import printable
+from observer.cli.common import AgentOption, Json, needs_extra, say, say_json, show_progress, vault_for
 
 
 class By(StrEnum):
@@ -19,22 +16,6 @@ class By(StrEnum):
     words = "words"
     meaning = "meaning"
     both = "both"
-
-
-class _Progress:
-    """A progress display. One line that is rewritten on a terminal, and else a line a second."""
-
-    def __init__(self) -> None:
-        self._shown = ("", 0.0)
-
-    def __call__(self, what: str, done: int, total: int) -> None:
-        terminal = sys.stderr.isatty()
-        now = time.monotonic()
-        if total and (terminal or done == total or what != self._shown[0] or now - self._shown[1] > 1):
-            line = f"{printable(what)}: {done}/{total}"
-            sys.stderr.write(f"\r\x1b[K{line * (done < total)}" if terminal else f"{line}\n")
-            sys.stderr.flush()
-            self._shown = what, now
 
 
 def recall(
@@ -53,7 +34,7 @@ def recall(
     nobody = view.agent is None and not view.caller.is_person
     scope = Scope(view.home, view.config, SHARED) if nobody else view.scope
     apply_waiting_notes(scope)
-    found = search.recall(scope, " ".join(query), limit, by.value if by else None, _Progress())
+    found = search.recall(scope, " ".join(query), limit, by.value if by else None, show_progress)
     if nobody:
         found.warnings.append("only shared memory was searched; give --agent NAME for an agent's own")
     if as_json:

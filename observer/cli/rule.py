@@ -69,6 +69,8 @@ def list_(as_json: Json = False) -> None:
     say_table(("ID", "STATUS", "FOR", "SINCE", "RULE"), rows)
     if any(rule.agent for rule in rules):
         say("`tmbridge rule add ID` makes one a standing rule, and `tmbridge rule drop ID` drops it.")
+    if any(rule.status == "past" for rule in rules):
+        say("A `past` rule was said in an earlier session, and holds for no agent until you add it.")
 
 
 @app.command()

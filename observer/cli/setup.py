@@ -5,22 +5,41 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from observer.base.errors import Refused
 from observer.base.paths import state_home, with_tilde
 from observer.cli import service
-from observer.cli.common import ConfigFile, Json, Yes, config_file, configured, confirm, say, say_json
+from observer.cli.common import (
+    ConfigFile,
+    Json,
+    Yes,
+    config_file,
+    configured,
+    confirm,
+    moment_of,
+    say,
+    say_json,
+    show_progress,
+)
 from observer.cli.connect import PERMITTED, make_changes
 
 _COLOURS = {"ok": None, "note": None, "warn": "yellow", "fail": "red"}
+Past = Annotated[
+    str | None,
+    typer.Option(metavar="SPAN", help="Only read the past sessions of a span, such as 2w.", show_default=False),
+]
 
 
-def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None) -> None:
+def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None, past: Past = None) -> None:
     """Connect your agent programs, install the service, offer the autopilot and a start at boot, and check it all."""
     from observer.programs.registry import connectors
 
+    if past is not None:
+        _offer_past(moment_of(past, "--past"), True, config)
+        return
     found = [program for program in connectors() if shutil.which(program)]
     say(
         f"Found: {', '.join(found)}."
@@ -37,6 +56,7 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
     steps: dict[str, Callable[[], None]] = {"programs": partial(_connect, found, yes)} if found else {}
     steps |= {"service": install, "autopilot": partial(_offer_autopilot, found, yes, config)}
     steps["start with the machine"] = partial(_offer_start_at_boot, yes)
+    steps["the last two weeks"] = partial(_offer_past, moment_of("2w", "--past"), yes, config)
     for title, step in steps.items():
         say(f"\n== {title}", "yellow")
         try:
@@ -97,6 +117,26 @@ def _choose(offered: list[str]) -> list[str]:
             return []
         if names and set(names) <= set(offered):
             return names
+
+
+def _offer_past(since: float, yes: bool, config: Path | None) -> None:
+    from observer.operations.past import read_past, unread_sessions
+
+    home, settings = state_home(), configured(config)
+    if not (sessions := unread_sessions(home, settings, since)):
+        say("There is no unread session from that time.")
+        return
+    projects = len({session.project for session in sessions})
+    confirm(f"Read {len(sessions)} past session(s) in {projects} project(s), for `recall` and `rule list`?", yes)
+    try:
+        read = read_past(home, settings, sessions, show_progress)
+    except KeyboardInterrupt:
+        show_progress("", 1, 1)
+        raise Refused("stopped; what was read is kept, and `tmbridge setup --past SPAN` reads the rest") from None
+    for problem in read.unreadable:
+        say(f"not read: {problem}")
+    say(f"Read {read.sessions} session(s) of {len(read.agents)} project(s). `tmbridge recall WORDS` searches them.")
+    say("`tmbridge rule list` shows the rules said there. No agent is given one until you keep it.")
 
 
 def _offer_start_at_boot(yes: bool) -> None:

@@ -21,7 +21,7 @@ from observer.text.words import stems
 
 Verdict = Literal["accept", "drop", "wait"]
 _TYPES = {"rule": "feedback", "lesson": "feedback", "reference": "reference"}
-_PASSING = ("temporary", "passing", "withdrawal", "soft")
+PASSING = ("temporary", "passing", "withdrawal", "soft")
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Bank:
             Unbanked(fact, capsule.project)
             for capsule in self.state.capsules.values()
             for fact in capsule.of("rule", "decision")
-            if fact.id not in self.state.reviewed and fact.tag not in _PASSING
+            if fact.id not in self.state.reviewed and fact.tag not in PASSING
             and not any(stems(fact.text) == stems(note.text) for note in capsule.notes(fact.kind))
         ]  # fmt: skip
         self.offers = list(map(self._offer, [*self.state.unbanked.values(), *observed]))

@@ -31,6 +31,15 @@ def save_verdicts(memory: AgentMemory, bank: Bank) -> tuple[list[str], str | Non
     return added, rows[-1].event
 
 
+def bank_persons_notes(memory: AgentMemory) -> None:
+    """Accepts what a person noted. All else waits as before."""
+    bank = open_bank(memory, None)
+    for offer in bank.offers:
+        if offer.item.fact.kind == "note" and offer.item.fact.speaker == "user":
+            offer.verdict = "accept"
+    save_verdicts(memory, bank)
+
+
 def export_memory(memory: AgentMemory, folder: str) -> list[str]:
     """Writes STATUS.md and MEMORY.md, and returns their paths."""
     project = memory.project()

@@ -20,7 +20,7 @@ from observer.memory.vault.memory import compose
 from observer.memory.vault.view import VaultView
 from observer.memory.vault.writing import writing
 from observer.operations.ownership import require_own
-from observer.state.fold import is_proposal
+from observer.state.fold import is_proposal, keeps_past
 from observer.state.records import AgentState, Fact, day, fact_id
 from observer.store.agents import agent_names, agents_with_notes
 from observer.text.words import clip, one_line
@@ -36,7 +36,7 @@ class ListedRule(msgspec.Struct):
 
     id: str
     text: str
-    status: str  # `standing`, `observed` or `proposed`
+    status: str  # `standing`, `observed`, `proposed` or `past`
     namespace: str  # where it holds, or would if it were promoted
     date: str
     agent: str | None = None  # who heard or proposed it
@@ -128,7 +128,7 @@ class Rules:
     def _of_agent(self, state: AgentState, project: str, fact: Fact) -> ListedRule:
         filing = state.unbanked[fact.id].filing if fact.id in state.unbanked else {}
         where = resolved(self.view.home, self.view.config, filing.get("namespace") or project_namespace(project))
-        status = "proposed" if is_proposal(fact) else "observed"
+        status = "proposed" if is_proposal(fact) else "past" if keeps_past(state) else "observed"
         return ListedRule(_short_id(state.name, where, fact.text), fact.text, status, where, day(fact.at), state.name)
 
 

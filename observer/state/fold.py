@@ -110,6 +110,11 @@ def is_proposal(fact: Fact) -> bool:
     return fact.kind == "note" and fact.speaker != "user" and fact.tag in ("rule", "charter", "memory")
 
 
+def keeps_past(state: AgentState) -> bool:
+    """Whether an agent holds sessions that were read afterwards, and was never watched itself."""
+    return state.dismissed and not state.seat and bool(state.imported)
+
+
 def has_manifest(state: AgentState) -> bool:
     """What was only observed raises none: nearly every session would then end with a call for the operator."""
     return bool(state.unbanked) or (

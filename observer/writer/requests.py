@@ -91,6 +91,14 @@ class Import(BaseRequest, tag="import"):
     entries: list[ChatEntry]
 
 
+class AddPast(BaseRequest, tag="add_past"):
+    """Adds rows of a past session to the dismissed agent that keeps a project's."""
+
+    agent: str
+    project: str
+    rows: list[Row]  # each is known by the first of its `imported`
+
+
 class Hook(BaseRequest, tag="hook"):
     """An agent program's call for its warm start."""
 
@@ -110,7 +118,9 @@ class Status(BaseRequest, tag="status"):
     line: bool = False
 
 
-Request = Flush | Forget | RulesChanged | Rename | Dismiss | Record | ApplyNotes | TakeClaims | Release | Import
+Request = (
+    Flush | Forget | RulesChanged | Rename | Dismiss | Record | ApplyNotes | TakeClaims | Release | Import | AddPast
+)
 
 
 def needs_its_sender(request: Request) -> bool:

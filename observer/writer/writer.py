@@ -22,7 +22,7 @@ from observer.memory.chat.rows import rows_for
 from observer.memory.lasting import LastingMemoryCache
 from observer.sources.processes import is_there
 from observer.state.forgetting import tombstone_for, without_purged
-from observer.state.records import AgentState, Row
+from observer.state.records import AgentState, Data, Row, stamp
 from observer.store.agents import agent_names, load_agent, require_agent, true_name
 from observer.store.journal import storable_record
 from observer.store.locks import WRITER, Lock
@@ -33,6 +33,7 @@ from observer.writer.agent_store import AgentStore
 from observer.writer.merging import finish_merge, merge
 from observer.writer.pending_notes import apply_notes
 from observer.writer.requests import (
+    AddPast,
     ApplyNotes,
     Dismiss,
     Flush,
@@ -91,6 +92,8 @@ class Writer:
                 return self._release(request, now)
             case Import():
                 return self._import(request, now)
+            case AddPast():
+                return self._add_past(request, now)
             case Flush(agent=name):
                 _for_each([name] if name else agent_names(self.home), lambda each: self.store(each).save(now))
                 return {}
@@ -259,6 +262,22 @@ class Writer:
                     )
         store.save(now)
         return {"imported": added, "known": taken - added}
+
+    def _add_past(self, request: AddPast, now: float) -> Answer:
+        """For a moment only, as an import."""
+        store, taken = self.store(request.agent), 0
+        journal, until = store.journal, time.monotonic() + IMPORT_SLICE
+        if not journal.state.dismissed:
+            event, data = "It keeps the project's past sessions.", Data(dismissed=True)
+            journal.record(Row(timestamp=stamp(now), event=event, project=request.project, data=data))
+        for row in request.rows:
+            if taken and time.monotonic() >= until:
+                break
+            taken += 1
+            if journal.state.imported.isdisjoint(row.data.imported[:1]):
+                journal.record(row)
+        store.save(now)
+        return {"taken": taken}
 
 
 def _for_each(names: Iterable[str], act: Callable[[str], None]) -> None:

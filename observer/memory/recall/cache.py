@@ -13,7 +13,7 @@ from typing import NamedTuple
 from observer.base.files import open_private
 from observer.base.paths import cache_folder, digest
 
-FORMAT = 1
+FORMAT = 2
 Progress = Callable[[str, int, int], None]  # what, how many are done, and of how many
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS origins (origin TEXT PRIMARY KEY, mark TEXT);

@@ -115,8 +115,8 @@ def _row_documents(name: str, row: Row) -> Iterator[Document]:
     texts = [
         f"{_SPEAKERS.get(fact.kind) or label_of(fact)}: {one_line(fact.whole or spelled_out(fact))}" for fact in facts
     ]
-    bookkeeping = data.add or data.retire or data.counters or data.delivery or data.seat or data.tombstone
-    if not (bookkeeping or row.event_code == "HEARTBEAT" or row.event == FORGOTTEN):
+    # A row's own sentence is our bookkeeping, unless a chat agent wrote it.
+    if data.imported and not data.add and row.event_code in ("ERROR", "COMMIT") and row.event != FORGOTTEN:
         texts = [row.event]
     for text in texts:
         yield Document(
