@@ -104,8 +104,20 @@ def test_ignored_folders_and_purged_texts_stay_out(world, shop, in_process):
     assert prompts(world) == ["Send [purged] the export"]
 
 
+def test_what_was_forgotten_is_not_read_from_another_session(world, shop, in_process):
+    store(world, shop, "a", "Never mail Zebulon.")
+    read(world)
+    world.run("forget", "shop-past", "Zebulon", "--yes")
+    store(world, shop, "b", "Never phone Zebulon.", "Never push to main.", start=START + 100)
+    read(world)
+    assert rules(world) == [("past", "Never push to main.")]
+    world.run("forget", "shop-past", "Zebulon", "--purge", "--yes")
+    assert "Zebulon" not in world.everything_written()
+
+
 def test_an_agent_of_the_same_name_is_left_alone(world, shop, in_process):
     world.note("shop-past", "state", "at work", folder=shop)
+    world.run("fold")
     store(world, shop, "a", "Never push to main.")
     read(world)
     assert [rule["agent"] for rule in world.json("rule", "list")] == ["shop-past-2"]
