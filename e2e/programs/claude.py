@@ -89,5 +89,8 @@ class Claude(Program):
     def shell(self, command):
         return Call("Bash", {"command": command})
 
+    def spawn(self, brief):
+        return Call("Agent", {"description": "Survey", "prompt": brief, "subagent_type": "general-purpose"})
+
     def mcp(self, tool, **arguments):
         return Call(f"mcp__tmbridge__{tool}", arguments)

@@ -50,12 +50,15 @@ class ResponsesApi(MockApi):
             message = {"type": "message", "id": new_id("msg"), "role": "assistant"}
             phase = "commentary" if reply.call else "final_answer"
             items.append({**message, "phase": phase, "content": [{"type": "output_text", "text": reply.text}]})
-        if call := reply.call:  # the model reaches every tool through one whose input is JavaScript
+        if (call := reply.call) and call.name == "spawn_agent":
+            ids = {"id": new_id("fc"), "call_id": new_id("call"), "namespace": "collaboration"}
+            items.append({"type": "function_call", **ids, "name": call.name, "arguments": json.dumps(call.arguments)})
+        elif call:  # the model reaches every tool through one whose input is JavaScript
             code = f"text(await tools.{call.name}({json.dumps(call.arguments)}));"
             ids = {"id": new_id("ctc"), "call_id": new_id("call")}
             items.append({"type": "custom_tool_call", **ids, "name": "exec", "input": code})
         response = {"id": new_id("resp")}
-        usage = {"input_tokens": 12_000, "output_tokens": 50, "total_tokens": 12_050}
+        usage = {"input_tokens": reply.context, "output_tokens": 50, "total_tokens": reply.context + 50}
         return [
             event("response.created", response=response),
             *(event("response.output_item.done", item=item) for item in items),
@@ -102,6 +105,9 @@ class Codex(Program):
 
     def shell(self, command):
         return Call("exec_command", {"cmd": command})
+
+    def spawn(self, brief):
+        return Call("spawn_agent", {"task_name": "survey", "message": brief, "fork_turns": "none"})
 
     def mcp(self, tool, **arguments):
         return Call(f"mcp__tmbridge__{tool}", arguments)

@@ -73,7 +73,18 @@ class Agent:
         return bool(self.pane and self.pane.is_empty)
 
     @property
+    def children_active_at(self) -> float:
+        """When a subagent's transcript last grew, or 0. It reads no file."""
+        return self.follower.children.active_at if self.follower else 0.0
+
+    @property
     def doing(self) -> str:
+        """A lead whose subagents work is busy."""
+        own = self._doing_itself
+        return "busy" if own == "idle" and self.follower and self.follower.children.are_working else own
+
+    @property
+    def _doing_itself(self) -> str:
         if self.pane:
             return self.pane.doing
         state = self.state

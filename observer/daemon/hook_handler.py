@@ -63,6 +63,20 @@ class HookHandler:
         self._event = tuple(each.pid for each in nearest_run(self._lineage)), hash(request.payload)
 
     def begin(self) -> None:
+        call, handouts = self._call, self._loop.handouts
+        if call.news == "compacted":
+            handouts.subagent_compacted(call.subagent)
+            self._send("")
+        elif (
+            call.only_rules
+            and call.event == "PostToolUse"
+            and (not call.subagent or call.subagent in handouts.subagents)
+        ):
+            self._send("")  # this comes with every tool call, and is only for a subagent that lacks the rules
+        else:
+            self._find_caller()
+
+    def _find_caller(self) -> None:
         agent = self._followed()
         if self._call.news:
             self._send("")

@@ -12,10 +12,12 @@ import msgspec
 
 from observer.agents.pipeline import Pipeline
 from observer.base.errors import Problem
+from observer.daemon.child_follower import ChildFollower
 from observer.daemon.faults import describe, log
 from observer.daemon.step_queue import RunInBackground
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import OWN_START, PaneEvidence, bind
+from observer.sources.transcripts.children import Growth, grown
 from observer.sources.transcripts.reader import (
     Batch,
     Began,
@@ -44,6 +46,7 @@ class _Result:
     batch: Batch | None = None
     fault: str = ""
     fingerprint: tuple[object, ...] = ()
+    children: tuple[Growth, ...] = ()
 
 
 class TranscriptFollower:
@@ -69,6 +72,7 @@ class TranscriptFollower:
         self.announced: Candidate | None = None
         self.alone = True  # the only agent of its program in its project
         self.busy = False
+        self.children = ChildFollower(pipeline, process.started)
         self._cursor = pipeline.journal.state.transcripts.get(pipeline.journal.capsule.project)
         seat = pipeline.journal.state.seat
         if (
@@ -118,6 +122,7 @@ class TranscriptFollower:
             self._tries
             or self._closing
             or (self.bound and self.reader.fingerprint(self.bound.path) != self._fingerprint)
+            or (self.bound and self.reader.children and self.children.is_due())
         ):
             pipeline, self.busy, self._again = self.pipeline, True, False
             evidence = PaneEvidence(
@@ -126,7 +131,7 @@ class TranscriptFollower:
             rebind = self._tries > 0 and not (self._closing and self.bound)
             if rebind and time.monotonic() - self._occasion_at > BIND_TIMEOUT:
                 self._tries -= 1
-            self._in_background(partial(self._work, evidence, rebind, self._cursor), self._take)
+            self._in_background(partial(self._round, evidence, rebind, self._cursor), self._take)
 
     def close(self) -> None:
         """The process is gone. What it wrote last is still read."""
@@ -138,6 +143,13 @@ class TranscriptFollower:
         if not self._closing:
             self.close()
         return not self.busy
+
+    def _round(self, evidence: PaneEvidence, rebind: bool, cursor: Cursor | None) -> _Result:
+        """The subagents are read once the lead has been read to its end."""
+        result = self._work(evidence, rebind, cursor)
+        if not (self.reader.children and result.bound and result.batch) or result.batch.more:
+            return result
+        return replace(result, children=tuple(grown(self.reader.children, result.bound, self.children.cursors)))
 
     def _work(self, evidence: PaneEvidence, rebind: bool, cursor: Cursor | None) -> _Result:
         bound = evidence.current
@@ -180,6 +192,7 @@ class TranscriptFollower:
             self._hand_over(batch)
             self._cursor = batch.cursor
         self._fingerprint = result.fingerprint
+        self.children.take(result.children)
         fault = result.fault
         if batch and not batch.more and pipeline.prompts_not_in_transcript >= MISSING_PROMPTS:
             fault = f"{batch.cursor.path} lacks the prompts on the screen; its format may have changed"
@@ -187,7 +200,7 @@ class TranscriptFollower:
             pipeline.transcript_lost()
         self.store.warn("transcript", Problem(f"{fault}, so only the screen is read") if fault else None)
         self.store.warn("odd rows", _odd_rows_warning(self._cursor) if self.bound else None)
-        if (batch and batch.more) or self._again:
+        if (batch and batch.more) or self._again or any(child.more for child in result.children):
             self.advance()
         elif self._closing:
             pipeline.take_last_words()

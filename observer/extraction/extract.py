@@ -71,6 +71,8 @@ def _extract_step(draft: Draft, observation: Observation) -> None:
             steps.edited(draft, path)
         case observations.SubagentReported():
             steps.subagent_reported(draft, observation)
+        case observations.SubagentWorked():
+            steps.subagent_worked(draft, observation)
         case observations.Job():
             steps.job_changed(draft, observation)
         case observations.TodoList():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from observer.state.records import Prompter
+from observer.state.tags import ChildState
 
 TodoState = Literal["open", "active", "done", "dropped"]
 
@@ -89,6 +90,19 @@ class SubagentReported:
     report: str
     id: str = ""
     failed: bool = False
+
+
+@dataclass(frozen=True)
+class SubagentWorked:
+    """What a piece of a subagent's own transcript shows. An empty text leaves what was known."""
+
+    at: float
+    id: str
+    transcript: str
+    state: ChildState = "working"
+    brief: str = ""
+    words: str = ""
+    files: tuple[str, ...] = ()  # that it wrote
 
 
 @dataclass(frozen=True)
@@ -218,6 +232,7 @@ Observation = (
     | ToolUsed
     | FileRead
     | SubagentReported
+    | SubagentWorked
     | Job
     | Edited
     | Committed

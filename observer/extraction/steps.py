@@ -82,6 +82,17 @@ def subagent_reported(draft: Draft, report: observations.SubagentReported) -> No
     draft.put(replace(message, detail=clip(about.text, 100), key=about.key))
 
 
+def subagent_worked(draft: Draft, child: observations.SubagentWorked) -> None:
+    """Its words are never the user's or the lead's, and its steps do not move the lead's turn."""
+    for path in child.files:
+        _tally_file(draft, "file", path)
+    fact = draft.fact("child", child.brief, "observer", child.state, child.words, child.id)
+    fact = replace(fact, id=fact_id("child", child.transcript), path=draft.cleaned(child.transcript))
+    if known := next((each for each in draft.of("child") if each.id == fact.id), None):
+        fact = replace(fact, text=known.text or fact.text, detail=fact.detail or known.detail)
+    draft.put(fact)
+
+
 def job_changed(draft: Draft, job: observations.Job) -> None:
     _returned(draft, job.about)
     known = [fact for fact in draft.of("job") if fact.key == job.id]

@@ -13,6 +13,7 @@ from observer.handshake.budget import NEVER, RULES, Item
 from observer.handshake.conversation import TELLING, is_cleared_between
 from observer.handshake.quoting import PROMPTERS, call_and_end, file_name, quotation, safe, told
 from observer.handshake.situation import current_reason
+from observer.state.children import unreported
 from observer.state.fact_kinds import STEPS
 from observer.state.records import Capsule, Fact, day
 from observer.state.tags import UNCOMMITTED
@@ -147,6 +148,25 @@ def _is_awaited(capsule: Capsule, job: Fact) -> bool:
     return job.at > capsule.open_since() and since <= (0 if job.tag == "attached" else STALE_REMARK)
 
 
+def _jobs(capsule: Capsule) -> list[Fact]:
+    """Without the subagents that have an item of their own."""
+    listed = {child.key for child in unreported(capsule)}
+    return [job for job in capsule.of("job") if job.key not in listed]
+
+
+def _children(capsule: Capsule) -> Iterator[Item]:
+    """Where a brief cannot be read, what the lead called the job stands for it."""
+    reason, jobs = current_reason(capsule), {job.key: job.text for job in capsule.of("job")}
+    unfinished = "cut off" if reason and reason.kind == "exit" else "not seen to end"
+    for age, child in _with_ages(unreported(capsule)):
+        lines = [f"- Subagent {safe(child.key)}, {'finished and unread' if child.tag == 'returned' else unfinished}"]
+        for label, words in (("brief", child.text or jobs.get(child.key)), ("last words", child.detail)):
+            if words:
+                lines.append(f'  {label}: "{ends(safe(words), LONGEST_PLAIN)}"')
+        lines.append(f"  transcript: {safe(file_name(with_tilde(child.path)))}")
+        yield Item("Pending", tuple(lines), 3.5 + age * 0.1)
+
+
 def _pending(capsule: Capsule) -> Iterator[Item]:
     """A list or a plan that the agent left behind when it closed its turn is history, and stands under Context."""
     open_since = capsule.open_since()
@@ -154,7 +174,8 @@ def _pending(capsule: Capsule) -> Iterator[Item]:
         if fact.at > open_since:
             yield _plain("Pending", _todo(fact), 2 if fact.tag == "active" else 3 + place / 20)
     reason = current_reason(capsule)
-    for fact in capsule.of("job"):
+    yield from _children(capsule)
+    for fact in _jobs(capsule):
         if _is_awaited(capsule, fact):
             state = "cut off" if reason and reason.kind == "exit" else "not seen to end"
             yield _plain("Pending", f"Background job {fact.key}, {state}: `{ends(fact.text, 160)}`", 4)
@@ -264,7 +285,7 @@ def _context(capsule: Capsule) -> Iterator[Item]:
         yield _plain(
             "Context", f"Left on the list of turn {left[-1].turn}, and perhaps done: {listed}", 4, len(left), 900
         )
-    for fact in capsule.of("job"):
+    for fact in _jobs(capsule):
         if not _is_awaited(capsule, fact) and not ((reason := current_reason(capsule)) and reason.kind == "exit"):
             yield _plain("Context", f"Background job {fact.key}, from turn {fact.turn}: `{ends(fact.text, 160)}`", 5)
     for fact in capsule.of("plan"):

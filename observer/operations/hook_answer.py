@@ -82,7 +82,7 @@ def rules_alone(call: Call, state: AgentState | None, cache: LastingMemoryCache)
 
     Nothing remembers such a run, so a program with no hook at its start gets the rules with each prompt.
     """
-    if call.second or call.only_rules or (call.recurring and not call.prompt):
+    if call.second or (call.only_rules and not call.subagent) or (call.recurring and not call.prompt):
         return ""
     state = state or AgentState("")
     return rules_for_others(
@@ -118,6 +118,6 @@ def _takes_two(arrival: Arrival) -> bool:
 def _brief(state: AgentState, arrival: Arrival) -> str:
     """What a subagent was asked, if it has compacted that away."""
     call, connector = arrival.call, connectors().get(arrival.program)
-    if call.source != "compact" or not (connector and connector.subagent_brief):
+    if not (call.source == "compact" or call.recurring) or not (connector and connector.subagent_brief):
         return ""
     return without_purged(redact(connector.subagent_brief(call.transcript, call.subagent)), state.tombstones)

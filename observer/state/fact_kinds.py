@@ -15,6 +15,7 @@ FactKind = Literal[
     "screen",  # a message whose speaker is unknown
     "call",  # a tool call that has returned, other than an edit or a read
     "report",  # what a subagent handed back
+    "child",  # a subagent, by its own transcript: its brief, with its last words as the detail
     "task",  # the newest request
     "proposal",  # what that answers, if it is only a go-ahead or a choice
     "stopped",  # how a `state` note is shown
@@ -80,6 +81,7 @@ FACT_KINDS: dict[FactKind, Policy] = {
     "read":      Policy("Read",              40,  None, "step",    "stays", "join",  Y,      Y,      N,       Y,      Y),
     "doing":     Policy("Running",           6,   None, "tally",   "goes",  "turn",  N,      Y,      N,       Y,      Y),
     "job":       Policy("In the background", 8,   12,   "other",   "goes",  "join",  N,      Y,      Y,       Y,      Y),
+    "child":     Policy("Subagent at work",  32,  None, "tally",   "goes",  "join",  N,      N,      N,       Y,      Y),
     "plan":      Policy("Plan",              3,   None, "other",   "goes",  "newer", N,      Y,      Y,       Y,      Y),
     "condition": Policy("Condition",         8,   None, "ambient", "stays", "newer", N,      N,      N,       Y,      Y),
     "branch":    Policy("Branch",            3,   None, "ambient", "stays", "newer", N,      N,      N,       Y,      Y),

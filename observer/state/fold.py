@@ -169,6 +169,8 @@ def _fold_bookkeeping(state: AgentState, row: Row) -> None:
     state.screen = data.screen or state.screen
     if data.transcript:
         state.transcripts[row.project] = data.transcript
+    if data.child:
+        state.keep_child(data.child)
     if data.tombstone:
         state.tombstones = [*state.tombstones, data.tombstone]
     if data.request:

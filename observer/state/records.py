@@ -20,6 +20,7 @@ from triggers.episodes import Episode
 from triggers.kinds import Kind
 
 FORMAT = 3  # of the ledger and the snapshot
+MOST_CHILDREN = 64  # subagents whose transcripts are followed
 _AT = attrgetter("at")
 
 Time = Annotated[float, msgspec.Meta(ge=-6e10, le=2.5e11)]  # seconds since 1970, as far as a date can show them
@@ -59,6 +60,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     weights: tuple[int, ...] = ()  # of a message's passages; see `text/abridging.py`
     key: str = ""  # its handle: a job's id, a todo's number, a command's first words, a condition's name
     whole: str = ""  # a message as it was sent, where the text has less. Only the ledger keeps this
+    path: str = ""  # of a subagent's transcript
 
     @property
     def weight(self) -> int:
@@ -231,6 +233,7 @@ class Data(Struct, omit_defaults=True):
     seat: Seat | None = None
     screen: Position | None = None
     transcript: Cursor | None = None
+    child: Cursor | None = None  # in a subagent's transcript
     tombstone: Tombstone | None = None
     delivery: Delivery | None = None
     rules_given: dict[str, str] | None = None  # the vault's rules that it now has: by path, a checksum of the words
@@ -334,6 +337,7 @@ class AgentState(Struct):
     episodes: dict[Kind, Episode] = {}  # the open ones
     screen: Position | None = None
     transcripts: dict[str, Cursor] = {}  # by project
+    children: dict[str, Cursor] = {}  # in the subagents' transcripts, by path
     tombstones: list[Tombstone] = []
     requests: list[str] = []
     delivered: Delivery | None = None
@@ -365,6 +369,10 @@ class AgentState(Struct):
     def end(self) -> Episode | None:
         """How its last run ended, unless it runs again."""
         return self.episodes.get("exit")
+
+    def keep_child(self, cursor: Cursor) -> None:
+        others = [each for each in self.children.values() if each.path != cursor.path]
+        self.children = {each.path: each for each in [*others, cursor][-MOST_CHILDREN:]}
 
     def capsule(self, project: str) -> Capsule:
         return self.capsules.get(project) or Capsule(project)

@@ -18,6 +18,7 @@ NoteKind = Literal[
     "task", "decision", "state", "open", "done", "next", "rule", "lesson", "backlog", "reference", "charter", "memory"
 ]
 TodoTag = Literal["open", "active"]
+ChildState = Literal["working", "returned", "over"]  # `over`: its lead expects nothing more of it
 FileState = Literal["uncommitted", "committed", "now the same as HEAD", ""]
 Outcome = Literal["passed", "failed", "ok", ""]  # of a `call`, a `check` or a `report`; `ok` is only an exit code
 OtherTag = Literal[
@@ -29,7 +30,7 @@ OtherTag = Literal[
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    Tag = Role | ReplyTag | NoteKind | TodoTag | FileState | Outcome | OtherTag
+    Tag = Role | ReplyTag | NoteKind | TodoTag | ChildState | FileState | Outcome | OtherTag
 else:
     Tag = str  # an earlier format's tags still decode
 

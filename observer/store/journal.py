@@ -74,6 +74,11 @@ class Journal:
         row = self.unsaved[-1]
         row.data.transcript = self.state.transcripts[row.project] = without_purged_texts(cursor, self.state.tombstones)
 
+    def attach_child_cursor(self, cursor: Cursor) -> None:
+        """The same for the position in a subagent's transcript."""
+        self.unsaved[-1].data.child = cursor = without_purged_texts(cursor, self.state.tombstones)
+        self.state.keep_child(cursor)
+
     def attach_position(self, position: Position) -> None:
         """Puts the screen's position on the last unsaved row, so that both go into one append."""
         self.unsaved[-1].data.screen = self.state.screen = without_purged_texts(position, self.state.tombstones)

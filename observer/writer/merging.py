@@ -43,6 +43,7 @@ def merged_state(earlier: AgentState, later: AgentState) -> AgentState:
         updated=max(earlier.updated, later.updated),
         written_at=max(earlier.written_at, later.written_at),
         transcripts=earlier.transcripts | later.transcripts,
+        children=earlier.children | later.children,
         tombstones=earlier.tombstones + later.tombstones,
         requests=earlier.requests + later.requests,
         recent=sorted(earlier.recent + later.recent, key=lambda episode: episode.at)[-REMEMBERED_EPISODES:],

@@ -96,6 +96,21 @@ def test_a_subagent_gets_the_rules_once_and_counts_as_no_delivery(world, pane):
     assert len(deliveries(world)) == 1
 
 
+def test_a_subagent_gets_the_rules_at_its_start_and_with_its_first_tool_result_after_a_compaction(world, pane):
+    def call(event, subagent="a1"):
+        payload = {"hook_event_name": event, "session_id": "s", "agent_id": subagent}
+        (world.root / "payload").write_text(json.dumps(payload))
+        return world.say(pane, "ok => run:tmbridge hook --json --rules --subagents < ~/payload", "ran")[1]
+
+    first = json.loads(call("SubagentStart"))["hookSpecificOutput"]
+    assert first["hookEventName"] == "SubagentStart" and RULE in str(first) and TASK not in str(first)
+    assert [call("PostToolUse"), call("PostCompact"), call("PostToolUse", "")] == ["", "", ""]
+    assert RULE in call("PostToolUse")
+    assert call("PostToolUse") == ""
+    world.daemon.kill()
+    assert RULE in call("SubagentStart", "a2")
+
+
 def test_a_pane_that_no_poll_has_seen_yet_is_known(world, pane):
     world.daemon.terminate()
     world.daemon.wait()

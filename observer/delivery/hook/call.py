@@ -26,7 +26,7 @@ Call = namedtuple(
         "only_rules",  # the hook is that for a running agent
         "second",  # the hook is that for the second part
         "folder",
-        "news",  # what a call tells that asks for nothing: `end`, `dialog` or `other`
+        "news",  # what a call tells that asks for nothing: `end`, `dialog`, `compacted` or `other`
         "question",  # the dialog's words
     ],
 )
@@ -46,7 +46,7 @@ def read_call(payload: bytes, folder: str, only_rules: bool = False, second: boo
     prompt = text.get("prompt", "").lstrip()[:LONGEST_PROMPT]
     return Call(
         event=event,
-        recurring=event != SESSION_START,
+        recurring=event not in (SESSION_START, "SubagentStart"),
         has_events="hook_event_name" in text,
         source=text.get("source", ""),
         session=text.get("session_id", ""),
@@ -66,6 +66,8 @@ def read_call(payload: bytes, folder: str, only_rules: bool = False, second: boo
 def _news(event: str, text: dict[str, str]) -> str:
     if event == "SessionEnd":
         return "other" if text.get("reason") in ("clear", "resume") else "end"
+    if event == "PostCompact":
+        return "compacted"
     if event == "Notification":
         return "dialog" if "permission" in text.get("notification_type", "").lower() else "other"
     return "dialog" if event == "PermissionRequest" else ""

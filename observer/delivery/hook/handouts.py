@@ -29,6 +29,11 @@ class Handouts:
         _, text = self._waiting.pop((event, second), (0, None))
         return text
 
+    def subagent_compacted(self, subagent: str) -> None:
+        """It has lost what it was given, and gets it again with its next call."""
+        while subagent in self.subagents:
+            self.subagents.remove(subagent)
+
     def _expire(self) -> None:
         now = time.monotonic()
         self._waiting = {key: left for key, left in self._waiting.items() if now - left[0] < KEPT_FOR}

@@ -13,7 +13,7 @@ from typing import Literal
 
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
-from observer.delivery.settings.connector import NEWS_OPTION, SECOND_OPTION, Connector, Edit, Setting
+from observer.delivery.settings.connector import NEWS_OPTION, SECOND_OPTION, SUBAGENT_OPTION, Connector, Edit, Setting
 from observer.redaction.masking import redact
 
 BACKUP = ".tmbridge-backup"  # beside the file and not with our state, since settings hold keys
@@ -125,12 +125,14 @@ def lacking(connector: Connector) -> list[str]:
     """What today's `connect` would add to an older one. A permission that was declined is not missed."""
     found = []
     missing = {setting.role for setting in connector.settings()[1:] if _would_change(setting, setting.add)}
-    if missing - {SECOND_OPTION, NEWS_OPTION}:
+    if missing - {SECOND_OPTION, NEWS_OPTION, SUBAGENT_OPTION}:
         found.append("the hook that gives a running agent new rules")
     if SECOND_OPTION in missing:
         found.append("the hook for the second part of a warm start, so a long handshake is shortened")
     if NEWS_OPTION in missing:
         found.append("the hook that tells a quit from a crash outside tmux")
+    if SUBAGENT_OPTION in missing:
+        found.append("the hook that gives subagents the rules")
     if has_permission(connector) and any(_would_change(setting, setting.add) for setting in connector.permission()):
         found.append("today's permission, so the agent may stop at a prompt, or run more than our commands unasked")
     return found

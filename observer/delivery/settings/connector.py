@@ -22,6 +22,7 @@ Edit = Callable[[str], str]
 RULES_OPTION = "--rules"  # of the hook that comes with each prompt of a running agent
 SECOND_OPTION = "--second-part"  # of the hook that carries what is too long for the first
 NEWS_OPTION = "--news"  # of the hook that tells us of a dialog or of a session's end, and is given nothing
+SUBAGENT_OPTION = "--subagents"  # marks the hook for subagents' events, and changes nothing in it
 SERVER = "tmbridge"
 
 
@@ -120,7 +121,9 @@ def server_in(path: str, key: str, server: dict[str, object]) -> Setting:
 
 
 def _role(words: Sequence[str]) -> str:
-    return next((option for option in (RULES_OPTION, SECOND_OPTION, NEWS_OPTION) if option in words), "")
+    return next(
+        (option for option in (SUBAGENT_OPTION, RULES_OPTION, SECOND_OPTION, NEWS_OPTION) if option in words), ""
+    )
 
 
 def _is_our_hook(role: str, entry: Any) -> bool:

@@ -11,6 +11,7 @@ from observer.delivery.settings.connector import (
     RULES_OPTION,
     SECOND_OPTION,
     SERVER,
+    SUBAGENT_OPTION,
     Connector,
     Setting,
     command_words,
@@ -33,6 +34,7 @@ def _settings() -> list[Setting]:
         hooks_in(_file(), ["UserPromptSubmit"], RULES_OPTION, timeout=10),
         hooks_in(_file(), ["SessionStart"], SECOND_OPTION, timeout=10),
         hooks_in(_file(), ["SessionEnd"], NEWS_OPTION, timeout=3),
+        hooks_in(_file(), ["SubagentStart"], "--json", SUBAGENT_OPTION, timeout=10),
     ]
 
 

@@ -8,11 +8,11 @@ from functools import partial
 
 from observer.extraction import observations as seen
 from observer.programs.arguments import mapping, mappings, string
-from observer.programs.claude import jobs, tools, wording
+from observer.programs.claude import children, jobs, tools, wording
 from observer.programs.claude.sessions import candidates, exact
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Began, Happened, Item, Json, Parser, Reader, text_of
-from observer.state.records import Prompter
+from observer.sources.transcripts.reader import Batch, Began, Children, Happened, Item, Json, Parser, Reader, text_of
+from observer.state.records import Cursor, Prompter
 from triggers.kinds import Kind
 
 # The transcript does not give the window. These are the sizes of which Claude Code shows its own percentage.
@@ -165,8 +165,32 @@ class ClaudeParser(Parser):
         self.context_used = 100 * tokens // window
 
 
+class ChildParser(ClaudeParser):
+    """The same for a subagent's, whose first message is its brief."""
+
+    def row(self, row: Json) -> Iterator[Item]:
+        if row.get("type") == "user" and "briefed" not in self.memory:
+            self.memory["briefed"] = True
+            yield seen.UserSaid(self.at, text_of(mapping(row.get("message")).get("content")))
+        else:
+            yield from super().row(row | {"isSidechain": False})
+
+
+def _read_child(cursor: Cursor, at_rest: bool) -> Batch:
+    batch = reader.read_rows(ChildParser, cursor, at_rest)
+    batch.cursor.memory["nested"] = children.is_nested(cursor.path)
+    return batch
+
+
 def _recognises(head: bytes) -> bool:
     return any(key in head for key in (b'"parentUuid"', b'"leafUuid"', b'"file-history-snapshot"', b'"isSidechain"'))
 
 
-READER = Reader("claude", _recognises, partial(reader.read_rows, ClaudeParser), exact, candidates)
+READER = Reader(
+    "claude",
+    _recognises,
+    partial(reader.read_rows, ClaudeParser),
+    exact,
+    candidates,
+    children=Children(children.find, _read_child),
+)

@@ -17,6 +17,7 @@ from observer.delivery.settings.connector import (
     RULES_OPTION,
     SECOND_OPTION,
     SERVER,
+    SUBAGENT_OPTION,
     Connector,
     Setting,
     command_words,
@@ -24,8 +25,11 @@ from observer.delivery.settings.connector import (
     hooks_in,
     own_file,
 )
+from observer.programs.codex.children import subagent_brief
 from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
 
+# A subagent's compaction fires no SessionStart. PostCompact tells us of it, and the next PostToolUse takes our text.
+_SUBAGENT_EVENTS = ("SubagentStart", "PostCompact", "PostToolUse")
 _OUR_SERVER = re.compile(rf'(?m)(?:\r?\n)?^\[mcp_servers\.{SERVER}\]\r?\ncommand = .*\nargs = .*"observer", "mcp".*\n?')
 
 
@@ -41,6 +45,7 @@ def _settings() -> list[Setting]:
         hooks_in(_file("hooks.json"), ["UserPromptSubmit"], "--json", RULES_OPTION, timeout=10),
         hooks_in(_file("hooks.json"), ["SessionStart"], "--json", SECOND_OPTION, timeout=10),
         hooks_in(_file("hooks.json"), ["SessionEnd", "PermissionRequest"], NEWS_OPTION, timeout=3),
+        hooks_in(_file("hooks.json"), _SUBAGENT_EVENTS, "--json", RULES_OPTION, SUBAGENT_OPTION, timeout=10),
     ]
 
 
@@ -71,6 +76,7 @@ CONNECTOR = Connector(
     permission=_permission,
     mcp=lambda: [Setting(_file("config.toml"), _with_server, _without_server)],
     resumes_with_ours=True,
+    subagent_brief=subagent_brief,
 )
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from observer.extraction import observations as seen
 from observer.programs.arguments import mapping, string
-from observer.programs.codex import rollouts, subagents, tools
+from observer.programs.codex import children, rollouts, subagents, tools
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Batch, Began, Happened, Item, Json, Parser, Reader, text_of
+from observer.sources.transcripts.reader import Batch, Began, Children, Happened, Item, Json, Parser, Reader, text_of
 from observer.state.records import Cursor, Prompter
 from triggers.kinds import Kind
 
@@ -150,6 +151,26 @@ class CodexParser(Parser):
                 yield seen.UserSaid(self.at, text)
 
 
+class ChildParser(CodexParser):
+    """The same for a subagent's, without the rows that a fork has copied."""
+
+    def row(self, row: Json) -> Iterator[Item]:
+        payload = mapping(row.get("payload"))
+        if row.get("type") == "session_meta" and "own_from" not in self.memory:
+            self.memory["own_from"] = payload.get("subagent_history_start_ordinal")
+            self.memory["nested"] = children.spawn_of(payload).get("depth", 1) != 1
+        elif children.is_copied(row, self.memory.get("own_from")):
+            return
+        if (task := children.task_in(payload)) is not None:
+            yield seen.UserSaid(self.at, task)
+            return
+        yield from super().row(row)
+        if payload.get("type") == "task_started":
+            yield seen.Prompted(self.at, "agent")
+        elif payload.get("type") == "task_complete":
+            yield seen.AgentSaid(self.at, string(payload.get("last_agent_message")), closes_turn=True)
+
+
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
     batch = reader.read_rows(CodexParser, cursor, at_rest)
     first = batch.items[0] if batch.items else None
@@ -162,4 +183,11 @@ def _recognises(head: bytes) -> bool:
     return any(key in head[:4000] for key in (b'"session_meta"', b'"record_type"', b'"response_item"', b'"event_msg"'))
 
 
-READER = Reader("codex", _recognises, _read, rollouts.exact, rollouts.candidates)
+READER = Reader(
+    "codex",
+    _recognises,
+    _read,
+    rollouts.exact,
+    rollouts.candidates,
+    children=Children(children.find, partial(reader.read_rows, ChildParser)),
+)

@@ -91,6 +91,18 @@ def is_json_lines(path: str) -> bool:
 
 
 @dataclass(frozen=True)
+class Children:
+    """How to find and read the transcripts of a session's subagents.
+
+    A found one's `session` is the id by which its lead knows it. `read` gives its brief as `UserSaid`, and sets
+    `nested` in the position's memory if another subagent started it.
+    """
+
+    find: Callable[[Candidate], Iterable[Candidate]]
+    read: Callable[[Cursor, bool], Batch]
+
+
+@dataclass(frozen=True)
 class Reader:
     """How to find and read one program's transcripts.
 
@@ -105,6 +117,7 @@ class Reader:
     shared_file: bool = False  # every process in a project appends to the same one
     fingerprint: Callable[[str], tuple[object, ...]] = file_fingerprint  # changes when there is more to read
     starts_anywhere: Callable[[str], bool] = is_json_lines  # whether this file can be read from its middle
+    children: Children | None = None
 
 
 @dataclass

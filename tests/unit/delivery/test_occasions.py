@@ -285,6 +285,19 @@ def test_an_older_connect_gets_one_part_and_renewing_it_only_appends(scene, tmp_
     assert scene.answer.second
 
 
+@pytest.mark.parametrize(("program", "file"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")])
+def test_an_older_connect_lacks_the_hook_for_subagents_and_gains_it_behind_the_users(scene, tmp_path, program, file):
+    connect(program)
+    path, connector = tmp_path / file, connectors()[program]
+    older = json.loads(path.read_text())
+    ours, older["hooks"]["SubagentStart"] = older["hooks"]["SubagentStart"], [{"hooks": [{"command": "mine"}]}]
+    path.write_text(json.dumps(older))
+    assert lacking(connector) == ["the hook that gives subagents the rules"]
+    connect(program)
+    older["hooks"]["SubagentStart"] += ours
+    assert json.loads(path.read_text()) == older
+
+
 def test_a_part_is_left_for_the_other_hook_once_and_not_for_long(monkeypatch):
     handouts = Handouts()
     handouts.leave("event", True, "part 2")

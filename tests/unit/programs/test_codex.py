@@ -18,7 +18,7 @@ from observer.programs.registry import read_whole, readers
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import PaneEvidence, bind, prompt_key
 from observer.sources.transcripts.reader import Candidate
-from observer.state.records import Cursor
+from observer.state.records import Capsule, Cursor
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 PATCH = "*** Begin Patch\n*** Add File: a.py\n+1\n*** End Patch"
@@ -310,7 +310,8 @@ def at_once(work, take):
 def test_the_follower_moves_to_the_rollout_of_a_rewind(tmp_path, known_by):
     keys = [prompt_key("Add a CSV export to the walrus page.")] if known_by == "prompts" else []
     pipeline = Mock(prompts_shown=0, clears=0, prompt_keys=keys, prompts_not_in_transcript=0)
-    pipeline.journal.state.transcripts = {}
+    pipeline.journal.state.transcripts, pipeline.journal.state.children, pipeline.journal.state.seq = {}, {}, 0
+    pipeline.journal.capsule = Capsule("shop")
     process = process_in(tmp_path, *(["resume", THREAD] if known_by == "command line" else []))
     follower = TranscriptFollower(readers()["codex"], process, Mock(), pipeline, at_once)
     before = stored(tmp_path, BEFORE, 29)
