@@ -15,7 +15,7 @@ from observer.extraction import observations as seen
 from observer.programs.codex.children import subagent_brief
 from observer.programs.registry import readers
 from observer.sources.processes import AgentProcess
-from observer.sources.transcripts.reader import Candidate
+from observer.sources.transcripts.reader import Began, Candidate
 from observer.state.records import AgentState, seconds
 from observer.store.journal import Journal
 
@@ -131,3 +131,15 @@ def test_codexs_brief_is_read_only_from_the_subagents_own_rows(tmp_path):
     path.write_text(path.read_text().replace('"encrypted_content":', '"text":'))
     assert subagent_brief(str(path), path.stem[-36:]) == "BRIEF-three Write the docs page."
     assert subagent_brief(str(path), "another") == ""
+
+
+def test_a_subagent_is_not_listed_once_stopped_or_long_reported_or_after_work_in_another_session():
+    talk = Talk().user("Add a CSV export.")
+    for name, state in (("stopped", "over"), ("early", "returned"), ("slow", "working")):
+        talk.observe(seen.SubagentWorked, name, f"/t/{name}.jsonl", state, "Survey the tables.")
+    for name in ("early", *"abcdefghijkl"):
+        talk.observe(seen.SubagentReported, "Survey", f"Report {name} is in.", name)
+    assert talk.under("Pending").count("- Subagent") == 1 and "slow, not seen to end" in talk.under("Pending")
+    talk.pipeline.take([Began(talk.now, "two")], talk.now)
+    assert "slow" in talk.under("Pending")
+    assert "slow" not in talk.user("Add the totals.").under("Pending")
