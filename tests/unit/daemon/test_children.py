@@ -143,3 +143,13 @@ def test_a_subagent_is_not_listed_once_stopped_or_long_reported_or_after_work_in
     talk.pipeline.take([Began(talk.now, "two")], talk.now)
     assert "slow" in talk.under("Pending")
     assert "slow" not in talk.user("Add the totals.").under("Pending")
+
+
+def test_a_fork_that_has_said_nothing_yet_has_no_last_words(tmp_path):
+    lead = Lead("codex", tmp_path)
+    fork = lead.child("703bdc7b178f")
+    rows = fork.read_text().splitlines(keepends=True)
+    fork.write_text("".join(row for row in rows if json.loads(row)["ordinal"] <= 65))  # up to its brief
+    lead.follow()
+    (child,) = [each for each in lead.talk.journal.capsule.of("child") if each.key == "/root/three"]
+    assert (child.tag, child.detail) == ("working", "")
