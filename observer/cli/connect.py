@@ -108,20 +108,20 @@ def hook(
     ] = False,
     second_part: Annotated[bool, typer.Option("--second-part", help="Only part 2 of a long warm start.")] = False,
     news: Annotated[bool, typer.Option("--news", help="Only tell of a dialog or of a session's end.")] = False,
+    subagents: Annotated[bool, typer.Option("--subagents", help="Answer only a subagent.")] = False,
     flat: Annotated[bool, typer.Option("--flat", help="Answer with JSON that holds only `additionalContext`.")] = False,
 ) -> None:
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
     from observer.cli.hook import main
 
     arguments = ["--home", home] if home else []
-    if as_json:
-        arguments.append("--json")
-    if rules:
-        arguments.append("--rules")
-    if second_part:
-        arguments.append("--second-part")
-    if news:
-        arguments.append("--news")
-    if flat:
-        arguments.append("--flat")
+    given = {
+        "--json": as_json,
+        "--rules": rules,
+        "--second-part": second_part,
+        "--news": news,
+        "--subagents": subagents,
+        "--flat": flat,
+    }
+    arguments += [option for option, is_given in given.items() if is_given]
     main(arguments)

@@ -20,7 +20,10 @@ def main(arguments: list[str]) -> None:
             flat = "--flat" in arguments
             as_json = flat or "--json" in arguments
             roles = (option in arguments for option in ("--rules", "--second-part", "--news"))
-            output = _output(home, _payload(), as_json, *roles)
+            payload = _payload()
+            if "--subagents" in arguments and b'"agent_id"' not in payload:
+                return  # the lead's own tool call
+            output = _output(home, payload, as_json, *roles)
             if flat and output:
                 output = _flattened(output)
             while output:

@@ -22,7 +22,7 @@ Edit = Callable[[str], str]
 RULES_OPTION = "--rules"  # of the hook that comes with each prompt of a running agent
 SECOND_OPTION = "--second-part"  # of the hook that carries what is too long for the first
 NEWS_OPTION = "--news"  # of the hook that tells us of a dialog or of a session's end, and is given nothing
-SUBAGENT_OPTION = "--subagents"  # marks the hook for subagents' events, and changes nothing in it
+SUBAGENT_OPTION = "--subagents"  # of the hook for subagents' events
 SERVER = "tmbridge"
 
 
