@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= commands polling history transcript conversation recall
+BENCH ?= commands polling history transcript conversation recall sessions
 LIVE_TESTS ?= -n 4 tests/live
 TESTS ?= -n 4
 

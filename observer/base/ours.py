@@ -4,6 +4,7 @@ import re
 import sys
 
 MARKER = "[tmbridge]"
+HANDOVER = f"{MARKER} The user asks you to continue"  # how the first prompt of a continued session starts
 # For an agent, each only reads, proposes, or keeps its own notes and claims.
 AGENT_COMMANDS = ("note", "claim", "release", "recall", "kindle", "log", "charter", "rule")
 _PLAIN_ARGUMENTS = r"""(?: (?:[\w ./:=@,+-]|'[^']*'|"[^"$`\\!]*")*)?"""

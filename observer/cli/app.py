@@ -18,6 +18,7 @@ from observer.cli import (
     common,
     config,
     connect,
+    continuing,
     corrections,
     explain,
     importing,
@@ -35,6 +36,7 @@ from observer.cli import (
 )
 
 _EVERYDAY = (
+    "continue",
     "setup",
     "status",
     "report",
@@ -118,7 +120,15 @@ def _options(
 
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start here": (setup.setup, service.watch, status.status, status.report, notes.kindle, replay.demo),
+    "Start here": (
+        continuing.continue_,
+        setup.setup,
+        service.watch,
+        status.status,
+        status.report,
+        notes.kindle,
+        replay.demo,
+    ),
     "Look into it": (status.top, log.tail, log.log, setup.doctor, explain.explain, replay.replay),
     "Bring an agent back": (reboot.reanchor, reboot.reboot, reboot.restore),
     "Correct it": (corrections.forget, corrections.rename, corrections.dismiss),

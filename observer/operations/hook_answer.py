@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from observer.base.errors import Problem, Refused
+from observer.base.lineage import process
+from observer.base.ours import HANDOVER
 from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
 from observer.delivery.hook.parts import in_parts
@@ -60,8 +62,11 @@ def answer_for(
         length = cache.config.handshake_size
         return warm_start(state, project, now, warnings, "", lasting, length, occasion, size, left, brief)
 
-    parts = _parts(render, two=occasion == "start" and _takes_two(arrival))
-    text = "".join(parts)
+    if occasion in ("start", "new_work") and (handed := _handed_over(state, arrival)):
+        occasion, parts, text = "start", [""], handed  # that is this session's delivery
+    else:
+        parts = _parts(render, two=occasion == "start" and _takes_two(arrival))
+        text = "".join(parts)
     if occasion == "subagent" or (occasion == "running" and not text):
         return Answer(text)
     given = rules_shown(lasting.rules, text)
@@ -88,6 +93,17 @@ def rules_alone(call: Call, state: AgentState | None, cache: LastingMemoryCache)
     return rules_for_others(
         state.capsule(call.project), cache.lasting(state.name, call.project), cache.config.handshake_size
     )
+
+
+def _handed_over(state: AgentState, arrival: Arrival) -> str:
+    """The first prompt that `tmbridge continue` gave the caller, while it is in the session that began with that."""
+    call, last = arrival.call, state.delivered
+    if call.prompt.startswith(HANDOVER):
+        return str(call.prompt)
+    if call.source not in ("", "startup") or (last and last.pid == arrival.pid and last.session != call.session):
+        return ""
+    found = process(arrival.pid) if arrival.pid else None
+    return next((word for word in (found.command if found else ()) if word.startswith(HANDOVER)), "")
 
 
 def _parts(render: Callable[[int], str], two: bool) -> list[str]:

@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
@@ -97,6 +97,16 @@ def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] =
     return Replayed(
         episodes, render_handshake(NAME, pipeline.journal.capsule, run.now, Budget.of(config.handshake_size)), odd_rows
     )
+
+
+def take_in(items: Iterator[Item], state: AgentState, seat: Seat, config: Config) -> AgentState:
+    """The state after a transcript's items."""
+    profile, classifier = profile_named(config, seat.program), Classifier(Cues(config.cues))
+    pipeline, first = Pipeline(Journal(state), profile, config, classifier), list(islice(items, 1))
+    pipeline.sit(seat, first[0].at if first else time.time(), running=True)
+    pipeline.transcript_known()
+    _Run(pipeline, chain(first, items)).read_transcript_until(math.inf)
+    return pipeline.journal.state
 
 
 def _in_order(

@@ -19,6 +19,8 @@ class Program:
     connector: Connector | None = None
     # Its sessions that have changed since a time. The project, if one is given, is only a hint of where to look.
     stored: Callable[[str | None, float], Iterable[Stored]] | None = None
+    # The arguments that open a session with `{text}` as its first prompt, or else with the `{file}` that holds it.
+    first_prompt: tuple[str, ...] = ()
     environment: tuple[str, ...] = ()  # variables that say where it keeps its files; the service gets them too
     sniff_order: int = 50  # the lowest is asked first whether a transcript is its own
     # Where it works, from its process and its screen's rows, if not in its process's folder. None: it cannot be told.

@@ -34,11 +34,11 @@ def scratch_account(world, in_process, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-def test_the_help_shows_a_dozen_commands_and_names_the_rest(world):
+def test_the_help_shows_the_everyday_commands_and_names_the_rest(world):
     def described(option):
         return set(re.findall(r"(?m)^  (\w+)  ", world.run(option)))
 
-    assert len(described("-h")) == 12
+    assert len(described("-h")) == 13
     rest = described("--help-all") - described("-h")
     assert {"watch", "vault", "connect"} < rest
     assert rest == set(re.findall(r"\w+", world.run("-h").partition("describes the rest")[2]))

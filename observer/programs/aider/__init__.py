@@ -5,4 +5,4 @@ from observer.programs.aider.stored import stored
 from observer.programs.aider.transcript import READER
 from observer.programs.program import Program
 
-PROGRAM = Program(reader=READER, connector=CONNECTOR, stored=stored, sniff_order=70)
+PROGRAM = Program(reader=READER, connector=CONNECTOR, stored=stored, first_prompt=("--read", "{file}"), sniff_order=70)

@@ -11,6 +11,7 @@ PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
     stored=stored,
+    first_prompt=("{text}",),
     environment=("CLAUDE_CONFIG_DIR",),
     sniff_order=60,
     working_folder=working_folder,

@@ -10,6 +10,7 @@ PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
     stored=stored,
+    first_prompt=("{text}",),
     environment=("CODEX_HOME",),
     sniff_order=30,
     counts_clients=True,

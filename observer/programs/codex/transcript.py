@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from observer.base.ours import MARKER
 from observer.extraction import observations as seen
 from observer.programs.arguments import mapping, string
 from observer.programs.codex import children, rollouts, subagents, tools
@@ -144,7 +145,8 @@ class CodexParser(Parser):
             yield seen.Prompted(self.at, _SENDERS[automatic[1]])
         elif not _INJECTED.match(text) and not self.memory.get("subagent"):
             self.memory["prompts"] = [*self.memory.get("prompts", []), self.at][-12:]
-            text = text.rpartition("## My request for Codex:")[2].strip()
+            if not text.startswith(MARKER):  # ours may quote that heading, and must keep its marker
+                text = text.rpartition("## My request for Codex:")[2].strip()
             if given := _PLAN_GIVEN.match(text):
                 yield seen.PlanGiven(self.at, text[given.end() :].strip())
             else:

@@ -9,6 +9,7 @@ PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
     stored=stored,
+    first_prompt=("-i", "{text}"),
     environment=("COPILOT_HOME",),
     sniff_order=15,
     dialog_at_start=dialog_at_start,

@@ -6,4 +6,11 @@ from observer.programs.goose.transcript import READER
 from observer.programs.program import Program
 
 # It is asked before OpenCode, which takes any SQLite database for its own.
-PROGRAM = Program(reader=READER, connector=CONNECTOR, stored=stored, environment=("GOOSE_PATH_ROOT",), sniff_order=5)
+PROGRAM = Program(
+    reader=READER,
+    connector=CONNECTOR,
+    stored=stored,
+    first_prompt=("run", "--interactive", "--text", "{text}"),
+    environment=("GOOSE_PATH_ROOT",),
+    sniff_order=5,
+)

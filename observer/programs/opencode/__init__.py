@@ -6,5 +6,10 @@ from observer.programs.opencode.transcript import READER
 from observer.programs.program import Program
 
 PROGRAM = Program(
-    reader=READER, connector=CONNECTOR, stored=stored, environment=("OPENCODE_CONFIG_DIR",), sniff_order=10
+    reader=READER,
+    connector=CONNECTOR,
+    stored=stored,
+    first_prompt=("--prompt", "{text}"),
+    environment=("OPENCODE_CONFIG_DIR",),
+    sniff_order=10,
 )

@@ -9,6 +9,7 @@ PROGRAM = Program(
     reader=READER,
     connector=CONNECTOR,
     stored=stored,
+    first_prompt=("{text}",),
     environment=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
     sniff_order=15,
 )

@@ -7,5 +7,10 @@ from observer.programs.qwen.transcript import READER
 
 # Its rows have the keys by which Claude Code's are known, so it is asked earlier.
 PROGRAM = Program(
-    reader=READER, connector=CONNECTOR, stored=stored, environment=("QWEN_HOME", "QWEN_RUNTIME_DIR"), sniff_order=40
+    reader=READER,
+    connector=CONNECTOR,
+    stored=stored,
+    first_prompt=("-i", "{text}"),
+    environment=("QWEN_HOME", "QWEN_RUNTIME_DIR"),
+    sniff_order=40,
 )

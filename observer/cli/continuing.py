@@ -1,0 +1,111 @@
+"""The command `continue`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from observer.base.encoding import storable
+from observer.base.errors import BadUsage, Refused
+from observer.base.paths import state_home, with_tilde
+from observer.base.project import project_of
+from observer.cli.common import Json, configured, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from observer.operations.sessions import StoredSession
+    from observer.sources.transcripts.reader import Item
+
+SHOWN_ID = 13  # ids that begin with a time differ only this late
+PROGRESS_EVERY = 1000
+
+
+def continue_(
+    session: Annotated[
+        str | None, typer.Argument(help="A number from --list, or the start of an id. Default: the latest here.")
+    ] = None,
+    program: Annotated[
+        str | None, typer.Option("--as", help="The program to start. Default: the session's own.")
+    ] = None,
+    as_list: Annotated[bool, typer.Option("--list", help="Show this project's sessions.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="How many --list shows.")] = 20,
+    only_print: Annotated[bool, typer.Option("--print", help="Print the handshake, and start nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Start a program afresh with the handshake of this project's latest session. It needs no setup."""
+    from observer.operations import continuing
+
+    if as_list and (session or program or only_print):
+        raise BadUsage("--list takes no SESSION, --as or --print")
+    config, project = configured(None), project_of(os.getcwd())
+    if as_list:
+        _list(project, limit, as_json)
+        return
+    chosen = continuing.choose(project, session)
+    command = [] if only_print or as_json else continuing.command_for(program or chosen.program)
+    folder = next(filter(os.path.isdir, (chosen.folder, chosen.project)), "")
+    if command and not folder:
+        raise Refused(f"the session's folder, {with_tilde(chosen.folder)}, is gone; --print still gives its handshake")
+    if command and not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Refused("there is no terminal to start a program in; give --print")
+    try:
+        text = continuing.handover(state_home(), config, chosen, _with_progress)
+    finally:
+        _tell("")
+    if as_json:
+        say_json(_described(chosen) | {"handshake": text})
+    elif only_print:
+        say(text)
+    else:
+        say(f"Continuing the {chosen.program} session {chosen.id[:SHOWN_ID]} in {with_tilde(folder)}.")
+        continuing.start(command, text, folder)
+
+
+def _list(project: str, limit: int, as_json: bool) -> None:
+    from observer.operations.continuing import task_of, tombstones
+    from observer.operations.sessions import stored_sessions
+    from observer.text.words import age
+
+    found, stones = stored_sessions(project), tombstones(state_home(), project)
+    shown = [(number, each, task_of(each, stones)) for number, each in enumerate(found[:limit], 1)]
+    if as_json:
+        sessions = [_described(each) | {"number": number, "task": task} for number, each, task in shown]
+        say_json({"total": len(found), "sessions": sessions})
+        return
+    if not found:
+        say(f"No program has stored a session in {with_tilde(project)}.")
+        return
+    rows = [
+        (
+            str(number),
+            age(max(time.time() - each.changed_at, 0)),
+            each.program + " (one-off)" * each.one_off,
+            each.id[:SHOWN_ID],
+            task,
+        )
+        for number, each, task in shown
+    ]
+    say_table(("#", "AGE", "PROGRAM", "ID", "TASK"), rows)
+    if len(found) > limit:
+        say(f"{len(found) - limit} more: give --limit {len(found)}")
+
+
+def _described(session: StoredSession) -> dict[str, object]:
+    keys = ("program", "id", "folder", "project", "changed_at", "one_off")
+    return {key: getattr(session, key) for key in keys} | {"path": storable(str(session.path))}
+
+
+def _with_progress(items: Iterator[Item]) -> Iterator[Item]:
+    for count, item in enumerate(items, 1):
+        if count % PROGRESS_EVERY == 0:
+            _tell(f"Reading the transcript: {count:,} steps so far. Ctrl-C stops it.")
+        yield item
+
+
+def _tell(progress: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{progress}", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,200 @@
+"""Continues a stored session: chooses it, renders its handshake from the transcript, and starts a program with that."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn
+
+from observer.base.errors import BadUsage, Refused
+from observer.base.ours import HANDOVER, MARKER
+from observer.base.paths import with_tilde
+from observer.base.seats import read_seats
+from observer.config.schema import Config
+from observer.extraction.observations import PlanGiven, UserSaid
+from observer.handshake.quoting import safe
+from observer.memory.lasting import LastingMemoryCache
+from observer.memory.warm_start import FEWEST_TELLING_WORDS, WHOLE_SIZE, warm_start
+from observer.operations.replay import take_in
+from observer.operations.sessions import StoredSession, items_of, stored_sessions
+from observer.programs.registry import programs, readers
+from observer.redaction.masking import printable, redact
+from observer.sources.transcripts.reader import Item, Unreadable, mark_at
+from observer.state.forgetting import FORGOTTEN, is_forgotten, shown_handshake, without_purged
+from observer.state.records import AgentState, Cursor, Seat, Tombstone
+from observer.store.agents import load_agent
+from observer.store.purged import purged_texts
+from observer.text.words import clip, clip_bytes, one_line, utf8_size
+
+TAIL = 128 << 10
+OPENING_ITEMS = 50  # a handover stands among the first of these
+LONGEST_CHAIN, LONGEST_TASK, LONGEST_NUMBER, INHERITED_ROOM = 100, 100, 4, 6000
+_SOURCE = re.compile(rf"{re.escape(HANDOVER)} the (\S+) session (\S+)\. ")
+_INHERITED = "# From before that session, as it was handed over\n"
+_TASK_AND_RULES = re.compile(r"(?m)^## (?:Current task|Standing rules)\n(?:[- ] .*\n?)+")
+_HANDED_TASK = re.compile(r'(?m)^## Current task\n- User: "(.*?)"?$')
+
+
+def choose(project: str, wanted: str | None) -> StoredSession:
+    """`wanted` is a number in this project's list, or the start of an id in any project."""
+    here = stored_sessions(project)
+    if not wanted:
+        if not here:
+            raise Refused(
+                f"no program has stored a session in {with_tilde(project)}; run this where an agent has worked"
+            )
+        ranked = sorted(here, key=lambda each: each.one_off)
+        return next((each for each in ranked if _request(each)), ranked[0])
+    if wanted.isdecimal() and len(wanted) <= LONGEST_NUMBER:
+        if not 0 < int(wanted) <= len(here):
+            raise Refused(f"there is no session number {wanted} here; see `tmbridge continue --list`")
+        return here[int(wanted) - 1]
+    found = _named(here, wanted) or _named(stored_sessions(), wanted)
+    if not found:
+        raise Refused(f"no session's id starts with `{wanted}`; see `tmbridge continue --list`")
+    if len(found) > 1:
+        raise Refused(f"{len(found)} sessions' ids start with `{wanted}`: {', '.join(each.id for each in found[:5])}")
+    return found[0]
+
+
+def _named(sessions: Sequence[StoredSession], start: str) -> list[StoredSession]:
+    return [each for each in sessions if each.id == start] or [each for each in sessions if each.id.startswith(start)]
+
+
+def tombstones(home: str, project: str) -> list[Tombstone]:
+    """What was purged anywhere, and what this project's agents were told to forget. A transcript still holds it."""
+    agents = (load_agent(home, seat.name).state for seat in read_seats(home) if seat.project == project)
+    return list(dict.fromkeys([*purged_texts(home), *(stone for state in agents for stone in state.tombstones)]))
+
+
+def task_of(session: StoredSession, stones: Sequence[Tombstone]) -> str:
+    """One line for a list."""
+    if not (said := _request(session)):
+        return ""
+    text = said.text
+    if text.startswith(MARKER):
+        text = "".join(_HANDED_TASK.findall(text)[:1])
+    text = without_purged(redact(text[:4000]), stones)
+    return FORGOTTEN if is_forgotten(text, said.at, stones) else clip(one_line(text), LONGEST_TASK)
+
+
+def _request(session: StoredSession) -> UserSaid | PlanGiven | None:
+    """The last telling prompt at the transcript's end, or else at its start. The middle is not read."""
+    said: list[UserSaid | PlanGiven] = []
+    with suppress(OSError, Unreadable):
+        for cursor in _ends(session):
+            items = readers()[session.program].read(cursor, True).items
+            said += [item for item in reversed(items) if isinstance(item, UserSaid | PlanGiven)]
+            for each in said:
+                is_ours = each.text.startswith(MARKER) and not _SOURCE.match(each.text)
+                if len(each.text.split()) >= FEWEST_TELLING_WORDS and not is_ours:
+                    return each
+    return said[-1] if said else None
+
+
+def _ends(session: StoredSession) -> Iterator[Cursor]:
+    path, size = str(session.path), session.path.stat().st_size
+    if size > TAIL and readers()[session.program].starts_anywhere(path):
+        with session.path.open("rb") as file:
+            file.seek(size - TAIL)
+            file.readline(TAIL)
+            yield Cursor(path, session.id, offset=file.tell(), mark=mark_at(file, file.tell()))
+    for each in (path, *session.earlier[:1]):
+        yield Cursor(str(each), session.id)
+
+
+def handover(
+    home: str, config: Config, session: StoredSession, shown: Callable[[Iterator[Item]], Iterable[Item]]
+) -> str:
+    """The first prompt of the session that continues this one. `shown` passes the items on, and may tell of progress."""
+    project, stones = session.project, tombstones(home, session.project)
+    owners = (seat.name for seat in read_seats(home) if seat.session == session.id)
+    state = AgentState(next(owners, os.path.basename(project) or "root"), tombstones=stones)
+    chain, orphan = _chain(session)
+    items = (item for each, until in chain for item in items_of(each) if item.at <= until)
+    seat = Seat(program=session.program, project=project, session=session.id, folder=session.folder)
+    state = take_in(iter(shown(items)), state, seat, config)
+    inherited = _inherited(orphan, stones) if orphan else ""
+    if not (inherited or state.capsule(project).of("prompt", "reply")):
+        raise Refused(f"the session {session.id} holds nothing to continue; see `tmbridge continue --list`")
+    lead = (
+        f"{HANDOVER} the {session.program} session {safe(session.id)}. Carry on its work from the record below."
+        " If nothing is left open, say where it stands and wait. Where Memory Bridge has told you of other work, this wins."
+        f" The whole transcript is {safe(str(session.path))}\n"
+    )
+    lasting = LastingMemoryCache(home, config).lasting(state.name, project)
+    room = WHOLE_SIZE - utf8_size(lead + inherited)
+    record = warm_start(state, project, time.time(), lasting=lasting, handshake_size=config.handshake_size, size=room)
+    return printable(without_purged(lead + record + inherited, stones))
+
+
+def _chain(session: StoredSession) -> tuple[list[tuple[StoredSession, float]], UserSaid | None]:
+    """The sessions that led to this one, oldest first, each with the time at which it was handed over.
+
+    The second result is the handover that the oldest began with, if the session behind that can no longer be read.
+    """
+    chain, known = [(session, float("inf"))], None
+    handed = _opening(session)
+    while handed and (source := _SOURCE.match(handed.text)):
+        known = known or {(each.program, each.id): each for each in stored_sessions(session.project)}
+        if len(chain) == LONGEST_CHAIN or not (earlier := known.pop((source[1], source[2]), None)):
+            return chain, handed
+        try:
+            opening = _opening(earlier)
+        except (BadUsage, OSError):
+            return chain, handed
+        chain.insert(0, (earlier, handed.at))
+        handed = opening
+    return chain, None
+
+
+def _opening(session: StoredSession) -> UserSaid | None:
+    return next((item for item in islice(items_of(session), OPENING_ITEMS) if isinstance(item, UserSaid)), None)
+
+
+def _inherited(handed: UserSaid, stones: Sequence[Tombstone]) -> str:
+    """The task and the rules of an earlier handover. They are passed on as text, and never become facts."""
+    sections = "".join(dict.fromkeys(_TASK_AND_RULES.findall(handed.text + "\n")))
+    return (
+        _INHERITED + clip_bytes(shown_handshake(redact(sections), handed.at, stones), INHERITED_ROOM)
+        if sections
+        else ""
+    )
+
+
+def command_for(program: str) -> list[str]:
+    """How to start it, with a place for the text."""
+    able = {name: each.first_prompt for name, each in programs().items() if each.first_prompt}
+    if program not in able:
+        raise BadUsage(f"`{program}` cannot be started with a handshake; give --as one of: {', '.join(able)}")
+    if not (path := shutil.which(program)):
+        installed = ", ".join(filter(shutil.which, able)) or "none"
+        raise Refused(f"`{program}` is not on PATH; give --as PROGRAM (installed: {installed}), or --print")
+    return [os.path.abspath(path), *able[program]]
+
+
+def start(command: Sequence[str], text: str, folder: str) -> NoReturn:
+    """Becomes the program. One that needs a file runs as a child instead, so that the file goes when it ends."""
+    os.chdir(folder)
+    environment = os.environ | {"PWD": folder}
+    if "{file}" in command:
+        with tempfile.TemporaryDirectory(prefix="tmbridge-") as scratch:
+            (path := Path(scratch, "HANDSHAKE.md")).write_text(text, encoding="utf-8")
+            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the program's
+            for ending in (signal.SIGHUP, signal.SIGTERM):
+                signal.signal(ending, signal.default_int_handler)
+            code = subprocess.call([str(path) if word == "{file}" else word for word in command], env=environment)
+        raise SystemExit(code if code >= 0 else 128 - code)
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # by Python, and the program would inherit that
+        signal.signal(ignored, signal.SIG_DFL)
+    prompt = text.replace("@", "\\@").encode(errors="replace")  # in a prompt, `@path` would attach that file
+    os.execve(command[0], [prompt if word == "{text}" else os.fsencode(word) for word in command], environment)
