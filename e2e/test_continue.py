@@ -46,12 +46,15 @@ def test_continue_goes_into_the_other_program_and_back_with_one_handshake(pair, 
             request = carry_on(desk, agent)
             assert held(request) == {"rule", "task"}
             assert request.text.count(TITLE) == 1 and "cellar door" not in request.text
+            if setting == "plain" and agent is second:
+                agent.compact()
+                assert held(agent.turn("Go on.", Reply("The data rows are written."))[0]) == {"rule", "task"}
             desk.kill()
         printed = desk.tmbridge("continue", "--print")
         assert printed.count("asks you to continue") == 1 and "The data rows are written" in printed
         if setting != "unwatched":
-            kept = desk.tmbridge("kindle", NAME)
-            assert TASK in kept and "Carry on its work" not in kept and "2 times" not in kept
+            kept = "".join(desk.tmbridge("kindle", name) for name in desk.agents())
+            assert "data rows" in kept and "Carry on its work" not in kept and "2 times" not in kept
 
 
 @pytest.mark.parametrize(

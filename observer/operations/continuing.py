@@ -22,6 +22,7 @@ from observer.base.seats import read_seats
 from observer.config.schema import Config
 from observer.extraction.observations import PlanGiven, UserSaid
 from observer.handshake.quoting import safe
+from observer.memory.handed_over import handed_on
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.warm_start import FEWEST_TELLING_WORDS, WHOLE_SIZE, warm_start
 from observer.operations.replay import take_in
@@ -29,18 +30,17 @@ from observer.operations.sessions import StoredSession, items_of, stored_session
 from observer.programs.registry import programs, readers
 from observer.redaction.masking import printable, redact
 from observer.sources.transcripts.reader import Item, Unreadable, mark_at
-from observer.state.forgetting import FORGOTTEN, is_forgotten, shown_handshake, without_purged
+from observer.state.forgetting import FORGOTTEN, is_forgotten, without_purged
 from observer.state.records import AgentState, Cursor, Seat, Tombstone
 from observer.store.agents import load_agent
 from observer.store.purged import purged_texts
-from observer.text.words import clip, clip_bytes, one_line, utf8_size
+from observer.text.words import clip, one_line, utf8_size
 
+HELP_TIMEOUT = 10
 TAIL = 128 << 10
 OPENING_ITEMS = 50  # a handover stands among the first of these
-LONGEST_CHAIN, LONGEST_TASK, LONGEST_NUMBER, INHERITED_ROOM = 100, 100, 4, 6000
+LONGEST_CHAIN, LONGEST_TASK, LONGEST_NUMBER = 100, 100, 4
 _SOURCE = re.compile(rf"{re.escape(HANDOVER)} the (\S+) session (\S+)\. ")
-_INHERITED = "# From before that session, as it was handed over\n"
-_TASK_AND_RULES = re.compile(r"(?m)^## (?:Current task|Standing rules)\n(?:[- ] .*\n?)+")
 _HANDED_TASK = re.compile(r'(?m)^## Current task\n- User: "(.*?)"?$')
 
 
@@ -123,7 +123,7 @@ def handover(
     items = (item for each, until in chain for item in items_of(each) if item.at <= until)
     seat = Seat(program=session.program, project=project, session=session.id, folder=session.folder)
     state = take_in(iter(shown(items)), state, seat, config)
-    inherited = _inherited(orphan, stones) if orphan else ""
+    inherited = handed_on(orphan.text, orphan.at, stones) if orphan else ""
     if not (inherited or state.capsule(project).of("prompt", "reply")):
         raise Refused(f"the session {session.id} holds nothing to continue; see `tmbridge continue --list`")
     lead = (
@@ -161,16 +161,6 @@ def _opening(session: StoredSession) -> UserSaid | None:
     return next((item for item in islice(items_of(session), OPENING_ITEMS) if isinstance(item, UserSaid)), None)
 
 
-def _inherited(handed: UserSaid, stones: Sequence[Tombstone]) -> str:
-    """The task and the rules of an earlier handover. They are passed on as text, and never become facts."""
-    sections = "".join(dict.fromkeys(_TASK_AND_RULES.findall(handed.text + "\n")))
-    return (
-        _INHERITED + clip_bytes(shown_handshake(redact(sections), handed.at, stones), INHERITED_ROOM)
-        if sections
-        else ""
-    )
-
-
 def command_for(program: str) -> list[str]:
     """How to start it, with a place for the text."""
     able = {name: each.first_prompt for name, each in programs().items() if each.first_prompt}
@@ -179,7 +169,15 @@ def command_for(program: str) -> list[str]:
     if not (path := shutil.which(program)):
         installed = ", ".join(filter(shutil.which, able)) or "none"
         raise Refused(f"`{program}` is not on PATH; give --as PROGRAM (installed: {installed}), or --print")
-    return [os.path.abspath(path), *able[program]]
+    known = [flag for flag in programs()[program].first_prompt_flags if flag in _help_of(path)]
+    return [os.path.abspath(path), *known, *able[program]]
+
+
+def _help_of(path: str) -> str:
+    with suppress(subprocess.TimeoutExpired):
+        asked = subprocess.run([path, "--help"], stdin=subprocess.DEVNULL, capture_output=True, timeout=HELP_TIMEOUT)
+        return asked.stdout.decode(errors="replace")
+    return ""
 
 
 def start(command: Sequence[str], text: str, folder: str) -> NoReturn:

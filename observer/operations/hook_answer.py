@@ -16,6 +16,7 @@ from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
 from observer.delivery.hook.parts import in_parts
 from observer.delivery.settings.changes import has_second_hook
+from observer.memory.handed_over import handed_on
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.left_work import left_work
 from observer.memory.rules import rule_news, rules_shown
@@ -55,6 +56,8 @@ def answer_for(
     left, brief = "", ""
     if occasion == "start":
         left = left_work(cache.home, state, project)
+    elif occasion == "compaction" and state.cleared_at < arrival.started:
+        left = handed_on(_first_prompt_of(arrival.pid), arrival.started, state.tombstones)
     elif occasion == "subagent":
         brief = _brief(state, arrival)
 
@@ -102,7 +105,11 @@ def _handed_over(state: AgentState, arrival: Arrival) -> str:
         return str(call.prompt)
     if call.source not in ("", "startup") or (last and last.pid == arrival.pid and last.session != call.session):
         return ""
-    found = process(arrival.pid) if arrival.pid else None
+    return _first_prompt_of(arrival.pid)
+
+
+def _first_prompt_of(pid: int) -> str:
+    found = process(pid) if pid else None
     return next((word for word in (found.command if found else ()) if word.startswith(HANDOVER)), "")
 
 

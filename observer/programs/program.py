@@ -21,6 +21,7 @@ class Program:
     stored: Callable[[str | None, float], Iterable[Stored]] | None = None
     # The arguments that open a session with `{text}` as its first prompt, or else with the `{file}` that holds it.
     first_prompt: tuple[str, ...] = ()
+    first_prompt_flags: tuple[str, ...] = ()  # given before those, if this version's `--help` names them
     environment: tuple[str, ...] = ()  # variables that say where it keeps its files; the service gets them too
     sniff_order: int = 50  # the lowest is asked first whether a transcript is its own
     # Where it works, from its process and its screen's rows, if not in its process's folder. None: it cannot be told.

@@ -167,3 +167,14 @@ def test_a_connected_programs_hook_adds_no_second_handshake_until_a_clear(world,
     assert "Handshake" not in str(world.kept("given")[before:])
     wait_for(lambda: sum("delivery" in row.get("data", {}) for row in world.rows("shop")) == 2)
     assert "CSV export" in str(world.say(None, "/clear", "given", server=later))
+
+
+def test_a_compaction_gives_back_what_was_handed_over_though_nothing_watched_it(world, shop):
+    claude(shop, "first", 0, f"{TASK} {RULE}")
+    world.run("connect", "claude", "--yes")
+    world.stand_in()
+    world.watch()
+    later = world.terminal(shop, *COMMAND)
+    given = str(world.say(None, "/compact", "given", server=later))
+    assert TASK in given and RULE in given
+    assert TASK not in str(world.say(None, "/clear", "given", server=later))

@@ -11,6 +11,7 @@ PROGRAM = Program(
     connector=CONNECTOR,
     stored=stored,
     first_prompt=("{text}",),
+    first_prompt_flags=("--no-daemon",),  # a hook on the shared server cannot see that prompt, and would deliver too
     environment=("CODEX_HOME",),
     sniff_order=30,
     counts_clients=True,
