@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from datetime import UTC, datetime
 from functools import partial
@@ -178,3 +179,9 @@ def test_a_compaction_gives_back_what_was_handed_over_though_nothing_watched_it(
     given = str(world.say(None, "/compact", "given", server=later))
     assert TASK in given and RULE in given
     assert TASK not in str(world.say(None, "/clear", "given", server=later))
+
+
+def test_a_pipe_gets_no_progress(world, shop):
+    claude(shop, "long", 0, *(f"Look at invoice number {number}." for number in range(1100)))
+    done = subprocess.run([*COMMAND, "--print"], cwd=shop, env=world.env, capture_output=True, text=True)
+    assert "invoice number 1099" in done.stdout and not done.stderr
