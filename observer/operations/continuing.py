@@ -146,7 +146,7 @@ def _chain(session: StoredSession) -> tuple[list[tuple[StoredSession, float]], U
     handed = _opening(session)
     while handed and (source := _SOURCE.match(handed.text)):
         known = known or {(each.program, each.id): each for each in stored_sessions(session.project)}
-        if len(chain) == LONGEST_CHAIN or not (earlier := known.pop((source[1], source[2]), None)):
+        if len(chain) == LONGEST_CHAIN or not (earlier := known.get((source[1], source[2]))):
             return chain, handed
         try:
             opening = _opening(earlier)

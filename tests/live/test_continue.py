@@ -121,7 +121,7 @@ def test_a_handover_is_not_the_users_and_its_task_and_rules_are_carried_on(world
     assert RULE in text and TASK in text and "as it was handed over" in text
 
 
-def test_a_session_that_names_itself_is_read_once(world, shop):
+def test_a_session_that_names_itself_comes_to_an_end(world, shop):
     claude(shop, "loop", 0, f"{HANDOVER} the claude session loop. Go.", RULE)
     assert "times" not in printed(world, shop).partition("## Standing rules")[2].split("\n")[1]
 
