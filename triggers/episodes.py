@@ -139,6 +139,15 @@ class Tracker:
         self.start("ceiling", rule, lasting=True)
         return self.take_changes()
 
+    def judged(self, kind: Kind, holds: bool, now: float, rule: str, text: str = "") -> list[Change]:
+        """Opens or ends an episode that no screen's rule shows."""
+        self.begin(now, [])
+        if holds:
+            self.start(kind, rule, text=text)
+        else:
+            self.close(kind)
+        return self.take_changes()
+
     def seen_since(self, kind: Kind, moment: float) -> bool:
         return kind in self.last_seen and self.last_seen[kind] >= moment
 

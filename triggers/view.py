@@ -17,7 +17,7 @@ from triggers.roles import blocks_of, paragraphs_in, without_sidebar
 WORK = frozenset({"agent", "tool", "activity", "prose"})
 DIALOG_ROWS = 8  # how far a dialog reaches above its choices when its frame is off the screen
 TAIL_ROWS = 3
-_TICKING = re.compile(r"^ *[·*•◦✢-✽] |[⠀-⣿■⬝]|\b\d+(?:\.\d)?(?:[hms]|k? tokens)\b| +")
+_TICKING = re.compile(r"(?m)^ *[·*•◦●⏺✢-✽] |[⠀-⣿■⬝]|\b\d+(?:\.\d)?(?:[hms]|k? tokens)\b| +")
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,11 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
     return view
 
 
+def without_ticking(text: str) -> str:
+    """Without spinners, blinking marks, clocks, token counts and spaces."""
+    return _TICKING.sub("", text)
+
+
 def only_ticked(before: Screen, after: Screen, body: int) -> bool:
     """Whether two screens differ in nothing but spinners, clocks and token counts, under the first `body` rows."""
     if after.scrolled or (before.width, before.alternate, len(before.rows)) != (
@@ -103,7 +108,7 @@ def only_ticked(before: Screen, after: Screen, body: int) -> bool:
     ):
         return False
     return before.rows[:body] == after.rows[:body] and all(
-        old == new or _TICKING.sub("", old) == _TICKING.sub("", new)
+        old == new or without_ticking(old) == without_ticking(new)
         for old, new in zip(before.rows[body:], after.rows[body:], strict=True)
     )
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 
 import msgspec
 
+from observer.agents.loops import LoopFinder
 from observer.agents.moving import move_rows
+from observer.agents.stalls import StallFinder, signs_on, sleeps_for, stall_in_words
 from observer.base.ours import MARKER
 from observer.base.paths import digest
 from observer.config.schema import Config
@@ -37,13 +39,13 @@ from observer.state.rows import episode_row, facts_row
 from observer.store.journal import Journal
 from triggers.detector import QUIT_RULE, Detector, Look, Position
 from triggers.episodes import TRANSCRIPT_RULE, Change
-from triggers.kinds import ERRORS, SESSION_ENDS, TRIGGERS, Kind
+from triggers.kinds import EPISODE_KINDS, ERRORS, SESSION_ENDS, TRIGGERS, Kind
 from triggers.profile import Profile
 from triggers.signals import is_dismissed, signal_in
 from triggers.view import Region, Screen, only_ticked
 
 NEAR_TURN_LIMIT = 0.9
-TURN_LIMIT_RULE = "turn-limit"
+TURN_LIMIT_RULE, STILL_RULE, LOOP_RULE = "turn-limit", "no-sign-of-life", "repetition"
 SCREEN_LAG = 5.0  # seconds for which an episode in the transcript waits to be seen on the screen instead
 RECENT_MESSAGES, LONGEST_MESSAGE = 30, 4000
 
@@ -75,6 +77,7 @@ class Pipeline:
         self._pending_episodes: list[Happened] = []
         self._todos: TodoList | None = None
         self._hung_reported = False
+        self._loops, self._stalls = LoopFinder(), StallFinder()
 
     @property
     def extracts_screen(self) -> bool:
@@ -171,13 +174,28 @@ class Pipeline:
 
     def told_waiting(self, waiting: bool, now: float) -> None:
         """The program's own record says whether a dialog is open."""
-        tracker = self.detector.tracker
-        tracker.begin(now, [])
-        if waiting:
-            tracker.start("waiting", TRANSCRIPT_RULE)
-        else:
-            tracker.close("waiting")
-        self._record(tracker.take_changes(), "transcript")
+        self._record(self.detector.tracker.judged("waiting", waiting, now, TRANSCRIPT_RULE), "transcript")
+
+    def check_stall(self, now: float, busy: bool, has_life: Callable[[], bool] = bool) -> None:
+        """Call it at every poll. `has_life` says whether a subagent or a child process has worked since it was last asked."""
+        tracker, stalls, limit = self.detector.tracker, self._stalls, self.config.stall_after
+        if not busy or any(EPISODE_KINDS[kind].halts_turn for kind in tracker.open):
+            stalls.moved(now)
+        elif (still_for := stalls.still_for(now, self._signs, limit, self.config.interval, has_life)) >= limit:
+            calls = self.journal.capsule.of("doing")
+            if still_for >= limit + sleeps_for(calls):
+                self._record(tracker.judged("stalled", True, now, STILL_RULE, stall_in_words(calls, still_for)))
+                stalls.has_moved = False
+        if stalls.has_moved and "stalled" in tracker.open:
+            self._record(tracker.judged("stalled", False, now, STILL_RULE))
+
+    def _signs(self) -> int:
+        return signs_on(self.screen.rows, len(self.look.view.body)) if self.screen and self.look else 0
+
+    def _check_loop(self, at: float, source: Source) -> None:
+        tracker, loop = self.detector.tracker, self._loops.loop
+        if bool(loop) != ("looping" in tracker.open) and not self.detector.has_exited:
+            self._record(tracker.judged("looping", bool(loop), at, LOOP_RULE, loop), source)
 
     def take_last_words(self) -> None:
         """A reply that was cut off by a kill is on the screen, and never reached the transcript."""
@@ -212,6 +230,8 @@ class Pipeline:
         return is_forgotten(item.text, 0, [stone for stone in self.journal.state.tombstones if stone.length])
 
     def take(self, items: list[Item], now: float) -> None:
+        if items:
+            self._stalls.moved(now)
         if self._extracts_screen and (said := [item for item in items if isinstance(item, UserSaid | AgentSaid)]):
             self._replace_screens_reading(said[0].at, now)
         for _, group in groupby(items, lambda item: id(item) if isinstance(item, Began | Happened) else 0):
@@ -233,6 +253,10 @@ class Pipeline:
             with self.drafting(source, group[-1].at) as draft:
                 for observation in group:
                     extract(draft, observation, self.config.ignore_prompts)
+            for each in group:
+                if each.at >= self.watching_since:
+                    self._loops.take(each)
+                    self._check_loop(each.at, source)
             for said in group:
                 if isinstance(said, UserSaid | AgentSaid) and not is_forgotten(
                     said.text, said.at, self.journal.state.tombstones
@@ -329,6 +353,11 @@ class Pipeline:
                 row.data.seat = msgspec.structs.replace(seat, session=digest(f"{seat.session} {row.timestamp}")[:12])
                 row.data.counters = msgspec.structs.replace(self.journal.capsule.counters, session_turn=0)
             self.journal.record(row)
+            if change.opened and kind in SESSION_ENDS:
+                self._loops.start_over()
+            elif kind == "compaction" and change.episode.until:
+                self._loops.compacted()
+                self._check_loop(change.episode.until, source)
 
     def _settle(self, now: float, seq_before: int) -> None:
         self._record_pending_episodes(now - SCREEN_LAG if self._screen_is_read else math.inf)

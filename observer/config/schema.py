@@ -146,6 +146,7 @@ class Config(Strict, frozen=True, kw_only=True):
     restore_on_start: Annotated[bool, about("Run `restore` when the daemon starts.")] = False
     turn_limit: Annotated[Count | None, about("Raise a ceiling at 90% of this many prompts in one session.")] = None
     compaction_limit: Annotated[float, Meta(gt=0, description="Seconds after which a compaction counts as hung.")] = 300
+    stall_after: Annotated[Seconds, about("Seconds after which a busy agent with no sign of life is stalled.")] = 900
     ignore: Ignore = field(default_factory=Ignore)
     ignore_prompts: Annotated[tuple[Pattern, ...], about("Patterns of prompts that are not the user's requests.")] = ()
     secrets: Annotated[tuple[Pattern, ...], about("Patterns of more secrets to redact.")] = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from observer.daemon.transcript_follower import TranscriptFollower
 from observer.daemon.watched_pane import WatchedPane
 from observer.programs.registry import programs, readers
 from observer.sources.dotenv import DotenvFiles
-from observer.sources.processes import AgentProcess, current_folder
+from observer.sources.processes import AgentProcess, ChildWork, current_folder, work_of_children
 from observer.sources.tmux.poller import Sample
 from observer.state.records import AgentState, Seat
 from observer.writer.agent_store import AgentStore
@@ -44,6 +45,8 @@ class Agent:
         self._environment = EnvironmentMonitor(self.seat, store, pipeline, in_background)
         self.activity: str | None = None  # by its program's own record, where it has no pane
         self.prompted_at = 0.0  # by its hook, likewise
+        self._children, self._asked_at = ChildWork(), 0.0
+        self.children_active_at = 0.0
         self._reported_folder: str | None = None
         self.saved_copy_given_at = 0.0  # when its hook last stopped waiting for us, and answered from the disk
         if process and (reader := readers().get(self.seat.program)):
@@ -115,6 +118,13 @@ class Agent:
             self.follower.advance()
         if not self.is_expected:
             self._environment.advance()
+            self.pipeline.check_stall(time.time(), self.doing == "busy", self._has_life)
+
+    def _has_life(self) -> bool:
+        """Whether a subagent or a child process has worked since the last time that this was asked."""
+        before, self._children = self._children, work_of_children(self.seat.pid)
+        asked_at, self._asked_at = self._asked_at, time.time()
+        return self._children.follows(before, self._asked_at - asked_at) or self.children_active_at > asked_at > 0
 
     def follow_folder(self, now: float) -> None:
         """Moves the seat to where the agent works, if that has changed."""

@@ -121,6 +121,10 @@ def todo_list(draft: Draft, todos: observations.TodoList) -> None:
             draft.add("done", text, "agent", "todo")
 
 
+def shows_failure(output: str) -> bool:
+    return bool(_FAILURE.search(output))
+
+
 def has_verdict(output: str) -> bool:
     """Whether a command's output says how tests or a build ended."""
     return bool(_FAILURE.search(output) or _SUCCESS.search(output))

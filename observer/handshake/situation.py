@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from observer.handshake.quoting import safe
 from observer.state.records import Capsule, Reason
 from triggers.kinds import EPISODE_KINDS
 
@@ -11,7 +12,12 @@ _ADVICE = "Observed from outside: verify before you rely on it."
 
 def second_line(capsule: Capsule, now: float) -> str:
     reason = current_reason(capsule)
-    parts = [f"{_what_happened(reason)}{_which_turn(capsule)}.", _advice_on_task(capsule, reason, now), _ADVICE]
+    parts = [
+        f"{_what_happened(reason)}{_which_turn(capsule)}.",
+        _loop(capsule, reason),
+        _advice_on_task(capsule, reason, now),
+        _ADVICE,
+    ]
     return " ".join(filter(None, parts))
 
 
@@ -30,6 +36,14 @@ def is_previous_work(capsule: Capsule, now: float) -> bool:
         return True
     put_aside = reason and reason.deliberate and not reason.after and not (task and task.at > reason.at)
     return bool(put_aside and capsule.counters.answered)
+
+
+def _loop(capsule: Capsule, reason: Reason | None) -> str:
+    """The loop that goes on, or that the session's end cut off."""
+    loop = capsule.loop
+    if not loop or not (loop.until is None or (reason and abs(loop.until - reason.at) < 1)):
+        return ""
+    return f"It was going round in a loop ({safe(loop.text)}): try another way."
 
 
 def _advice_on_task(capsule: Capsule, reason: Reason | None, now: float) -> str:

@@ -28,6 +28,10 @@ def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False
         return ["login"]
     if "waiting" in state.episodes or doing == "waiting" or open_question(state, doing):
         return ["answer"]
+    if stuck := [
+        row.need for kind, row in EPISODE_KINDS.items() if row.need and row.is_stuck and kind in state.episodes
+    ]:
+        return stuck[:1]
     if state.owed and doing != "busy" and not is_rebooting(state, now):
         return ["resume"]
     if doing != "idle" or carries_on:

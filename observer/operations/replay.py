@@ -66,6 +66,7 @@ class _Run:
             else:
                 self.pipeline.tick(self.now)
             self.read_transcript_until(self.now)
+            self.pipeline.check_stall(self.now, bool(self.pipeline.look and self.pipeline.look.view.busy))
             self.collect()
 
     def collect(self) -> None:

@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 import psutil
 
 from observer.base.encoding import storable
-from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places
+from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places, program_run_by
 from observer.base.project import is_inside
 from observer.redaction.known import learn_variables
 from observer.sources.command_lines import program_of
@@ -159,6 +159,31 @@ def current_folder(agent: AgentProcess) -> str | None:
                     return child.cwd()
         return psutil.Process(agent.pid).cwd()
     return None
+
+
+@dataclass(frozen=True)
+class ChildWork:
+    """The processes that an agent has started, and the CPU seconds that they have used."""
+
+    pids: frozenset[int] | None = None  # None: never looked at
+    seconds: float = 0
+
+    def follows(self, before: ChildWork, elapsed: float) -> bool:
+        """Whether they have worked since. An idle server among them uses a little, which does not count."""
+        return before.pids is not None and (
+            self.pids != before.pids or self.seconds - before.seconds > 0.02 + elapsed / 100
+        )
+
+
+def work_of_children(pid: int) -> ChildWork:
+    """A launcher's child that is the program itself draws the spinner, and so is left out."""
+    used = {}
+    with suppress(*PROCESS_ERRORS):
+        for child in psutil.Process(pid).children(recursive=True) if pid else ():
+            with suppress(*PROCESS_ERRORS):
+                if not (child.ppid() == pid and program_run_by(command_of(child))):
+                    used[child.pid] = sum(child.cpu_times()[:4])
+    return ChildWork(frozenset(used), sum(used.values()))
 
 
 def _children_of(pid: int) -> list[int]:

@@ -153,6 +153,8 @@ def fold(state: AgentState, row: Row) -> None:
     capsule.seq = row.seq
     _fold_facts(capsule, row, at)
     _fold_over_cap(capsule, row)
+    if row.data.tombstone:
+        capsule.loop = None  # it may quote what was forgotten
     _fold_counters(capsule, row, at)
     _follow_head(capsule, row, at)
     if row.data.episode:
@@ -253,6 +255,8 @@ def _fold_episode(state: AgentState, capsule: Capsule, episode: Episode, opens: 
         state.episodes[episode.kind] = episode
     else:
         state.episodes.pop(episode.kind, None)
+    if episode.kind == "looping":
+        capsule.loop = episode
     if opens:
         if episode.kind == "compaction":
             state.compacted_at = episode.at

@@ -304,6 +304,7 @@ class Capsule(Struct, omit_defaults=True):
     known_head: str = ""  # the project's commit when the work was last described
     noted_head: str = ""  # and when the last note was written
     noted_at: Time = 0
+    loop: Episode | None = None  # the latest that the agent went round in
     over_cap: dict[str, Time] = {}  # rules that still hold, and that only the ledger has room for
 
     def of(self, *kinds: FactKind) -> list[Fact]:
