@@ -28,6 +28,7 @@ class Reply:
     text: str = ""
     call: Call | None = None
     context: int = 20_000  # the tokens that the request is said to hold
+    after: float = 0  # seconds for which the request hangs first
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ class MockApi(ThreadingHTTPServer):
             if self.script and isinstance(self.script[0], Failure):
                 return self.script[0]
             reply = self.script.popleft() if self.script else Reply("Ready.")
+            time.sleep(reply.after)
         elif request.kind == "summary":
             time.sleep(1.5)  # a real summary is never instant
             reply = Reply(self.summary)
