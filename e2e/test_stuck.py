@@ -9,7 +9,7 @@ WORKS_SILENTLY = (
 )
 
 
-def test_a_loop_and_a_hung_stream_are_told_once_and_a_long_call_is_not(desk):
+def test_a_loop_and_a_hung_stream_are_told_once_a_long_call_is_not_and_say_answers(desk):
     agent, told = Claude(desk), desk.home / "told"
     desk.write(".claude/settings.json", {"permissions": {"defaultMode": "default", "allow": ["Bash"]}})
     receiver = {"kinds": ["stalled", "looping", "reset"], "command": f'echo "$TMBRIDGE_MESSAGE" >> {told}'}
@@ -18,6 +18,14 @@ def test_a_loop_and_a_hung_stream_are_told_once_and_a_long_call_is_not(desk):
     agent.start()
     agent.turn("Build the index.", Reply(call=agent.shell(WORKS_SILENTLY)), Reply("It is built."))
     assert not told.exists()
+
+    agent.turn("Add a cache.", Reply("Should I use Redis or Postgres?"))
+    desk.until(lambda: desk.agents()[NAME]["needs_operator"] == ["answer"], "the question")
+    agent.api.script.append(Reply("The cache is in Postgres."))
+    desk.tmbridge("say", NAME, "Use Postgres for the cache")
+    desk.until(lambda: not desk.agents()[NAME]["needs_operator"], "the answer")
+    agent.settle()
+    assert "Use Postgres for the cache" in agent.api.received("chat")[-1].text
 
     agent.turn("Find the fee.", *[Reply(call=agent.shell("grep -c Shop README.md"))] * 16, Reply("I give up."))
     agent.api.script.append(Reply("At last.", after=25))

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from observer.agents.lifecycle import runs, unanswered_loss
 from observer.config.schema import AgentSettings
 from observer.state.fold import is_rebooting
-from observer.state.records import ActKind, AgentState, seconds
+from observer.state.records import ActKind, AgentState, Fact, seconds
 from triggers.episodes import Episode
 
 DAY = 86400
 HOOK_GRACE = 3  # seconds after a compaction in which a hook may still deliver
 RESET_MARGIN = 5  # a provider's clock is not ours
 LIMIT_GRACE = 5  # seconds in which a program may still begin to retry
+NUDGE_AFTER = 8  # seconds, since some programs look idle between two tool calls
 UNKNOWN_RESET = 15  # times the back-off
 _STATUS = re.compile(r"(?<![\w./-])(?<![\w\]][,:])[45]\d\d(?![\w/-]|[.,:]\d)")  # not a port, nor part of a number
 _SERVER_FAULT = re.compile(
@@ -50,6 +51,16 @@ def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
         after = _next_try(_tries(state, "reanchor", now - DAY), settings)
         return _when(state, "reanchor", max(state.compacted_at + HOOK_GRACE, after), settings, now)
     return None
+
+
+def nudge_due(state: AgentState, settings: AgentSettings, announced: Fact, now: float) -> Due | None:
+    """For an agent that has stopped early. Once a nudge has brought no progress, only a person's prompt allows another."""
+    capsule = state.capsule(state.seat.project if state.seat else "")
+    prompted_at = max((fact.at for fact in capsule.of("prompt")), default=0)
+    for nudged_at in _tries(state, "nudge", prompted_at)[-1:]:
+        if announced.at < nudged_at or not any(fact.at > nudged_at for fact in capsule.of("file", "done")):
+            return None
+    return _when(state, "nudge", announced.at + NUDGE_AFTER, settings, now)
 
 
 def is_owed_handshake(state: AgentState) -> bool:

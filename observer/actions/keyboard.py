@@ -37,6 +37,9 @@ ENTER_TRIES = 4  # a program that is still starting drops Enter, or takes it as 
 SYNCHRONIZED = "the window's panes are synchronized, so Enter would reach the others too"
 SHELL = "the agent is not running, and a bare shell or another program has the pane"
 AFTER_COMPACTION = "Your context was compacted."
+AFTER_EARLY_STOP = (
+    "You announced a next step and then stopped. Carry on with it, unless you need something from the user."
+)
 AFTER_LIMIT = "The limit should be over: carry on where you stopped."
 AFTER_SERVER_FAULT = "The server's error may be over: carry on where you stopped."
 

@@ -1,4 +1,4 @@
-"""`reanchor`, `reboot`, the fallback and the way back.
+"""`say`, `reanchor`, `reboot`, the fallback and the way back.
 
 They may wait, so they run in the command or beside the daemon's loop; the writer only records them.
 """
@@ -90,6 +90,13 @@ class Rebooter:
         if "compaction" in state.episodes and daemon_runs(self.home):
             raise Declined("a compaction is running")
         return self.point(seat, lead or state.owed or "Check your work against your handshake.")
+
+    def say(self, text: str) -> None:
+        """Types a person's own words. They bear no marker, so they are read back as the user's."""
+        state, seat = self._saved()
+        if "compaction" in state.episodes and daemon_runs(self.home):
+            raise Declined("a compaction is running")
+        self._keyboard(seat).send(self.home, self.name, text)
 
     def point(self, seat: Seat, lead: str) -> Delivery:
         self._submit(Flush(agent=self.name))  # which writes the file that the pointer names

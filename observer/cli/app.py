@@ -130,7 +130,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         replay.demo,
     ),
     "Look into it": (status.top, log.tail, log.log, setup.doctor, explain.explain, replay.replay),
-    "Bring an agent back": (reboot.reanchor, reboot.reboot, reboot.restore),
+    "Bring an agent back": (reboot.say_, reboot.reanchor, reboot.reboot, reboot.restore),
     "Correct it": (corrections.forget, corrections.rename, corrections.dismiss),
     "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, notes.charter),
     "Keep what lasts": (bank.manifest, bank.bank, recall.recall, importing.protocol, importing.import_),

@@ -1,4 +1,4 @@
-"""The commands that restart an agent or point it to its handshake: `reanchor`, `reboot` and `restore`."""
+"""The commands that type to an agent or restart it: `say`, `reanchor`, `reboot` and `restore`."""
 
 import os
 import shlex
@@ -45,6 +45,22 @@ def reanchor(name: AgentName = None, config: ConfigFile = None, as_json: Json = 
         say_json({"agent": name, "route": delivery.route, "size": delivery.size})
     else:
         say(f"{name}: {_ROUTES[delivery.route]}")
+
+
+def say_(
+    name: Annotated[str, typer.Argument(help="The agent.")],
+    text: Annotated[list[str], typer.Argument(help="Your words. They are typed on one line.")],
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Type your answer into an idle agent's input box, and press Enter."""
+    from observer.operations.saying import say_as_person
+
+    name = say_as_person(state_home(), configured(config), name, " ".join(text))
+    if as_json:
+        say_json({"agent": name, "said": True})
+    else:
+        say(f"{name}: typed and sent")
 
 
 def reboot(

@@ -64,6 +64,8 @@ def _why(agent: AgentReport | Account, stop: EpisodeReport | Stop | None, now: f
         return (
             f"it ended without warning; `tmbridge restore {name}` brings it back, `tmbridge dismiss {name}` lets it go"
         )
+    if need == "nudge":
+        return f"it announced a next step and stopped, with work still open; `tmbridge say {name} continue` sends it on"
     if need == "answer":
         question = agent.question or (stop.text if stop and stop.kind == "waiting" else "")
         return f'"{question}"' if question else "a dialog is open in its pane"

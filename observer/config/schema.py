@@ -60,6 +60,7 @@ class AgentSettings(Strict, frozen=True, kw_only=True):
     )
     reanchor: Annotated[bool, about("Type a pointer after a compaction that no hook followed.")] = False
     resume: Annotated[bool, about("Tell it to carry on once a limit has reset, or after a 5xx.")] = False
+    nudge: Annotated[bool, about("Tell it to carry on when it has announced a step and stopped.")] = False
     fallback: Annotated[str | None, about("The program that takes the work over when a limit has stopped it.")] = None
     fallback_after: Annotated[Seconds, about("Only if the limit's reset is more than these seconds away.")] = 1800
     fallback_return: Annotated[bool, about("Go back to the first program once its limit has reset.")] = True

@@ -9,15 +9,25 @@ from functools import partial
 import structlog
 
 from observer.actions import autopilot
-from observer.actions.keyboard import AFTER_COMPACTION, AFTER_LIMIT, AFTER_SERVER_FAULT, Declined, Keyboard, pointer
+from observer.actions.keyboard import (
+    AFTER_COMPACTION,
+    AFTER_EARLY_STOP,
+    AFTER_LIMIT,
+    AFTER_SERVER_FAULT,
+    Declined,
+    Keyboard,
+    pointer,
+)
 from observer.actions.reboot import Order, Rebooted, Rebooter
+from observer.agents.turns import announced_step
 from observer.base.errors import Problem
 from observer.base.ours import MARKER
 from observer.base.tmux import Tmux
 from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet
 from observer.daemon.step_queue import RunInBackground
-from observer.state.records import Act, ActKind, Delivery
+from observer.sources.plans import has_open_boxes
+from observer.state.records import Act, ActKind, Delivery, Fact
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore
 
@@ -36,13 +46,16 @@ class AutoTyper:
     def act_for(self, agent: Agent, now: float) -> float | None:
         if not (self._fleet.config.agents and agent.pane):
             return None
-        self._act(agent, now)
         state = agent.state
-        return 0 if state.episodes or state.owed or state.handover or autopilot.is_owed_handshake(state) else None
+        announced = announced_step(state, has_open_boxes) if agent.settings.nudge and agent.doing == "idle" else None
+        self._act(agent, announced, now)
+        waits = announced or state.episodes or state.owed or state.handover or autopilot.is_owed_handshake(state)
+        return 0 if waits else None
 
-    def _act(self, agent: Agent, now: float) -> None:
+    def _act(self, agent: Agent, announced: Fact | None, now: float) -> None:
         store, name, settings = agent.store, agent.name, agent.settings
         due = autopilot.due(store.journal.state, settings, now)
+        due = due or (autopilot.nudge_due(agent.state, settings, announced, now) if announced else None)
         capped = f"it has acted {settings.max_actions} times in a day, and now waits for you"
         store.warn("capped", Problem(f"automatic {due.kind}: {capped}") if due and due.capped else None)
         if not due or due.capped or time.monotonic() < self._quiet_until.get(name, 0):
@@ -56,7 +69,7 @@ class AutoTyper:
 
     def _type(self, agent: Agent, kind: ActKind, now: float) -> None:
         store, seat = agent.store, agent.seat
-        lead = AFTER_COMPACTION
+        lead = AFTER_EARLY_STOP if kind == "nudge" else AFTER_COMPACTION
         if kind == "resume":
             lead = AFTER_LIMIT if "rate_limit" in store.journal.state.episodes else AFTER_SERVER_FAULT
         lead, typed = store.journal.state.owed or lead, None

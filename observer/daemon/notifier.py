@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 import structlog
 
+from observer.agents.turns import last_reply, open_question
 from observer.base.errors import Problem
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
@@ -20,7 +21,6 @@ from observer.daemon.agent import Agent
 from observer.daemon.faults import describe
 from observer.daemon.fleet import Fleet
 from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
-from observer.operations.needs import last_reply, open_question
 from observer.sources.tmux.servers import is_looked_at
 from observer.state.fold import is_rebooting
 from observer.state.records import AgentState, Row

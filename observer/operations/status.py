@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from observer import __version__
+from observer.agents.turns import open_question
 from observer.base import client
 from observer.base.client import DAEMON_DOWN
 from observer.base.errors import Problem, Refused
@@ -21,7 +22,7 @@ from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.lost import loss_warnings
 from observer.memory.own_state import operator_actions
-from observer.operations.needs import failed_handover, needs_of, open_question, shown_needs
+from observer.operations.needs import failed_handover, needs_of, shown_needs
 from observer.redaction.masking import printable
 from observer.state.fact_kinds import FactKind
 from observer.state.notes import with_notes

@@ -26,7 +26,7 @@ _AT = attrgetter("at")
 Time = Annotated[float, msgspec.Meta(ge=-6e10, le=2.5e11)]  # seconds since 1970, as far as a date can show them
 EventCode = Literal["BOOT", "STATE_CHANGE", "LOCK_SET", "LOCK_RELEASE", "DECISION", "ERROR", "HEARTBEAT", "COMMIT"]
 Source = Literal["screen", "transcript", "git", "note"]
-ActKind = Literal["reanchor", "resume", "reboot", "fallback", "return"]
+ActKind = Literal["reanchor", "resume", "reboot", "fallback", "return", "nudge"]
 REBOOTS: tuple[ActKind, ...] = ("reboot", "fallback", "return")  # a person's, and the autopilot's two
 Occasion = Literal[
     "start",  # after a kill, a limit, a ceiling or a reboot, or in another program

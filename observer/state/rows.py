@@ -80,6 +80,7 @@ def act_row(act: Act, into: str | None = None) -> Row:
     what = {
         "reanchor": "Automatic re-anchor after a compaction",
         "resume": "Automatic resume",
+        "nudge": "Automatic nudge after an early stop",
         "return": f"Return to {into}",
     }.get(act.kind) or (f"Reboot as {into}" if into else "Reboot")
     act = msgspec.structs.replace(act, fault=clip(redact(act.fault), LONGEST_FAULT))
