@@ -58,7 +58,7 @@ def nudge_due(state: AgentState, settings: AgentSettings, announced: Fact, now: 
     capsule = state.capsule(state.seat.project if state.seat else "")
     prompted_at = max((fact.at for fact in capsule.of("prompt")), default=0)
     for nudged_at in _tries(state, "nudge", prompted_at)[-1:]:
-        if announced.at < nudged_at or not any(fact.at > nudged_at for fact in capsule.of("file", "done")):
+        if not any(fact.at > nudged_at for fact in capsule.of("file", "done")):
             return None
     return _when(state, "nudge", announced.at + NUDGE_AFTER, settings, now)
 

@@ -45,11 +45,12 @@ class LoopFinder:
         self.loop = ""
         self._steps: deque[_Step] = deque(maxlen=FEW * ROUNDS_WITH_EDITS * 2)  # the latest, with few different ones
         self._reply, self._replies = "", 0
+        self._sent_back = False  # a hook will not let its turn end
         self._compactions = 0
         self._since_compaction: set[_Step] = set()
 
     def start_over(self) -> None:
-        self.loop, self._replies, self._compactions = "", 0, 0
+        self.loop, self._replies, self._compactions, self._sent_back = "", 0, 0, False
         self._steps.clear()
         self._since_compaction.clear()
 
@@ -59,6 +60,8 @@ class LoopFinder:
             observation, seen.UserSaid | seen.UserAnswered | seen.PlanGiven | seen.Interrupted
         ):
             self.start_over()
+        elif isinstance(observation, seen.Prompted):
+            self._sent_back = True
         elif isinstance(observation, seen.AgentSaid):
             self._take_reply(observation)
         elif step := _step_of(observation):
@@ -73,7 +76,7 @@ class LoopFinder:
     def _take_reply(self, reply: seen.AgentSaid) -> None:
         words = one_line(reply.text[:500])
         self._reply, self._replies = words, self._replies + 1 if words == self._reply else 1
-        if reply.closes_turn and self._replies == 1:
+        if reply.closes_turn and not self._sent_back:
             self._steps.clear()
             self._compactions = 0
 

@@ -100,3 +100,12 @@ def test_in_doubt_nothing_is_inherited(first, second, fresh):
 def test_a_session_that_two_agents_have_had_names_neither():
     seats = [KNOWN, seat(1)._replace(name="till")]
     assert identify(sighting(seat(5), sessions={"run"}), seats).ground == NEW
+
+
+def test_a_one_off_run_and_an_interactive_one_never_take_each_others_place():
+    run = KNOWN._replace(name="shop-run", one_off=True, pane="", tmux_session="", started=200)
+    bare = Sighting("claude", "/shop", (99,), 300, one_off=False)
+    assert identify(bare._replace(sessions={"run"}), [run]) == ("shop", NEW)
+    assert identify(bare._replace(one_off=True), [KNOWN, run]) == ("shop-run", HEIR)
+    assert identify(bare._replace(one_off=True), [run], {"shop-run"}) == ("shop-run-2", NEW)
+    assert identify(bare._replace(one_off=True), [run._replace(one_off=False)]) == ("shop-run-2", NEW)

@@ -64,6 +64,7 @@ def rounds(times, *steps):
         ),
         (rounds(40, (ToolRan, "grep fee a", "x"), (ToolRan, "grep fee b", "y")), "`grep fee a`, `grep fee b`"),
         (rounds(40, (AgentSaid, "I cannot go on.", True), (Prompted, "hook")), "the same reply"),
+        (rounds(40, (ToolRan, "ls inbox", ""), (AgentSaid, "Look {}.", True), (Prompted, "hook")), "`ls inbox`"),
         (rounds(5, (Happened, "compaction"), (FileRead, "big.json")), "3 compactions"),
     ],
 )
@@ -84,6 +85,7 @@ def test_a_loop_is_reported_once_with_what_goes_round(steps, named):
         rounds(15, (Edited, "cart.py"), (ToolRan, "pytest", FAILS, True)),
         rounds(40, (FileRead, "big.json")),
         rounds(40, (Prompted, "schedule"), (ToolRan, "ls inbox", ""), (AgentSaid, "Nothing new.", True)),
+        rounds(40, (Prompted, "schedule"), (AgentSaid, "Nothing new.", True)),
         rounds(5, (Happened, "compaction"), (Edited, "cart.py")),
     ],
 )
@@ -114,3 +116,10 @@ def test_tokens_children_a_sleep_and_a_machine_that_slept_are_no_stall():
     assert Run().wait(40, has_life=lambda: True).opened == []
     assert Run().take((ToolStarted, "sleep 30m")).wait(40).opened == []
     assert Run().wait(120, step=3600).opened == []
+
+
+def test_a_limit_is_no_stall_and_a_loop_before_the_watch_began_is_no_news():
+    assert Run().take((Happened, "rate_limit", "429")).wait(40).opened == []
+    late = Run()
+    late.pipeline.watching_since = START + 1000
+    assert late.take(*rounds(20, (ToolRan, "pytest", FAILS, True))).opened == []
