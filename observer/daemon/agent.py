@@ -46,7 +46,6 @@ class Agent:
         self.activity: str | None = None  # by its program's own record, where it has no pane
         self.prompted_at = 0.0  # by its hook, likewise
         self._children, self._asked_at = ChildWork(), 0.0
-        self.children_active_at = 0.0
         self._reported_folder: str | None = None
         self.saved_copy_given_at = 0.0  # when its hook last stopped waiting for us, and answered from the disk
         if process and (reader := readers().get(self.seat.program)):
