@@ -25,6 +25,7 @@ from observer.sources.tmux.servers import is_looked_at
 from observer.state.fold import is_rebooting
 from observer.state.records import AgentState, Row
 from observer.writer.agent_store import AgentStore
+from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
 from triggers.kinds import EPISODE_KINDS, SESSION_ENDS
 
@@ -90,8 +91,8 @@ class Notifier:
 
     def episode_opened(self, store: AgentStore, row: Row) -> None:
         episode, state = row.data.episode, store.journal.state
-        if not episode:
-            return
+        if not episode or (episode.rule == QUIT_RULE and state.seat and state.seat.one_off):
+            return  # a one-off run is meant to end
         if episode.kind not in SESSION_ENDS or not is_rebooting(state, episode.at):
             self._send(store, episode_alert(episode, time.time()))
         elif episode.kind == "exit":

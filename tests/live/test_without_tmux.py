@@ -92,6 +92,7 @@ def test_rules_need_no_daemon(world, shop):
 
 
 def test_one_off_runs_continue_each_other_and_are_never_the_interactive_agent(world, shop):
+    world.configure("notify: [{kinds: [exit], command: 'echo $TMBRIDGE_AGENT >> ~/told'}]")
     world.watch()
     working(world, shop).kill()
     given = [
@@ -105,6 +106,7 @@ def test_one_off_runs_continue_each_other_and_are_never_the_interactive_agent(wo
         "shop-run": [],
     }
     assert "Review" not in world.file("shop") and "chapter 2" in world.run("report")
+    assert wait_for(lambda: world.read(world.root / "told")) == "shop\n"
 
 
 def test_a_one_off_run_leaves_its_panes_agent_alone_and_a_nested_one_gets_only_the_rules(world, shop):
