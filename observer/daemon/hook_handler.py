@@ -197,8 +197,11 @@ class HookHandler:
         }
         if named := [each for each, session in sessions.items() if session == call.session]:
             return named, named
-        here = [each for each, session in sessions.items() if not session and each.seat.project == call.project]
-        return [each for each in here if each.doing == "busy" and _awaits_hook(each)], here
+        unnamed = [each for each, session in sessions.items() if not session]
+        starting = [each for each in unnamed if each.doing == "busy" and _awaits_hook(each)]
+        here = [each for each in unnamed if each.seat.project == call.project]
+        # One in another project may be about to show that it works here.
+        return [each for each in starting if each in here], here or starting
 
     def _check_freshness(self, agent: Agent) -> None:
         store, fleet = agent.store, self._loop.fleet

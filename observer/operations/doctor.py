@@ -114,14 +114,24 @@ def _agent(agent: AgentReport) -> Iterator[Check]:
     subject = f"agent {agent.name}"
     name = shlex.quote(agent.name)
     if agent.state in ("idle", "busy", "waiting"):
-        yield Check(subject, "ok", f"the {agent.program} profile reads its screen")
-    elif agent.state == "unknown" and not any(warning.cause == "screen" for warning in agent.warnings):
+        seen = (
+            f"the {agent.program} profile reads its screen"
+            if agent.pane
+            else "it has no pane, and is followed by its hooks"
+        )
+        yield Check(subject, "ok", seen)
+    elif agent.state == "unknown" and agent.pane and not any(warning.cause == "screen" for warning in agent.warnings):
         yield Check(subject, "warn", "its screen is not recognised just now", f"`tmbridge explain -t {agent.pane}`")
     if agent.transcript and os.path.exists(agent.transcript):
         yield Check(subject, "ok", f"bound to {agent.transcript}")
     elif agent.screen_only:
         fix = f"give it a prompt; `tmbridge connect {agent.program}` lets it name its own"
-        yield Check(subject, "note", f"only the screen is read; transcript: {agent.screen_only}", fix)
+        yield Check(
+            subject,
+            "note",
+            f"{'only the screen' if agent.pane else 'nothing'} is read; transcript: {agent.screen_only}",
+            fix,
+        )
     for warning in (*agent.pending_operator_actions, *agent.warnings):
         yield _warning(subject, warning, f"see `tmbridge log {name}`")
 
