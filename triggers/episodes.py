@@ -56,6 +56,7 @@ class Tracker:
     context_used: int | None = None
     last_seen: dict[Kind, float] = field(default_factory=dict)
     compaction_done_at: float = 0  # of the latest that is known not to have failed or been cancelled
+    _spent_until: float = 0
     _now: float = 0
     _changes: list[Change] = field(default_factory=list)
     _live: list[Signal] = field(default_factory=list)
@@ -110,7 +111,7 @@ class Tracker:
         if kind == "reset":
             self.session_over(kind, TRANSCRIPT_RULE)
         elif self._takes_over(kind, login):
-            resets_at = reset_time(text, at) if kind == "rate_limit" else None
+            resets_at = (self._known_reset(at) or reset_time(text, at)) if kind == "rate_limit" else None
             self.start(kind, TRANSCRIPT_RULE, resets_at, kind == "ceiling" and "turns" in text, text, login)
         if kind == "compaction":
             self.close("compaction", "ceiling")
@@ -153,6 +154,16 @@ class Tracker:
 
     def set_context_used(self, percent: int) -> None:
         self.context_used = percent
+
+    def set_spent_until(self, moment: float) -> list[Change]:
+        """When the account's own figures say that work can go on, or 0. That outranks the time in a message."""
+        self._spent_until = moment
+        if (limit := self.open.get("rate_limit")) and (resets_at := self._known_reset(limit.at)):
+            self._update(limit, resets_at=resets_at)
+        return self.take_changes()
+
+    def _known_reset(self, at: float) -> str | None:
+        return datetime.fromtimestamp(self._spent_until).astimezone().isoformat() if self._spent_until > at else None
 
     def finish(self) -> list[Change]:
         self._follow_live_rows()
@@ -211,6 +222,7 @@ class Tracker:
         resets_at = None
         if kind == "rate_limit":
             resets_at = next(filter(None, (reset_time(text, self._now) for text in signal.region.readings)), None)
+            resets_at = self._known_reset(self._now) or resets_at
         lasting = signal.rule.lasting or (kind == "ceiling" and signal.region.zone == "footer")
         self.start(kind, signal.rule.id, resets_at, lasting, signal.text, login)
         episode, printed = self.open[kind], signal.region.zone == "notice"

@@ -32,9 +32,9 @@ from observer.extraction.observations import (
 from observer.redaction.masking import redact
 from observer.sources.screen import observations_in, todo_list
 from observer.sources.transcripts.binding import OWN_START, prompt_key
-from observer.sources.transcripts.reader import Batch, Began, Happened, Item, is_ahead, redated
+from observer.sources.transcripts.reader import Batch, Began, Happened, Item, is_ahead, quotas, redated, spent_until
 from observer.state.forgetting import is_forgotten
-from observer.state.records import Data, Row, Seat, Source, stamp
+from observer.state.records import Data, Quota, Row, Seat, Source, stamp
 from observer.state.rows import episode_row, facts_row
 from observer.store.journal import Journal
 from triggers.detector import QUIT_RULE, Detector, Look, Position
@@ -73,6 +73,7 @@ class Pipeline:
         self.prompt_keys: deque[str] = deque(maxlen=3)
         self.prompts_shown = self.prompts_not_in_transcript = self.clears = self.triggers = 0
         self.watching_since = watching_since
+        self.quotas: list[Quota] = []
         self._last_words: AgentSaid | None = None
         self._pending_episodes: list[Happened] = []
         self._todos: TodoList | None = None
@@ -217,6 +218,9 @@ class Pipeline:
         floor, seat = cursor.known_until, self.journal.state.seat
         if batch.shared and seat:
             floor = max(floor, seat.started - OWN_START)
+        if not batch.more:
+            self.quotas = quotas(cursor) or self.quotas  # they are the account's, and so outlast a clear
+            self._record(self.detector.tracker.set_spent_until(spent_until(cursor)), "transcript")
         self.take([item for item in items if item.at > floor], now)
         if batch.context_used is not None:
             self.detector.tracker.set_context_used(batch.context_used)

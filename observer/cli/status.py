@@ -13,6 +13,7 @@ from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
 from observer.cli import status_line
 from observer.cli.common import Json, config_or_defaults, moment_of, needs_extra, say, say_json, say_table
+from observer.cli.outlook import outlook
 from observer.cli.status_table import by_urgency, headline, style_of, table
 from observer.cli.view import view_of
 
@@ -46,6 +47,8 @@ def status(
             say(f"{agent.name}: {words}", "yellow")
         for action in agent.pending_operator_actions:
             say(f"{agent.name}: {action}", "yellow")
+        for ahead in outlook(agent, time.time()):
+            say(f"note: {agent.name}: {ahead}")
         if agent.locks:
             say(f"note: {agent.name} holds {clip(', '.join(agent.locks), 200)}")
         if agent.screen_only:

@@ -72,7 +72,7 @@ class AgentSettings(Strict, frozen=True, kw_only=True):
 class Receiver(Strict, frozen=True, kw_only=True):
     """One entry of `notify`: who is told, and of what."""
 
-    kinds: tuple[Literal[Kind, "asked", "finished"], ...] = TRIGGERS
+    kinds: tuple[Literal[Kind, "asked", "finished", "quota"], ...] = TRIGGERS
     agents: tuple[Name, ...] = ()
     tmux: bool = False
     command: Command | None = None

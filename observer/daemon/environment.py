@@ -11,7 +11,7 @@ from observer.base.errors import Problem
 from observer.daemon.step_queue import RunInBackground
 from observer.extraction import second_reader
 from observer.extraction.commits import commits_undone, record_commit
-from observer.extraction.surroundings import conditions_seen, worktree_seen
+from observer.extraction.surroundings import conditions_seen, edits_settled, worktree_seen
 from observer.sources import git
 from observer.sources.conditions import CommandResult, abnormal_vitals, probe_fault, run_configured
 from observer.state.records import Seat
@@ -60,9 +60,10 @@ class EnvironmentMonitor:
             self._git_seen, paths = seen, [fact.text for fact in files]
             known = next((fact.detail for fact in capsule.of("branch")), "")
             self.running.add("git")
-            self._in_background(partial(git.worktree, project, paths, known), partial(self._take_git, paths))
+            look = partial(git.worktree, project, paths, known, files[0].at if files else 0)
+            self._in_background(look, partial(self._take_git, paths, {fact.id: fact.at for fact in files}))
 
-    def _take_git(self, paths: list[str], result: Future[git.Worktree]) -> None:
+    def _take_git(self, paths: list[str], asked: dict[str, float], result: Future[git.Worktree]) -> None:
         self.running.discard("git")
         try:
             tree = result.result()
@@ -81,6 +82,7 @@ class EnvironmentMonitor:
                 if same_branch or at >= edited - 1:  # a checkout brings commits that are nobody's work now
                     record_commit(draft, subject, sha)
             worktree_seen(draft, tree.branch, tree.head, states, tree.elsewhere)
+            edits_settled(draft, tree.committed_at, asked)
 
     def _check_conditions(self) -> None:
         now, name = time.monotonic(), self._store.name

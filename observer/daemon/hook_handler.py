@@ -20,6 +20,7 @@ from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet
 from observer.daemon.paneless import Paneless
+from observer.daemon.shared_files import shared_news
 from observer.delivery.hook.call import answer, caller_of, program_above, read_call
 from observer.delivery.hook.handouts import Handouts
 from observer.delivery.hook.occasion import Arrival, occasion_of
@@ -238,7 +239,9 @@ class HookHandler:
         ]
         given = answer_for(occasion, store.journal.state, self._arrival(agent), store.lasting_cache, warnings)
         mine, other = (given.second, given.first) if call.second else (given.first, given.second)
-        if not self._send(mine):
+        is_running = occasion == "running" and not call.second
+        news = shared_news(agent, self._loop.fleet.agents.values(), time.time()) if is_running else None
+        if not self._send(mine + news[0] if news else mine):
             if not self._is_aside:
                 agent.saved_copy_given_at = time.time()
             return
@@ -250,6 +253,8 @@ class HookHandler:
             handouts.prompted_at[store.name] = time.time()
         if given.row:
             store.journal.record(given.row)
+        if news:
+            store.journal.record(news[1])
 
     def _occasion(self, agent: Agent) -> Occasion:
         says_carry_on = self._loop.fleet.classifier.only_says_carry_on

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from bisect import bisect_left
 from itertools import takewhile
 
 from observer import __version__
@@ -12,12 +13,13 @@ from observer.base.errors import Problem
 from observer.daemon.agent import Agent
 from observer.daemon.faults import NO_AGENT, describe
 from observer.daemon.fleet import Fleet
+from observer.daemon.shared_files import shared_files
 from observer.daemon.upgrades import INSTALLATION
 from observer.memory.lost import loss_warnings
 from observer.operations.config_warnings import config_warnings
 from observer.operations.needs import failed_handover
-from observer.operations.status import AgentReport, DaemonReport, Report, agent_report
-from observer.state.records import seconds
+from observer.operations.status import AgentReport, DaemonReport, NextStep, QuotaReport, Report, agent_report
+from observer.state.records import seconds, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
 from triggers.kinds import ERRORS
@@ -27,10 +29,30 @@ OVERDUE = 120  # seconds after which a resume that was promised, and has not com
 LONGEST_LIMIT = 32 * 86400
 
 
-def carries_on(agent: Agent, now: float) -> bool:
+def carries_on(agent: Agent, now: float) -> NextStep | None:
+    """How and when a limit or an error will be retried without the operator, if it will."""
     if not agent.state.episodes.keys() & ERRORS:
-        return False
-    return _program_resumes(agent, now) or (agent.pane is not None and _autopilot_resumes(agent, now))
+        return None
+    if _program_resumes(agent, now):
+        limit = agent.state.episodes.get("rate_limit")
+        return NextStep("program", limit.resets_at if limit else None)
+    return _next_act(agent, now) if agent.pane and _autopilot_resumes(agent, now) else None
+
+
+def _next_act(agent: Agent, now: float) -> NextStep | None:
+    """Asks the autopilot's own rule for the first second at which it would act."""
+    state, settings = agent.state, agent.settings
+
+    def acts(at: int) -> bool:
+        planned = due(state, settings, at)
+        return bool(planned and not planned.capped)
+
+    soon, later = range(int(now), int(now) + LIMIT_GRACE + 2), range(int(now), int(now) + LONGEST_LIMIT)
+    at = next(filter(acts, soon), None) or later.start + bisect_left(later, True, key=acts)
+    if not (planned := due(state, settings, at)):
+        return None
+    programs = {"fallback": settings.fallback, "return": state.handover.seat.runs if state.handover else None}
+    return NextStep(planned.kind, stamp(at), programs.get(planned.kind))
 
 
 def _program_resumes(agent: Agent, now: float) -> bool:
@@ -66,7 +88,7 @@ def live_status(fleet: Fleet, problems: list[Problem], request: Status, replaced
         report.warnings.extend(config_warnings(home, fleet.config))
     for name in sorted(names):
         try:
-            shown = _watched(agents[name], now) if name in agents else _unwatched(fleet, name, request, now)
+            shown = _watched(fleet, agents[name], now) if name in agents else _unwatched(fleet, name, request, now)
         except Exception as error:
             fleet.faults.log_once("reading its state", name, error)
             report.warnings.append(Problem(describe(error)).about(name))
@@ -98,12 +120,19 @@ def _unwatched(fleet: Fleet, name: str, request: Status, now: float) -> AgentRep
     return agent_report(fleet.writer.lasting_cache, state, now, warnings=list(store.warnings.values()) if store else [])
 
 
-def _watched(agent: Agent, now: float) -> AgentReport:
+def _watched(fleet: Fleet, agent: Agent, now: float) -> AgentReport:
     store, follower, used = agent.store, agent.follower, agent.pipeline.detector.context_used
-    warnings = list(store.warnings.values())
-    shown = agent_report(
-        store.lasting_cache, store.journal.state, now, agent.doing, used, warnings, carries_on(agent, now)
-    )
+    warnings, step = list(store.warnings.values()), carries_on(agent, now)
+    shown = agent_report(store.lasting_cache, store.journal.state, now, agent.doing, used, warnings, bool(step))
+    waits = "rate_limit" in agent.state.episodes and "resume" in shown.needs_operator
+    shown.next_step = NextStep("operator") if waits else step
+    shown.quotas = [
+        QuotaReport(each.minutes, each.used, stamp(each.resets_at))
+        for each in agent.pipeline.quotas
+        if each.resets_at > now
+    ]
+    shared = shared_files(agent, fleet.agents.values())
+    shown.shared_files = {path: [other.name for other in others] for path, others in shared.items()}
     if follower:
         shown.transcript = follower.bound.path if follower.bound and not agent.pipeline.extracts_screen else None
         shown.screen_only = None if shown.transcript else follower.why_not or "its transcript is still empty"

@@ -214,6 +214,7 @@ class Daemon:
         with guard("saving"):
             self._flush()
         self.fleet.tell_listeners(time.time())
+        self.fleet.for_each("following its quotas", self._notifier.follow_quotas)
         with guard("notifying"):
             self._notifier.tell_failed_reboots(time.time())
 

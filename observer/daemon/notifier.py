@@ -1,11 +1,12 @@
-"""Sends the configured notifications when an episode opens or a turn ends."""
+"""Sends the configured notifications when an episode opens, a turn ends or a quota is nearly spent."""
 
 from __future__ import annotations
 
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
@@ -14,16 +15,17 @@ from weakref import WeakKeyDictionary
 import structlog
 
 from observer.agents.turns import last_reply, open_question
-from observer.base.errors import Problem
+from observer.base.errors import Problem, Refused
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
 from observer.daemon.agent import Agent
 from observer.daemon.faults import describe
 from observer.daemon.fleet import Fleet
-from observer.delivery.notifications import Alert, episode_alert, notify, turn_alert, values_for
+from observer.delivery.notifications import Alert, episode_alert, notify, quota_alert, turn_alert, values_for
 from observer.sources.tmux.servers import is_looked_at
 from observer.state.fold import is_rebooting
-from observer.state.records import AgentState, Row
+from observer.state.records import AgentState, Data, Quota, Row, stamp
+from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.agent_store import AgentStore
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
@@ -31,6 +33,8 @@ from triggers.kinds import EPISODE_KINDS, SESSION_ENDS
 
 SETTLE = 3.0  # seconds of idleness, since some programs look idle between two tool calls
 SETTLE_UNANSWERED = 7.0  # where the last message did not read like the end of a turn
+NEARLY_SPENT = 90  # percent of a quota
+RESET_JITTER = 120  # seconds by which the reset time of one period may wander
 log = structlog.get_logger()
 AT_ONCE = 8  # calls of one receiver; more wait their turn
 
@@ -80,6 +84,18 @@ class TurnEnds:
         return TurnEnd("asked", question) if question else TurnEnd("finished", reply.text)
 
 
+def _follows(receiver: Receiver, name: str) -> bool:
+    return not receiver.agents or name in receiver.agents
+
+
+def _has_neared(state: AgentState, quota: Quota) -> bool:
+    """Nothing names the account. Two windows of one length that reset together are taken to be the same."""
+    return any(
+        each.minutes == quota.minutes and abs(each.resets_at - quota.resets_at) <= RESET_JITTER
+        for each in state.quotas_neared
+    )
+
+
 class Notifier:
     """Calls the receivers of notifications, each call in a thread of its own."""
 
@@ -104,6 +120,26 @@ class Notifier:
             self._send(agent.store, turn_alert(ended.kind, ended.words))
         return 0 if turn_ends.is_settling else None
 
+    def follow_quotas(self, agent: Agent) -> None:
+        now = time.time()
+        for quota in agent.pipeline.quotas:
+            is_news = quota.at >= agent.pipeline.watching_since and quota.resets_at > now
+            if is_news and quota.used >= NEARLY_SPENT and not _has_neared(agent.state, quota):
+                told_by = [state.name for state in self._recent_states(now) if _has_neared(state, quota)]
+                alert = quota_alert(quota, now)
+                row = Row(timestamp=stamp(now), event=alert.message, source="transcript", data=Data(quota=quota))
+                agent.store.journal.record(row)
+                self._send(agent.store, alert, told_by)
+
+    def _recent_states(self, now: float) -> Iterator[AgentState]:
+        """Those of agents that have ended too."""
+        writer = self._fleet.writer
+        yield from (store.journal.state for store in writer.stores.values())
+        for name in agent_names(writer.home):
+            with suppress(Refused, OSError):  # `status` reports it
+                if name not in writer.stores and not is_dormant(writer.home, name, now):
+                    yield load_agent(writer.home, name).state
+
     def tell_failed_reboots(self, now: float) -> None:
         for store, episode in list(self._rebooting.items()):
             state = store.journal.state
@@ -113,7 +149,8 @@ class Notifier:
                 del self._rebooting[store]
                 self._send(store, Alert("exit", "The agent has not come back from its reboot."))
 
-    def _send(self, store: AgentStore, alert: Alert) -> None:
+    def _send(self, store: AgentStore, alert: Alert, told_by: Collection[str] = ()) -> None:
+        """A receiver that follows one of the agents in `told_by` has had this news."""
         config, seat = self._fleet.config, store.journal.state.seat
         if not seat:
             return
@@ -123,7 +160,11 @@ class Notifier:
         )
         unless_at = seat.pane if alert.only_if_unseen else None
         for receiver in config.notify:
-            if alert.kind in receiver.kinds and (not receiver.agents or store.name in receiver.agents):
+            if (
+                alert.kind in receiver.kinds
+                and _follows(receiver, store.name)
+                and not any(_follows(receiver, name) for name in told_by)
+            ):
                 call = partial(self._notify, receiver, self._turns[receiver], tmux, values, unless_at, store)
                 # Its own thread, so that a slow receiver holds up neither a poll nor our exit.
                 threading.Thread(target=call, daemon=True).start()

@@ -11,8 +11,8 @@ from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Receiver
 from observer.redaction.masking import printable, redact
 from observer.sources.conditions import run_configured
-from observer.state.records import Seat, seconds
-from observer.text.words import clip, one_line
+from observer.state.records import Quota, Seat, seconds, stamp
+from observer.text.words import clip, one_line, quota_used
 from triggers.detector import QUIT_RULE
 from triggers.episodes import Episode
 from triggers.kinds import EPISODE_KINDS
@@ -41,6 +41,11 @@ def episode_alert(episode: Episode, now: float) -> Alert:
     if episode.resets_at:
         headline += f" until {local_time(seconds(episode.resets_at), now)}"
     return Alert(episode.kind, f"{headline}: {episode.text}" if episode.text else f"{headline}.", episode.resets_at)
+
+
+def quota_alert(quota: Quota, now: float) -> Alert:
+    message = f"Has used {quota_used(quota.used, quota.minutes)}, which resets at {local_time(quota.resets_at, now)}."
+    return Alert("quota", message, stamp(quota.resets_at))
 
 
 def turn_alert(kind: str, words: str) -> Alert:

@@ -25,6 +25,17 @@ def worktree_seen(
         draft.amend(msgspec.structs.replace(fact, tag=state, detail=elsewhere.get(fact.text, "")))
 
 
+def edits_settled(draft: Draft, committed_at: Mapping[str, float], asked: Mapping[str, float]) -> None:
+    """Marks the edits that are no longer open, so that another's later change to the file is not taken for them.
+
+    `asked` has the time of each edit that git was asked about, by its id. Its answer says nothing of a later one.
+    """
+    for fact in draft.of("file"):
+        is_over = fact.tag in (COMMITTED, UNDONE) or fact.at < committed_at.get(fact.text, 0)
+        if is_over and asked.get(fact.id) == fact.at:
+            draft.amend(msgspec.structs.replace(fact, settled=True))
+
+
 def conditions_seen(
     draft: Draft, checked: Collection[str], faults: Mapping[str, str], possible: Collection[str]
 ) -> None:

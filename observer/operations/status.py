@@ -48,6 +48,22 @@ class EpisodeReport(msgspec.Struct):
     text: str | None = None  # the server's or the program's own words
 
 
+class QuotaReport(msgspec.Struct):
+    """One window of the account's allowance."""
+
+    minutes: int
+    used: int  # percent
+    resets_at: str
+
+
+class NextStep(msgspec.Struct):
+    """What will get an agent past a limit or an error."""
+
+    by: str  # program, resume, fallback, return, or operator
+    at: str | None = None
+    program: str | None = None  # that takes over
+
+
 class AgentReport(msgspec.Struct):
     """One agent, as `status` shows it."""
 
@@ -76,6 +92,9 @@ class AgentReport(msgspec.Struct):
     question: str | None = None  # with which its last turn ended
     stands_in_for: str | None = None  # the program that this one took over from
     stands_in_until: str | None = None  # when that one's limit resets
+    quotas: list[QuotaReport] = msgspec.field(default_factory=list)
+    next_step: NextStep | None = None
+    shared_files: dict[str, list[str]] = msgspec.field(default_factory=dict)  # by path: who else has edits to it
 
 
 class DaemonReport(msgspec.Struct):

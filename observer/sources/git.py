@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from observer.base.encoding import on_disk
@@ -36,6 +36,7 @@ class Worktree:
     commits: tuple[tuple[float, str, str], ...]  # time, sha and subject of new ones that touch those paths
     elsewhere: dict[str, str]  # for a path outside the project, its own project
     dropped: tuple[str, ...]  # commits that led to the head that was known, and do not lead to this one
+    committed_at: dict[str, float]  # of the uncommitted paths, those that have a recent commit too
 
 
 def git(
@@ -71,7 +72,7 @@ def git(
     return done.stdout.decode(errors="replace")
 
 
-def worktree(project: str, paths: Sequence[str], known_head: str) -> Worktree:
+def worktree(project: str, paths: Sequence[str], known_head: str, since: float = 0) -> Worktree:
     inside = [path for path in paths if not path.startswith(("/", "../"))]
     # `status` runs a clean filter on each file whose time has changed.
     keys = git(project, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", codes=(0, 1)).split("\0")
@@ -96,7 +97,21 @@ def worktree(project: str, paths: Sequence[str], known_head: str) -> Worktree:
     commits = _commits(project, f"{known_head}..{head}", inside) if moved and inside else ()
     dropped = git(project, "rev-list", "-50", f"{head}..{known_head}", "--", codes=(0, 128)) if moved else ""
     elsewhere = {path: project_of(os.path.dirname(os.path.join(project, path))) for path in paths if path not in inside}
-    return Worktree(headers.get("branch.head", ""), head, changed, clean, commits, elsewhere, tuple(dropped.split()))
+    branch, committed_at = headers.get("branch.head", ""), _last_committed(project, changed, since)
+    return Worktree(branch, head, changed, clean, commits, elsewhere, tuple(dropped.split()), committed_at)
+
+
+def _last_committed(project: str, paths: Collection[str], since: float) -> dict[str, float]:
+    """For each of the paths that was committed after `since`, the end of the second in which that last happened."""
+    options = f"--since=@{int(since)} +0000", "--format=/%ct", "--name-only", "--no-renames", "-z"
+    listed = git(project, "log", *options, "--", *paths, codes=(0, 128)) if paths else ""
+    found, at = dict[str, float](), 0.0
+    for entry in listed.split("\0"):
+        if entry.startswith("/"):  # as no path does
+            at = float(entry[1:]) + 1
+        elif entry:
+            found.setdefault(entry.removeprefix("\n"), at)
+    return found
 
 
 def _commits(project: str, span: str, paths: Sequence[str]) -> tuple[tuple[float, str, str], ...]:

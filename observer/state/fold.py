@@ -36,7 +36,7 @@ NOTES_AT_ONCE = 100
 REMEMBERED_FILES = 2 * NOTES_AT_ONCE  # a batch's files are gone before the next is read
 REMEMBERED_RELEASES = 2000
 REMEMBERED_REQUESTS = REMEMBERED_ACTS = 64
-REMEMBERED_EPISODES = 20
+REMEMBERED_EPISODES = REMEMBERED_QUOTAS = 20
 COUNTED_RULES = 2000
 REBOOT_TAKES = 30  # seconds in which an exit is our doing
 UNWATCHED_END = "gone-unwatched"  # the rule of an exit that is dated when it was found
@@ -181,6 +181,12 @@ def _fold_bookkeeping(state: AgentState, row: Row) -> None:
         state.delivered = data.delivery
     if data.act:
         state.acts = [*state.acts, data.act][-REMEMBERED_ACTS:]
+    if data.quota:
+        state.quotas_neared = [*state.quotas_neared, data.quota][-REMEMBERED_QUOTAS:]
+    if state.told_shared or data.shared:
+        settled = {fact.text for fact in data.add if fact.settled}
+        told = state.told_shared | data.shared
+        state.told_shared = {path: pids for path, pids in told.items() if path not in settled}
 
 
 def _begins_a_run(row: Row) -> bool:

@@ -61,6 +61,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     key: str = ""  # its handle: a job's id, a todo's number, a command's first words, a condition's name
     whole: str = ""  # a message as it was sent, where the text has less. Only the ledger keeps this
     path: str = ""  # of a subagent's transcript
+    settled: bool = False  # this edit was committed or undone, whoever has changed the file since
 
     @property
     def weight(self) -> int:
@@ -222,6 +223,15 @@ class Released(Struct, frozen=True, omit_defaults=True):
     left: dict[str, str] = {}  # the digest of each protected file among them, as it was left
 
 
+class Quota(Struct, frozen=True):
+    """How much of one window of an account's allowance was used, when its program last said so."""
+
+    minutes: int  # the window's length, which tells it from the others
+    used: int  # percent
+    resets_at: Time
+    at: Time
+
+
 class Data(Struct, omit_defaults=True):
     """The typed part of a ledger row, which is all that the fold reads."""
 
@@ -237,6 +247,8 @@ class Data(Struct, omit_defaults=True):
     tombstone: Tombstone | None = None
     delivery: Delivery | None = None
     rules_given: dict[str, str] | None = None  # the vault's rules that it now has: by path, a checksum of the words
+    quota: Quota | None = None  # one that is nearly spent
+    shared: dict[str, list[int]] = {}  # files that it was told others edit too: by path, the pids of all who do
     dropped_rule: str = ""  # the id of one that no longer waits for the bank
     act: Act | None = None
     handover: Handover | None = None
@@ -343,6 +355,8 @@ class AgentState(Struct):
     requests: list[str] = []
     delivered: Delivery | None = None
     rules_given: dict[str, str] = {}
+    quotas_neared: list[Quota] = []
+    told_shared: dict[str, list[int]] = {}  # until its edit of the file is settled
     compacted_at: Time = 0
     cleared_at: Time = 0
     acts: list[Act] = []

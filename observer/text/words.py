@@ -82,3 +82,9 @@ def same_item(text: str, items: Sequence[str]) -> list[int]:
             fits[place] = shared
     best = [place for place, shared in fits.items() if shared == max(fits.values())]
     return best if len({stems(items[place]) for place in best}) == 1 else []
+
+
+def quota_used(percent: int, minutes: int) -> str:
+    """Such as "91% of the 5-hour quota"."""
+    size, unit = next(each for each in ((1440, "day"), (60, "hour"), (1, "minute")) if minutes % each[0] == 0)
+    return f"{percent}% of the {minutes // size}-{unit} quota"

@@ -17,6 +17,7 @@ from triggers.kinds import Kind
 
 # The transcript does not give the window. These are the sizes of which Claude Code shows its own percentage.
 _WINDOWS = (200_000, 400_000, 1_000_000)
+_LARGE_WINDOW_MODEL = re.compile(r"\[1m\]|opus-4[-.]8\b|haiku-5[-.]5\b")
 _SMALL_WINDOW_MODEL = re.compile(r"haiku|claude-(?:[a-z]+-)?[34]\b")
 _ORIGINS: dict[str, Prompter] = {"auto-continuation": "schedule", "peer": "agent", "channel": "agent"}
 
@@ -158,6 +159,8 @@ class ClaudeParser(Parser):
             return
         model = str(message.get("model"))
         least = _WINDOWS[0] if _SMALL_WINDOW_MODEL.search(model) else _WINDOWS[1]
+        if _LARGE_WINDOW_MODEL.search(model):
+            least = _WINDOWS[2]
         # A session that has outgrown a window has a larger one.
         least = max(least, tokens, self.recall("windows", model) or 0)
         window = next((size for size in _WINDOWS if size >= least), least)

@@ -84,14 +84,23 @@ class CodexParser(Parser):
             kept = max(0, len(times) - event["num_turns"])
             yield seen.Rewound(self.at, times[kept])
             del times[kept:]
-        elif kind == "token_count" and event["info"] and (window := event["info"].get("model_context_window")):
-            self.context_used = min(100, int(100 * event["info"]["last_token_usage"]["total_tokens"] // window))
+        elif kind == "token_count":
+            self._count(event)
         elif kind == "error":
             yield self._failure(event)
         elif kind == "task_complete":
             yield from tools.left_behind(self)
             if event.get("error"):
                 yield self._failure(event["error"])
+
+    def _count(self, event: Json) -> None:
+        limits = mapping(event.get("rate_limits"))
+        windows = [mapping(limits.get(place)) for place in ("primary", "secondary")]
+        self.note_quotas(
+            [(each.get("window_minutes"), each.get("used_percent"), each.get("resets_at")) for each in windows]
+        )
+        if event["info"] and (window := event["info"].get("model_context_window")):
+            self.context_used = min(100, int(100 * event["info"]["last_token_usage"]["total_tokens"] // window))
 
     def _completed(self, item: Json) -> Iterator[Item]:
         kind = item["type"]
@@ -108,6 +117,8 @@ class CodexParser(Parser):
     def _failure(self, error: Json) -> Happened:
         message = string(error.get("message"))
         cause = f"{error.get('codex_error_info')} {message}"
+        if "usage_limit_exceeded" in cause:
+            self.note_refusal()
         kind: Kind = "api_error"
         if "context_window" in cause:
             kind = "ceiling"

@@ -16,7 +16,7 @@ import msgspec
 from observer.extraction.observations import Observation, TodoList, TodoState
 from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
-from observer.state.records import Cursor
+from observer.state.records import Cursor, Quota
 from triggers.kinds import Kind
 
 LONGEST_LINE = 16 << 20  # a longer row is an attachment, and is skipped
@@ -145,6 +145,21 @@ class Parser:
         for old in list(entries)[:-most]:
             del entries[old]
 
+    def note_quotas(self, windows: list[tuple[Any, Any, Any]]) -> None:
+        """Each window's minutes, the percentage used, and when it resets. With none, the last ones still hold."""
+        self.memory.pop("spent_until", None)
+        if sound := [
+            [int(minutes), int(min(used, 100)), resets_at, self.at]
+            for minutes, used, resets_at in windows
+            if all(map(is_time, (minutes, used, resets_at)))
+        ]:
+            self.memory["quotas"] = sorted(sound)
+
+    def note_refusal(self) -> None:
+        """A request was refused for a spent quota. Without that, a full window stops nothing: credits may pay."""
+        windows = _quotas_in(self.memory)
+        self.memory["spent_until"] = max((each.resets_at for each in windows if each.used == 100), default=0)
+
     def recall(self, table: str, key: object, forget: bool = False) -> Any:
         entries = self.memory.get(table, {})
         return entries.pop(str(key), None) if forget else entries.get(str(key))
@@ -161,6 +176,20 @@ def count_row(memory: Json, odd: bool) -> None:
 def skipped(cursor: Cursor) -> int:
     """How many rows before this position were skipped, whole or in part."""
     return int(cursor.memory.get("skipped", 0))
+
+
+def quotas(cursor: Cursor) -> list[Quota]:
+    """The account's windows, as last reported before this position."""
+    return _quotas_in(cursor.memory)
+
+
+def _quotas_in(memory: Json) -> list[Quota]:
+    return [Quota(*each) for each in memory.get("quotas", [])]
+
+
+def spent_until(cursor: Cursor) -> float:
+    """If the last request was refused: when every spent window will have reset. Else 0."""
+    return float(cursor.memory.get("spent_until", 0))
 
 
 def format_seems_changed(cursor: Cursor) -> bool:
