@@ -1,9 +1,9 @@
-"""Plays six recorded agents to a running daemon, and prints the `report` that `docs/report.md` shows."""
+"""Plays six recorded and three scripted agents to a running daemon, and prints the `report` that `docs/report.md` shows."""
 
 import time
 
 from measuring import scratch_world
-from picture import play_until
+from picture import play_until, watch_with_troubled
 
 # Each agent's recording, and the second at which it is held.
 AGENTS = {
@@ -19,7 +19,7 @@ AGENTS = {
 def main():
     with scratch_world() as world:
         world.env["COLUMNS"] = "110"
-        world.watch(*(f"-t{name}" for name in AGENTS))
+        watch_with_troubled(world, AGENTS)
         time.sleep(5 + max(play_until(world, name, *played) for name, played in AGENTS.items()))
         world.flush()
         print(world.run("report"), end="")

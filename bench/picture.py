@@ -14,15 +14,34 @@ from world import wait_for
 
 from observer.sources.recordings.cast import Cast
 
-WIDTH, HEIGHT, SPEED = 160, 24, 2
+WIDTH, HEIGHT, SPEED = 160, 30, 2
 # Each agent's recording, and the second at which it is held.
 AGENTS = {
     "api": ("claude-rate-limit-exhausted-inline", 60),
-    "cli": ("codex-lifecycle", 10),
+    "cli": ("codex-rate_limit_recovers", 60),
     "docs": ("aider-work", 60),
     "ledger": ("claude-compact-twice-fullscreen", 60),
     "sisters": ("gemini-turn-warning", 60),
 }
+# No recording has these, so a scripted agent plays them. See `stand_in.py` for what follows each `=>`.
+TROUBLED = {
+    "cart": ["Make the cart's total include VAT. => fails:pytest tests/test_cart.py"],
+    "schema": ["Move the orders to the new schema. => hangs:make migrate"],
+    "export": [
+        "- [ ] Write the rows => edit:PLAN.md",
+        "Add the CSV export, as PLAN.md lays it out. => The header is there. Next, I will write the rows.",
+    ],
+}
+
+
+def watch_with_troubled(world, names):
+    world.configure("stall_after: 20")
+    world.watch(*(f"-t{name}" for name in (*names, *TROUBLED)))
+    for name, lines in TROUBLED.items():
+        pane = world.start_agent(name, world.project(name), prefix="KEEPS_TRANSCRIPT=1")
+        wait_for(lambda name=name: (agent := world.agent(name)) and agent.state == "idle")
+        for line in lines:
+            world.say(pane, line)
 
 
 def play_until(world, name, recording, second):
@@ -38,7 +57,7 @@ def play_until(world, name, recording, second):
 def main():
     with scratch_world() as world:
         world.env["COLORTERM"] = "truecolor"
-        world.watch(*(f"-t{name}" for name in AGENTS))
+        watch_with_troubled(world, AGENTS)
         time.sleep(2 + max(play_until(world, name, *played) for name, played in AGENTS.items()))
         pane = world.tmux.session("top", "tmbridge top", size=(WIDTH, HEIGHT))
         wait_for(lambda: "Current task" in world.tmux.screen(pane))

@@ -39,6 +39,13 @@ def open_question(state: AgentState, doing: str) -> str | None:
     return clip(one_line(question), LONGEST_QUESTION) if question else None
 
 
+def turn_began(capsule: Capsule) -> float | None:
+    """When the open turn began: with its prompt, or with its first step if nobody typed one."""
+    closed = capsule.open_since()
+    since = [fact for fact in capsule.of("prompt", "reply", "call", "file", "read", "doing") if fact.at > closed]
+    return max((fact.at for fact in since if fact.kind == "prompt"), default=since[0].at) if since else None
+
+
 def last_reply(state: AgentState) -> Fact | None:
     """The agent's newest message, if it belongs to the latest turn of the present conversation."""
     if not state.seat:

@@ -36,19 +36,8 @@ from observer.cli import (
 )
 
 _EVERYDAY = (
-    "continue",
-    "setup",
-    "status",
-    "report",
-    "kindle",
-    "demo",
-    "top",
-    "log",
-    "doctor",
-    "restore",
-    "forget",
-    "rule",
-    "uninstall",
+    *("setup", "status", "report", "kindle", "top", "log", "doctor"),
+    *("say", "reboot", "continue", "restore", "forget", "rule", "recall"),
 )
 _SHOW_ALL = "tmbridge.show_all"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import time
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -12,18 +13,24 @@ from textual import work
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.widgets import DataTable, Footer, Static
+from textual.screen import ModalScreen
+from textual.widgets import DataTable, Footer, Input, Static
 
+from observer.base.errors import Refused
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.tmux import Tmux, TmuxError
 from observer.cli.status_table import by_urgency, headline, style_of, table
 from observer.cli.view import plain, view_of
+from observer.config.schema import Config
+from observer.operations.needs import is_blocked
+from observer.operations.saying import say_as_person
 from observer.operations.status import AgentReport, Report, current_report
 from observer.redaction.masking import printable
 from observer.sources.tmux.servers import attach_command, switch_to
 from observer.state.records import seconds
 from observer.store.capture_log import SCREEN
+from observer.text.words import age
 from triggers.kinds import EPISODE_KINDS
 
 WIDE = 120  # columns from which two panels fit
@@ -32,6 +39,27 @@ MARGINS = 4  # the table's padding and scroll bar
 HOUR = 3600
 SLOTS = 30
 PANELS = ("handshake", "screen", "episodes")
+
+
+class Reply(ModalScreen[str]):
+    """Asks for the words to say to one agent, under what it has asked."""
+
+    CSS = """
+    Reply { align: center bottom; }
+    Reply Static { padding: 0 1; background: $panel; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss('')", "cancel")]
+
+    def __init__(self, agent: AgentReport) -> None:
+        super().__init__()
+        self._heading = plain(f"Reply to {agent.name}" + (f": {agent.question}" if agent.question else ""))
+
+    def compose(self) -> ComposeResult:
+        yield Static(Text(self._heading))
+        yield Input(placeholder="Enter sends, Esc cancels")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value)
 
 
 class Dashboard(App[None]):
@@ -48,14 +76,16 @@ class Dashboard(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(name[0], f"show('{name}')", name) for name in PANELS),
         Binding("enter", "jump", "go to pane", priority=True),
+        Binding("n", "next_waiting", "next waiting"),
+        Binding("r", "reply", "reply"),
         Binding("tab", "focus_next", "scroll a panel"),
         Binding("q", "quit", "quit"),
     ]
 
-    def __init__(self, home: str, tmux_program: str) -> None:
+    def __init__(self, home: str, config: Config) -> None:
         super().__init__()
         self._home = home
-        self._tmux_program = tmux_program
+        self._config = config
         self._shown = "handshake"
         self._agents: list[AgentReport] = []
 
@@ -103,13 +133,45 @@ class Dashboard(App[None]):
     def on_data_table_row_highlighted(self) -> None:
         self._show_panels()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Enter belongs to the reply while one is typed."""
+        return not (action == "jump" and isinstance(self.screen, Reply))
+
+    def action_next_waiting(self) -> None:
+        grid = self.query_one(DataTable)
+        if rows := [row for row, agent in enumerate(self._agents) if is_blocked(agent.needs_operator)]:
+            grid.move_cursor(row=next((row for row in rows if row > grid.cursor_row), rows[0]))
+        else:
+            self.notify("No agent waits for you.")
+
+    def action_reply(self) -> None:
+        """The agent is fixed now, since the rows may move while the reply is typed."""
+        agent = self._selected()
+        if not agent or agent.state == "stopped":
+            self.notify("No running agent is selected.", severity="warning")
+        elif agent.state == "waiting":
+            self.notify("A dialog is answered in its pane. Enter goes there.", severity="warning")
+        else:
+            self.push_screen(Reply(agent), partial(self._send, agent.name))
+
+    def _send(self, name: str, text: str | None) -> None:
+        if text:
+            self._say(name, text)
+
+    @work(thread=True, group="say")
+    def _say(self, name: str, text: str) -> None:
+        try:
+            self.notify(plain(f"Said to {say_as_person(self._home, self._config, name, text)}."), markup=False)
+        except (Refused, TmuxError, OSError) as error:
+            self.notify(plain(f"{name}: {error}"), severity="error", markup=False, timeout=15)
+
     def action_jump(self) -> None:
         agent = self._selected()
         if not (agent and agent.socket and agent.pane) or agent.state == "stopped":
             self.notify("No running agent is selected.", severity="warning")
             return
         try:
-            self._go_to(Tmux(agent.socket, self._tmux_program), agent.pane)
+            self._go_to(Tmux(agent.socket, self._config.tmux), agent.pane)
         except (TmuxError, OSError) as error:
             self.notify(printable(str(error)), severity="error", markup=False)
 
@@ -152,7 +214,8 @@ class Dashboard(App[None]):
         text.highlight_regex(r"(?m)^#+ .*", "bold cyan")
         view = view_of(agent, agent.episode, time.time())
         alerts = filter(None, [view.alert, *view.problems])
-        return Text.assemble(*(Text(f"{alert}\n", "red") for alert in alerts), text)
+        busy = Text(f"{view.doing}\n" if agent.busy_in and not view.alert else "", "green")
+        return Text.assemble(busy, *(Text(f"{alert}\n", "red") for alert in alerts), text)
 
 
 def _strip(agent: AgentReport, now: float) -> Text:
@@ -172,7 +235,7 @@ def _timeline(agents: list[AgentReport]) -> Text:
         :-101:-1
     ]:
         began = seconds(episode.since)
-        lasted = f"{seconds(episode.until) - began:.0f} s" if episode.until else "open"
+        lasted = age(seconds(episode.until) - began) if episode.until else "open"
         mark, style = EPISODE_KINDS[episode.kind].mark
         moment = time.strftime("%a %H:%M:%S ", time.localtime(began))
         lines.append(

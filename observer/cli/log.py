@@ -1,16 +1,22 @@
 """The commands that show what has happened: `log` and `tail`."""
 
+from __future__ import annotations
+
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
 from observer.base.errors import BadUsage
 from observer.base.paths import agent_folder, state_home
 from observer.cli.common import AgentName, Json, agent_to_read, known_agents, moment_of, say, say_json, vault_for
+
+if TYPE_CHECKING:
+    from observer.state.records import Row
 
 PAUSE = 0.2
 LOOK_FOR_AGENTS = 10  # rounds
@@ -24,10 +30,10 @@ def log(
     kind: Annotated[list[str] | None, typer.Option(help="An episode's kind or an event code.")] = None,
     importance: Annotated[str | None, typer.Option(help="high or standard.")] = None,
     handshakes: Annotated[bool, typer.Option("--handshakes", help="The earlier handshakes instead.")] = False,
+    steps: Annotated[bool, typer.Option("--steps", help="Also tool calls and bookkeeping.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Print an agent's ledger, oldest row first, or its earlier handshakes."""
-    from observer.state.fact_kinds import FACT_KINDS
+    """Print what happened to an agent, in time order, or its earlier handshakes."""
     from observer.state.forgetting import shown_row
     from observer.state.records import seconds
     from observer.store.agents import load_agent
@@ -46,6 +52,7 @@ def log(
     tombstones = load_agent(home, name).state.tombstones
     ledger = Ledger(agent_folder(home, name))
     reading = Reading()
+    told: list[tuple[float, str, str | None]] = []
     for stored in ledger.rows(ledger.first_written_after(first), reading):
         its_kinds = {stored.event_code.lower(), stored.data.episode.kind if stored.data.episode else ""}
         if not first <= seconds(stored.timestamp) <= last or (kinds and not kinds & its_kinds):
@@ -55,17 +62,51 @@ def log(
             continue
         if as_json:
             say_json(row)
-            continue
-        moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds(row.timestamp)))
-        say(f"{moment}  {row.event_code:<12}  {row.event}", "yellow" if row.episode else None)
-        for fact in row.data.add:
-            if FACT_KINDS[fact.kind].logged and (fact.whole or fact.text not in row.event):
-                say(f"{'':35}+ {fact.kind}: {fact.whole or fact.text}")
+        elif steps or kinds or not _is_bookkeeping(row):
+            told += _entries(row, steps)
+    for _, text, colour in sorted(told, key=lambda entry: entry[0]):
+        say(text, colour)
     if reading.damaged:
         typer.echo(
             f"tmbridge: {len(reading.damaged)} damaged row(s) were skipped, from {ledger.path(reading.damaged[0][0].segment)} on",
             err=True,
         )
+
+
+def _is_bookkeeping(row: Row) -> bool:
+    from observer.state.rows import NO_LONGER, NOTHING_NEW
+
+    return row.event_code == "HEARTBEAT" or (row.event in (NO_LONGER, NOTHING_NEW) and not row.data.add)
+
+
+def _entries(row: Row, steps: bool) -> Iterator[tuple[float, str, str | None]]:
+    """Each with its time and colour. A row that only sums up its facts gives way to them, each at its own time."""
+    from observer.state.fact_kinds import FACT_KINDS
+    from observer.state.records import Fact, seconds
+    from observer.state.rows import facts_row
+    from triggers.kinds import STUCK
+
+    def entry(at: float, text: str) -> tuple[float, str, str | None]:
+        moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+        return (
+            at,
+            f"{moment}  {row.event_code:<12}  {text}".replace("\n", "\n" + " " * 35),
+            "yellow" if row.episode else None,
+        )
+
+    def is_told(fact: Fact) -> bool:
+        policy = FACT_KINDS[fact.kind]
+        repeats = fact.kind == "task" and any(each.kind == "prompt" for each in row.data.add)
+        return policy.logged and not repeats and (steps or policy.sort not in ("step", "tally"))
+
+    at, episode = seconds(row.timestamp), row.data.episode
+    sums_up = bool(row.data.add) and row.event == facts_row(row.data, at, row.source).event
+    if not sums_up:
+        yield entry(at, f"{row.event} {episode.text}" if episode and row.episode in STUCK else row.event)
+    for fact in filter(is_told, row.data.add):
+        if sums_up or fact.whole or fact.text not in row.event:
+            label = fact.key if fact.kind == "call" and fact.key else FACT_KINDS[fact.kind].label
+            yield entry(fact.at if sums_up else at, f"{label or fact.kind.title()}: {fact.whole or fact.text}")
 
 
 def _known_kinds(kind: list[str] | None) -> set[str]:

@@ -4,51 +4,33 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
-
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.text import Text
 
 from observer.base.paths import with_tilde
-from observer.cli.view import clock, plain, view_of
+from observer.cli.needs_list import LONGEST_NAME, Line, cut, needs_lists, tally, wrapped
+from observer.cli.view import clock, plain, stuck_words, view_of
 from observer.operations.report import Account, FleetReport, Period
 from observer.state.records import seconds
 from observer.text.words import counted
 
-NARROWEST, LONGEST_NAME = 40, 24
-_LEAST_NEEDED_FIRST = ("said", "stops", "done", "asked")
-
-
-class Line(NamedTuple):
-    """One line of the page."""
-
-    text: str
-    colour: str | None = None
-    label: str = ""  # of one of an agent's details
+NARROWEST = 40
+_LEAST_NEEDED_FIRST = ("said", "stops", "done", "asked", "stuck")
+STUCK_NAMED = 3
 
 
 def page(report: FleetReport, width: int) -> list[Line]:
     width, now = max(width, NARROWEST), seconds(report.until)
-    names = {agent.name: _cut(plain(agent.name), LONGEST_NAME) for agent in report.agents}
-    column = max(map(cell_len, names.values()), default=0)
+    names = {agent.name: cut(plain(agent.name), LONGEST_NAME) for agent in report.agents}
     lines = [Line(_headline(report, now))]
     for warning in report.warnings:
-        lines += [Line(text, "yellow") for text in _wrapped("warning: ", str(warning), width)]
-    if needy := [agent for agent in report.agents if agent.needs_operator]:
-        lines += [Line(""), Line("Needs you")]
-    for agent in needy:
-        view = view_of(agent, agent.stop, now)
-        why = view.why or "; ".join(view.problems) or "see `tmbridge status`"
-        lead = f"  {set_cell_size(names[agent.name], column)}  "
-        lines += [Line(text, "red") for text in _wrapped(lead, f"{view.needs}: {why}", width)]
+        lines += [Line(text, "yellow") for text in wrapped("warning: ", str(warning), width)]
+    lines += needs_lists([(agent, agent.stop) for agent in report.agents], now, width)
     if report.agents:
         lines.append(Line(""))
     for agent in report.agents:
-        lines.append(Line(_cut(f"{names[agent.name]}: {plain(_standing(agent, now))}", width), "cyan"))
+        lines.append(Line(cut(f"{names[agent.name]}: {plain(_standing(agent, now))}", width), "cyan"))
         for label, text in _details(agent, now):
             if text:
-                lines.append(Line(_cut(f"  {label:<6} {plain(text)}", width), label=label))
+                lines.append(Line(cut(f"  {label:<6} {plain(text)}", width), label=label))
     return lines
 
 
@@ -67,11 +49,8 @@ def _headline(report: FleetReport, now: float) -> str:
     since = f"Since {clock(report.since, now)}"
     if not report.agents:
         return f"{since}: no agent was at work"
-    needy = sum(bool(agent.needs_operator) for agent in report.agents)
-    parts = [counted(len(report.agents), "agent")]
-    if needy:
-        parts.append("1 needs you" if needy == 1 else f"{needy} need you")
-    elif report.daemon.running:
+    parts = [counted(len(report.agents), "agent"), *tally(report.agents)]
+    if report.daemon.running and not any(agent.needs_operator for agent in report.agents):
         parts.append("none needs you")
     if commits := sum(len(agent.period.commits) for agent in report.agents):
         parts.append(counted(commits, "commit"))
@@ -87,10 +66,11 @@ def _standing(agent: Account, now: float) -> str:
         parts.append(f"last check {agent.check}")
     if agent.open_items:
         parts.append(counted(len(agent.open_items), "open item"))
-    if agent.uncommitted:
-        parts.append(f"{counted(len(agent.uncommitted), 'file')} uncommitted")
-    place = [agent.program or "", with_tilde(agent.folder or ""), f"({agent.branch})" if agent.branch else ""]
-    return " · ".join(filter(None, [", ".join(parts), " ".join(filter(None, place))]))
+    if uncommitted := set(agent.uncommitted) & set(agent.period.edited):
+        parts.append(f"{counted(len(uncommitted), 'file')} uncommitted")
+    where = [agent.program or "", with_tilde(agent.folder or ""), f"({agent.branch})" if agent.branch else ""]
+    pane = f"pane {agent.place}" if agent.place else ""
+    return " · ".join(filter(None, [", ".join(parts), pane, " ".join(filter(None, where))]))
 
 
 def _details(agent: Account, now: float) -> Iterator[tuple[str, str]]:
@@ -101,8 +81,15 @@ def _details(agent: Account, now: float) -> Iterator[tuple[str, str]]:
     yield "done", _results(period)
     if not (period.commits or period.finished or agent.needs_operator):
         yield "said", agent.last_words or ""
+    if earlier := period.stuck[:-STUCK_NAMED]:
+        yield "stuck", f"{counted(len(earlier), 'time')} before these"
+    for each in period.stuck[-STUCK_NAMED:]:
+        lasted = (
+            f"{each.kind} at {clock(each.since, now)} for {_span(round(seconds(each.until) - seconds(each.since)))}"
+        )
+        yield "stuck", ": ".join(filter(None, [lasted, stuck_words(each.kind, each.text, None)]))
     yield "stops", " · ".join(filter(None, [_losses(period), _our_part(period, now)]))
-    if agent.needs_operator[:1] != ["check"]:
+    if "check" not in agent.needs_operator:
         yield "warn", "; ".join(map(str, agent.warnings))
 
 
@@ -129,9 +116,12 @@ def _losses(period: Period) -> str:
 def _our_part(period: Period, now: float) -> str:
     """A reboot is told in its own words, which name the program that took over."""
     reboots = [action for action in period.actions if action.kind == "reboot" and not action.failed]
-    counts = Counter((action.kind, action.failed) for action in period.actions if action not in reboots)
+    others = [action for action in period.actions if action not in reboots and action.kind != "handshake"]
+    counts = Counter((action.kind, action.failed) for action in others)
     parts = [f"{action.text.rstrip('.').lower()} at {clock(action.at, now)}" for action in reboots]
-    parts += [counted(count, f"failed {noun}" if failed else noun) for (noun, failed), count in counts.items()]
+    for (noun, failed), count in counts.items():
+        cause = " after an early stop" if noun == "nudge" else ""
+        parts.append(counted(count, f"failed {noun}" if failed else noun) + cause)
     return f"tmbridge: {', '.join(parts)}" if parts else ""
 
 
@@ -140,14 +130,3 @@ def _span(length: int) -> str:
     if hours:
         return f"{hours}h{minutes:02}m"
     return f"{minutes}m" if minutes else f"{length}s"
-
-
-def _cut(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
-
-
-def _wrapped(lead: str, text: str, width: int) -> list[str]:
-    """A need is never cut: a question's point is mostly at its end."""
-    indent = cell_len(lead)
-    first, *rest = (row.plain.rstrip() for row in Text(plain(text)).wrap(Console(), max(width - indent, 10)))
-    return [lead + first, *(" " * indent + row for row in rest)]

@@ -14,8 +14,6 @@ from observer.base.paths import state_home
 from observer.cli import status_line
 from observer.cli.common import Json, config_or_defaults, moment_of, needs_extra, say, say_json, say_table
 from observer.cli.outlook import outlook
-from observer.cli.status_table import by_urgency, headline, style_of, table
-from observer.cli.view import view_of
 
 WIDTH_WITHOUT_TERMINAL = 120
 
@@ -28,6 +26,8 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show the daemon's health, and which agents need you."""
+    from observer.cli.needs_list import needs_lists, wrapped
+    from observer.cli.status_table import by_urgency, headline, style_of, table
     from observer.operations.status import current_report
     from observer.text.words import clip
 
@@ -39,32 +39,35 @@ def status(
         say_json(report)
         return
     say(headline(report))
-    if report.agents:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-        say_table(*table(by_urgency(report), width), style_of)
-    for agent in report.agents:
-        if words := view_of(agent, agent.episode, time.time()).alert:
-            say(f"{agent.name}: {words}", "yellow")
-        for action in agent.pending_operator_actions:
-            say(f"{agent.name}: {action}", "yellow")
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    if agents := by_urgency(report):
+        say_table(*table(agents, width, needs=False), style_of)
+    for row in needs_lists([(agent, agent.episode) for agent in agents], time.time(), width):
+        say(row.text, row.colour)
+    notes: dict[str, list[str]] = {}  # the agents of which each is true
+    for agent in agents:
         for ahead in outlook(agent, time.time()):
-            say(f"note: {agent.name}: {ahead}")
+            notes.setdefault(ahead, []).append(agent.name)
         if agent.locks:
-            say(f"note: {agent.name} holds {clip(', '.join(agent.locks), 200)}")
+            notes.setdefault(f"holds {clip(', '.join(agent.locks), 200)}", []).append(agent.name)
         if agent.screen_only:
-            say(f"note: {agent.name}: only the screen is read; transcript: {agent.screen_only}")
-    for warning in [*report.warnings, *(warning.about(a.name) for a in report.agents for warning in a.warnings)]:
-        say(f"warning: {warning}")
+            notes.setdefault(f"only the screen is read; transcript: {agent.screen_only}", []).append(agent.name)
+    remarks = [("note: ", f"{', '.join(names)}: {note}") for note, names in notes.items()]
+    remarks += [("warning: ", warning) for warning in dict.fromkeys(map(str, report.warnings))]
+    if agents and remarks:
+        say("")
+    for lead, remark in remarks:
+        say("\n".join(wrapped(lead, remark, width)))
 
 
 def top() -> None:
-    """Watch the fleet live: episodes, and each agent's handshake and screen. Enter jumps to its pane."""
+    """Watch the fleet live: episodes, and each agent's handshake and screen. Enter jumps to its pane, r replies."""
     if not sys.stdout.isatty():
         raise Refused("`top` needs a terminal; use `tmbridge status`")
     with needs_extra("top"):
         from observer.cli.dashboard import Dashboard
     config, _ = config_or_defaults()
-    Dashboard(state_home(), config.tmux).run()
+    Dashboard(state_home(), config).run()
 
 
 def report(

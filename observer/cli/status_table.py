@@ -7,64 +7,66 @@ import time
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
+
 from observer.base.paths import state_home
-from observer.cli.view import plain, view_of
-from observer.text.words import age, clip
+from observer.cli.needs_list import cut, tally
+from observer.cli.view import elapsed, plain, view_of
+from observer.operations.needs import APPROVALS, is_blocked, shown_needs
+from observer.text.words import age
 
 if TYPE_CHECKING:
     from observer.operations.status import AgentReport, Report
 
-HEADER = ("AGENT", "PROGRAM", "STATE", "CONTEXT", "EPISODE", "HANDSHAKE", "NEEDS", "FOLDER", "BRANCH", "TASK")
-_WIDEST = {"FOLDER": 24, "BRANCH": 20, "TASK": 60}
-_LEAST_FOR_TASK = 20
-_GIVEN_UP_FIRST = ("HANDSHAKE", "PROGRAM", "CONTEXT", "EPISODE")
+HEADER = ("AGENT", "PROGRAM", "PANE", "STATE", "CONTEXT", "HANDSHAKE", "NEEDS", "FOLDER", "BRANCH", "TASK")
+_WIDEST = {"STATE": 36, "FOLDER": 24, "BRANCH": 20}
+_SHARE_FOR_TASK = 0.4
+_GIVEN_UP_FIRST = ("HANDSHAKE", "FOLDER", "BRANCH", "CONTEXT", "PROGRAM")
 _GAP = 2
-STYLES = {
-    "STATE": {"busy": "green", "waiting": "bold yellow", "stopped": "dim"},
-    "EPISODE": "yellow",
-    "NEEDS": "bold red",
-}
+_STATE_STYLES = {"busy": "green", "idle": "", "stopped": "dim", "unknown": "", "empty": ""}
 
 
 def headline(report: Report) -> str:
     parts = [f"daemon: running (pid {report.daemon.pid})" if report.daemon.running else "daemon: not running"]
     count = len(report.agents)
-    needy = sum(bool(agent.needs_operator) for agent in report.agents)
     if count or report.dormant:
         parts.append("1 agent" if count == 1 else f"{count} agents")
     else:
         parts.append(f"no agents yet under {state_home()}")
-    if needy:
-        parts.append("1 needs you" if needy == 1 else f"{needy} need you")
+    parts += tally(report.agents)
     if report.dormant:
         parts.append(f"{report.dormant} more with --all")
     return " · ".join(parts)
 
 
 def by_urgency(report: Report) -> list[AgentReport]:
-    return sorted(report.agents, key=lambda agent: (not agent.needs_operator, agent.state == "stopped"))
+    return sorted(
+        report.agents,
+        key=lambda agent: (not is_blocked(agent.needs_operator), not agent.needs_operator, agent.state == "stopped"),
+    )
 
 
-def table(agents: list[AgentReport], width: int | None = None) -> tuple[list[str], list[list[str]]]:
+def table(agents: list[AgentReport], width: int | None = None, needs: bool = True) -> tuple[list[str], list[list[str]]]:
     """The header and the rows. To fit a width, the task is cut and the least telling columns are left out."""
     rows = [dict(zip(HEADER, map(plain, _cells(agent)), strict=True)) for agent in agents]
-    header = list(HEADER)
+    header = [name for name in HEADER if needs or name != "NEEDS"]
     widest = dict(_WIDEST)
     if width:
-        widest["AGENT"] = 24
-        taken = {name: _GAP + _width(name, rows, widest.get(name, width)) for name in HEADER if name != "TASK"}
+        widest |= {"AGENT": 24, "PANE": 24, "STATE": min(widest["STATE"], max(width // 4, 20))}
+        least = _width("TASK", rows, int(width * _SHARE_FOR_TASK))
+        taken = {name: _GAP + _width(name, rows, widest.get(name, width)) for name in header if name != "TASK"}
         empty = [name for name in taken if name != "NEEDS" and all(row[name] == "-" for row in rows)]
         for name in dict.fromkeys([*empty, *_GIVEN_UP_FIRST]):
             stands_in = name == "PROGRAM" and any(agent.stands_in_for for agent in agents)
-            if width - sum(taken.values()) < _LEAST_FOR_TASK and not stands_in:
+            if (name in empty or width - sum(taken.values()) < least) and not stands_in:
                 header.remove(name)
                 del taken[name]
         widest["TASK"] = max(width - sum(taken.values()), len("TASK"))
-    return header, [[clip(row[name], widest.get(name, len(row[name]))) for name in header] for row in rows]
+    return header, [[cut(row[name], widest.get(name, cell_len(row[name]))) for name in header] for row in rows]
 
 
 def _width(column: str, rows: list[dict[str, str]], most: int) -> int:
-    return min(max([len(column), *(len(row[column]) for row in rows)]), most)
+    return min(max([len(column), *(cell_len(row[column]) for row in rows)]), most)
 
 
 def _short_folder(folder: str) -> str:
@@ -79,11 +81,18 @@ def _short_clock(timestamp: str, now: float) -> str:
     return moment.strftime("%H:%M" if abs(moment.timestamp() - now) < 86400 else "%b %d")
 
 
+def _state(agent: AgentReport, now: float) -> str:
+    """An open episode says more than `idle` or `busy` does."""
+    if (episode := agent.episode) and episode.kind != "ceiling":
+        if episode.resets_at:
+            return f"{episode.kind} to {_short_clock(episode.resets_at, now)}"
+        return f"{episode.kind} {age(elapsed(episode.since, now))}"
+    lasting = f" {age(elapsed(agent.busy_since, now))}" if agent.busy_since else ""
+    return agent.state + lasting + (", ceiling" if episode else f" in {agent.busy_in}" if agent.busy_in else "")
+
+
 def _cells(agent: AgentReport) -> tuple[str, ...]:
     now = time.time()
-    episode: str = agent.episode.kind if agent.episode else "-"
-    if agent.episode and agent.episode.resets_at:
-        episode += f" to {_short_clock(agent.episode.resets_at, now)}"
     program = agent.program or "-"
     if agent.stands_in_for:
         until = f", until {_short_clock(agent.stands_in_until, now)}" if agent.stands_in_until else ""
@@ -94,9 +103,9 @@ def _cells(agent: AgentReport) -> tuple[str, ...]:
     return (
         agent.name,
         program,
-        agent.state,
+        agent.place or "-",
+        _state(agent, now),
         used,
-        episode,
         age(agent.handshake_age),
         view_of(agent, agent.episode, now).needs or "-",
         _short_folder(agent.folder or "-"),
@@ -106,7 +115,10 @@ def _cells(agent: AgentReport) -> tuple[str, ...]:
 
 
 def style_of(column: str, cell: str) -> str:
-    style = STYLES.get(column, "")
     if cell == "-":
         return "dim"
-    return style.get(cell, "") if isinstance(style, dict) else str(style)
+    if column == "STATE":
+        return _STATE_STYLES.get(cell.partition(" ")[0], "yellow")
+    if column == "NEEDS":
+        return "yellow" if set(cell.split(", ")) <= set(shown_needs(list(APPROVALS))) else "bold red"
+    return ""

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from observer.redaction.masking import printable
-from observer.text.words import one_line
+from observer.text.words import age, one_line
 
 if TYPE_CHECKING:
     from observer.operations.report import Account, Stop
     from observer.operations.status import AgentReport, EpisodeReport
+
+_STILL_FOR = re.compile(r" for (\d+)([smhd])$")
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class View(NamedTuple):
@@ -33,11 +37,28 @@ def view_of(
     from observer.operations.needs import shown_needs
 
     return View(
-        _doing(agent.state, stop, now, last_active),
+        _busy(agent, now) if agent.state == "busy" and not stop else _doing(agent.state, stop, now, last_active),
         ", ".join(shown_needs(agent.needs_operator)),
         plain(_why(agent, stop, now)),
         [plain(str(each)) for each in (*agent.pending_operator_actions, *agent.warnings)],
     )
+
+
+def _busy(agent: AgentReport | Account, now: float) -> str:
+    lasting = f" for {age(elapsed(agent.busy_since, now))}" if agent.busy_since else ""
+    return plain(f"busy{lasting}" + (f", in {agent.busy_in}" if agent.busy_in else ""))
+
+
+def stuck_words(kind: str, text: str, lasted: float | None) -> str:
+    """A stall's words give its length when it was noticed. That is brought up to date, or with None left out."""
+    if kind != "stalled" or not (found := _STILL_FOR.search(text)):
+        return text
+    lasting = "" if lasted is None else f" for {age(int(found[1]) * _UNITS[found[2]] + lasted)}"
+    return text[: found.start()] + lasting
+
+
+def elapsed(timestamp: str, now: float) -> float:
+    return now - datetime.fromisoformat(timestamp).timestamp()
 
 
 def _doing(state: str, stop: EpisodeReport | Stop | None, now: float, last_active: str | None) -> str:
@@ -65,10 +86,13 @@ def _why(agent: AgentReport | Account, stop: EpisodeReport | Stop | None, now: f
             f"it ended without warning; `tmbridge restore {name}` brings it back, `tmbridge dismiss {name}` lets it go"
         )
     if need == "nudge":
-        return f"it announced a next step and stopped, with work still open; `tmbridge say {name} continue` sends it on"
+        return f"it stopped early, with work still open; `tmbridge say {name} continue` sends it on"
     if need == "answer":
         question = agent.question or (stop.text if stop and stop.kind == "waiting" else "")
-        return f'"{question}"' if question else "a dialog is open in its pane"
+        options = f" [{' | '.join(agent.options)}]" if agent.options else ""
+        return (f'"{question}"' if question else "a dialog is open in its pane") + options
+    if stop and stop.text and EPISODE_KINDS[stop.kind].is_stuck and need == EPISODE_KINDS[stop.kind].need:
+        return stuck_words(stop.kind, stop.text, elapsed(stop.since, now))
     if not (stop and need in ("login", *(row.need for row in EPISODE_KINDS.values()))):
         return ""
     parts = [f'"{stop.text}"'] if stop.text else []

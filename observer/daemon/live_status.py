@@ -19,10 +19,13 @@ from observer.memory.lost import loss_warnings
 from observer.operations.config_warnings import config_warnings
 from observer.operations.needs import failed_handover
 from observer.operations.status import AgentReport, DaemonReport, NextStep, QuotaReport, Report, agent_report
+from observer.redaction.masking import redact
+from observer.state.forgetting import is_forgotten
 from observer.state.records import seconds, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
 from triggers.kinds import ERRORS
+from triggers.options import options_in
 from triggers.signals import region_of, signal_in
 
 OVERDUE = 120  # seconds after which a resume that was promised, and has not come, is no longer counted on
@@ -120,6 +123,14 @@ def _unwatched(fleet: Fleet, name: str, request: Status, now: float) -> AgentRep
     return agent_report(fleet.writer.lasting_cache, state, now, warnings=list(store.warnings.values()) if store else [])
 
 
+def _options(agent: Agent) -> list[str]:
+    look, screen, dialog = agent.pipeline.look, agent.pipeline.screen, agent.state.episodes.get("waiting")
+    if not (dialog and screen and look and look.view.dialog):
+        return []
+    options = options_in([redact(row) for row in screen.rows[len(look.view.body) :]])
+    return [option for option in options if not is_forgotten(option, dialog.at, agent.state.tombstones)]
+
+
 def _watched(fleet: Fleet, agent: Agent, now: float) -> AgentReport:
     store, follower, used = agent.store, agent.follower, agent.pipeline.detector.context_used
     warnings, step = list(store.warnings.values()), carries_on(agent, now)
@@ -133,6 +144,7 @@ def _watched(fleet: Fleet, agent: Agent, now: float) -> AgentReport:
     ]
     shared = shared_files(agent, fleet.agents.values())
     shown.shared_files = {path: [other.name for other in others] for path, others in shared.items()}
+    shown.options = _options(agent)
     if follower:
         shown.transcript = follower.bound.path if follower.bound and not agent.pipeline.extracts_screen else None
         shown.screen_only = None if shown.transcript else follower.why_not or "its transcript is still empty"

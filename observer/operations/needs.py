@@ -11,6 +11,7 @@ from triggers.kinds import EPISODE_KINDS
 
 NEEDS_RESTART_FOR = 86400
 NEEDS_NUDGE_AFTER = 20  # seconds, which leave the autopilot its turn
+APPROVALS = ("commit", "decide", "review")  # needs that hold no agent up
 _SHOWN_AS = {"commit": "bank"}  # JSON keeps `commit`, which a reader takes for git's
 
 
@@ -46,6 +47,10 @@ def failed_handover(state: AgentState) -> Problem | None:
         if act.fault and act.kind != "reboot" and wanted:
             return Problem(f"the automatic {act.kind} failed: {act.fault}")
     return None
+
+
+def is_blocked(needs: list[str]) -> bool:
+    return any(need not in APPROVALS for need in needs)
 
 
 def shown_needs(needs: list[str]) -> list[str]:

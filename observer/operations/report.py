@@ -15,6 +15,7 @@ from observer.extraction.prompts import request_in
 from observer.extraction.steps import has_verdict
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.access import open_memory
+from observer.operations.needs import is_blocked
 from observer.operations.status import AgentReport, DaemonReport, current_report
 from observer.state.fact_kinds import FACT_KINDS
 from observer.state.forgetting import covers, is_forgotten
@@ -27,7 +28,7 @@ from observer.text.abridging import restored, within
 from observer.text.words import counted, one_line
 from observer.writer.pending_notes import with_pending
 from triggers.episodes import Episode
-from triggers.kinds import Kind
+from triggers.kinds import STUCK, Kind
 
 # A full capsule also retires facts, to make room. It never does so to one with fewer newer ones than this.
 _SAFE_FROM_CROWDING = {"prompt": RECENT, "done": FACT_KINDS["done"].cap - 1}
@@ -59,6 +60,15 @@ class Action(msgspec.Struct):
     failed: bool = False
 
 
+class Stuck(msgspec.Struct):
+    """A stall or a loop that has ended."""
+
+    kind: Kind
+    since: str
+    until: str
+    text: str
+
+
 class Period(msgspec.Struct):
     """One agent's part of the period. Lists are oldest first, and times lost are in seconds."""
 
@@ -70,6 +80,7 @@ class Period(msgspec.Struct):
     lost_to_limits: int
     lost_to_errors: int
     actions: list[Action]
+    stuck: list[Stuck]
 
 
 def period_of(state: AgentState, rows: Iterable[Row], since: float, until: float) -> Period:
@@ -94,6 +105,11 @@ def period_of(state: AgentState, rows: Iterable[Row], since: float, until: float
         lost_to_limits=_time_in(stops, "rate_limit", since, until),
         lost_to_errors=_time_in(stops, "api_error", since, until),
         actions=actions,
+        stuck=[
+            Stuck(each.kind, stamp(each.at), stamp(each.until), _words_of(each, state))
+            for each in stops
+            if each.kind in STUCK and each.until and each.until >= since
+        ],
     )
 
 
@@ -184,6 +200,10 @@ class Account(msgspec.Struct):
     last_active: str | None
     needs_operator: list[str]
     question: str | None
+    options: list[str]
+    place: str | None
+    busy_since: str | None
+    busy_in: str | None
     pending_operator_actions: list[Problem]
     warnings: list[Problem]
     stop: Stop | None
@@ -222,7 +242,9 @@ def fleet_report(home: str, config: Config, since: float, now: float) -> FleetRe
                 report.agents.append(_account(home, agent, state, since, until))
         except (Refused, OSError) as error:
             report.warnings.append(Problem.of(error).about(agent.name))
-    report.agents.sort(key=lambda each: (not each.needs_operator, each.state == "stopped"))
+    report.agents.sort(
+        key=lambda each: (not is_blocked(each.needs_operator), not each.needs_operator, each.state == "stopped")
+    )
     return report
 
 
@@ -259,6 +281,10 @@ def _account(home: str, agent: AgentReport, state: AgentState, since: float, unt
         last_active=stamp(capsule.updated) if capsule.updated else None,
         needs_operator=agent.needs_operator,
         question=agent.question,
+        options=agent.options,
+        place=agent.place,
+        busy_since=agent.busy_since,
+        busy_in=agent.busy_in,
         pending_operator_actions=agent.pending_operator_actions,
         warnings=warnings,
         stop=_stop(agent, state),
@@ -274,8 +300,11 @@ def _stop(agent: AgentReport, state: AgentState) -> Stop | None:
     episode: Episode | None = state.episodes.get(agent.episode.kind if agent.episode else "exit")
     if not episode:
         return None
-    text = "" if is_forgotten(episode.text, episode.at, state.tombstones) else one_line(episode.text)
-    return Stop(episode.kind, stamp(episode.at), episode.resets_at, text)
+    return Stop(episode.kind, stamp(episode.at), episode.resets_at, _words_of(episode, state))
+
+
+def _words_of(episode: Episode, state: AgentState) -> str:
+    return "" if is_forgotten(episode.text, episode.at, state.tombstones) else one_line(episode.text)
 
 
 def _last_check(capsule: Capsule) -> str | None:

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from observer import __version__
-from observer.agents.turns import open_question
+from observer.agents.stalls import call_in_words
+from observer.agents.turns import open_question, turn_began
 from observer.base import client
 from observer.base.client import DAEMON_DOWN
 from observer.base.errors import Problem, Refused
@@ -84,6 +85,10 @@ class AgentReport(msgspec.Struct):
     recent: list[EpisodeReport]  # the latest episodes, ended ones too
     transcript: str | None = None
     screen_only: str | None = None  # why no transcript is read
+    place: str | None = None  # of its pane, as session:window.pane
+    options: list[str] = msgspec.field(default_factory=list)  # of the open dialog
+    busy_since: str | None = None
+    busy_in: str | None = None  # the call that has not returned
     locks: list[str] = msgspec.field(default_factory=list)
     pending_operator_actions: list[Problem] = msgspec.field(default_factory=list)
     folder: str | None = None
@@ -171,7 +176,14 @@ def agent_report(
         task=_task(state.capsule(project or "")),
         question=open_question(state, doing),
     )
+    if report.state == "busy":
+        capsule = state.capsule(project or "")
+        report.busy_since = stamp(began) if (began := turn_began(capsule)) else None
+        calls = [call for call in capsule.of("doing") if call.tag != "interrupted"]
+        report.busy_in = call_in_words(calls[-1]) if calls else None
     if seat:
+        if seat.pane and seat.window and not stopped:
+            report.place = f"{seat.tmux_session}:{seat.window}.{seat.pane_index}"
         report.program, report.remote = seat.program, seat.remote
         report.pane, report.socket = (seat.pane, seat.socket) if seat.pane else (None, None)
         report.pid = seat.pid if seat.pid and not stopped else None

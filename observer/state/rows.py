@@ -16,6 +16,7 @@ from triggers.kinds import EPISODE_KINDS
 
 MOST_OPEN_ITEMS = 10
 LONGEST_EPISODE_TEXT, LONGEST_FAULT = 300, 500
+NO_LONGER, NOTHING_NEW = "Earlier facts no longer hold.", "The conversation moved on."
 _RULED_LINE = re.compile("[─╌╭╮╰╯]{3,}")
 _PLACES = {kind: place for place, kind in enumerate(FACT_KINDS)}
 
@@ -53,7 +54,7 @@ def facts_row(data: Data, at: float, source: Source) -> Row:
         if others:
             event += f" (+{others} more)"
     else:
-        event = "Earlier facts no longer hold." if data.retire else "The conversation moved on."
+        event = NO_LONGER if data.retire else NOTHING_NEW
     author = told[0].speaker if told else "observer"
     return Row(timestamp=stamp(at), event=event, source=source, author=author, data=data)
 

@@ -1,6 +1,7 @@
 """Questions and finished turns reach the operator, and `top` takes them to the pane."""
 
 import json
+import re
 
 from world import wait_for
 
@@ -27,7 +28,7 @@ def test_the_end_of_a_turn_is_told_once_unless_its_pane_is_looked_at(world):
     assert (agent.needs_operator, agent.question) == (["answer"], "Redis or Postgres?")
     assert agent.task.startswith("Add a cache")
     assert agent.branch == world.git(world.root / "shop", "branch", "--show-current").strip()
-    assert 'shop: idle · answer: "Redis or Postgres?"' in world.run("status")
+    assert 'shop  answer: "Redis or Postgres?"' in world.run("status")
     world.say(shop, "Redis => The cache is added.")
     wait_for(lambda: "finished" in world.read(told))
     assert world.read(told) == "asked shop: Asks: Redis or Postgres?\nfinished shop: Finished: The cache is added.\n"
@@ -62,3 +63,42 @@ def test_enter_in_top_goes_to_the_pane_from_inside_and_outside_its_server(world)
         outer("send-keys", "-t", terminal, "Enter")
         wait_for(lambda terminal=terminal: "for shortcuts" in outer.screen(terminal))
     assert world.tmux("list-clients", "-F", "#{pane_id}").split() == [pane, pane]
+
+
+def test_status_and_report_show_options_panes_and_the_running_call(world):
+    world.watch()
+    shop, db = (world.start_agent(name, world.project(name), prefix="KEEPS_TRANSCRIPT=1") for name in ("shop", "db"))
+    world.say(shop, "Clean up => menu:Do you want to proceed?|Yes|No, ask Initech")
+    world.say(db, "Move the orders => hangs:make migrate")
+    wait_for(lambda: [bool(agent.options or agent.busy_in) for agent in world.report().agents] == [True, True])
+    for command in ("status", "report"):
+        text = world.run(command)
+        assert '"Do you want to proceed?" [1. Yes | 2. No, ask Initech]' in text and "shop:0.0" in text
+        assert re.search(r"busy (for )?\d+[sm],? in `make migrate`", text)
+    world.note("shop", "open", "Write to Initech")
+    world.run("forget", "shop", "Initech", "--yes")
+    assert world.agent("shop").options == ["1. Yes"]
+
+
+def test_top_goes_to_the_next_agent_that_waits_and_replies(world):
+    world.watch()
+    menu, shop = (world.start_agent(name, world.project(name)) for name in ("menu", "shop"))
+    world.say(menu, "Clean up => menu:Do you want to proceed?|Yes|No")
+    world.say(shop, "Add a cache to the shop page => Redis or [/b] Postgres?")
+    wait_for(lambda: [agent.needs_operator for agent in world.report().agents] == [["answer"]] * 2)
+    top = world.tmux.session("top", "tmbridge", "top")
+
+    def press(key, shown):
+        world.tmux("send-keys", "-t", top, key)
+        wait_for(lambda: shown in world.tmux.screen(top))
+
+    wait_for(lambda: "menu: handshake" in world.tmux.screen(top))
+    press("r", "A dialog is answered in its pane")
+    press("n", "shop: handshake")
+    press("r", "Reply to shop: Redis or [/b] Postgres?")
+    press("!ls", "!ls")
+    press("Enter", "is no answer")
+    press("r", "Reply to shop")
+    press("quite: Redis", "quite: Redis")
+    press("Enter", "Said to shop")
+    assert world.kept("submitted")[-1] == "quite: Redis"

@@ -2,6 +2,7 @@
 
 A reply that starts with `notice:` is the program's own message; one that starts with `status:` stays as a live row.
 `menu:` opens a dialog, `run:` runs a command, and `/compact` and `/clear` run its SessionStart hooks as a start does.
+`fails:` has a command fail 40 times and `hangs:` starts one that never returns; either leaves it busy.
 A last argument that starts with `first: ` is its launch prompt. With a file `NAME-asks` in HOME, it starts at a dialog.
 With `-p` it answers its last argument, and ends.
 With RUNS_PROMPT_HOOK set, a prompt runs its UserPromptSubmit hooks.
@@ -125,6 +126,16 @@ def submit(line):
     conversation.extend([("❯", prompt.replace("\n", " "))] if prompt else [])
     if reply.startswith("status:"):
         status = reply.removeprefix("status:").strip()
+    elif reply.startswith(("fails:", "hangs:")):
+        status = "Working…"
+        for number in map(str, range(40 if reply.startswith("fails:") else 1)):
+            transcribe(
+                "assistant", [{"type": "tool_use", "id": number, "name": "Bash", "input": {"command": reply[6:]}}]
+            )
+            if reply.startswith("fails:"):
+                transcribe(
+                    "user", [{"type": "tool_result", "tool_use_id": number, "content": "1 failed", "is_error": True}]
+                )
     elif reply.startswith("menu:"):
         question, first, second = reply.removeprefix("menu:").split("|")
         menu.extend([f" {question}", f" ❯ 1. {first}", f"   2. {second}"])

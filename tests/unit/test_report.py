@@ -10,8 +10,9 @@ from talk import Talk
 
 from observer.base.paths import agent_folder
 from observer.extraction import observations
-from observer.state.records import Act, Delivery, Row, stamp
-from observer.state.rows import act_row, delivery_row, episode_row
+from observer.state.records import Act, Data, Delivery, Row, stamp
+from observer.state.rows import act_row, delivery_row, episode_row, facts_row
+from observer.state.tags import UNCOMMITTED
 from observer.store.agents import save_card
 from observer.store.ledger import Ledger, Place
 from triggers.episodes import Change, Episode
@@ -111,9 +112,46 @@ def test_a_failed_act_is_not_told_as_done(world):
     talk.journal.record(delivery_row(Delivery(talk.now + 2, "hook", 900)))
     talk.journal.record(act_row(Act("reboot", talk.now + 3), into="codex"))
     save(world, talk)
-    assert re.search(
-        r"tmbridge: reboot as codex at \d\d:\d\d, 1 failed resume, 1 resume, 1 handshake", world.run("report")
-    )
+    assert re.search(r"tmbridge: reboot as codex at \d\d:\d\d, 1 failed resume, 1 resume\n", world.run("report"))
+
+
+def test_a_stall_a_loop_and_an_early_stop_are_told_after_they_have_ended(world):
+    talk = begun(10)
+    stop(talk, "looping", lasting=3 * 60, text="`ls`: 12 times")
+    talk.now += 4 * HOUR
+    stop(talk, "stalled", lasting=1200, text="`make Initech` has given no sign of life for 15m")
+    stop(talk, "looping", lasting=600, text="`pytest`: 12 times, with the same failure")
+    talk.journal.record(act_row(Act("nudge", talk.now)))
+    assert [each["kind"] for each in account(world, talk)["period"]["stuck"]] == ["stalled", "looping"]
+    text = re.sub(r"\d\d:\d\d", "T", world.run("report"))
+    assert "stuck  stalled at T for 20m: `make Initech` has given no sign of life\n" in text
+    assert "stuck  looping at T for 10m: `pytest`: 12 times" in text
+    assert "1 nudge after an early stop" in text
+    assert "make Initech" in world.run("log", "shop")
+    world.run("forget", "shop", "Initech", "--yes")
+    assert "Initech" not in world.run("report", "--json") + world.run("log", "shop")
+
+
+def test_files_from_before_the_period_are_not_counted(world):
+    talk = begun(10).edit("old.py")
+    talk.now += 4 * HOUR
+    talk.edit("new.py")
+    files = [msgspec.structs.replace(fact, tag=UNCOMMITTED) for fact in talk.journal.capsule.of("file")]
+    talk.journal.record(facts_row(Data(add=files), talk.now, "git"))
+    assert account(world, talk)["uncommitted"] == ["old.py", "new.py"]
+    text = world.run("report")
+    assert "1 file uncommitted" in text and "edited new.py\n" in text
+
+
+def test_the_log_is_in_time_order_with_steps_only_on_request(world):
+    talk = begun().tool("make lint").edit("export.py").agent("The export is done.")
+    talk.journal.record(act_row(Act("resume", talk.now - 2.5)))
+    save(world, talk)
+    told = [line[35:] for line in world.run("log", "shop").splitlines()]
+    assert told[-3:] == [f"User: {TASK}", "Automatic resume.", "Agent: The export is done."]
+    assert re.search("Ran: make lint\n.*Edited: export.py", world.run("log", "shop", "--steps"))
+    rows = world.run("log", "shop", "--json")
+    assert "make lint" in rows and "Automatic resume" in rows.splitlines()[-1]
 
 
 def test_forgotten_text_is_left_out(world):

@@ -3,9 +3,11 @@ import pytest
 
 from observer.base.errors import Problem, Refused
 from observer.cli.common import say_json
+from observer.cli.needs_list import needs_lists, tally, wrapped
 from observer.cli.view import view_of
 from observer.operations import doctor, status
 from observer.state.records import stamp
+from triggers.options import options_in
 
 NOW = 1.8e9
 
@@ -41,3 +43,47 @@ def test_a_stop_gives_its_words_only_to_the_need_that_it_raised(needs, why):
     stop = status.EpisodeReport("api_error", stamp(NOW), None, text="Over\nloaded")
     view = view_of(agent(needs=needs), stop, NOW)
     assert view.doing.startswith("on an API error since") and (view.why, bool(view.alert)) == (why, bool(why))
+
+
+def test_a_stall_says_how_long_it_has_lasted_by_now():
+    stop = status.EpisodeReport("stalled", stamp(NOW - 1800), None, text="`make` has given no sign of life for 15m")
+    assert view_of(agent("busy", needs=["interrupt"]), stop, NOW).why == "`make` has given no sign of life for 45m"
+
+
+def test_approvals_stand_apart_and_a_shared_warning_is_given_once():
+    shop, cart = (
+        agent(warnings=[Problem("no disk")], needs=["check"]),
+        agent(warnings=[Problem("no disk")], needs=["check"]),
+    )
+    docs = agent(needs=["commit"])
+    cart.name, docs.name, docs.pending_operator_actions = "cart", "docs", [Problem("BANK: 2 items")]
+    lines = needs_lists([(each, None) for each in (docs, shop, cart)], NOW, None)
+    assert [line.text for line in lines if line.text] == [
+        "Needs you",
+        "  shop  check: no disk",
+        "  cart  check: the same as shop",
+        "To approve",
+        "  docs  bank: 2 items",
+    ]
+    assert tally([shop, cart, docs]) == ["2 need you", "1 to approve"]
+
+
+def test_no_path_or_command_is_broken():
+    path, command = "/srv/a-long-way/down/to-the/file.txt", "`tmbridge service restart`"
+    rows = wrapped("warning: ", f"see {path} and then run {command} again", 40)
+    assert [row.strip() for row in rows] == ["warning: see", path, "and then run", command, "again"]
+    assert max(map(len, rows)) <= 40
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        ([" 1. Read", " 2. Write", " Proceed?", " ❯ 1. Yes", "   2. No    Go back"], ["1. Yes", "2. No"]),
+        (["│ ● 1. Allow once      │", "│   2. No (esc)        │"], ["1. Allow once", "2. No (esc)"]),
+        (["◆  Allow?", "│  ● Allow", "│  ○ Deny", "└"], ["Allow", "Deny"]),
+        (["  ┃   Allow once   Allow always   Reject    enter confirm"], ["Allow once", "Allow always", "Reject"]),
+        (["Add it? (Y)es/(N)o [Yes]:"], []),
+    ],
+)
+def test_a_dialogs_options_are_read_off_its_rows(rows, options):
+    assert options_in(rows) == options
