@@ -36,8 +36,20 @@ from observer.cli import (
 )
 
 _EVERYDAY = (
-    *("setup", "status", "report", "kindle", "top", "log", "doctor"),
-    *("say", "reboot", "continue", "restore", "forget", "rule", "recall"),
+    "setup",
+    "status",
+    "report",
+    "kindle",
+    "top",
+    "log",
+    "doctor",
+    "say",
+    "reboot",
+    "continue",
+    "restore",
+    "forget",
+    "rule",
+    "recall",
 )
 _SHOW_ALL = "tmbridge.show_all"
 

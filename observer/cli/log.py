@@ -52,6 +52,7 @@ def log(
     tombstones = load_agent(home, name).state.tombstones
     ledger = Ledger(agent_folder(home, name))
     reading = Reading()
+    todos: set[str] = set()  # those already told: each change of a list stores all of it again
     told: list[tuple[float, str, str | None]] = []
     for stored in ledger.rows(ledger.first_written_after(first), reading):
         its_kinds = {stored.event_code.lower(), stored.data.episode.kind if stored.data.episode else ""}
@@ -63,7 +64,7 @@ def log(
         if as_json:
             say_json(row)
         elif steps or kinds or not _is_bookkeeping(row):
-            told += _entries(row, steps)
+            told += _entries(row, steps, todos)
     for _, text, colour in sorted(told, key=lambda entry: entry[0]):
         say(text, colour)
     if reading.damaged:
@@ -79,7 +80,7 @@ def _is_bookkeeping(row: Row) -> bool:
     return row.event_code == "HEARTBEAT" or (row.event in (NO_LONGER, NOTHING_NEW) and not row.data.add)
 
 
-def _entries(row: Row, steps: bool) -> Iterator[tuple[float, str, str | None]]:
+def _entries(row: Row, steps: bool, todos: set[str]) -> Iterator[tuple[float, str, str | None]]:
     """Each with its time and colour. A row that only sums up its facts gives way to them, each at its own time."""
     from observer.state.fact_kinds import FACT_KINDS
     from observer.state.records import Fact, seconds
@@ -96,7 +97,10 @@ def _entries(row: Row, steps: bool) -> Iterator[tuple[float, str, str | None]]:
 
     def is_told(fact: Fact) -> bool:
         policy = FACT_KINDS[fact.kind]
-        repeats = fact.kind == "task" and any(each.kind == "prompt" for each in row.data.add)
+        repeats = fact.kind in ("task", "proposal") and any(each.kind == "prompt" for each in row.data.add)
+        if fact.kind == "todo":
+            repeats = fact.text in todos
+            todos.add(fact.text)
         return policy.logged and not repeats and (steps or policy.sort not in ("step", "tally"))
 
     at, episode = seconds(row.timestamp), row.data.episode

@@ -86,6 +86,8 @@ def _state(agent: AgentReport, now: float) -> str:
     if (episode := agent.episode) and episode.kind != "ceiling":
         if episode.resets_at:
             return f"{episode.kind} to {_short_clock(episode.resets_at, now)}"
+        if episode.kind == "stalled":  # it began well before it was noticed
+            return episode.kind
         return f"{episode.kind} {age(elapsed(episode.since, now))}"
     lasting = f" {age(elapsed(agent.busy_since, now))}" if agent.busy_since else ""
     return agent.state + lasting + (", ceiling" if episode else f" in {agent.busy_in}" if agent.busy_in else "")

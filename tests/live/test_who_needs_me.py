@@ -97,7 +97,7 @@ def test_top_goes_to_the_next_agent_that_waits_and_replies(world):
     press("n", "shop: handshake")
     press("r", "Reply to shop: Redis or [/b] Postgres?")
     press("!ls", "!ls")
-    press("Enter", "is no answer")
+    press("Enter", "shop: a text that")
     press("r", "Reply to shop")
     press("quite: Redis", "quite: Redis")
     press("Enter", "Said to shop")

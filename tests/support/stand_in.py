@@ -2,7 +2,7 @@
 
 A reply that starts with `notice:` is the program's own message; one that starts with `status:` stays as a live row.
 `menu:` opens a dialog, `run:` runs a command, and `/compact` and `/clear` run its SessionStart hooks as a start does.
-`fails:` has a command fail 40 times and `hangs:` starts one that never returns; either leaves it busy.
+`fails:` has a command fail again and again and `hangs:` starts one that never returns; either leaves it busy.
 A last argument that starts with `first: ` is its launch prompt. With a file `NAME-asks` in HOME, it starts at a dialog.
 With `-p` it answers its last argument, and ends.
 With RUNS_PROMPT_HOOK set, a prompt runs its UserPromptSubmit hooks.
@@ -13,6 +13,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+import time
 import tty
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -88,6 +90,16 @@ def draw():
     sys.stdout.flush()
 
 
+def run_tool(command, fails):
+    while status:
+        call = str(uuid.uuid4())
+        transcribe("assistant", [{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}])
+        if not fails:
+            return
+        transcribe("user", [{"type": "tool_result", "tool_use_id": call, "content": "1 failed", "is_error": True}])
+        time.sleep(0.5)
+
+
 def submit(line):
     global status, session
     prompt, _, reply = (part.strip() for part in line.partition("=>"))
@@ -128,14 +140,7 @@ def submit(line):
         status = reply.removeprefix("status:").strip()
     elif reply.startswith(("fails:", "hangs:")):
         status = "Working…"
-        for number in map(str, range(40 if reply.startswith("fails:") else 1)):
-            transcribe(
-                "assistant", [{"type": "tool_use", "id": number, "name": "Bash", "input": {"command": reply[6:]}}]
-            )
-            if reply.startswith("fails:"):
-                transcribe(
-                    "user", [{"type": "tool_result", "tool_use_id": number, "content": "1 failed", "is_error": True}]
-                )
+        threading.Thread(target=run_tool, args=(reply[6:], reply.startswith("fails:")), daemon=True).start()
     elif reply.startswith("menu:"):
         question, first, second = reply.removeprefix("menu:").split("|")
         menu.extend([f" {question}", f" ❯ 1. {first}", f"   2. {second}"])

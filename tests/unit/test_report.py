@@ -154,6 +154,15 @@ def test_the_log_is_in_time_order_with_steps_only_on_request(world):
     assert "make lint" in rows and "Automatic resume" in rows.splitlines()[-1]
 
 
+def test_the_log_names_a_todo_once(world):
+    save(world, begun().todos(header="active", footer="open").todos(header="done", footer="active"))
+    assert re.findall(r"(?:Todo|Done): \w+", world.run("log", "shop")) == [
+        "Todo: header",
+        "Todo: footer",
+        "Done: header",
+    ]
+
+
 def test_forgotten_text_is_left_out(world):
     talk = commit(commit(begun(), "Bill Initech"), "Add a header")
     talk.user("Write to Initech about the invoice.").agent("Shall I call Initech too?")

@@ -96,7 +96,8 @@ def test_the_table_fits_and_shows_bank_for_commit(tmp_path, width):
     agent.needs_operator, agent.branch = ["commit"], "cache"
     header, (row,) = table([agent], width)
     assert sum(max(len(name), len(cell)) + 2 for name, cell in zip(header, row, strict=True)) - 2 <= width
-    assert row[-4:-1] == ["bank", "/srv/shop", "cache"]
+    assert row[header.index("NEEDS")] == "bank" and ("/srv/shop" in row) == (width > 80)
+    assert len(row[-1]) >= width // 3
     assert row[-1].startswith("Add a cache")
 
 
