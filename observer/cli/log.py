@@ -108,9 +108,11 @@ def _entries(row: Row, steps: bool, todos: set[str]) -> Iterator[tuple[float, st
     if not sums_up:
         yield entry(at, f"{row.event} {episode.text}" if episode and row.episode in STUCK else row.event)
     for fact in filter(is_told, row.data.add):
-        if sums_up or fact.whole or fact.text not in row.event:
+        if sums_up:
             label = fact.key if fact.kind == "call" and fact.key else FACT_KINDS[fact.kind].label
-            yield entry(fact.at if sums_up else at, f"{label or fact.kind.title()}: {fact.whole or fact.text}")
+            yield entry(fact.at, f"{label or fact.kind.title()}: {fact.whole or fact.text}")
+        elif fact.whole or fact.text not in row.event:
+            yield at, f"{'':35}+ {fact.kind}: {fact.whole or fact.text}", None
 
 
 def _known_kinds(kind: list[str] | None) -> set[str]:
