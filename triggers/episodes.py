@@ -26,6 +26,7 @@ class Episode(msgspec.Struct, frozen=True, omit_defaults=True):
     lasting: bool = False
     text: str = ""  # the server's or the program's own words
     login: bool = False  # an `api_error` that only signing in again can end
+    failed: bool = False  # a `compaction` that left the context as it was
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,13 @@ class Tracker:
             self.close("compaction", "ceiling")
             self.carry.compacted, self.context_used = True, None
             self.compaction_done_at = at
+        return self.take_changes()
+
+    def recorded_failed_compaction(self, at: float) -> list[Change]:
+        """It ends no ceiling."""
+        self.begin(at, [])
+        self.start("compaction", TRANSCRIPT_RULE)
+        self._end_compaction(failed=True)
         return self.take_changes()
 
     def add_recorded_cause(self, kind: Kind, at: float, text: str, login: bool) -> list[Change]:
@@ -258,12 +266,16 @@ class Tracker:
         if ceiling and ceiling.rule == signal.rule.id and not self._showing("ceiling"):
             self.close("ceiling")
 
+    def _end_compaction(self, failed: bool) -> None:
+        self.open["compaction"] = msgspec.structs.replace(self.open["compaction"], failed=failed)
+        self.close("compaction")
+
     def _follow_compaction(self) -> None:
         outcomes = {signal.rule.outcome for signal in self._compactions}
         # While its request is retried, the retry row stands in the compaction's place.
         running = self._showing("compaction") or (not outcomes and self._showing(*ERRORS)) or outcomes == {None}
         if "compaction" in self.open and not running:
-            self.close("compaction")
+            self._end_compaction(failed="failed" in outcomes)
             self.carry.compacted = True
             self._ceiling_doubted = "failed" not in outcomes
             if "done" in outcomes and "failed" not in outcomes:

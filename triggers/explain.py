@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from triggers.causes import CAUSES
 from triggers.profile import Profile, Rule
 from triggers.signals import Signal, region_of, signal_in, unknown_stop
 from triggers.view import WORK, Screen, View, read_view
@@ -32,7 +33,7 @@ def explain(profile: Profile, screen: Screen) -> tuple[View, list[Finding]]:
     for signal in filter(None, [*signals, unknown_stop(profile, view)]):
         counts, why = _verdict(signal, view, last_work)
         findings.append(Finding(signal.region.row + 1, signal.rule.id, signal.rule.kind, counts, why, signal.text))
-    worded = [rule for rule in profile.rules if not set(rule.zones) <= BY_PLACE]
+    worded = [rule for rule in profile.rules if not set(rule.zones) <= BY_PLACE] + list(CAUSES)
     explained = [finding.text for finding in findings]
     for number, row in enumerate(screen.rows):
         bare = row.strip(" │┃⎿└∷■✕ℹ•●✦⚠✻")

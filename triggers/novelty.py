@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ REMEMBERED = 150
 KEY_LENGTH = 32  # a block is known by its start, since its end may still be streaming
 DISTINCTIVE = 24  # characters of speech that are unlikely to be said twice
 SPEECH = frozenset({"user", "agent", "prompt", "prose"})
+_CLOCK = re.compile(r"[·(] ?(?:\d+(?:\.\d)?[hms] ?)+(?!\w).*")
 
 
 class Seen(msgspec.Struct, array_like=True):
@@ -44,7 +46,10 @@ def squashed(text: str) -> str:
 
 
 def _entry(block: Block) -> Seen:
-    start = "banner" if block.role == "banner" else squashed(block.text[: KEY_LENGTH * 4])[:KEY_LENGTH]
+    text = block.text[: KEY_LENGTH * 4]
+    if block.role in ("tool", "activity"):
+        text = _CLOCK.sub("", text)  # a call that shows how long it has run is still the same call
+    start = "banner" if block.role == "banner" else squashed(text)[:KEY_LENGTH]
     return Seen(zlib.crc32(start.encode()), block.role in ("user", "prompt"), block.role in SPEECH)
 
 
@@ -96,8 +101,17 @@ def _merge(
             news.fresh.append(block)
             news.entries.append((block, entry))
             news.restarted = news.restarted or (block.role == "banner" and index >= last)
-    memory[:] = [*merged, *memory[taken:], *waiting][-REMEMBERED:]
+    memory[:] = _without_oldest([*merged, *memory[taken:], *waiting], news)
     return news
+
+
+def _without_oldest(memory: list[Seen], news: News) -> list[Seen]:
+    """What still shows goes last. Else a row that keeps changing would push it out, and it would look like a new session."""
+    if (extra := len(memory) - REMEMBERED) <= 0:
+        return memory
+    showing = {id(seen) for _, seen in news.entries}
+    dropped = set([id(seen) for seen in memory if id(seen) not in showing][:extra])
+    return [seen for seen in memory if id(seen) not in dropped][-REMEMBERED:]
 
 
 def _align(memory: list[Seen], entries: list[Seen], blocks: list[Block]) -> dict[int, int]:
@@ -115,7 +129,17 @@ def _align(memory: list[Seen], entries: list[Seen], blocks: list[Block]) -> dict
     matched = {len(new) - 1 - b - k: len(old) - 1 - a - k for a, b, size in runs for k in range(size)}
     matched = _without_restarts(matched, memory, blocks)
     recent = matched and max(matched.values()) >= len(memory) - 3
-    return matched if recent or any(_is_distinctive(blocks[index]) for index in matched) else {}
+    return (
+        matched
+        if recent or _same_session(matched, memory, blocks) or any(_is_distinctive(blocks[index]) for index in matched)
+        else {}
+    )
+
+
+def _same_session(matched: dict[int, int], memory: list[Seen], blocks: list[Block]) -> bool:
+    """Whether the banner and the last words are both still there, however short those are."""
+    last_words = max((place for place, seen in enumerate(memory) if seen.speech), default=None)
+    return last_words in matched.values() and any(blocks[index].role == "banner" for index in matched)
 
 
 def _without_restarts(matched: dict[int, int], memory: list[Seen], blocks: list[Block]) -> dict[int, int]:

@@ -80,6 +80,13 @@ class Rule(Strict, frozen=True, kw_only=True):
     while_footer: Pattern | None = None  # that holds only while the footer shows this
 
 
+class Relays(Strict, frozen=True, kw_only=True):
+    """The messages that may be a server's words, though no rule knows them as an error."""
+
+    match: Pattern
+    zones: tuple[Zone, ...] = msgspec.field(default=("notice",), name="in")
+
+
 class Sidebar(Strict, frozen=True, kw_only=True):
     """A column at the right edge that is cut off before reading."""
 
@@ -172,6 +179,7 @@ class Profile(Strict, frozen=True, kw_only=True):
     blocks: tuple[BlockRule, ...] = ()
     wording: Wording | None = None  # stands in for `blocks` where there are none
     actions: Actions = msgspec.field(default_factory=Actions)
+    relays: Relays | None = None
     rules: tuple[Rule, ...] = ()
 
     @property

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from itertools import product
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -12,15 +14,20 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _OFFSETS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4, "CDT": -5, "CET": 1, "CEST": 2, "JST": 9}
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _JUST_PASSED = timedelta(minutes=2)  # a banner read a poll late still means today
+_OLD_BANNER = timedelta(days=62)  # a date that passed so lately is not next year's
 _LONGEST_BACKOFF = 60  # a shorter wait is the program's own back-off, and says nothing about the limit
 
-_CUE = r"(?:resets?|try\sagain|retry|regain\saccess|available\sagain|continue\sautomatically|until)"
+_CUE = (
+    r"(?:resets?|renews?|refresh(?:es)?|try\sagain|retry|regain\saccess|available\sagain|continue\sautomatically|until)"
+)
+_CLOCK = r"[,T]?\s*(?:at\s+)?(?<!\d)\d\d?(?::\d\d|\s*[ap]\.?m\b)"
 _MOMENT = re.compile(
     rf"""\b{_CUE}\s+(?:(?:at|on|after)\s+)?
     (?:(?P<weekday>{"|".join(_WEEKDAYS)})[a-z]*,?\s+|(?P<tomorrow>tomorrow)\s+)?
-    (?:(?P<iso>\d{{4}}-\d\d-\d\d)
+    (?:(?P<iso>\d{{4}}[-/]\d\d?[-/]\d\d?)
+      |(?P<figures>(?<=on\s)\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?(?=[-/.]\d{{4}}|\.?{_CLOCK}))\b(?:[-/.](?P<year2>\d{{4}})|\.)?
       |(?:(?P<month>{"|".join(_MONTHS)})[a-z]*\.?\s+(?P<day>\d\d?)(?:st|nd|rd|th)?
-         |(?P<day2>\d\d?)\s+(?P<month2>{"|".join(_MONTHS)})[a-z]*)\b(?:,?\s+(?P<year>\d{{4}}))?)?
+         |(?P<day2>\d\d?)(?:st|nd|rd|th)?\s+(?P<month2>{"|".join(_MONTHS)})[a-z]*)\b(?:,?\s+(?P<year>\d{{4}}))?)?
     (?:[,T]?\s*(?:at\s+)?(?P<hour>\d\d?)(?=:\d\d|\s*[ap]\.?m\b)
        (?::(?P<minute>\d\d)(?::\d\d(?:\.\d+)?)?)?\s*(?:(?P<half>[ap])\.?m\b)?)?
     \s*(?:\((?P<zone>[\w/+\-\ ]+)\)|(?P<short>(?-i:(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|[A-Z]{{1,3}}T|UTC|Z))\b)?""",
@@ -46,7 +53,7 @@ def reset_time(text: str, now: float, local: tzinfo | None = None) -> str | None
     `local` is the zone of a time that names none; None is the system's.
     """
     for match in _MOMENT.finditer(text):
-        if match["hour"] or match["iso"] or match["month"] or match["month2"]:
+        if match["hour"] or match["iso"] or match["figures"] or match["month"] or match["month2"]:
             try:
                 return _moment(match, now, local).isoformat()
             except (ValueError, ZoneInfoNotFoundError, OSError):
@@ -87,6 +94,17 @@ def _zone(match: re.Match[str], local: tzinfo | None) -> tzinfo | None:
     return local
 
 
+def _likeliest(readings: list[tuple[int, int]], year: str | None, today: date) -> date:
+    """Of the readings as month and day, in any year that may be meant, the nearest. One that is still to come goes first."""
+    years = [int(year)] if year else [today.year - 1, today.year, today.year + 1]
+    days = []
+    for each_year, (month, day) in product(years, readings):
+        with suppress(ValueError):
+            days.append(date(each_year, month, day))
+    days = [day for day in days if year or day >= today - _OLD_BANNER]
+    return min(days, key=lambda day: (not today <= day <= today + _OLD_BANNER, abs(day - today)))
+
+
 def _moment(match: re.Match[str], now: float, local: tzinfo | None) -> datetime:
     zone = _zone(match, local)
     current = datetime.fromtimestamp(now, UTC).astimezone(zone)
@@ -99,13 +117,13 @@ def _moment(match: re.Match[str], now: float, local: tzinfo | None) -> datetime:
         return moment if zone else moment.astimezone()
 
     if match["iso"]:
-        return on(date.fromisoformat(match["iso"]))
+        return on(date(*map(int, re.split("[-/]", match["iso"]))))
     if name := match["month"] or match["month2"]:
         month, day = _MONTHS.index(name.lower()) + 1, int(match["day"] or match["day2"])
-        passed = (current.month - month) % 12 < 2 and month <= current.month  # an old banner, not next year's
-        implied_year = current.year + 1 if month < current.month and not passed else current.year
-        year = int(match["year"] or implied_year)
-        return on(date(year, month, day))
+        return on(_likeliest([(month, day)], match["year"], current.date()))
+    if match["figures"]:
+        first, second = map(int, re.split("[-/.]", match["figures"]))
+        return on(_likeliest([(first, second), (second, first)], match["year2"], current.date()))
     soonest = 1 if match["tomorrow"] else 0
     days = (current.date() + timedelta(days=ahead) for ahead in range(soonest, 9))
     weekday = _WEEKDAYS.index(match["weekday"].lower()) if match["weekday"] else None

@@ -6,11 +6,16 @@ import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+import msgspec
+
 from triggers.blocks import Block
+from triggers.causes import NO_CREDIT, cause_of
 from triggers.profile import Profile, Rule, Zone
 from triggers.view import Region, View
 
 _CHOICES = re.compile(r" (?:[❯›] |(?:[●>] )?1\. |Allow once\b|\(Y\)es/)")
+_DIALOGS = ("dialog", "blocking_dialog")
+_MID_TURN = ("user", "tool", "activity")
 _FRAME = "─╌╭╮╰╯ "
 
 
@@ -31,7 +36,7 @@ class Signal:
     def text(self) -> str:
         """The program's words. Of a dialog, those above its choices."""
         words = self.region.readings[0]
-        if self.region.zone in ("dialog", "blocking_dialog"):
+        if self.region.zone in _DIALOGS:
             return _CHOICES.split(words, 1)[0].strip(_FRAME) or words
         return words
 
@@ -41,6 +46,28 @@ def region_of(notice: Block) -> Region:
 
 
 def signal_in(profile: Profile, region: Region) -> Signal | None:
+    """The profile says whether a request failed. The server's words, which all programs share, may say why."""
+    signal = _first_match(profile, region)
+    if signal:
+        return _with_cause(signal) if signal.rule.kind == "api_error" and region.zone not in _DIALOGS else signal
+    relays = profile.relays
+    if not (relays and region.zone in relays.zones and relays.match.search(region.readings[0])):
+        return None
+    cause = cause_of(*region.readings)
+    return Signal(cause, region, region.readings[0]) if cause else None
+
+
+def _with_cause(signal: Signal) -> Signal:
+    cause = cause_of(*signal.region.readings)
+    if not cause or (signal.rule.login and cause is not NO_CREDIT):
+        return signal
+    if cause.kind == "ceiling" and signal.region.zone == "footer":
+        return signal  # a ceiling there is taken for a gauge, which no work ends
+    rule = msgspec.structs.replace(signal.rule, id=cause.id, kind=cause.kind, login=cause.login)
+    return replace(signal, rule=rule)
+
+
+def _first_match(profile: Profile, region: Region) -> Signal | None:
     """The first rule that matches wins, so specific rules stand before general ones."""
     for rule in profile.rules:
         if region.zone not in rule.zones:
@@ -61,8 +88,25 @@ def unknown_stop(profile: Profile, view: View) -> Signal | None:
     """A dialog or a notice that no rule knows by its words, but whose place shows that it has stopped the turn."""
     if not view.recognised or view.viewer or view.ended:
         return None
+    if stop := _failed_compaction(profile, view):
+        return stop
     region = _blocking_dialog(profile, view) if view.dialog else _closing_notice(profile, view)
     return signal_in(profile, region) if region else None
+
+
+def _failed_compaction(profile: Profile, view: View) -> Signal | None:
+    """A compaction that failed in the middle of a turn has stopped it: at the ceiling, unless it names another cause."""
+    blocks = [block for block in view.blocks if block.role != "turn_end"]
+    if view.busy or view.dialog or not blocks or blocks[-1].role != "notice":
+        return None
+    above = next((block.role for block in reversed(blocks) if block.role != "notice"), None)
+    signal = _first_match(profile, region_of(blocks[-1])) if above in _MID_TURN else None
+    if not signal or signal.rule.outcome != "failed":
+        return None
+    cause = cause_of(*signal.region.readings)
+    kind, login = (cause.kind, cause.login) if cause else ("ceiling", False)
+    rule = msgspec.structs.replace(signal.rule, kind=kind, login=login, outcome=None, delay=1)
+    return Signal(rule, replace(signal.region, zone="instead_of_reply"), signal.matched)
 
 
 def _blocking_dialog(profile: Profile, view: View) -> Region | None:
@@ -83,7 +127,7 @@ def _closing_notice(profile: Profile, view: View) -> Region | None:
         return None
     above = turn[-len(notices) - 1].role if len(turn) > len(notices) else None
     zone: Zone
-    if view.turn_failed or above in ("user", "tool", "activity") or (above == "command" and marked_end):
+    if view.turn_failed or above in _MID_TURN or (above == "command" and marked_end):
         zone = "instead_of_reply"
     elif above in ("agent", "prose"):
         zone = "after_reply"

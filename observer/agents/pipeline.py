@@ -37,6 +37,7 @@ from observer.state.forgetting import is_forgotten
 from observer.state.records import Data, Quota, Row, Seat, Source, stamp
 from observer.state.rows import episode_row, facts_row
 from observer.store.journal import Journal
+from triggers.causes import NO_CREDIT, cause_of
 from triggers.detector import QUIT_RULE, Detector, Look, Position
 from triggers.episodes import TRANSCRIPT_RULE, Change
 from triggers.kinds import EPISODE_KINDS, ERRORS, SESSION_ENDS, TRIGGERS, Kind
@@ -376,17 +377,22 @@ class Pipeline:
         """An episode that either source shows counts, and counts once."""
         tracker, profile = self.detector.tracker, self.detector.profile
         kind, text, login = happened.kind, " ".join(happened.text.split()), happened.login
-        if kind == "api_error" and not login:
-            # The profile tells a limit, an overflow and a lost login apart, by the same words as on the screen.
-            signal = signal_in(profile, Region("notice", 0, (text,)))
-            if signal and signal.rule.kind in (*ERRORS, "ceiling"):
-                kind, login = signal.rule.kind, signal.rule.login
-            elif is_dismissed(profile, text):
+        signal = signal_in(profile, Region("notice", 0, (text,))) if text else None
+        if kind == "api_error":
+            # A limit, an overflow and a lost login are told apart by the same words as on the screen.
+            rule = signal.rule if signal and signal.rule.kind in (*ERRORS, "ceiling") else cause_of(text)
+            if login and cause_of(text) is NO_CREDIT:
+                kind, login = "rate_limit", False
+            elif rule and not login:
+                kind, login = rule.kind, rule.login
+            elif not login and is_dismissed(profile, text):
                 return []
         if self.look and tracker.seen_since(kind, happened.at - SCREEN_LAG):
             return tracker.add_recorded_cause(kind, happened.at, text, login)
         if self._screen_is_read and kind != "compaction" and self._screen_knows_better(kind, happened.at):
             return []
+        if kind == "compaction" and signal and signal.rule.outcome == "failed":
+            return tracker.recorded_failed_compaction(happened.at)
         return tracker.recorded(kind, happened.at, text, login)
 
     def _screen_knows_better(self, kind: Kind, at: float) -> bool:

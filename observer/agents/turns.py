@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable
 
 from observer.state.records import AgentState, Capsule, Fact
-from observer.text.sentences import is_question, sentences
+from observer.text.sentences import has_question, is_question, sentences
 from observer.text.words import clip, one_line
 from triggers.kinds import EPISODE_KINDS
 
 LONGEST_QUESTION = 300
-_QUESTION_MARK = re.compile(r"[?？][*_)\"”!]*(?:\s|$)")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\w[.)])\s")
 _ANNOUNCES = re.compile(
     r"(?i)\b(?:i|we)(?:['’]ll| will|(?:['’]m| am|['’]re| are) (?:now )?(?:going|about|moving on) to)\b|\blet(?: me|['’]s| us)\b"
@@ -35,7 +34,7 @@ def open_question(state: AgentState, doing: str) -> str | None:
     if not capsule.counters.answered:
         return None
     endings = [offer.text for offer in capsule.of("offer") if offer.at >= reply.at]
-    question = next(filter(_QUESTION_MARK.search, endings), None) or _question_over_choices(reply.text)
+    question = next(filter(has_question, endings), None) or _question_over_choices(reply.text)
     return clip(one_line(question), LONGEST_QUESTION) if question else None
 
 
@@ -62,7 +61,7 @@ def _question_over_choices(reply: str) -> str | None:
     lines = [line for line in reply.splitlines() if line.strip()]
     for place in reversed(range(len(lines))):
         if not _LIST_ITEM.match(lines[place]):
-            asks = place < len(lines) - 1 and lines[place].rstrip("*_ ").endswith(("?", "？"))
+            asks = place < len(lines) - 1 and is_question(lines[place])
             return " ".join(lines[place:]) if asks else None
     return None
 

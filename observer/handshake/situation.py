@@ -83,6 +83,8 @@ def _which_turn(capsule: Capsule) -> str:
 def _what_happened(reason: Reason | None) -> str:
     if not reason:
         return "State of the latest session"
+    if reason.failed:
+        return "A compaction failed"
     if reason.kind == "compaction":
         return "The context was compacted" if reason.until else "A compaction began"
     if trigger := EPISODE_KINDS[reason.kind].trigger:

@@ -270,7 +270,19 @@ def _fold_episode(state: AgentState, capsule: Capsule, episode: Episode, opens: 
             state.cleared_at = episode.at
         note_episode(capsule, episode, is_rebooting(state, episode.at))
     elif capsule.reason and (capsule.reason.kind, capsule.reason.at) == (episode.kind, episode.at):
-        capsule.reason = msgspec.structs.replace(capsule.reason, until=episode.until)
+        capsule.reason = msgspec.structs.replace(capsule.reason, until=episode.until, failed=episode.failed)
+    if episode.failed:
+        _take_back_compaction(state, capsule, episode)
+
+
+def _take_back_compaction(state: AgentState, capsule: Capsule, failed: Episode) -> None:
+    """It was counted when it began. Nothing was lost, so no handshake is owed for it."""
+    if failed.at in capsule.compactions:
+        capsule.compactions = [at for at in capsule.compactions if at != failed.at]
+        if (count := capsule.episode_counts.pop("compaction", 0)) > 1:
+            capsule.episode_counts["compaction"] = count - 1
+    if state.compacted_at == failed.at:
+        state.compacted_at = max(capsule.compactions, default=0)
 
 
 def _follow_head(capsule: Capsule, row: Row, at: float) -> None:
@@ -311,7 +323,7 @@ def note_episode(capsule: Capsule, episode: Episode, rebooted: bool = False) -> 
             counters.session_turn,
             deliberate=episode.kind == "reset" or (episode.rule == QUIT_RULE and not rebooted),
             rebooted=rebooted and episode.kind == "exit",
-            after=this_turn.kind if this_turn and episode.kind in SESSION_ENDS else None,
+            after=this_turn.kind if this_turn and not this_turn.failed and episode.kind in SESSION_ENDS else None,
         )
 
 

@@ -297,6 +297,7 @@ class Reason(Struct, frozen=True, omit_defaults=True):
     until: Time | None = None
     deliberate: bool = False  # a clear or a clean quit
     rebooted: bool = False
+    failed: bool = False  # a compaction that left the context as it was
     after: Kind | None = None  # a trigger in the same turn, before the session ended
 
 

@@ -40,6 +40,8 @@ def episode_row(change: Change, source: Source = "screen") -> Row:
         row.needs_operator = "DECISION" if kind.need == "answer" or episode.login else None
     elif episode.until is None:
         row.event = f"The {kind.noun} goes on{resets}."
+    elif episode.failed:
+        row.event = f"The {kind.noun} failed after {episode.until - episode.at:.0f} s."
     else:
         row.event = kind.closing or f"The {kind.noun} ended after {episode.until - episode.at:.0f} s."
     return row

@@ -5,7 +5,17 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!^\d)(?:[.!?][\"”')`]?(?= )|[。！？](?=.))")
+_GREEK_MARK = "\N{GREEK QUESTION MARK}"
+_MARKS = f"?？؟፧᥅⳺⳻꘏꛷𑅃﹖︖⁇⁈⁉‽❓❔{_GREEK_MARK}"
+# Armenian puts its mark on a word inside the sentence.
+_ASKS = rf"(?:[{_MARKS}]|՞[^.։:՞\n]{{0,200}}[.։:]?)[*_)\"”»」』）!！\u200e\u200f\ufe0f]{{0,8}}"
+_QUESTION = re.compile(rf"{_ASKS}(?:\s|$)|？")
+_CLOSING_QUESTION = re.compile(rf"{_ASKS}\Z")
+_SENTENCE_END = re.compile(
+    rf"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!^\d)(?:[.!։{_MARKS}][\"”')`]?(?= )|[。！？](?=.))"
+)
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_GREEK_WORD = re.compile(r"[Ά-ώἀ-ῼ]{2,}")
 _CLAUSE_END = re.compile(r"[,;:] | [-–—]{1,2} |[，；：]")
 _CODE_SPAN = re.compile(r"`[^`\n]{0,400}`")
 _QUOTATION = re.compile(r"\"[^\"]{0,600}\"|“[^”]{0,600}”|`[^`]{0,600}`|「[^」]{0,600}」")
@@ -24,11 +34,23 @@ def unquoted(text: str) -> str:
     return _QUOTATION.sub(_blanked, text)
 
 
+def _with_greek_marks(text: str) -> str:
+    """Greek is typed with a semicolon for its question mark. A line is Greek if a third of its words outside code are."""
+    if text.isascii() or ";" not in text:
+        return text
+    lines = text.split("\n")
+    for place, line in enumerate(lines):
+        prose = _CODE_SPAN.sub(lambda match: BLANK * len(match[0]), line)
+        if 3 * len(_GREEK_WORD.findall(prose)) >= max(1, len(_WORD.findall(prose))):
+            lines[place] = "".join(_GREEK_MARK if seen == ";" else own for own, seen in zip(line, prose, strict=True))
+    return "\n".join(lines)
+
+
 def sentences(line: str) -> list[str]:
     line = " ".join(line.split())
     guarded = _CODE_SPAN.sub(lambda match: BLANK * len(match[0]), line)
     guarded = _QUOTATION.sub(lambda match: BLANK * (len(match[0]) - 2) + match[0][-2:], guarded)
-    ends = [0, *(match.end() for match in _SENTENCE_END.finditer(guarded)), len(line)]
+    ends = [0, *(match.end() for match in _SENTENCE_END.finditer(_with_greek_marks(guarded))), len(line)]
     return [part for start, end in pairwise(ends) if (part := line[start:end].strip())]
 
 
@@ -53,4 +75,9 @@ def pieces(sentence: str, longest: int) -> list[str]:
 
 
 def is_question(sentence: str) -> bool:
-    return sentence.rstrip(' !)"”').endswith(("?", "？"))
+    """Whether it ends with a question mark, of any script."""
+    return bool(_CLOSING_QUESTION.search(_with_greek_marks(sentence).rstrip(' !)"”*_')))
+
+
+def has_question(text: str) -> bool:
+    return bool(_QUESTION.search(_with_greek_marks(text)))

@@ -49,8 +49,6 @@ rules:
   - {id: summarising, kind: compaction, in: [notice], match: '^Starting to summarize chat history', outcome: done}
   - {id: context-warning, kind: ceiling, in: [notice], match: '^Your estimated chat context of'}
   # With no output at all, the API has refused the input, however low aider's own count is.
-  - {id: overflow, kind: ceiling, in: [notice], match: '^Model .*has hit a token limit.*(?:exhausted context window|Output tokens: ~0 )|^litellm\.ContextWindowExceededError'}
-  - {id: rate-limited, kind: rate_limit, in: [notice], match: '^litellm\.(?:RateLimit|BudgetExceeded)Error|^litellm\..*(?i:(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits)'}
-  - {id: login, kind: api_error, in: [notice], match: '^litellm\.(?:AuthenticationError|.*(?:\b401\b|API key not valid|(?i:token.{0,20}expired)))', login: true}
+  - {id: overflow, kind: ceiling, in: [notice], match: '^Model .*has hit a token limit.*(?:exhausted context window|Output tokens: ~0 )'}
   - {id: api-error, kind: api_error, in: [notice], match: '^litellm\.\w*(?:Error|Timeout)|^Empty response received'}
   - {id: question, kind: waiting, in: [dialog], match: '[^.?]*\? ?\( ?Y|\( ?Y ?\)'}

@@ -27,7 +27,7 @@ layout:
   # Numbered choices; or a panel under a rule, with a cursor or a hint at the keys that close it.
   dialog: '(?:^[ │]{1,4}❯ \d+\. .*\n|(?<=\n\n)╭?─{10,}.*\n(?=(?:(?:[ │╌].*)?\n)*?[ │].*(?:❯ |(?i:\b(?:esc|enter) to (?!interrupt)))))(?:(?:[ │╰╌─].*)?\n)*\Z'
   dialog_top: '^╭?─{10,}(?:╮| .* ─+)?$(?![\s\S]*^[●❯∷])'
-  busy: '(?i)esc to interrupt|^(?!.*auto-compact|Context low|⚠)\S[^…]{0,200}…|retrying|^Waiting for .{0,40}\b(?:(?:sub)?agent|teammate|task|workflow)s?\b|agents? still running'
+  busy: '(?i)esc to interrupt|^(?!.*auto-compact|Context low|⚠)\S[^…]{0,200}…|retrying|^Waiting for .{0,40}\b(?:(?:sub)?agent|teammate|task|workflow)s?\b|(?:agent|teammate|workflow|(?<!background )task|MCP \w+?)s?\b.{0,60}still running'
   viewer: '(?i)^ *Showing detailed transcript|^ {8,}(?:Jump to bottom|\d+ new messages?)\b'
   farewell: '^Resume this session with:\nclaude '
   killed: '^❯[ \xa0].*Killed.*\n[^─\n]'
@@ -38,7 +38,7 @@ blocks:
   - {role: command, start: '[❯>][ \xa0](?=/[\w:-]+(?:\s|$))', more: '  (?!⎿)', prints_notices: true}
   - {role: command, start: '(?=! )', more: '  (?!⎿)'}
   - {role: user, start: '[❯>] ', more: '  (?!⎿)', paragraphs: true}
-  - {role: turn_end, start: '[·✢*✶✻✽] (?=\w+ for \d+[hms](?!.*agents? still running))'}
+  - {role: turn_end, start: '[·✢*✶✻✽] (?=\w+ for \d+[hms](?!.*(?:agent|teammate|workflow|(?<!background )task|MCP \w+?)s?\b.{0,60}still running))'}
   - {role: status, start: '[·✢*✶✳✻✽] ', more: ' {0,2}(?=[^ ⎿─●❯∷])'}
   - {role: todo, start: '(?:  ⎿[ \xa0]+|  )(?=[✔◼◻☐☒] )|  (?=\d+(?:/\d+)? tasks?\b)', more: ' {2,}(?=\S)(?!.*auto-compact)', wraps: never}
   - {role: status, start: ' {6,}(?=(?:\d+% (?:until|context)|auto-compact|Context (?:low|left)).*\n*\Z)'}
@@ -57,8 +57,8 @@ actions:
   edit: '\A(?:Write|Update|Create|Edit|MultiEdit)\((?P<path>[^\n]+)\)$'
   read: '\A(?:Read\(|Reading )(?P<path>(?!\d+ files?\b)[^\s()]+?)\)?$'
   use: '\A(?P<tool>[A-Z]\w+(?: [A-Z]\w+(?=\())?)(?:\(| (?=(?:for )?\d+ |[0-9a-f]{7}\b))(?P<about>.*?)\)?$'
-  pending: '^(?:Waiting|Running)(?:…|\.\.\.)'
-  run: '\ABash\((?P<command>[\s\S]+?)\)$|^\$ (?P<shown>.+)'
+  pending: '^(?:Waiting|Running)(?:…|\.\.\.)|^ *\(ctrl\+b .*to run in background\)$'
+  run: '\ABash\((?P<command>[\s\S]+?)\)$|^\$ (?P<shown>.+?)(?: \((?:\d+[hms] ?)+(?: · [^()]*)?\))?$'
   failed: '^(?:Error\b|User rejected|Interrupted)|\d+ failed$'
   todo: '^ *(?:(?P<done>[✔☒])|(?P<active>◼)|(?P<open>[◻☐])) (?P<text>.+)'
   todo_partial: '… \+\d+'
@@ -66,7 +66,7 @@ rules:
   - {id: compaction-failed, kind: compaction, in: [notice], match: '^Error during compaction', outcome: failed}
   - {id: compacting, kind: compaction, in: [status], match: '^Compacting conversation'}
   - {id: compacted, kind: compaction, in: [notice], match: '^(?:Conversation compacted|Compacted\b)', outcome: done}
-  - {id: context-limit, kind: ceiling, in: [notice], match: '^(?:API Error: 400 .*)?(?:Context limit reached|[Pp]rompt is too long|Autocompact is thrashing)'}
+  - {id: context-limit, kind: ceiling, in: [notice], match: '^(?:Context limit reached|Prompt is too long|Autocompact is thrashing)'}
   - {id: max-turns, kind: ceiling, in: [tail], match: '^Error: Reached max turns'}
   - {id: turn-warning, kind: ceiling, in: [notice], match: 'Session at \d+ turns\W+approaching limit', lasting: true}
   - id: context-low
@@ -83,7 +83,7 @@ rules:
   - id: login
     kind: api_error
     in: [notice]
-    match: '(?i)\brun /login|^(?:Not (?:logged|signed) in|Invalid API key|API Error:? \(?401\b)|^API Error.*authentication_error|^(?!.*\bMCP\b).{0,50}\b(?:login|sign-in|OAuth token|credentials?|API key) (?:has |have |was |is )?(?:been )?(?:expired|revoked|invalid)|^(?!.*\bMCP\b).*\b(?:log|sign) ?in again'
+    match: '(?i)\brun /login|^(?:Not (?:logged|signed) in|Invalid API key)|^(?!.*\bMCP\b).{0,50}\b(?:login|sign-in|OAuth token|credentials?|API key) (?:has |have |was |is )?(?:been )?(?:expired|revoked|invalid)|^(?!.*\bMCP\b).*\b(?:log|sign) ?in again'
     unless: '(?i)expires (?:in|soon)|will expire|limit.{0,20}(?:reached|resets)|(?:hit|reached) your'
     login: true
   - id: usage-limit
@@ -91,10 +91,6 @@ rules:
     in: [notice]
     match: '(?i)^(?:(?:You|Your [\w'' ’]{1,30}?)(?:.ve| have| has) (?:hit|reached|used up|exceeded) (?:your|its|their|the) .{0,50}(?:limit|cap|quota|budget|allowance)|(?:You|Your \w+)(?: is| are| has run) out of .{0,20}(?:usage|credits)|You.(?:re|ve run) out of .{0,20}(?:usage|credits)|(?:Your )?[\w -]{0,30}usage (?:has run out|is used up)|[\w''’ -]{0,40}(?:usage|hour|\dh|daily|weekly|monthly|session|spend|spending|rate|team|org|organi[sz]ation|Opus|Sonnet) (?:limit|cap|quota|budget) (?:has been |was |is )?(?:reached|exceeded|hit|exhausted)|Limit (?:reached|hit)|(?:[\w-]+ ){0,2}limit(?: [·∙•-]|:) (?:resets? )?(?:in )?\d+ ?[dhm](?:ours?|rs?|in\w*|ays?)?\b|Rate.limited|Credit balance (?:is )?too low)'
     unless: '(?i)limit (?:has|was) (?:been |now )?reset'
-  - id: rate-limited
-    kind: rate_limit
-    in: [notice]
-    match: '(?i)^API Error.*(?:\b429\b|rate.?limit|usage limit|spend limit|limiting requests|credit balance)'
   - {id: rate-limit-retry, kind: rate_limit, in: [status], match: '(?i)^(?:API Error \()?(?:Rate limited|429\b|Usage limit reached).*(?:retrying|attempt|continue automatically)'}
   - {id: api-error, kind: api_error, in: [notice], match: '^(?:API Error|Request timed out|Unable to connect)', unless: '(?i)request was aborted'}
   # The first two attempts read the same whatever the cause, so the third gets time to name it.

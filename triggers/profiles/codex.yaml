@@ -56,25 +56,19 @@ actions:
   failed: '\(exit [1-9]\d*\)$'
   todo: '^(?:(?P<done>✔)|(?P<open>□)) (?P<text>.+)'
   todo_partial: '^[+…] ?\+?\d+ |\A.*\Z'
+relays: {match: '\A(?!⚠|You approved|.*\bMCP\b)'}
 rules:
   - {id: compacting, kind: compaction, in: [status], match: '^Compacting context'}
   - {id: compacted, kind: compaction, in: [notice], match: '^(?:Context compacted|(?:⚠ )?Heads up: Long (?:threads|conversations))', outcome: done}
   - {id: compaction-failed, kind: compaction, in: [notice], match: '^Error running (?:remote )?compact task', outcome: failed}
-  - {id: overflow, kind: ceiling, in: [notice], match: 'ran out of room in the model|input exceeds the context window'}
   - {id: turn-warning, kind: ceiling, in: [notice], match: 'Session at \d+ turns\W+approaching limit', lasting: true}
   - {id: gauge, kind: ceiling, in: [footer], match: '(?:(?<=Context )|(?=\d+% context left))(?P<left>\d+)% (?:context )?left|Context (?P<used>\d+)% used', used_at_least: 85}
   - id: usage-limit
     kind: rate_limit
     in: [notice]
-    match: '(?i)^(?:⚠ )?(?:You(?:.ve| have)? (?:hit|reached|exceeded) (?:your|the) .{0,40}(?:limit|cap|quota)|Quota exceeded|rate.limit(?:ed| exceeded| reached)|Usage limit reached)|^(?!⚠).*(?:\b429\b|rate.limit|quota|(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits|(?:organi[sz]ation|workspace|team|project)\b.{0,40}\b(?:limit|budget))'
-  - {id: rate-limit-retry, kind: rate_limit, in: [status], match: '(?i)^(?:Server is busy, rec|Reconnecting\.\.\.).*└.*(?:\b429\b|rate limit)'}
+    match: '(?i)^(?:⚠ )?(?:You(?:.ve| have)? (?:hit|reached|exceeded) (?:your|the) .{0,40}(?:limit|cap|quota)|Quota exceeded|rate.limit(?:ed| exceeded| reached)|Usage limit reached)|^(?!⚠).*(?:organi[sz]ation|workspace|team|project)\b.{0,40}\b(?:limit|budget)'
   - {id: retry, kind: api_error, in: [status], match: '^(?:Server is busy, reconnecting|Reconnecting\.\.\.) (?:\d|waiting)'}
-  - id: login
-    kind: api_error
-    in: [notice]
-    match: '(?i)codex login|\b401\b|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed|required)|(?:sign|log)(?:ging|ing)?.?in again|re-?authenticat|not (?:logged|signed) in|(?:logged|signed) out|please (?:sign|log).?in|invalid_grant|(?:token|session|credentials?|login|key)\b.{0,30}(?:expired|revoked|invalid|not valid|not be refreshed)|(?:invalid|incorrect|missing|expired|refresh).{0,16}(?:api.?key|credentials|(?:access|auth|refresh) token)'
-    unless: '^⚠|\bMCP\b'
-    login: true
+  - {id: login, kind: api_error, in: [notice], match: '^(?!⚠|.*\bMCP\b).*codex login', login: true}
   - {id: api-error, kind: api_error, in: [notice], match: '(?i)^(?:exceeded retry limit|unexpected status|stream (?:error|disconnected)|Selected model is at capacity|We.re currently experiencing|Connection failed|\{"error)'}
   - {id: permission, kind: waiting, in: [dialog], match: '(?:Would you like to|Do you (?:want|trust)|Allow) [^?]*\?|Hooks need review|Question \d+/\d+'}
   - id: stopped

@@ -5,7 +5,7 @@ process: '(?:^|/)(?:copilot|@github/copilot/(?:npm-loader|index)\.js|\.copilot-w
 other_commands: [app, completion, config, help, init, instruction, login, lsp, mcp, memories, plugin, sandbox, sessions,
   skill, update, version, workflow, --acp, --headless, --server, -h, --help, -v, --version,
   deploy, docs, env, job, pipeline, run, secret, storage, svc, task]
-signature: '^  ╰─╯╰─╯  Copilot v\d|^─{10}.*─\n (?:← open sidebar · |.*\besc esc (?:interrupt|edit prompt)|.* · /help show help)|^ .?Current.?  +Sessions  +Issues'
+signature: '^  ╰─╯╰─╯  Copilot v\d|^(?:─{10}.*─|╹▀{10,})\n (?:← open sidebar · |.*\besc esc (?:interrupt|edit prompt)|.* · /help show help)|^ .?Current.?  +Sessions  +Issues'
 launch:
   resume: [--resume, '{id}']
   drop: [-r, --resume, --continue, --session-id, --connect, -i, --interactive, -p, --prompt, --fleet, --attachment, -n, --name,
@@ -20,7 +20,8 @@ launch:
   lists: [--allow-tool, --deny-tool, --available-tools, --excluded-tools, --secret-env-vars, --allow-url, --deny-url]
 layout:
   # The folder's row, then the box between two rules. A kill leaves the shell's prompt on the lower one.
-  input: '^(?: [~/].*\n)?─{10}.*─\n[❯!] ?(?P<text>.*(?:\n  .*)*)\n.{0,60}─{10,}\n'
+  # Where the terminal has colours for it, the box and each prompt have a frame of half blocks instead.
+  input: '^(?: [~/].*\n)?(?:─{10}.*─\n[❯!]|╻▄{10,}\n┃) ?(?P<text>.*(?:\n(?:  |┃).*)*)\n.{0,60}[─▀]{10,}\n'
   dialog: '^│ +(?:❯ .*|.*(?i:enter|esc) (?:to )?(?:select|confirm|submit|cancel|accept).*)\n(?:│.*\n)*╰─+╯\n(?:.*\n){0,2}\Z|^ (?:↑/↓|.*ctrl\+d decline) .*\besc .*\n(?:.*\n){0,2}\Z'
   dialog_top: '^╭─+╮$|^─{10}.*─$'
   busy: '\besc (?:to )?(?:interrupt|edit prompt|cancel|stop)|^Compacting conversation history \('
@@ -36,7 +37,11 @@ blocks:
   - {role: banner, start: '  (?=╰─╯╰─╯  Copilot v\d)', more: '  '}
   - {role: status, start: '[○◎◉●] (?=Compacting conversation history \()'}
   # The chosen row of the menu of commands looks like a prompt.
-  - {role: command, start: '(?:┃? )?❯ (?=/[\w-]+(?: |$))'}
+  - {role: command, start: '(?:┃? |(?<=▄\n)  )?❯ (?=/[\w-]+(?: |$))'}
+  - {role: chrome, start: ' (?:▄{10,}|▀{10,})$'}
+  - {role: user, start: '(?<=▄\n)  ❯ ', more: ' {3,4}', paragraphs: true}
+  # Its own attempts to go on are no work, and so end no episode.
+  - {role: chrome, start: ' ● (?:Continuing autonomously|Retrying(?: in \d+ ?\w+)?)(?: \(.*\))?(?:…|\.\.\.)?$'}
   - {role: user, start: ' ❯ ', more: '   ', paragraphs: true}
   # An automatic compaction runs beside the work, and the context is lost only at its end. So its start is no episode.
   - {role: chrome, start: ' ● Compacting conversation history\.\.\.$'}
@@ -56,27 +61,14 @@ actions:
   read: '\ARead (?P<path>\S+)(?: L\d+:\d+)? \(?\d+ lines?\b'
   run: '\AShell (?!.*The user rejected).*\n(?P<command>.+)'
   failed: '\A(?:✗|Shell .*(?:Failed with exit code|The user rejected)|(?:Read|Edit) .* (?:Path does not exist|No match found)$)'
+relays: {match: '\A(?!.*\bMCP\b)'}
 rules:
   - {id: compacting, kind: compaction, in: [status], match: '^Compacting conversation history'}
   - {id: compacted, kind: compaction, in: [notice], match: '^Compaction completed', outcome: done}
   - {id: compaction-failed, kind: compaction, in: [notice], match: '^(?:Error: )?Compaction failed', outcome: failed}
   - {id: cleared, kind: reset, in: [notice], match: '^Started a fresh session'}
-  # Beside the scrollbar an error's first row may lose its last characters, so each kind has several signs.
-  - id: rate-limit
-    kind: rate_limit
-    in: [notice]
-    match: '(?i)(?:^|error: )(?:429|402)\b|rate.limit|too many requests|\bquota\b|^You.ve (?:run out of|used all|reached (?:your|the) .{0,30}(?:usage|spending) limit)'
-    unless: '\bMCP\b'
-  - id: overflow
-    kind: ceiling
-    in: [notice]
-    match: '(?i)maximum context|context.(?:length|window).{0,20}exceed|exceeds? the (?:\w+ )?context|prompt (?:is too long|token count)|reduce the length of the messages'
-  - id: login
-    kind: api_error
-    in: [notice]
-    match: '(?i)(?:^|error: |HTTP )401\b|^(?:Execution failed: )?(?:Authentication failed|Authorization error|Session token expired)|must be logged in to send'
-    unless: '\bMCP\b'
-    login: true
+  - {id: rate-limit, kind: rate_limit, in: [notice], match: '^You.ve (?:run out of|used all)'}
+  - {id: login, kind: api_error, in: [notice], match: '(?i)^(?!.*\bMCP\b)(?:(?:Execution failed: )?Authorization error|.*must be logged in to send)', login: true}
   - {id: retry, kind: api_error, in: [notice], match: '^(?:Request failed|Response was interrupted) due to .*Retrying'}
   - {id: api-error, kind: api_error, in: [notice], match: '^(?:Failed to get response from the AI|Execution failed|Request failed|Could not connect to|[45]\d\d\b)'}
   - {id: permission, kind: waiting, in: [dialog], match: 'Do you (?:want to|trust) [^?]*\?'}

@@ -47,25 +47,19 @@ actions:
   failed: '\A[x✗]|^Exit Code: [1-9]'
   todo: '(?:^(?P<done>✓)|^(?P<open>☐)|(?P<active>»)) (?P<text>.+)'
   todo_partial: 'toggle\) »|\A.*\Z'
+relays: {match: '(?i)\A(?!.*(?:\bMCP\b|\bIDE\b|successfully)).*(?:error|fail|expired|revoked|invalid|please|not (?:logged|signed))'}
 rules:
   - {id: compressing, kind: compaction, in: [status], match: '^Compressing chat history'}
   - {id: compressed, kind: compaction, in: [notice], match: '^(?:Context compressed from \d|Chat history compressed from \d|IMPORTANT: This conversation approached)', outcome: done}
   - {id: compression-failed, kind: compaction, in: [notice], match: '^(?:Failed to compress|Could not compress|Compression was not beneficial|Chat history compression (?:failed|did not))', outcome: failed}
   - {id: turn-warning, kind: ceiling, in: [notice], match: 'Session at \d+ turns\W+approaching limit', lasting: true}
   - {id: max-turns, kind: ceiling, in: [notice], match: '^The session has reached the maximum number of turns'}
-  - {id: overflow, kind: ceiling, in: [notice], match: '^Sending this message .* might exceed|^\[API Error.*token count.*exceeds'}
+  - {id: overflow, kind: ceiling, in: [notice], match: '^Sending this message .* might exceed'}
   - {id: gauge, kind: ceiling, in: [footer], match: '(?P<used>\d+)% (?:context )?used|(?P<left>\d+)% context left', used_at_least: 85}
   - {id: cooling-down, kind: rate_limit, in: [status], match: 'Rate limit reached\. Cool|Cooling down\.\.\.'}
   - {id: quota-dialog, kind: rate_limit, in: [dialog], match: '^\W*(?:Usage limit reached|You have (?:reached|exhausted) your)'}
-  - {id: quota-error, kind: rate_limit, in: [notice], match: '(?i)^\[API Error.*(?:\b429\b|RESOURCE_EXHAUSTED|quota|rate.?limit|been exhausted|exhausted your|(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits)'}
   - {id: high-demand, kind: api_error, in: [dialog], match: '^\W*We are currently experiencing high demand'}
   - {id: slow-retry, kind: api_error, in: [status], match: 'taking a bit longer, we.re|still on it\.|Trying to reach \S+ \(Att|\(Attempt \d+/\d+\)'}
-  - id: login
-    kind: api_error
-    in: [notice]
-    match: '(?i)failed to (?:sign in|login)|\b401\b|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed|required)|(?:sign|log)(?:ging|ing)?.?in again|re-?authenticat|not (?:logged|signed) in|(?:logged|signed) out|please (?:sign|log).?in|invalid_grant|(?:token|session|credentials?|login|key)\b.{0,30}(?:expired|revoked|invalid|not valid|not be refreshed)|(?:invalid|incorrect|missing|expired|refresh).{0,16}(?:api.?key|credentials|(?:access|auth|refresh) token)'
-    unless: '\bMCP\b|\bIDE\b|(?i:successfully)'
-    login: true
   - {id: api-error, kind: api_error, in: [notice], match: '^\[API Error'}
   - {id: permission, kind: waiting, in: [dialog], match: '(?:Allow execution|Apply this change|Do you (?:want|trust))[^?]*\?|1\. (?:Yes, )?[Aa]llow once|Answer Questions'}
   - {id: login-dialog, kind: api_error, in: [blocking_dialog], match: 'How would you like to authenticate|Waiting for auth|Enter Gemini API Key', login: true}

@@ -23,7 +23,9 @@ actions:
   read: '(?i)\A(?:read|view)(?:_?file)?[ (:]+(?P<path>[\w./-]*\w\.[a-z]\w*)'
   use: '\A(?P<tool>[A-Z]\w+(?=\()|(?i:bash|shell|grep|search)\b)[ (:]+(?P<about>.*?)\)?$'
   commit: '\A(?:Commit|\[[\w/-]+) (?P<sha>[0-9a-f]{7,})\]? (?P<subject>.+)'
+relays: {match: '(?i)\A(?!.*(?:less than \d+%|\d+% (?:of|left)|limit (?:has |was )?reset ·|limit (?:has|was) reset|\bMCP\b))'}
 rules:
+  - {id: compaction-failed, kind: compaction, in: [notice], match: '(?i)^\W*(?:error: )?(?:(?:auto-? ?)?compaction failed|(?:failed to|error during) compact)', outcome: failed}
   - id: compacting
     kind: compaction
     in: [status, footer, notice]
@@ -37,12 +39,7 @@ rules:
   - id: overflow
     kind: ceiling
     in: [notice]
-    match: '(?i)context (?:window |length )?(?:limit (?:reached|exceeded)|is (?:almost |nearly )?full|overflow)|(?:exceeds?|out of room in) (?:the )?(?:model.s |maximum )?context|maximum (?:context length|number of (?:turns|tokens))|prompt is too long|(?:hit a|exceeds the [\d,]+|session) token limit|context.(?:length|window).exceeded|max(?:imum)? (?:session )?(?:turns|steps|iterations)'
-  - id: rate-limited
-    kind: rate_limit
-    in: [notice]
-    match: '(?i)(?<![:.\w])429\b(?! passed)|rate.?limit|too many requests|quota|RESOURCE_EXHAUSTED|(?:hit|reached) your .{0,30}limit|usage limit'
-    unless: '(?i)less than \d+%|\d+% (?:of|left)|limit (?:has |was )?reset ·|limit (?:has|was) reset'
+    match: '(?i)context (?:window |length )?is (?:almost |nearly )?full|maximum number of (?:turns|tokens)|(?:hit a|exceeds the [\d,]+|session) token limit|max(?:imum)? (?:session )?(?:turns|steps|iterations)'
   - {id: rate-limit-retry, kind: rate_limit, in: [status, footer], match: '(?i)^(?=.*(?:retrying|reconnecting|attempt \d)).*(?:\b429\b|rate.?limit|too.many.req|quota|cooling down)'}
   - {id: limit-dialog, kind: rate_limit, in: [dialog], match: '(?i)usage limit reached|wait for limit to reset'}
   - {id: context-left, kind: ceiling, in: [footer, status], match: '(?i)(?:(?<=context )|(?<=context low \()|(?<=auto-compact: )|(?=\d+% (?:context left|until auto-compact)))(?P<left>\d+)%(?= (?:context )?left| remaining| until|$)', used_at_least: 90}

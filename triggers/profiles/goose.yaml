@@ -50,7 +50,7 @@ blocks:
     until: '  [⏱━╌─]|[◐◓◑◒·] '
     wraps: anywhere
   - {role: notice, start: '(?<=\n\n\n)error: (?=.*\n(?:(?!  [─⏱]).*\n){0,40}  ⏱)', more: '(?![◐◓◑◒·] |  )', wraps: anywhere}
-  - {role: notice, start: '· ', more: '(?![◐◓◑◒·] |  )', wraps: anywhere}
+  - {role: notice, start: '· ', more: '(?![◐◓◑◒·] |  |(?:error: )?Ran into this error)', wraps: anywhere}
   # Only the first line of an argument is indented, and a file's text may hold blank rows.
   - role: tool
     start: '  ▸ (?=(?:edit|write)$)'
@@ -70,12 +70,9 @@ rules:
   - {id: compacted, kind: compaction, in: [notice], match: '^Compaction complete', outcome: done}
   - {id: compaction-failed, kind: compaction, in: [notice], match: '^Ran into this error trying to compact', outcome: failed}
   - {id: still-too-long, kind: ceiling, in: [notice], match: '^Unable to continue: Context limit', lasting: true}
-  - {id: overflow, kind: ceiling, in: [notice], match: '^Context limit reached|^Ran into this error: Context length exceeded'}
+  - {id: overflow, kind: ceiling, in: [notice], match: '^Context limit reached'}
   - {id: gauge, kind: ceiling, in: [status], match: '^(?P<used>\d+)% \S+/', used_at_least: 90}
-  - id: rate-limited
-    kind: rate_limit
-    in: [notice]
-    match: '^Please (?:check your account|add credits)|^Ran into this error.*(?i:rate limit exceeded|credits exhausted|\b429\b|quota|(?:spend(?:ing)?|usage|billing|budget) (?:hard )?(?:cap|limit)|credit balance)'
+  - {id: rate-limited, kind: rate_limit, in: [notice], match: '^Please (?:check your account|add credits)'}
   - {id: login, kind: api_error, in: [notice], match: '^(?:Ran into this error: )?Authentication (?:error|failed)', login: true}
   - {id: api-error, kind: api_error, in: [notice], match: '^(?:Ran into this error:|Network error|The provider refused|The model returned an empty|The error above was|Response reached the model)'}
   - {id: turn-limit, kind: waiting, in: [instead_of_reply, after_reply], match: '^I.ve reached the maximum number of actions'}

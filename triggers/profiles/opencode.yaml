@@ -48,23 +48,16 @@ actions:
   read: '\A→ Read (?P<path>\S+)'
   run: '\A(?:# .*\n+)?\$ (?P<command>.+)'
   todo: '^\[(?:(?P<done>✓)|(?P<active>•)|(?P<open> ))\] (?P<text>.+)'
+relays: {match: '\A(?!.*\bMCP\b)', in: [notice, status]}
 rules:
   - {id: compacting, kind: compaction, in: [status], match: '^Compaction · '}
   - {id: compaction, kind: compaction, in: [notice], match: '^Compaction ─'}
-  - id: overflow
-    kind: ceiling
-    in: [notice, status]
-    match: '(?i)too large to compact|maximum context length|prompt is too long|exceeds the context window|context.length.exceeded|input (?:is too long|token count.*exceeds)|maximum prompt length|exceeds the (?:available context|limit of \d)|reduce the length of the messages'
+  - {id: too-large, kind: ceiling, match: '(?i)too large to compact'}
   # The status row overlaps itself in a narrow pane, so any character may stand between its words.
   - {id: rate-limit-retry, kind: rate_limit, in: [footer], match: '(?i)(?:rate.?limit|too.?many.?req|\b429\b|quota|usage.?(?:limit|exceeded)|too.hot|resource.{0,12}exhausted)', unless: '^[/~]|\A(?![\s\S]*(?:\[retry|click to|attempt|#\d))'}
   - {id: retry, kind: api_error, in: [footer], match: '\[retrying'}
   - {id: gauge, kind: ceiling, in: [footer], match: '[\d.]+[KM]? ?\((?P<used>\d+)%\)', used_at_least: 90}
-  - {id: rate-limited, kind: rate_limit, in: [notice], match: '(?i)rate.?limit|too many requests|\b429\b|quota|usage exceeded|too hot|(?:spend(?:ing)?|usage|credit|billing|budget|monthly|weekly|daily) (?:hard )?(?:cap|limit)|out of credits|insufficient.(?:credits|balance|funds|quota)|credit balance|(?:more|no) credits'}
-  - id: login
-    kind: api_error
-    in: [notice]
-    match: '(?i)auth login|token refresh failed|API key|\b401\b|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed|required)|(?:sign|log)(?:ging|ing)?.?in again|re-?authenticat|not (?:logged|signed) in|(?:logged|signed) out|please (?:sign|log).?in|invalid_grant|(?:token|session|credentials?|login|key)\b.{0,30}(?:expired|revoked|invalid|not valid|not be refreshed)|(?:invalid|incorrect|missing|expired|refresh).{0,16}(?:api.?key|credentials|(?:access|auth|refresh) token)'
-    login: true
+  - {id: too-hot, kind: rate_limit, in: [notice], match: '(?i)too hot'}
   - {id: api-error, kind: api_error, in: [notice], match: '(?i)overloaded|unavailable|server error|bad gateway|timed? ?out|\b5\d\d\b|unable to connect'}
   - {id: permission, kind: waiting, in: [dialog], match: 'Permission required|esc dismiss'}
   - {id: dialog, kind: waiting, in: [blocking_dialog], match: '\w[^?]{0,40}'}

@@ -4,7 +4,7 @@ name: pi
 process: '(?:^|/)pi$|/pi-coding-agent/dist/(?:bundle/)?cli\.js$'
 other_commands: [auth, config, install, list, mcp, remove, uninstall, update, --export, --list-models, -h, --help, -v,
   --version]
-signature: '──\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b'
+signature: '──\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b|──\n↑[\d.]+[kM]? ↓\d'
 launch:
   resume: [--session, '{id}']
   drop: [-c, --continue, -r, --resume, --session, --session-id, --fork]
@@ -15,7 +15,8 @@ launch:
   lists: [-xt]  # one flag, and no cluster
 layout:
   # The box starts under its upper rule, which is read as a status row. A menu may stand between it and the footer.
-  input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}.*\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S)'
+  # An extension may draw a footer of its own, so any few last rows will do for one.
+  input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}.*\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S|(?:(?!.*─{5}).*\n){1,6}\Z)'
   dialog: '^─{10}.*\n(?:(?!──).*\n){1,40}? .*enter (?:select|submit) .*cancel.*\n+─{10}.*\n(?:(?!──).*\n){0,8}\Z'
   busy: '^[⠀-⣿] '
   viewer: '↓ Jump to latest message'
@@ -25,10 +26,12 @@ layout:
 # Prompts and tool calls are padded with a blank row, so two blank rows mean that the speaker has changed.
 blocks:
   - {role: status, start: '── (?=[⠀-⣿] )'}
+  - {role: status, start: '(?<=\n\n) (?=[⠀-⣿] .*\n(?:(?: .*)?\n){0,12}─{10})'}
   - {role: chrome, start: '──'}
+  - {role: notice, start: '(?<=\n\n) (?=(?:Auto-c|Error: C)ompaction failed: .*\n(?: .*\n)*\n+─{10})', more: ' '}
   - {role: banner, start: ' (?=▀▀█ +v\d|pi v\d)', more: ' ', paragraphs: true, after: [top]}
   - {role: notice, start: '(?<=\n\n) (?=✓ New session started\n\n)', after: [top, banner]}
-  - {role: status, start: '(?<=\n\n) (?=Error: .*\n(?: .*\n)*\n+── . (?:Retrying \(|Context overflow detected))', more: ' '}
+  - {role: status, start: '(?<=\n\n) (?=Error: .*\n(?: .*\n)*\n+(?:── .| [⠀-⣿]) (?:Retrying \(|Context overflow detected))', more: ' '}
   - {role: status, start: '(?<=\n\n) (?=Context overflow recovery failed.*\n(?: .*\n)*\n+─{10})', more: ' '}
   - {role: tool, start: '(?<=\n\n\n) (?=\$ \S)', until: ' (?:Took|Elapsed) \d|──', wraps: never}
   - {role: tool, start: '(?<=\n\n\n) (?=(?:read|write|edit|ls) \S+$|(?:grep|find) .* in \S+)', more: ' ', paragraphs: true, wraps: never}
@@ -48,15 +51,9 @@ actions:
   failed: '^ ?(?:Command exited with code [1-9]|Could not find (?:the exact text|edits))'
 rules:
   - {id: compacting, kind: compaction, in: [status], match: '^[⠀-⣿] (?:Context overflow detected|Auto-compacting|Compacting context)'}
+  - {id: compaction-failed, kind: compaction, in: [notice], match: '^(?:Auto-c|Error: C)ompaction failed: ', outcome: failed}
   - {id: new-session, kind: reset, in: [notice], match: '^✓ New session started'}
-  - id: overflow
-    kind: ceiling
-    match: '(?i)^Context overflow recovery failed|(?:prompt|input) (?:is )?too long|prompt exceeds max|request_too_large|(?:maximum|model.s|than the) context length|context.(?:length|window).exceed|exceeds the (?:context window|available context|limit of \d)|input token count.*exceeds|maximum (?:prompt|allowed input) length|reduce the length of the messages|exceeded model token limit|configured context size|range of input length|too many tokens|token limit exceeded|^(?:Error: )?413\b'
-    unless: '(?i)^[⠀-⣿]|rate.?limit|too many requests|throttling|^(?:Error: )?429\b'
-  - id: rate-limited
-    kind: rate_limit
-    match: '(?i)rate.?limit|too many requests|\b429\b|^(?:Error: )?402\b|quota|throttl|resource.?exhausted|usage.?limit|out of (?:budget|credits|extra usage)|(?:available|credit) balance|insufficient.(?:credits|balance|funds)|spend(?:ing)? (?:cap|limit)'
-    unless: '^[⠀-⣿]'
+  - {id: recovery-failed, kind: ceiling, match: '^Context overflow recovery failed'}
   - {id: retried, kind: api_error, in: [status], match: '^Error: '}
   # With `(auto)` Pi compacts by itself near the top, so that reading is left out.
   - {id: gauge, kind: ceiling, in: [footer], match: '(?<![\d.])(?P<used>[1-8]?\d|\d+(?!\S+ \(auto))\.\d%/[\d.]+[kM]', used_at_least: 90}

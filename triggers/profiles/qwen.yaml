@@ -54,19 +54,8 @@ rules:
   - {id: nearly-full, kind: ceiling, in: [notice], match: '^Context (?:is almost full|near hard limit|is getting full)', lasting: true}
   - {id: session-limit, kind: ceiling, in: [notice], match: '^(?:The session has reached the maximum number of turns|Session token limit exceeded)'}
   - {id: gauge, kind: ceiling, in: [footer], match: '(?P<used>\d+)(?:\.\d)?% (?:context )?used', used_at_least: 85}
-  - id: overflow
-    kind: ceiling
-    in: [notice]
-    match: '(?i)^\[API Error(?!: 429).*(?:context.(?:length|window)|(?:prompt|input) is too long|range of input length|token count.*exceeds|context is too large)'
-  - id: quota-error
-    kind: rate_limit
-    match: '(?i)^Quota exhausted|^Qwen OAuth quota exceeded|^\[API Error.*(?:\b429\b|RESOURCE_EXHAUSTED|quota|rate.?limit|too many requests|throttl|(?:spending|usage|credit|billing) limit|insufficient.(?:credits|balance|funds)|credit balance)'
-    unless: '^\[API Error: 5\d\d '
-  - id: login
-    kind: api_error
-    in: [notice]
-    match: '(?i)^\[API Error(?:: 401\b|.*(?:unauthori[sz]ed|unauthenticated|(?:invalid|incorrect).{0,16}(?:api.?key|access token)|(?:token|credentials) expired|re-authenticate))|^Qwen OAuth (?:credentials expired|free tier)|^Failed to (?:login|authenticate)'
-    login: true
+  - {id: quota-error, kind: rate_limit, match: '(?i)^Quota exhausted|^Qwen OAuth quota exceeded'}
+  - {id: login, kind: api_error, in: [notice], match: '(?i)^Qwen OAuth (?:credentials expired|free tier)|^Failed to (?:login|authenticate)', login: true}
   - {id: api-error, kind: api_error, match: '^\[API Error'}
   - {id: permission, kind: waiting, in: [dialog], match: '(?:Allow execution|Apply this change|Do you (?:want|trust)|Would you like to proceed)[^?]*\?|1\. Yes, allow once|Waiting for user confirmation'}
   # A dialog that the user opens leaves no command above it, so only its words can show that it has stopped a turn.

@@ -67,7 +67,7 @@ def occasion_of(state: AgentState, arrival: Arrival, now: float, says_carry_on: 
 def occasion_unasked(capsule: Capsule) -> Occasion:
     """The occasion for a file or a typed text. It is never new work, since no prompt could fetch the rest."""
     reason = current_reason(capsule)
-    if reason and reason.kind == "compaction":
+    if reason and reason.kind == "compaction" and not reason.failed:
         return "compaction"
     return "start"
 
@@ -93,7 +93,7 @@ def capsule_compacted(state: AgentState, arrival: Arrival, now: float) -> Capsul
     if state.compacted_at <= _answered_until(state.delivered):
         capsule = _with_episode(capsule, Episode("compaction", now, "hook"))
     if capsule.reason and capsule.reason.kind == "compaction":
-        return replace(capsule, reason=replace(capsule.reason, until=now))
+        return replace(capsule, reason=replace(capsule.reason, until=now, failed=False))
     return capsule
 
 

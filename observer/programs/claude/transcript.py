@@ -13,6 +13,7 @@ from observer.programs.claude.sessions import candidates, exact
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Children, Happened, Item, Json, Parser, Reader, text_of
 from observer.state.records import Cursor, Prompter
+from triggers.causes import kind_of
 from triggers.kinds import Kind
 
 # The transcript does not give the window. These are the sizes of which Claude Code shows its own percentage.
@@ -28,10 +29,9 @@ def _is_human(row: Json) -> bool:
 
 
 def _error_kind(row: Json, text: str) -> Kind:
-    if "too long" in text:
-        return "ceiling"
-    limited = row.get("error") == "rate_limit" or re.search(r"(?i)\b429\b|limit reached|usage limit|hit your", text)
-    return "rate_limit" if limited else "api_error"
+    kind = kind_of(text)
+    limited = row.get("error") == "rate_limit" or re.search(r"(?i)limit reached|hit your", text)
+    return "rate_limit" if limited and kind == "api_error" else kind
 
 
 class ClaudeParser(Parser):

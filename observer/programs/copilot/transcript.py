@@ -16,11 +16,11 @@ from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
+from triggers.causes import kind_of
 from triggers.kinds import Kind
 
 EVENTS = "events.jsonl"
 _ERROR_KINDS: dict[str, Kind] = {"rate_limit": "rate_limit", "quota": "rate_limit", "context_limit": "ceiling"}
-_OVERFLOW = re.compile(r"(?i)context (?:length|window)|prompt (?:is too long|token count)|max_prompt_tokens_exceeded")
 _SHELL_TRAILER = re.compile(r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z")
 _STILL_RUNNING = re.compile(r"(?:\A|\n)<command (?:started in .*)?with shellId: ([\w-]+).*>\s*\Z")
 _IN_BACKGROUND = re.compile(r"Agent started in background with agent_id: ([\w-]+)")
@@ -87,8 +87,7 @@ class CopilotParser(ToolParser):
             return Happened(self.at, "api_error", text, login=True)
         if status in (402, 429):
             return Happened(self.at, "rate_limit", text)
-        by_wording: Kind = "ceiling" if _OVERFLOW.search(text) else "api_error"
-        return Happened(self.at, _ERROR_KINDS.get(category, by_wording), text)
+        return Happened(self.at, _ERROR_KINDS.get(category, kind_of(text)), text)
 
     def _user(self, identity: str, data: Json) -> Iterator[Item]:
         """Skills, schedules, other agents and its own autopilot also send messages, and name themselves in `source`."""

@@ -14,15 +14,12 @@ from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader, text_of
 from observer.sources.transcripts.tools import Tool, ToolParser
+from triggers.causes import cause_of
 
 _HEADER = re.compile(rb'\A[^\n]{0,3}\{"type": ?"session",[^\n]*"cwd"')
 _SKILL = re.compile(r'(?s)\A<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>(?:\n\n|\Z)')
 _ATTACHED = re.compile(r'(?ms)^<file name="(?:/|\w:)[^\n]*?">.*?</file>\n?')
 _EXIT_LINE = re.compile(r"\A\(no output\)|\n*Command exited with code \d+\Z")
-_LOST_LOGIN = re.compile(
-    r"(?i)^401\b|\(401\)|unauthori[sz]ed|unauthenticated|authentication.?(?:error|failed)|invalid_grant|(?<!\S)'?/login\b"
-    r"|(?:no|invalid|incorrect|missing).(?:x-)?api.?key|api key not valid|token (?:has |is |was )?(?:expired|revoked)"
-)
 _TOOLS = {
     "bash": Tool("shell", "command"),
     "read": Tool("read", "path"),
@@ -64,7 +61,8 @@ class PiParser(ToolParser):
         stop = message.get("stopReason")
         if stop == "error":
             error = str(message.get("errorMessage") or "Unknown error")
-            yield Happened(self.at, "api_error", error, login=bool(_LOST_LOGIN.search(error)))
+            cause = cause_of(error)
+            yield Happened(self.at, "api_error", error, login=bool(cause and cause.login))
             return
         calls = [part for part in message["content"] if isinstance(part, dict) and part.get("type") == "toolCall"]
         if text:

@@ -12,6 +12,7 @@ from observer.programs.qwen import sessions
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Happened, Item, Json, Reader, text_of
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
+from triggers.causes import kind_of
 
 _OURS = re.compile(rb'\A[^\n]{0,20}"uuid": ?"[^"]*", ?"parentUuid": ?[^,]*, ?"sessionId": ?"[^"]*", ?"timestamp"')
 _ATTACHED = re.compile(
@@ -19,7 +20,6 @@ _ATTACHED = re.compile(
 )
 _SHELL_REPORT = re.compile(r"(?ms)^Output: (?:\(empty\))?(.*)^Error: .*^Exit Code: ([1-9])?")
 _BACKGROUND = re.compile(r"Background (?:shell started|agent launched successfully)\.\n(?:task_)?id: (\S+)")
-_OVERFLOW = re.compile(r"(?i)context.(?:length|window)|(?:prompt|input) is too long|range of input length")
 _COMPRESSED = 1
 RETRY_DELAY = 30  # seconds of hidden retries after which they count as an episode
 _TOOLS = {
@@ -154,7 +154,7 @@ class QwenParser(ToolParser):
         if status == 429 or status >= 500:
             if self.at - self.memory.setdefault("failing_since", self.at) >= RETRY_DELAY:
                 yield Happened(self.at, "rate_limit" if status == 429 else "api_error", text)
-        elif _OVERFLOW.search(message):
+        elif kind_of(message) == "ceiling":
             # It answers the first overflow by compacting, and stops only at the second.
             if self.memory.get("compressed"):
                 yield Happened(self.at, "ceiling", text)

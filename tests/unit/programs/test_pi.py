@@ -12,9 +12,9 @@ from observer.programs.pi.transcript import READER
 from observer.programs.registry import read_whole, reader_for
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Happened
+from triggers.causes import kind_of
 from triggers.profile import built_in
-from triggers.signals import signal_in
-from triggers.view import Region, read_view
+from triggers.view import read_view
 
 WORK = FIXTURES / "transcripts/pi-work.jsonl"
 
@@ -94,8 +94,7 @@ def test_a_second_branch_takes_back_the_first(tmp_path):
 def test_a_failed_request_is_told_by_its_words(tmp_path, error, kind, login):
     (happened,) = items(tmp_path, (0, reply("I was about to", "error", errorMessage=error)))
     assert happened == Happened(happened.at, "api_error", error, login)
-    signal = signal_in(built_in("pi"), Region("notice", 0, (error,)))
-    assert (signal and signal.rule.kind) == kind
+    assert kind_of(error) == (kind or "api_error")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from observer.base.lineage import is_server
 from observer.sources.command_lines import program_of
 from observer.sources.screen import observations_in, todo_list
 from triggers import blocks, view
+from triggers.causes import CAUSES
 from triggers.detector import Detector
 from triggers.explain import explain
 from triggers.pattern import Pattern
@@ -75,7 +76,8 @@ def unmatched_patterns(name, samples, monkeypatch):
 def test_every_pattern_has_a_sample(name, monkeypatch):
     samples = [sample for sample in SAMPLES if sample.profile == name]
     assert unmatched_patterns(name, samples, monkeypatch) == []
-    assert {rule.id for rule in built_in(name).rules} == {rule for sample in samples for rule in sample.rules}
+    own, shared = {rule.id for rule in built_in(name).rules}, {rule.id for rule in CAUSES}
+    assert own <= {rule for sample in samples for rule in sample.rules} <= own | shared
     assert any(not sample.rules for sample in samples)
 
 
