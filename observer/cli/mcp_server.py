@@ -14,7 +14,7 @@ from observer.agents.caller import who_calls
 from observer.base.errors import Refused
 from observer.base.notes import drop_note, named
 from observer.base.paths import state_home
-from observer.cli.common import configured, memory_of, request, warn_if_unknown
+from observer.cli.common import configured, memory_of, request
 from observer.memory.manifest import render_manifest
 from observer.memory.recall import search
 from observer.memory.vault.reading import shown_vault
@@ -39,7 +39,6 @@ def _identity(given: str | None) -> str:
 
 def serve(agent: str | None) -> None:
     name = _identity(agent)
-    warn_if_unknown(agent)
     home = state_home()
     server = MCPServer(
         "tmbridge", instructions=f"The memory of the agent {name}. Call kindle first.", log_level="WARNING"

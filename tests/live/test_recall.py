@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -69,6 +70,12 @@ def test_the_real_model_finds_a_memory_that_shares_no_word_with_the_query(world)
     add(world.home, "Prices of currency amounts", namespace="agent:other")
     assert found(world, "how do we represent currency amounts") == []
     assert found(world, "how do we represent currency amounts", "both") == ["Money is stored as integer cents"]
+
+
+def test_the_server_warns_once_of_an_unknown_agent(world):
+    command = [sys.executable, "-m", "observer", "mcp", "--agent", "cto"]
+    done = subprocess.run(command, env=world.env, cwd=world.root, input="", capture_output=True, text=True, timeout=60)
+    assert done.stderr.count("`cto` is not a known agent") == 1
 
 
 def test_the_sdks_client_drives_every_tool(world, shop):
