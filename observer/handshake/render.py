@@ -113,5 +113,5 @@ def _wrapped(item: Item, width: int) -> Item:
 
 def _cut_notice(name: str, left_out: list[str]) -> str:
     counts = ", ".join(left_out)
-    where = f"see `tmbridge log {shlex.quote(clip(safe(name), 40))}`"
+    where = f"see `tmbridge log {shlex.quote(clip(safe(name), 40))} --steps`"
     return f"Cut to fit ({clip(counts, LONGEST_NOTICE - len(where) - 16)}): {where}"

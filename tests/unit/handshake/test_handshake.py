@@ -61,7 +61,7 @@ def test_a_tight_budget_cuts_old_work_first_gives_rules_a_third_and_says_so():
     assert "24th report" in talk.under("Current task")
     assert "Report 24" in talk.under("Done")
     assert '"Report 6"' not in talk.handshake
-    assert talk.handshake.splitlines()[-1].endswith("): see `tmbridge log work`")
+    assert talk.handshake.splitlines()[-1].endswith("): see `tmbridge log work --steps`")
     assert "standing rules" in talk.handshake.splitlines()[-1]
 
 
