@@ -101,7 +101,9 @@ def period_of(state: AgentState, rows: Iterable[Row], since: float, until: float
         finished=[Entry(stamp(fact.at), one_line(fact.text)) for fact in known if _is_finished_item(fact)],
         commits=[Commit(stamp(fact.at), fact.text, fact.detail or None) for fact in known if _is_commit(fact)],
         edited=[fact.text for fact in known if fact.kind == "file"],
-        compactions=sum(kind == "compaction" and at >= since for kind, at in episodes),
+        compactions=sum(
+            each.kind == "compaction" and each.at >= since and not each.failed for each in episodes.values()
+        ),
         lost_to_limits=_time_in(stops, "rate_limit", since, until),
         lost_to_errors=_time_in(stops, "api_error", since, until),
         actions=actions,

@@ -166,7 +166,7 @@ def test_old_dismissed_and_one_off_agents_are_left_out(world, monkeypatch):
     daemon = world.watch()
     for name in "shop", "dismissed", "faulty":
         world.start_agent(name)
-    world.start_agent("once", arguments="--print")
+    world.start_agent("once", prefix="TMBRIDGE_AGENT=once", arguments="--print")
     wait_for(lambda: len(world.report().agents) == 4)
     world.flush()
     daemon.kill()
@@ -177,8 +177,8 @@ def test_old_dismissed_and_one_off_agents_are_left_out(world, monkeypatch):
     assert restore.down_since(state(world, "shop")) == last_row
     world.run("dismiss", "dismissed")
     assert set(results(world, "--dry-run")) == {"shop", "faulty"}
-    world.configure("agents: {once: {command: [claude]}}")
-    assert "not restored: once" in world.run("restore", "once", code=1)
+    world.configure("agents: {once-run: {command: [claude]}}")
+    assert "not restored: once-run" in world.run("restore", "once-run", code=1)
 
     for name, value in world.env.items():
         monkeypatch.setenv(name, value)

@@ -10,7 +10,8 @@ from talk import Talk
 
 from observer.base.paths import agent_folder
 from observer.extraction import observations
-from observer.state.records import Act, Data, Delivery, Row, stamp
+from observer.operations.report import period_of
+from observer.state.records import Act, AgentState, Data, Delivery, Row, stamp
 from observer.state.rows import act_row, delivery_row, episode_row, facts_row
 from observer.state.tags import UNCOMMITTED
 from observer.store.agents import save_card
@@ -205,3 +206,8 @@ def test_a_bad_period_is_refused(world, since, cause):
 
 def test_a_period_longer_than_the_calendar_is_all_time(world):
     assert account(world, begun(), "--since", "99999999999w")["task"] == TASK
+
+
+def test_a_failed_compaction_is_not_counted():
+    ended = [Episode("compaction", at, "rule", until=at + 1, failed=failed) for at, failed in ((10, True), (20, False))]
+    assert period_of(AgentState("a"), [episode_row(Change(each)) for each in ended], 0, 100).compactions == 1
