@@ -121,7 +121,9 @@ def test_a_really_full_disk_shows_in_status_and_heals(world, request):
     good = world.file("shop")
     world.say(pane, f"Rewrite the billing service in another language {LIMIT}")
     wait_for(
-        lambda: any("No space left" in each.text and "retried" in each.fix for each in world.agent("shop").warnings)
+        lambda: any(
+            "No space left" in each.text and "retried" in (each.fix or "") for each in world.agent("shop").warnings
+        )
     )
     assert world.file("shop") == good
     (world.home / "filler").unlink()
