@@ -68,7 +68,7 @@ def test_a_dropped_connection_ends_a_remote_agent_until_it_is_back(world):
     world.tmux.type(pane, connect)
     wait_for(lambda: (agent := world.agent("shop")) and agent.remote and agent.state == "idle")
     os.kill(int(world.read(world.root / "pid")), signal.SIGKILL)
-    wait_for(lambda: "exit" in world.episodes("shop"))
+    wait_for(lambda: world.agent("shop").state == "stopped")
     settle(world)
     assert world.agent("shop").state == "stopped"
     world.tmux.type(pane, f"printf '\\033c'; {connect}")
