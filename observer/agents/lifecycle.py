@@ -43,7 +43,6 @@ class Event(Enum):
     IS_DISMISSED = auto()
 
 
-ENDED = (Phase.REBOOTING, Phase.DOWN, Phase.STOPPED, Phase.DISMISSED)
 TRANSITIONS: dict[Event, dict[Phase, Phase]] = {
     Event.STARTS: dict.fromkeys(Phase, Phase.RUNNING),
     Event.ENDS: {Phase.RUNNING: Phase.STOPPED},

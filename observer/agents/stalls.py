@@ -21,7 +21,7 @@ class StallFinder:
     def __init__(self) -> None:
         self._moved_at = self._checked_at = self._looked_at = 0.0
         self._shown: int | None = None
-        self.has_moved = False  # since the last check
+        self.has_moved = False  # since a stall was last found
 
     def moved(self, now: float) -> None:
         self._moved_at, self.has_moved = now, True

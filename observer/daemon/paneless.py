@@ -184,24 +184,23 @@ def _clients(server: AgentProcess) -> int | None:
 
 
 def _is_gone(process: AgentProcess) -> bool:
+    """Whether a process has ended. It is asked at each poll, and /proc is far cheaper than psutil."""
     try:
-        with open(
-            f"/proc/{process.pid}/stat", "rb", buffering=0
-        ) as stat:  # far cheaper than psutil, and asked at each poll
+        with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as stat:
             return stat.read(512).rpartition(b")")[2].split()[0] == b"Z"
     except OSError:
         return not is_alive(process.pid, process.started)
 
 
 def _was_quit(run: _Run) -> bool:
-    """Where the program would not say so, an end between two turns counts as a quit."""
+    """Whether a run was ended on purpose. Where its program would not say so, an end between two turns counts."""
     seat, connector = run.agent.seat, connectors().get(run.process.program)
     would_say = bool(seat.pid and not seat.one_off and connector and has_news_hook(connector))
     return run.said_goodbye or (not would_say and run.agent.state.capsule(seat.project).counters.answered)
 
 
 def _origin_of(process: AgentProcess) -> Origin:
-    """A terminal's first process stands for the pane's, and its parent for the tmux server.
+    """How a process was started. A terminal's first process stands for the pane's, and its parent for the tmux server.
 
     With no terminal the command is an editor's, which would not run in a pane.
     """
