@@ -70,7 +70,7 @@ class Paneless:
                 pid=pid,
                 started=now if served else process.started,
                 folder=process.folder,
-                origin=Origin(process.program, (process.program,)) if served else _origin_of(process),
+                origin=Origin(process.program) if served else _origin_of(process),
                 one_off=one_off,
             )
         )
@@ -209,6 +209,6 @@ def _origin_of(process: AgentProcess) -> Origin:
     except PROCESS_ERRORS:
         own = first = None
     if not (own and first and own.foreground > 0):
-        return Origin(process.program, (process.program,))
+        return Origin(process.program)
     job = job_of(process, first.pid, first.parent)
     return stored_origin(job.origin, job.environment, environment_of(first.parent))

@@ -2,9 +2,13 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from world import wait_for
+
+from observer.actions.restore import Restorer
+from observer.config.schema import Config
 
 RULE, TASK = "Never touch the vendor folder.", "Add a CSV export to the shop page"
 
@@ -58,6 +62,18 @@ def test_it_is_followed_through_a_question_a_compaction_a_kill_and_a_quit(world,
 
     assert "resumed" in world.run("restore", "shop")
     wait_for(lambda: world.agent("shop").pane)
+
+
+def test_one_whose_command_line_is_not_known_is_restored_only_by_a_configured_command(world, shop):
+    world.watch()
+    as_an_editor = "import subprocess, sys; subprocess.run(sys.argv[1:], start_new_session=True)"
+    terminal = world.terminal(shop, sys.executable, "-c", as_an_editor, world.stand_in(), "--restricted")
+    say(world, terminal, "/exit")
+    wait_for(lambda: world.agent("shop") and world.agent("shop").state == "stopped")
+    (refused,) = Restorer(str(world.home), Config()).restore(["shop"], dry_run=True)
+    assert "command line was not kept; set `agents.shop.command`" in refused.reason
+    world.configure(f"agents: {{shop: {{command: [{world.stand_in()}, --restricted]}}}}")
+    assert world.json("restore", "shop", "--dry-run")["agents"][0]["command"][1] == "--restricted"
 
 
 def test_two_in_one_folder_stay_apart_and_a_dialog_is_a_need(world, shop):
