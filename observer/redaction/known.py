@@ -10,8 +10,8 @@ MOST_OF_A_SOURCE = 400
 LONGEST_WORD = 13  # of letters alone, that a rule may have taken for a secret by mistake
 _BETWEEN = " \n\t│┃⎿"  # what a wrap may put into the middle of a value
 
-_given: dict[str, None] = {}  # the values of variables
-_found: dict[str, None] = {}  # those that a rule recognised, which must not crowd the others out
+_given: dict[str, str] = {}  # the values of variables, each with its squashed form
+_found: dict[str, str] = {}  # those that a rule recognised, which must not crowd the others out
 
 
 def learn_variables(variables: Mapping[str, str]) -> None:
@@ -50,10 +50,10 @@ def known_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def known_spans_across(text: str) -> Iterator[tuple[int, int]]:
     """The same on a screen, where a wrap may lie anywhere in a value. No span holds a line break."""
-    if not (values := [*_given, *_found]):
+    if not (values := [*_given.values(), *_found.values()]):
         return
     squashed = _squashed(text)
-    for value in map(_squashed, values):
+    for value in values:
         if value in squashed:
             for match in re.finditer(f"[{_BETWEEN}]*".join(map(re.escape, value)), text):
                 for part in re.finditer(f"[^{_BETWEEN}]+", match[0]):
@@ -66,8 +66,8 @@ def _squashed(text: str) -> str:
     return text
 
 
-def _remember(values: dict[str, None], value: str) -> None:
+def _remember(values: dict[str, str], value: str) -> None:
     if SHORTEST <= len(_squashed(value)) <= LONGEST and not is_default(value) and "\ue000" not in value:
-        values[value] = None
+        values[value] = _squashed(value)
         for oldest in list(values)[:-MOST_OF_A_SOURCE]:
             values.pop(oldest, None)

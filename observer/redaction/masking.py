@@ -6,15 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from observer.redaction.known import forget_found, known_spans, known_spans_across, learn_found
-from observer.redaction.neighbourhood import names_a_secret
-from observer.redaction.search import (
-    MAY_HOLD_PREFIX,
-    Search,
-    Span,
-    secret_spans,
-    spans_of_patterns,
-    spans_under_headings,
-)
+from observer.redaction.search import Search, Span, cues_in, secret_spans, spans_of_patterns, spans_under_headings
 
 MASK = "[redacted]"
 REDACTED_CELL = "\ue000"  # stands for one character of a secret, so that a screen keeps its columns
@@ -26,12 +18,11 @@ _KEY_BLOCK = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----(?P<value>(?:(?!-----END)[\s\S]){0,8000})"
 )
 _GUTTER = re.compile(r"[\s│┃⎿└|>]*(?:[a-z-]+> )?(?:\d+ +[+-]?|[+-])?\s*")
-_CELL_END = re.compile(r"(?<=\S)(?: {2,}| ?[│┃█]|$)")
+_CELL_END = re.compile(r"\S(?= {2,}| ?[│┃█]|$)")
 _REDACTED_RUN = re.compile(f"{REDACTED_CELL}+(?:[ \n]{REDACTED_CELL}+)*")
 _CONTROLS = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 )
-_CUES = ("bearer", "cookie", "://", " -p", " -u", " -a")
 
 _added: tuple[Search, ...] = ()
 
@@ -99,23 +90,17 @@ def _cell(row: str) -> Span:
     gutter = _GUTTER.match(row)
     start = gutter.end() if gutter else 0
     end = _CELL_END.search(row, start)
-    return start, end.start() if end else start
+    return start, end.end() if end else start
 
 
-def _may_cross(head: str, rest: str) -> bool:
-    """Most rows end between two plain words. A secret that crosses has its shape at the break, or its name near it."""
-    word = head.rpartition(" ")[2] + rest.partition(" ")[0]
-    if _added or len(word) >= 20 or ":" in word or MAY_HOLD_PREFIX.search(word):
-        return True
-    near = f"{head[-100:]}{rest[:30]}".lower()
-    return any(cue in near for cue in _CUES) or names_a_secret(near)
-
-
-def _possible_joints(head: str, width: int) -> tuple[str, ...]:
-    """What the break after `head` may stand for: nothing, if a word was wrapped, or a space."""
+def _possible_joints(head: str, rest: str, width: int) -> list[str]:
+    """What the break after `head` may stand for, if that could make a secret: nothing, or a space."""
+    joints = []
     if len(head) >= width // 2:
-        return ("", " ")
-    return (" ",) if head.endswith(("=", ":")) else ()
+        joints = ["", " "]
+    elif head.endswith(("=", ":")):
+        joints = [" "]
+    return [joint for joint in joints if _added or cues_in(head + joint + rest)]
 
 
 @lru_cache(maxsize=4096)
@@ -135,12 +120,10 @@ def _spans_across(rows: tuple[str, ...], width: int) -> tuple[tuple[int, Span], 
     if len(pieces) == 1:
         return ()
     for cell_end in list(_CELL_END.finditer(rows[0]))[-3:]:
-        pieces[0] = (0, 0, cell_end.start())
-        head = rows[0][: cell_end.start()]
+        pieces[0] = (0, 0, cell_end.end())
+        head = rows[0][: cell_end.end()]
         rest = "".join(rows[index][start:end] for index, start, end in pieces[1:])
-        if not _may_cross(head, rest):
-            continue
-        for glue in _possible_joints(head, width):
+        for glue in _possible_joints(head, rest, width):
             joined = head + glue + rest
             for first, last in _spans(joined):
                 if last <= len(head) or first - len(head + glue) in (start for start, _ in _row_spans(rest)):
@@ -167,7 +150,8 @@ class ScreenRedactor:
                 continue
             if found := _row_spans(row):
                 spans.setdefault(number, []).extend(found)
-            if number + 1 < len(rows) and rows[number + 1]:
+            may_go_on = len(row) >= width // 2 or "=" in row or ":" in row
+            if may_go_on and number + 1 < len(rows) and rows[number + 1]:
                 reach = 2
                 while reach < 40 and number + reach < len(rows) and _is_one_token(rows[number + reach - 1]):
                     reach += 1
@@ -180,18 +164,19 @@ class ScreenRedactor:
             for start, end in found_here:
                 learn_found(rows[number][start:end])
         self._known = dict.fromkeys(list(self._known)[-_REMEMBERED:])
-        if self._known:
-            self._find_fragments(rows, spans)
+        if known := "\n".join(self._known):
+            for number, row in enumerate(rows):
+                if fragments := _fragments(row, known):
+                    spans.setdefault(number, []).extend(fragments)
         redacted = [_redacted(row, spans[number]) if number in spans else row for number, row in enumerate(rows)]
         text = _redacted("\n".join(redacted), list(known_spans_across("\n".join(rows))))
         return _without_key_blocks(text).split("\n") if rows else rows
 
-    def _find_fragments(self, rows: list[str], spans: dict[int, list[Span]]) -> None:
-        known = "\n".join(self._known)
-        for number, row in enumerate(rows):
-            for token in re.finditer(rf"[\w+/-]{{{_FRAGMENT},}}", row):
-                if token[0] in known and not (token[0].islower() and token[0].isalpha()):
-                    spans.setdefault(number, []).append(token.span())
+
+@lru_cache(maxsize=1024)
+def _fragments(row: str, known: str) -> tuple[Span, ...]:
+    tokens = (token for token in re.finditer(rf"[\w+/-]{{{_FRAGMENT},}}", row) if token[0] in known)
+    return tuple(token.span() for token in tokens if not (token[0].islower() and token[0].isalpha()))
 
 
 @lru_cache(maxsize=4096)

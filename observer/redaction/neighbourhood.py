@@ -6,9 +6,8 @@ The plainer the neighbourhood, the less the literal must look like one. Hashes, 
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache, lru_cache
 
-from observer.redaction.values import is_name_or_term, kind_changes
+from observer.redaction.values import compiled, is_term, kind_changes, share_in_words
 
 REACH, CLOSE_REACH = 160, 45  # characters between a word and a literal
 
@@ -16,24 +15,28 @@ _PASSWORD = r"""pass(?:word|wd|wort|ord|phrase|code)|(?<![a-z])(?:pass|pwd?|psk|
     |kennwort|zugangsdaten|mot.de.passe|contrase[nñ]a|(?<![a-z])clave|senha|palavra.passe|wachtwoord|l[oö]senord|adgangskode
     |salasana|has[lł]o|heslo|jelsz[oó]|parol|[sş]ifre|kata.sandi|m[aậ]t.kh[aẩ]u|парол|κωδικ|סיסמ|كلمة|رمز|पासवर्ड|รหัสผ่าน
     |密码|密碼|口令|密钥|パスワード|暗証|비밀번호|암호"""
-_LOGIN = r"""token|(?<![a-z])(?:keys?|otp|totp|[2m]fa|seed|pin|salt|jwt|hmac|bind|root|wi-?fi|ssid|sa)(?![a-z])|[a-z]key
-    |auth(?!or\b)|log.?(?:in|on)|sign|user|admin|account|connect|crypt|cipher|secure|sudo|community|unlock|identif|anmeld|benutzer|schl[uü]ssel
+_LOGIN = r"""token|(?<![a-z])(?:keys?|otp|totp|[2m]fa|seed|pin|salt|jwt|hmac|bind|root|wi-?fi|ssid|sa|ssh|aes|db)(?![a-z])
+    |[a-z]key|auth(?!or\b)|log.?(?:in|on)|sign|user|admin|account|connect|crypt|cipher|secure|cookie|database|denied
+    |sudo|community|unlock|identif|anmeld|benutzer|schl[uü]ssel
     |usu[aá]rio|utente|utilisateur|connexion|chave|логин|ключ|токен|账号|帐号|用户|登录|令牌|ログイン|トークン|로그인|계정"""
 _SIGN_IN = "log.?(?:in|on)|sign.?in|auth|connect"
 _IN_PASSING = r"(?:\b(?:for|on|in|at|of|and|or|with|from|by|the|an?|uses?|using|via|under)\ |[/\#.(])$"
-_AN_ID = r"""(?:(?<![a-z])(?:u?u?id|sha\d*|rev|ref|run|job|pod|tag)|commit|hash|digest|checksum|fingerprint|etag|nonce|build
-    |request|trace|order|ticket|invoice|video|revision|version|branch|checkout|container|serial|number|model|file|for\ user)s?
-    (?:\ (?:is|was))?["'\]]?\ ?[:=\#]?\ ?["'`]?$"""
+_AN_ID = r"""(?:(?<![a-z])(?:u?u?id|sha\d*|md5|rev|ref|run|job|pod|tag)|commit|hash|digest|checksum|fingerprint|etag|nonce|build
+    |request|trace|order|ticket|invoice|video|doc|document|revision|version|branch|checkout|container|serial|number
+    |model|file|for\ user)s?(?:\ (?:is|was))?["'\]]?\ ?(?:[:=\#]|(?<!hash)\()?\ ?["'`]?$"""
 _WORD = re.compile(r"[!#-&*+\--:<-Z\\^_a-z~]{6,}")  # ASCII, up to a space, a quote, a bracket or a separator
 _SYMBOL = re.compile(r"[!#$%&*+?@^~]")
-_DIGIT_OR_SYMBOL = re.compile(r"[\d!#$%&*+?@^~]")
-_NO_PASSWORD = r"""(?i:(?:0x)?[0-9a-f.-]+(?:-[a-z]+)?$) | [\w.+-]+@[\w-]+(?:\.[\w-]+)+$ | .*(?:\.\*|\*\*|\.\w+\#|^[a-z]+\#\d+$)
-    | [$%][A-Z_]+\d*%?$ | [A-Za-z]{2,12}_\w{8,}$ | \#\w+$
-    | [\w-]+(?:\.[\w-]+)*\.[A-Za-z]\w*$ | .*(?:%[0-9A-F]{2}|\\|[<>]) | [\w./@-]+[@^~]v?\d[\w.-]*$"""
+_ODD = re.compile(r"[\d!#$%&*+?@^~]|(?:[A-Z][a-z]{0,3}){4}")
+_NAME_BEFORE = r"[*]*(?:[\w.@+\\-]{0,60}[:=/]|[a-z]{2,20}%|-[A-Za-z](?=[^a-z]))*"
+_NO_PASSWORD = r"""(?i:(?:0x|[a-z]{1,8}-)?[0-9a-f.-]+(?:-[a-z]+)?$) | [\w.+-]+@[\w-]+(?:\.[\w-]+)+$ | [a-z]{3,}@[a-z][a-z\d-]*$
+    | .*(?:\.[*.]|\*\*|\.\w+\#|a-z|0-9|%[0-9A-F]{2}|\\|[<>]) | [a-z-]*\#\d+$ | \#\w+$ | [$%][A-Z_]+\d*%?$ | [A-Za-z]{2,12}_\w{8,}$
+    | [\w-]+(?:\.[\w-]+)*\.[a-z]\w*$ | [a-z][\w./@-]*[@^~](?:v\d|\d+\.|[\da-f]{7})"""
+_CHOSEN = r"(?:[A-Za-z]{3,}[!@\#$%&*]?|(?:[A-Z][a-z]+[_.-]?)+)\d{2,}[!@\#$%&*?]* | [A-Z]?[a-z]{3,}\d[!@\#$%&*?]*"
+_USER_NAME = r"""(?: ["'][\w.@-]{2,60}["'],\ ?\w{0,20}[=:]?\ ?["'] | @[\w.-]{3,60}\W{1,5}(?:with\ |and\ )?
+    | \ [-/][A-Za-z][\ :]?["']?(?:\w+[%:,])? )$"""
 _PROSE = re.compile(r"\b(?:the|an?|is|are|was|were|has|have|of|for|and|that|this|with|from|in|on|at|by|as)\b(?<!-..)")
-_GROUPS = (
-    r"""(?<=[:="'`\ ])(?<![\w-]\ (?<!\bis\ ))(?:\w{4}([\ -])\w{4}(?:\1\w{4}){2,7}|\w{5}(?:-\w{5}){3,5})(?![\w-]|\ \w)"""
-)
+_GROUPS = r"""[:="'`\ ](?<![\w-]\ (?<!\bis\ ))
+    (\w{4}([\ -])\w{4}(?:\2\w{4}){2,7} | \w{5}(?:-\w{5}){3,5} | [a-z]{3,8}(?:\ [a-z]{3,8}){11,23})(?![\w-]|\ \w)"""
 
 
 class Likeness(IntEnum):
@@ -45,91 +48,96 @@ class Likeness(IntEnum):
     PLAIN = 3  # Sv8nXq3bGm5!
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.VERBOSE)
-
-
 def prepare_neighbourhood() -> None:
     for words in (_LOGIN, _SIGN_IN, "code|key|seed"):
-        _compiled(f"{_PASSWORD}|{words}")
-    for pattern in (_PASSWORD, _IN_PASSING, _AN_ID, _NO_PASSWORD, _GROUPS):
-        _compiled(pattern)
+        compiled(f"{_PASSWORD}|{words}")
+    for pattern in (_PASSWORD, _USER_NAME, _IN_PASSING, _AN_ID, _NO_PASSWORD, _GROUPS):
+        compiled(pattern)
 
 
-def names_a_secret(lowered: str) -> bool:
-    return bool(_compiled(f"{_PASSWORD}|{_LOGIN}").search(lowered))
-
-
-def spans_near_words(text: str) -> Iterator[tuple[int, int]]:
-    for word in _WORD.finditer(text):
-        if _DIGIT_OR_SYMBOL.search(word[0]):
-            yield from (span for span in _literals(word) if _is_password(text, *span))
+def codes_in_groups(text: str) -> Iterator[tuple[int, int]]:
+    """Such as an app password, a recovery code or a seed phrase."""
     if ":" in text or "=" in text or " is " in text:
-        for match in _compiled(_GROUPS).finditer(text):
-            if _is_code_in_groups(match[0]) and _is_near(
-                text, *match.span(), f"{_PASSWORD}|code|key|seed", CLOSE_REACH
-            ):
-                yield match.span()
+        for match in compiled(_GROUPS).finditer(text):
+            if _is_code(match[1]) and _is_near(text, *match.span(1), f"{_PASSWORD}|code|key|seed", CLOSE_REACH):
+                yield match.span(1)
 
 
-def _literals(word: re.Match[str]) -> Iterator[tuple[int, int]]:
-    """The word without the name before it, as in `ann:…`, `ann/…` or `--flag=…`."""
-    text = word[0].rstrip(".:?*=")
-    if "://" in text or text.startswith(("arn:", "/", "~/", "./", "../")) or text.count("/") > 1 or len(text) > 140:
-        return
-    lead = re.match(r"[*]*(?:[\w.@+\\-]{0,60}[:=/]|[a-z]{2,20}%|-[A-Za-z](?=[^a-z]))*", text)
-    if len(text) - (start := lead.end() if lead else 0) >= 6:
-        yield word.start() + start, word.start() + len(text)
+def literals_in(word: str) -> Iterator[tuple[int, int]]:
+    """What may be a password in a word, without the name before it, as in `ann:…`, `ann/…` or `--flag=…`."""
+    for part in _WORD.finditer(word):
+        if not _ODD.search(part[0]):
+            continue
+        text = part[0].removesuffix("\\r").removesuffix("\\n").rstrip(".:?*=")
+        if (
+            "://" in text
+            or text.startswith(("arn:", "h1:", "~/", "./", "../"))
+            or text.count("/") > 1
+            or len(text) > 140
+        ):
+            continue
+        lead = compiled(_NAME_BEFORE).match(text)
+        start = lead.end() if lead else 0
+        if len(text) - start >= 6 and text[:start] != "/" and _look(text[start:]):
+            yield part.start() + start, part.start() + len(text)
 
 
-def _is_password(text: str, start: int, end: int) -> bool:
+def is_password(text: str, start: int, end: int) -> bool:
+    """Whether a literal is one, where it stands."""
     value, before = text[start:end], text[max(start - REACH, 0) : start]
     quoted = before[-1:] in ("'", '"', "`") and text[end : end + 1] == before[-1:]
-    look = _look(value, quoted)
-    if not look or text[end : end + 1] == "(" or _compiled(_AN_ID).search(_spelled_apart(before[-24:])):
+    look = _look(value)
+    if text[end : end + 1] == "(" or compiled(_AN_ID).search(_spelled_apart(before[-24:])):
         return False
     if look is Likeness.WEAK:
         if quoted:
             words = f"{_PASSWORD}|{_SIGN_IN}" if _follows_user_name(before) else _PASSWORD
             return _is_near(text, start, end, words, CLOSE_REACH)
-        is_told = not (value.isupper() or _compiled(_IN_PASSING).search(before))
-        return is_told and bool(_compiled(_PASSWORD).search(_spelled_apart(before[-CLOSE_REACH:])))
+        reach = CLOSE_REACH
+        if compiled(r"[a-z]+\d").fullmatch(value):  # as like a name in code as a password can be
+            reach //= 2
+        is_told = not (value.isupper() or compiled(_IN_PASSING).search(before))
+        return is_told and bool(compiled(_PASSWORD).search(_spelled_apart(before[-reach:])))
     if look is Likeness.PLAIN or _is_near(text, start, end, f"{_PASSWORD}|{_LOGIN}", REACH):
         return True
-    return _follows_user_name(before.rpartition("\n")[2])
+    return (quoted and before[:-1].endswith("(")) or _follows_user_name(before.rpartition("\n")[2])
 
 
-@lru_cache(maxsize=1024)
-def _look(value: str, quoted: bool) -> Likeness:
-    digits = len(re.findall(r"\d+", value))
-    symbols = len(_SYMBOL.findall(value))
-    if not (digits or symbols) or len(re.findall("[A-Za-z]", value)) < 3:
+def _look(value: str) -> Likeness:
+    if compiled("[0-9a-f]{20,}").fullmatch(value) and len(value) != 40:  # but a commit's
+        return Likeness.WEAK
+    if compiled(_NO_PASSWORD).match(value) or len(compiled("[A-Za-z]").findall(value)) < 3 or is_term(value):
         return Likeness.NONE
-    if _compiled(_NO_PASSWORD).match(value):
-        return Likeness.WEAK if quoted and len(value) >= 24 and value.isalnum() else Likeness.NONE
-    both_cases = value != value.lower() and value != value.upper()
+    digits, has_symbol = len(compiled(r"\d+").findall(value)), bool(_SYMBOL.search(value))
+    if compiled(_CHOSEN).fullmatch(value):
+        return Likeness.LIKELY if has_symbol and len(value) >= 8 and not value.isupper() else Likeness.WEAK
+    if _is_made_of_words(value):
+        return Likeness.NONE
+    both_cases = value not in (value.lower(), value.upper())
     jumbled = len(value) >= 8 and kind_changes(value) >= 0.4 * len(value)
-    mixed = jumbled and bool(digits)
-    if mixed and symbols and both_cases:
+    if jumbled and digits and has_symbol and both_cases:
         return Likeness.PLAIN
-    if jumbled and _SYMBOL.search(value[1:-1]):
+    is_mixed = jumbled or compiled(r"(?=.{8}).*[A-Za-z]\d+[A-Za-z]").match(value)
+    if is_mixed and digits and (both_cases or has_symbol or digits >= 3):
         return Likeness.LIKELY
-    if is_name_or_term(value.rstrip("!")):
-        return Likeness.NONE
-    if mixed and (both_cases or digits >= 3) and value.count("-") + value.count("_") < 2:
+    if (jumbled and _SYMBOL.search(value[1:-1])) or compiled("(?=.*[2-7])[A-Z2-7]{16,}").fullmatch(value):
         return Likeness.LIKELY
-    if len(value) >= 8 and digits and symbols and (both_cases or not value.endswith("!")):
-        return Likeness.LIKELY
-    if len(value) >= 16 and re.fullmatch("[A-Z2-7]+", value):
-        return Likeness.LIKELY
-    return Likeness.WEAK if digits or (quoted and both_cases) else Likeness.NONE
+    return Likeness.WEAK if digits or (jumbled and len(value) >= 10) else Likeness.NONE
+
+
+def _is_made_of_words(value: str) -> bool:
+    """Such as `fetchToStoreV1`, `Ctrl+Shift+F5` or `eu-west-1`. A password that a person chose has one word, or none whole."""
+    if compiled(r"\W?(?:(?:[a-z]+\d*|\d+[a-z]*)[_.+-])+[a-z]*\d*[a-z]? | (?:[a-z\d]+[_.-]){2,}\w+").fullmatch(value):
+        return True
+    if compiled(r"[A-Za-z][_.+/-][A-Za-z\d] | \d[_.+/-][A-Za-z]").search(value):
+        return share_in_words(value) >= 0.5
+    return share_in_words(value) >= 0.7 and not compiled(r"[a-z][\d@$][a-z]").search(value)
 
 
 def _is_near(text: str, start: int, end: int, words: str, reach: int) -> bool:
     """A word before it counts from an earlier line too, and one after it only on its own line."""
     after = text[end : end + reach].partition("\n")[0]
-    return bool(_compiled(words).search(_spelled_apart(f"{text[max(start - reach, 0) : start]} {after}")))
+    return bool(compiled(words).search(_spelled_apart(f"{text[max(start - reach, 0) : start]} {after}")))
 
 
 def _spelled_apart(text: str) -> str:
@@ -138,17 +146,16 @@ def _spelled_apart(text: str) -> str:
 
 def _follows_user_name(before: str) -> bool:
     """In a call's arguments, after an address, or among the arguments of a command."""
-    if re.search(
-        r"""(?:["'][\w.@-]{2,60}["'], ?\w{0,20}[=:]? ?["']|@[\w.-]{3,60}\W{1,5}| -[A-Za-z] ?["']?(?:\w+[%:])?)$""",
-        before,
-    ):
+    if compiled(_USER_NAME).search(before):
         return True
     command = re.search(r"(?:^|[$`;|&>(] ?)\s*[\w./-]+(?: [^\s`]+)+ [a-z][\w.-]{1,30}[ :/%][\"']?$", before)
     return bool(command and command[0].lstrip("$`;|&>( ")[:1].islower() and not _PROSE.search(command[0]))
 
 
-def _is_code_in_groups(text: str) -> bool:
-    """Such as an app password or a recovery code. Four short words of prose have more vowels, and a date no letters."""
+def _is_code(text: str) -> bool:
+    """Four short words of prose have more vowels, twelve have a small word among them, and a date has no letters."""
     groups = re.split("[ -]", text.lower())
-    odd = sum(not re.fullmatch(r"[a-z]{0,2}[aeiouy]+[a-z]{0,3}", group) or group.isdigit() for group in groups)
-    return odd >= 2 and not text.replace(" ", "").replace("-", "").isdigit()
+    if len(groups) >= 12:
+        return not _PROSE.search(text)
+    odd = sum(not re.fullmatch(r"[a-z]{0,2}[aeiouy]+[a-z]{0,3}", group) for group in groups)
+    return odd >= 2 and not "".join(groups).isdigit()

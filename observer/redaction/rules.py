@@ -12,7 +12,7 @@ class SecretRule(NamedTuple):
     """The secret is the pattern's group `value`. Without that group, it is the value that follows the match."""
 
     kind: str
-    cues: tuple[str, ...]  # the pattern is tried only on text that has one of these, in any case
+    cues: tuple[str, ...]  # the pattern is tried only on a line that has one of these within a word, in any case
     pattern: str  # verbose
     evidence: Evidence | None = None  # None: the group `name` tells
     prose: bool = False  # a sentence may go on here, so a plain word is not a secret
@@ -74,26 +74,19 @@ RULES = (
     ),
     SecretRule("flag", NAMES, rf"(?<![\w-])(?P<name>--?[A-Za-z][\w-]{{2,60}}+)\ {{1,4}}{_NO_FLAG}", prose=True),
     SecretRule(
-        "password flag",
-        ("pass",),
-        rf"(?<![\w-])(?:--requirepass|-(?:store|key)pass|-pass(?:in|out)?\ pass:)\ ?{_NO_FLAG}",
-        Evidence.CERTAIN,
-    ),
-    SecretRule(
         "user and password flag",
-        ("curl", "-u ", "-user", "--auth", "http -a"),
+        ("curl", "-u", "--auth", "http"),
         rf"""(?:\b(?:curl|http){_ARGUMENTS}-(?:[a-zA-Z]{{0,4}}[uU]|a)\ ? | \bcurl{_ARGUMENTS}--(?:proxy-)?user[\ =]
-          | (?m:^)\ {{0,20}}(?:-u|--user)\ (?![a-z]{{1,20}}:[a-z]{{1,20}}\s) | \ --auth[\ =])
+          | (?m:^)\ {{0,20}}(?:-u|--user)\ (?![a-z]{{1,20}}:[a-z]{{1,20}}(?!\S)) | \ --auth[\ =])
         (?P<quote>["'])?(?!\d+:\d|\$\()[^\s:"']{{0,100}}:(?!//)(?P<value>(?(quote)[^"'\n]|[^\s"'`])+)""",
         Evidence.CERTAIN,
     ),
     SecretRule(
-        "mysql", ("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w{{0,8}}{_ARGUMENTS}-p{_NO_FLAG}", Evidence.CERTAIN
-    ),
-    SecretRule(
         "command",
-        ("login", "sshpass", "mongo", "redis-cli", "sqlcmd", "ldap", "zip", "mosquitto", "keygen", "htpasswd"),
-        rf"""\b(?: (?:\w\ login|mongo(?:sh|dump|restore|export|import)?(?=\ -|\ mongodb)){_ARGUMENTS}(?:-p|--password)[\ =]
+        ("login", "pass", "mongo", "redis-cli", "sql", "mariadb", "ldap", "zip", "mosquitto", "keygen"),
+        rf"""(?<!\w)(?: (?:mysql|mariadb)\w{{0,8}}{_ARGUMENTS}-p
+          | (?<!-)(?:--requirepass|-(?:store|key)pass|-pass(?:in|out)?\ pass:)\ ?
+          | (?:\w\ login|mongo(?:sh|dump|restore|export|import)?(?=\ -|\ mongodb)){_ARGUMENTS}(?:-p|--password)[\ =]
           | (?<=\ )login{_ARGUMENTS}(?:-p|--password)[\ =] | sshpass\ -p\ ? | redis-cli{_ARGUMENTS}(?:-a|--pass|AUTH)\ +
           | (?:sqlcmd|zip|unzip|mosquitto_[ps]ub){_ARGUMENTS}-P\ ? | ldap[a-z]{{3,8}}{_ARGUMENTS}-w\ +
           | ssh-keygen{_ARGUMENTS}-N\ + | htpasswd\ -[a-zA-Z]{{0,3}}b[a-zA-Z]{{0,3}}\ \S{{1,200}}\ \S{{1,80}}\ +

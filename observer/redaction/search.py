@@ -5,15 +5,19 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from observer.redaction import rules
-from observer.redaction.neighbourhood import prepare_neighbourhood, spans_near_words
-from observer.redaction.values import Evidence, evidence_of, is_plain_word, is_random, is_secret
+from observer.redaction.neighbourhood import codes_in_groups, is_password, literals_in, prepare_neighbourhood
+from observer.redaction.values import Evidence, compiled, evidence_of, is_plain_word, is_random, is_secret
 
 Span = tuple[int, int]
 Search = Callable[[str, int], re.Match[str] | None]
 JUDGED = 200  # a value is judged by this many characters, and then masked to its end
 
-MAY_HOLD_PREFIX = re.compile(r"[_-]|A[KSI]|eyJ|ya29|SG\.|hooks\.")  # far quicker, and true of each common prefix
-_CUES = tuple(dict.fromkeys(cue for rule in rules.RULES for cue in rule.cues))
+_MAY_BE_SECRET = re.compile(r"[\d!#$%&*+?@^~_-]|.[A-Z]|hooks\.")  # true of each key and literal, and far quicker
+_STATEMENT = re.compile(r"[^\n]+(?:\n[ \t]*(?:login|password) [^\n]*)*")  # a line, or an entry of .netrc
+_CUES = ("code", "seed", *dict.fromkeys(cue for rule in rules.RULES for cue in rule.cues))
+_ANY_CUE = re.compile("|".join(map(re.escape, _CUES)))
+_SUSPECT = "a key, or a literal like a password"  # a cue that no word spells
+_NO_CUES: frozenset[str] = frozenset()
 # The random part of such a link is a document's id. In the address of an API or an invitation it may be the key.
 _LINK_TO_A_PAGE = re.compile(r"https?://(?!.*(?:[@=]|hook|api|/v\d|token|key|secret|reset|invit|auth|sign|verif))")
 _OPENING = re.compile(r"""(?:[bru](?=["']))?(\"{3}|'{3}|\\"|["'`\u201c\u2018]|\*\*(?=\w))""")
@@ -23,12 +27,6 @@ _LINE_END = re.compile(r"[ \t]{0,200}(?:$|[│┃#])|  ", re.MULTILINE)
 _BORDERS = re.compile(r"[|│┃]")
 _VALUE_BELOW = re.compile(r"[\W\d]{0,40}value\"?: +")
 _NAME_ABOVE = re.compile(r"name\"?: +[\"']?([\w.-]{2,80})|([\w.-]{2,80}): [|>]-?$")
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """Most runs need few of the patterns, and compiling them all would slow each command's start."""
-    return re.compile(pattern, re.VERBOSE)
 
 
 @cache
@@ -43,43 +41,66 @@ def prepare() -> None:
     prepare_neighbourhood()
     _vendor_keys()
     for pattern in (rules.COMMON_PREFIXES, rules.VENDOR_SHAPES, *(rule.pattern for rule in rules.RULES)):
-        _compiled(pattern)
+        compiled(pattern)
 
 
 def secret_spans(text: str) -> Iterator[Span]:
-    if MAY_HOLD_PREFIX.search(text):
-        yield from (match.span() for match in _compiled(rules.COMMON_PREFIXES).finditer(text))
-    if max(map(len, text.split()), default=0) >= rules.SHORTEST_VENDOR_KEY:
-        yield from _long_tokens(text)
-    yield from spans_near_words(text)
-    lowered = text.lower()
-    if cues := {cue for cue in _CUES if cue in lowered}:
-        for rule in rules.RULES:
-            if not cues.isdisjoint(rule.cues):
-                yield from _found_by(rule, text)
+    for statement in _STATEMENT.finditer(text):
+        line, offset = statement[0], statement.start()
+        if cues := cues_in(line):
+            if _SUSPECT in cues:
+                yield from _words_that_are_secrets(text, *statement.span())
+            for rule in _rules_cued_by(cues):
+                yield from ((offset + start, offset + end) for start, end in _found_by(rule, line))
+    yield from codes_in_groups(text)
 
 
-def _long_tokens(text: str) -> Iterator[Span]:
-    for word in _compiled(rf"\S{{{rules.SHORTEST_VENDOR_KEY},}}").finditer(text):
-        for start, end in _secrets_in_word(word[0]):
-            yield word.start() + start, word.start() + end
+def cues_in(text: str) -> frozenset[str]:
+    """What makes a text worth a closer look. Most have nothing."""
+    return _NO_CUES.union(*filter(None, map(_cues_in_word, text.split())))
 
 
-def _secrets_in_word(word: str) -> Iterator[Span]:
-    if not re.search(r"\d|[A-Z][A-Z]", word):
+@lru_cache(maxsize=4096)
+def _cues_in_word(word: str) -> frozenset[str]:
+    """Words come again and again and few have a cue, so this cache is what makes ordinary text cheap."""
+    cues = []
+    if _ANY_CUE.search(lowered := word.lower()):
+        cues = [cue for cue in _CUES if cue in lowered]
+    if _MAY_BE_SECRET.search(word) and (any(_keys_in(word)) or any(literals_in(word))):
+        cues.append(_SUSPECT)
+    return frozenset(cues) or _NO_CUES
+
+
+@lru_cache(maxsize=256)
+def _rules_cued_by(cues: frozenset[str]) -> tuple[rules.SecretRule, ...]:
+    return tuple(rule for rule in rules.RULES if not cues.isdisjoint(rule.cues))
+
+
+def _words_that_are_secrets(text: str, start: int, end: int) -> Iterator[Span]:
+    for word in compiled(r"\S+").finditer(text, start, end):
+        if _SUSPECT in _cues_in_word(word[0]):
+            at = word.start()
+            yield from ((at + first, at + last) for first, last in _keys_in(word[0]))
+            literals = ((at + first, at + last) for first, last in literals_in(word[0]))
+            yield from (span for span in literals if is_password(text, *span))
+
+
+def _keys_in(word: str) -> Iterator[Span]:
+    yield from (match.span() for match in compiled(rules.COMMON_PREFIXES).finditer(word))
+    if len(word) < rules.SHORTEST_VENDOR_KEY or not compiled(r"\d|[A-Z][A-Z]").search(word):
         return
     for match in _vendor_keys().finditer(word):
         if not re.fullmatch(r"(?:[A-Z]?[a-z]{2,}|[_.-])++\d{0,3}|[A-Z_]+", match["body"]):  # a name in code
             yield match.span()
-    yield from (match.span() for match in _compiled(rules.VENDOR_SHAPES).finditer(word))
+    yield from (match.span() for match in compiled(rules.VENDOR_SHAPES).finditer(word))
     if len(word) >= 32 and not _LINK_TO_A_PAGE.search(word):
         for pattern in (rules.RANDOM, rules.RANDOM_URL_SAFE):
-            yield from (match.span() for match in _compiled(pattern).finditer(word) if is_random(match[0]))
+            yield from (match.span() for match in compiled(pattern).finditer(word) if is_random(match[0]))
 
 
 def _found_by(rule: rules.SecretRule, text: str) -> Iterator[Span]:
     covered = 0
-    for match in _compiled(rule.pattern).finditer(text):
+    for match in compiled(rule.pattern).finditer(text):
         evidence = rule.evidence or evidence_of(match["name"])
         if evidence is Evidence.NONE or match.end() < covered:
             continue
@@ -118,14 +139,14 @@ def _value_at(text: str, start: int, limit: int) -> tuple[int, int, bool]:
     """A value's start and end, and whether it is quoted. A quote that is not closed holds the rest of its line."""
     if opening := _OPENING.match(text, start, limit):
         closing = re.escape(_CLOSING.get(opening[1], opening[1]))
-        inside = _compiled(rf"(?:''(?=\w)|(?!{closing})(?:\\.|[^\n│┃]))*+").match(text, opening.end(), limit)
+        inside = compiled(rf"(?:''(?=\w)|(?!{closing})(?:\\.|[^\n│┃]))*+").match(text, opening.end(), limit)
         value = inside[0] if inside else ""
         if value[:1] in (" ", ",", ")"):  # the quote closed a string, as in input("Password: ")
             return start, start, False
         return opening.end(), opening.end() + len(value.rstrip()), True
     bare = _BARE.match(text, start, limit)
     value = bare[0] if bare else ""
-    return start, start + len(value.rstrip(".,;:)}]|")), False
+    return start, start + len(value.rstrip(".,;:)}]|").removesuffix("**")), False
 
 
 def spans_of_patterns(searches: tuple[Search, ...], text: str) -> Iterator[Span]:
@@ -143,10 +164,13 @@ def spans_under_headings(rows: list[str]) -> Iterator[tuple[int, Span]]:
     """Secrets whose name stands in an earlier row, as (row, span): in a table's column, or in YAML."""
     columns: tuple[tuple[int, Evidence], ...] = ()
     for number, row in enumerate(rows):
-        if columns and _BORDERS.search(row):
-            yield from ((number, span) for span in _in_columns(row, columns))
-        elif not columns or not re.match(r"\s*[-+├┼╞]", row):
-            columns = _secret_columns(row)
+        if "|" in row or "│" in row or "┃" in row:
+            if columns:
+                yield from ((number, span) for span in _in_columns(row, columns))
+            else:
+                columns = _secret_columns(row)
+        elif columns and not re.match(r"\s*[-+├┼╞]", row):
+            columns = ()
         if number and ": " in rows[number - 1] and (span := _under_name(rows[number - 1], row)):
             yield number, span
 

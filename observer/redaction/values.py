@@ -3,7 +3,7 @@
 import itertools
 import re
 from enum import Enum
-from functools import lru_cache
+from functools import cache, lru_cache
 
 
 class Evidence(Enum):
@@ -49,6 +49,7 @@ _TECHNICAL = re.compile(
     r"|1password|web3|python\d|u?int\d|float\d|win32|[rhe]s256|http\d|sqlite3|boto3|psycopg\d|log4j|route53|[xar][a-z]*64)"
 )
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+")
+_SPEAKABLE = r"(?i:(?!.*[^aeiouy]{4}|.*q[^ul])(?=.*[aeiouy])).{3,} | [A-Z]?[a-z]{3}$"
 _PLACEHOLDER = re.compile(
     r"""\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)$ | \$[{(] | \#?\{[{\w].*\}$ | \{\{ | <[\w .|%=/-]*(?:>|$) | %\w+%$
       | %(?:\(\w+\))?[sdvq]$ | \[redacted | [\W_xX]*$ | (?i:your|my)[_ -](?i:[a-z_ -]*(?:here|key|token|password))$""",
@@ -56,20 +57,27 @@ _PLACEHOLDER = re.compile(
 )
 _PATH = re.compile(r"(?:~|\.{1,2})/|/[a-z_.-]+(?:/|$)|/Users/|[A-Z]:\\|(?:https?|op|file)://|arn:")
 _CODE = re.compile(
-    r"""[\[({=] | [&*!:@]?[A-Za-z_][\w.:?>-]*(?:[(\[](?:$|[\w"'`.$&*,: -]*(?:[()\[\]]|$)) | <\w+[>,])
+    r"""[\[({=] | [&*!:@]?[A-Za-z_][\w.:?>-]*(?:[(\[](?:$|[\w"'`.$&*+,: -]*(?:[()\[\]]|$)) | <\w+[>,])
       | [$@]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})+\W*$ | [&*:$][A-Za-z_]+$""",
     re.VERBOSE,
 )
 _TERM = re.compile(
     r"""(?:(?:sha|md|aes|rsa|hs|rs|es|utf|base|argon|pbkdf|ed|x|oauth|rfc|iso|uuid|pkcs|wpa|tls|ipv|u?int|v|chacha)
-          [-.\#v]?\d[\d.]*(?:id|url|[a-z])?(?:[-/+][a-z]+\d*)* | \d[\d.,+]{0,6}-?(?:[kmhsd]|ms|min|fa|bits?|bytes?|chars?)
-        | \d+\+ | \d{1,4}(?:-[a-z]+)+ | \d{4}-\d\d-\d\d[\dtz:.+-]*
+          [-.\#v]?\d[\d.]*(?:id|url|[a-z])?(?:[-/+][a-z]+\d*)* | \d+\+
+        | \d[\d.,+]{0,6}-?(?:[kmhsd]|[kmg]i?b|ms|min|fa|bits?|bytes?|chars?) | \d{1,4}(?:-[a-z]+)+ | \d{4}-\d\d-\d\d[\dtz:.+-]*
         | \d+(?:[.,/:-]\d+)+ | \w+\.(?:py|[jt]sx?|json|ya?ml|env|txt|pem|md)(?::\d+)*
         )$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W\d]+(?:[-'/.][^\W\d]+)*[.:!?…]*$")
+_VARIABLE_ENDINGS = ("assword", "asswd", "oken", "Key", "redentials", "auth")
 _ABOUT_SECRETS = re.compile(r"pass|pwd|secret|token|key|cred|hash", re.IGNORECASE)
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """A verbose pattern. Most runs need few of them, and compiling them all would slow each command's start."""
+    return re.compile(pattern, re.VERBOSE)
 
 
 @lru_cache(maxsize=1024)
@@ -109,22 +117,23 @@ def _evidence_of_word(word: str, before: str) -> Evidence:
     return Evidence.HINT if word in _HINTS else Evidence.NONE
 
 
-def _character_kind(character: str) -> str:
-    if character.isdigit():
-        return "digit"
-    return "upper" if character.isupper() else "lower"
-
-
 def kind_changes(token: str) -> int:
     """How often a digit, a capital or a small letter follows one of another kind."""
-    kinds = (_character_kind(character) for character in token if character.isalnum())
-    return sum(a != b for a, b in itertools.pairwise(kinds))
+    return len(compiled(r"[a-z]+|[A-Z]+|\d+").findall(compiled(r"[\W_]").sub("", token))) - 1
 
 
 def is_random(token: str) -> bool:
-    """Whether a token is a secret by its look alone. Hashes and ids have only one case."""
-    kinds = {_character_kind(character) for character in token if character.isalnum()}
-    return len(kinds) == 3 and kind_changes(token) >= 0.45 * len(token) and token.count("/") <= len(token) // 12
+    """Whether a token is a secret by its look alone. Hashes and ids have one case, after their first letter."""
+    has_all_kinds = all(compiled(kind).search(token, 1) for kind in ("[a-z]", "[A-Z]", r"\d"))
+    if not has_all_kinds or token.count("/") > len(token) // 12:
+        return False
+    return kind_changes(token) >= 0.45 * len(token) and share_in_words(token) < 0.75
+
+
+def share_in_words(token: str) -> float:
+    """How much of a token is runs of letters that could be spoken."""
+    parts = compiled("[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(token)
+    return sum(len(part) for part in parts if compiled(_SPEAKABLE).match(part)) / len(token)
 
 
 def _looks_generated(value: str) -> bool:
@@ -193,19 +202,11 @@ def is_default(value: str) -> bool:
     return value.lower() in _ORDINARY | _DEFAULTS
 
 
-def is_name_or_term(value: str) -> bool:
-    """Such as `test_expiry_v2`, `OAuth2Client` or `SHA-256`: whole words, and at most one number among them."""
-    if _TERM.match(value) or _TECHNICAL.search(value):
-        return True
-    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", value)
-    joined = bool(re.search(r"[_./-]|[a-z]{3}[A-Z][a-z]{2}", value))
-    return joined and bool(re.fullmatch(r"[\w./-]+", value)) and sum(map(len, words)) >= 0.55 * len(value)
+def is_term(value: str) -> bool:
+    """Such as `OAuth2Client` or `SHA-256`."""
+    return bool(_TERM.match(value) or _TECHNICAL.search(value))
 
 
 def is_plain_word(value: str) -> bool:
     """Not a variable that holds a secret, as in `password = new_password`."""
-    return (
-        "_" not in value
-        and not _ABOUT_SECRETS.fullmatch(value)
-        and not value.endswith(("assword", "asswd", "oken", "Key"))
-    )
+    return not ("_" in value or _ABOUT_SECRETS.fullmatch(value) or value.endswith(_VARIABLE_ENDINGS))

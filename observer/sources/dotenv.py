@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 
 from observer.base.files import fingerprint
 from observer.redaction.known import learn_variables
 
 LARGEST = 256 << 10
-_SETTING = re.compile(r"""(?m)^[ \t]*(?:export +)?([\w.]+) *= *(?:"([^"]*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*$)""")
+_SETTING = re.compile(
+    r"""(?m)^[ \t]*(?:export +)?([\w.-]+) *[=:] *(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*$)"""
+)
+_NAMES = (".env*", "*.env")
+_PARTS_OF_A_REPOSITORY = ["*/", "apps/*/", "packages/*/", "services/*/"]
 _SAMPLES = (".example", ".sample", ".template", ".dist")
 
 
@@ -35,8 +40,9 @@ class DotenvFiles:
     def _files_in(self, folder: str) -> list[Path]:
         seen = fingerprint(folder)
         if folder not in self._paths or self._paths[folder][0] != seen:
-            names: list[str] = []
-            with suppress(OSError):
-                names = [name for name in os.listdir(folder) if name.startswith(".env") or name.endswith(".env")]
+            places = [""]
+            if os.path.exists(os.path.join(folder, ".git")):
+                places += _PARTS_OF_A_REPOSITORY
+            names = (name for place in places for form in _NAMES for name in glob(place + form, root_dir=folder))
             self._paths[folder] = seen, [Path(folder, name) for name in names if not name.endswith(_SAMPLES)]
         return self._paths[folder][1]

@@ -54,3 +54,13 @@ def test_a_dotenv_file_is_read_as_people_save_it_and_again_when_it_changes(tmp_p
         (tmp_path / ".env.local").write_text(line.format(value) + "\nMODE=quickerthanever\n")
         files.learn()
         assert redact(f"{value}, anexamplevalue, quickerthanever") == "[redacted], anexamplevalue, quickerthanever"
+
+
+def test_the_dotenv_files_of_a_repositorys_parts_are_read_and_those_under_another_folder_are_not(tmp_path):
+    (tmp_path / "apps/web").mkdir(parents=True)
+    (tmp_path / "apps/web/.env").write_text(f"API_KEY={VALUE}\n")
+    DotenvFiles(str(tmp_path)).learn()
+    assert redact(VALUE) == VALUE
+    (tmp_path / ".git").mkdir()
+    DotenvFiles(str(tmp_path)).learn()
+    assert redact(VALUE) == "[redacted]"

@@ -63,5 +63,9 @@ def test_a_secret_is_known_by_a_name_in_an_earlier_row(text):
     assert redact(given) == on_screen(given) == text.replace("SECRET", "[redacted]")
 
 
+def test_a_netrc_entry_is_read_over_its_lines():
+    assert redact("machine a.test\n  login ann\n  password swordfish\n").endswith("password [redacted]\n")
+
+
 def test_a_long_value_is_masked_to_its_end():
     assert redact(f"token='{'ab1 ' * 500}z' and on") == "token='[redacted]' and on"
