@@ -8,6 +8,8 @@ from functools import partial
 
 from observer.agents.pipeline import Pipeline
 from observer.base.errors import Problem
+from observer.base.files import fingerprint
+from observer.base.project import own_git_folder
 from observer.daemon.step_queue import RunInBackground
 from observer.extraction import second_reader
 from observer.extraction.commits import commits_undone, record_commit
@@ -27,6 +29,7 @@ class EnvironmentMonitor:
     def __init__(self, seat: Seat, store: AgentStore, pipeline: Pipeline, in_background: RunInBackground) -> None:
         self._seat, self._store, self._pipeline, self._in_background = seat, store, pipeline, in_background
         self.running: set[str] = set()
+        self._git_folder = own_git_folder(seat.project)  # a commit, a checkout or staging changes it
         self._git_seen: tuple[object, ...] = ()
         self._seq = 0
         self._due: dict[str, float] = {}
@@ -49,14 +52,14 @@ class EnvironmentMonitor:
         self._seq, files = self._store.journal.state.seq, capsule.of("file")
         if not capsule.facts:
             return
-        fingerprint = git.fingerprint(project)
+        repository = fingerprint(self._git_folder)
         seen = (
-            fingerprint,
+            repository,
             len(files),
             files[-1].at if files else 0,
             capsule.counters.answered and capsule.counters.turn,
         )
-        if fingerprint and seen != self._git_seen:
+        if repository and seen != self._git_seen:
             self._git_seen, paths = seen, [fact.text for fact in files]
             known = next((fact.detail for fact in capsule.of("branch")), "")
             self.running.add("git")

@@ -1,4 +1,4 @@
-"""Wakes the daemon when somebody drops a note, or edits the config, the vault or a charter.
+"""Wakes the daemon when a transcript grows, or somebody drops a note or edits the config, the vault or a charter.
 
 It only makes things sooner. Where the system gives no events, as on a network drive, the periodic looks find the same.
 """
@@ -22,8 +22,9 @@ from observer.base.errors import Problem, Refused
 from observer.base.files import fingerprint, make_folder
 from observer.base.paths import PENDING
 from observer.config.schema import Config
+from observer.daemon.agent import Agent
+from observer.daemon.fleet import Fleet
 from observer.memory.vault.reading import vault_folder
-from observer.writer.writer import Writer
 
 log = structlog.get_logger()
 Step = Callable[[], None]
@@ -99,8 +100,9 @@ class _Settled(events.FileSystemEventHandler):
 class FileEvents:
     """The watched folders. `post` hands a step to the thread that owns the state."""
 
-    def __init__(self, writer: Writer, source: ConfigSource, post: Callable[[Step], None], reload: Step) -> None:
-        self._writer, self._source, self._post, self._reload = writer, source, post, reload
+    def __init__(self, fleet: Fleet, source: ConfigSource, post: Callable[[Step], None], reload: Step) -> None:
+        self._fleet, self._writer = fleet, fleet.writer
+        self._source, self._post, self._reload = source, post, reload
         self._observer = Observer()
         self._observer.start()
         self._watches: dict[tuple[str, int], ObservedWatch | None] = {}  # by path and inode; None if it was refused
@@ -145,6 +147,8 @@ class FileEvents:
                 with suppress(OSError):
                     make_folder(folder)
             handlers[folder] = _Settled(os.path.exists, partial(self._post, partial(self._note_dropped, name)))
+            if (agent := self._fleet.agents.get(name)) and (folder := _transcripts_folder(agent)):
+                handlers.setdefault(folder, _Settled(bool, partial(self._post, partial(self._transcript_grew, folder))))
         return handlers
 
     def _latest_agents(self) -> list[str]:
@@ -169,3 +173,13 @@ class FileEvents:
     def _note_dropped(self, name: str) -> None:
         with suppress(Refused, OSError):  # its files stay, and `status` tells of a write that failed
             self._writer.apply_notes([name], time.time(), may_be_unfinished=True)
+
+    def _transcript_grew(self, folder: str) -> None:
+        for agent in list(self._fleet.agents.values()):
+            if agent.follower and _transcripts_folder(agent) == folder:
+                agent.follower.advance()
+
+
+def _transcripts_folder(agent: Agent) -> str:
+    bound = agent.follower.bound if agent.follower else None
+    return os.path.dirname(bound.path) if bound else ""

@@ -34,6 +34,7 @@ from observer.store.agents import agent_names, is_dormant, load_agent, true_name
 from observer.writer.agent_store import AgentStore
 from observer.writer.writer import Writer
 from triggers import blocks
+from triggers.causes import CAUSES
 from triggers.detector import QUIT_RULE
 from triggers.profile import Profile, patterns_in
 
@@ -191,7 +192,7 @@ class Fleet:
         self.classifier.prepare()
         secrets.prepare()
         blocks.prepare(profile.blocks)
-        for _, pattern in patterns_in(profile):
+        for _, pattern in patterns_in((profile, CAUSES)):
             pattern.match("")
 
     def _in_background_for(self, store: AgentStore, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:

@@ -85,7 +85,7 @@ class Daemon:
         self.fleet.listen("checking its deliveries", DeliveryCheck(time.time()).check)
         self.fleet.listen("notifying", self._notifier.follow_turns)
         self._housekeeping = Housekeeping(self.fleet)
-        self._file_events = FileEvents(self.fleet.writer, source, self._steps_due.put, self._reload)
+        self._file_events = FileEvents(self.fleet, source, self._steps_due.put, self._reload)
         supervised = self._sd_notifier.is_heard or os.environ.get("XPC_SERVICE_NAME") == launchd.LABEL
         self._upgrades = Upgrades(source.path, self.in_background, self._begin_restart if supervised else None)
         self._exit_code = 0

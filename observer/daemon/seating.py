@@ -17,7 +17,6 @@ from observer.daemon.occupancy import Holder, Verdict, judge, may_succeed
 from observer.daemon.paneless import Paneless
 from observer.daemon.watched_pane import WatchedPane, positioned
 from observer.programs.registry import readers
-from observer.sources.command_lines import is_one_off
 from observer.sources.jobs import environment_of, job_of
 from observer.sources.processes import SUCCEEDS, AgentProcess, Occupant, is_alive
 from observer.sources.tmux.poller import Poll, Sample
@@ -109,10 +108,9 @@ class Seating:
 
     def _take_sample(self, sample: Sample, now: float) -> None:
         pane, process = sample.pane.id, sample.occupant.agent
-        one_off = process if process and is_one_off(process.command, self._fleet.profiles[process.program]) else None
-        if one_off:  # it has no screen of its own, and is never the pane's agent
-            if sample.wanted and self._paneless.settle(now) and is_alive(one_off.pid, one_off.started):
-                self._paneless.admit(one_off, now, one_off=True)
+        if process and process.one_off:  # it has no screen of its own, and is never the pane's agent
+            if sample.wanted and self._paneless.settle(now) and is_alive(process.pid, process.started):
+                self._paneless.admit(process, now, one_off=True)
             sample, process = replace(sample, occupant=Occupant(bare_shell=True), wanted=bool(sample.target)), None
         if pane in self._seated:
             agent, watched = self._seated[pane]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from observer.base.encoding import on_disk
-from observer.base.project import NO_COMMIT, own_git_folder, project_of
+from observer.base.project import NO_COMMIT, project_of
 
 TIMEOUT = 10
 MOST_COMMITS = 10
@@ -136,11 +136,3 @@ def commits_since(project: str, head: str, at: float) -> list[tuple[float, str, 
     else:
         span = [f"--since=@{int(at) + 1} +0000", "HEAD"]
     return _log_rows(git(project, *listing, *span, "--"))
-
-
-def fingerprint(project: str) -> tuple[float, ...]:
-    """Changes with a commit, a checkout or staging, and costs no process."""
-    try:
-        return (os.stat(own_git_folder(project)).st_mtime,)
-    except OSError:
-        return ()

@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
@@ -16,7 +17,7 @@ from observer.base.encoding import storable
 from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places, program_run_by
 from observer.base.project import is_inside
 from observer.redaction.known import learn_variables
-from observer.sources.command_lines import program_of
+from observer.sources.command_lines import is_one_off, program_of
 from observer.state.records import Seat
 from triggers.profile import Profile
 
@@ -40,6 +41,7 @@ class AgentProcess:
     command: tuple[str, ...]
     name: str | None = None  # from TMBRIDGE_AGENT, or the program's own flag
     environment: tuple[tuple[str, str], ...] = ()  # only the variables that say where programs keep their files
+    one_off: bool = False  # it does one job and ends, with nobody at its prompt
 
     def argument(self, *flags: str) -> str | None:
         words = [part for word in self.command for part in (word.split("=", 1) if word.startswith("--") else [word])]
@@ -138,7 +140,7 @@ def described(process: psutil.Process, profile: Profile, command: list[str]) -> 
     )
     agent = AgentProcess(process.pid, process.create_time(), profile.name, folder, tuple(command), None, places)
     name = environment.get("TMBRIDGE_AGENT") or agent.argument(profile.agent_flag or "")
-    return replace(agent, name=name and storable(name))
+    return replace(agent, name=name and storable(name), one_off=is_one_off(command, profile))
 
 
 def is_switched_off(pid: int) -> bool:
@@ -154,11 +156,17 @@ def current_folder(agent: AgentProcess) -> str | None:
         places = program_places(list(agent.command))
         if len(places) > 1:
             script = list(agent.command[places[-1] :])
-            for child in map(psutil.Process, _children_of(agent.pid)):
-                if child.cmdline()[-len(script) :] == script and os.getpgid(child.pid) == os.getpgid(agent.pid):
-                    return child.cwd()
-        return psutil.Process(agent.pid).cwd()
+            for child in _children_of(agent.pid):
+                if _by_pid(child).cmdline()[-len(script) :] == script and os.getpgid(child) == os.getpgid(agent.pid):
+                    return _by_pid(child).cwd()
+        return _by_pid(agent.pid).cwd()
     return None
+
+
+@lru_cache(maxsize=1024)
+def _by_pid(pid: int) -> psutil.Process:
+    """A handle for what psutil reads afresh each time, such as the folder. Making one costs more than that reading."""
+    return psutil.Process(pid)
 
 
 @dataclass(frozen=True)
@@ -189,7 +197,7 @@ def work_of_children(pid: int) -> ChildWork:
 def _children_of(pid: int) -> list[int]:
     """Those of its main thread. Linux lists them, which spares a pass over all processes."""
     try:
-        with open(f"/proc/{pid}/task/{pid}/children", "rb") as listing:
+        with open(f"/proc/{pid}/task/{pid}/children", "rb", buffering=0) as listing:
             return [int(child) for child in listing.read().split()]
     except OSError:
         return ProcessTable().children(pid)

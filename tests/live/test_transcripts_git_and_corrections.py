@@ -5,11 +5,14 @@ import os
 import signal
 import socket
 import sys
+import time
+from pathlib import Path
 
 import pytest
 from world import wait_for
 
 from observer.sources import git
+from observer.state.records import stamp
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -274,3 +277,15 @@ def test_ignored_sessions_and_folders_are_not_watched(world):
     world.watch()
     wait_for(lambda: world.agent("work"))
     assert [agent.name for agent in world.report().agents] == ["work"]
+
+
+def test_a_transcript_that_grows_is_read_without_waiting_for_a_poll(world):
+    never_looks = "from observer.daemon import fleet, file_events; fleet.Fleet.tick = lambda _: None"
+    world.watch(prelude=f"{never_looks}; file_events.REVIEW_EVERY = 0")
+    world.working_agent(prefix=KEEPS)
+    path = Path(wait_for(lambda: world.agent("shop").transcript))
+    world.flush()
+    said = {"type": "user", "timestamp": stamp(time.time()), "message": {"content": "Now sort the rows by date."}}
+    with path.open("a") as file:
+        file.write(json.dumps(said) + "\n")
+    wait_for(lambda: "sort the rows by date" in world.file("shop"))

@@ -9,6 +9,7 @@ import pytest
 
 from observer.config.schema import Config
 from observer.daemon.file_events import ConfigSource, FileEvents
+from observer.daemon.fleet import Fleet
 from observer.state.records import Data, Fact, Row, stamp
 from observer.writer.writer import Writer
 
@@ -21,7 +22,7 @@ def watched(tmp_path):
     store.journal.record(Row(timestamp=stamp(now), event="Work.", project="/p", data=Data(add=[task])))
     store.save(now)
     source = ConfigSource(str(tmp_path / "config.yaml"), Config)
-    FileEvents(writer, source, steps.put, lambda: reloads.append(source.reload())).tick()
+    FileEvents(Fleet(writer, None), source, steps.put, lambda: reloads.append(source.reload())).tick()
     return SimpleNamespace(store=store, reloads=reloads, take_step=lambda: steps.get(timeout=20)())
 
 
