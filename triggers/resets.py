@@ -12,38 +12,50 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _OFFSETS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4, "CDT": -5, "CET": 1, "CEST": 2, "JST": 9}
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_REGIONS = {"PT": "America/Los_Angeles", "ET": "America/New_York", "KST": "Asia/Seoul", "SGT": "Asia/Singapore"}
+_SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _JUST_PASSED = timedelta(minutes=2)  # a banner read a poll late still means today
 _OLD_BANNER = timedelta(days=62)  # a date that passed so lately is not next year's
 _LONGEST_BACKOFF = 60  # a shorter wait is the program's own back-off, and says nothing about the limit
 
 _CUE = (
-    r"(?:resets?|renews?|refresh(?:es)?|try\sagain|retry|regain\saccess|available\sagain|continue\sautomatically|until)"
+    r"(?:reset(?:s|ting)?|renew(?:s|ed)?|refresh(?:es|ed)?|restored|replenished|resumes?|try\sagain|retry|regain\saccess"
+    r"|(?:available|messages?)(?=\s(?:again|after))(?:\sagain)?|continue\sautomatically|until|将[在于])"
 )
+# What joins a cue to its time, in a sentence, a header or a JSON key.
+_LINK = r"""(?:[\s_-]?(?:time|stamp|date|delay|at|on|after|in|for|seconds|the|about))*["':=\s]*"""
 _CLOCK = r"[,T]?\s*(?:at\s+)?(?<!\d)\d\d?(?::\d\d|\s*[ap]\.?m\b)"
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+# A day, a date and a time of day, in any order.
 _MOMENT = re.compile(
-    rf"""\b{_CUE}\s+(?:(?:at|on|after)\s+)?
-    (?:(?P<weekday>{"|".join(_WEEKDAYS)})[a-z]*,?\s+|(?P<tomorrow>tomorrow)\s+)?
-    (?:(?P<iso>\d{{4}}[-/]\d\d?[-/]\d\d?)
-      |(?P<figures>(?<=on\s)\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?(?=[-/.]\d{{4}}|\.?{_CLOCK}))\b(?:[-/.](?P<year2>\d{{4}})|\.)?
-      |(?:(?P<month>{"|".join(_MONTHS)})[a-z]*\.?\s+(?P<day>\d\d?)(?:st|nd|rd|th)?
-         |(?P<day2>\d\d?)(?:st|nd|rd|th)?\s+(?P<month2>{"|".join(_MONTHS)})[a-z]*)\b(?:,?\s+(?P<year>\d{{4}}))?)?
-    (?:[,T]?\s*(?:at\s+)?(?P<hour>\d\d?)(?=:\d\d|\s*[ap]\.?m\b)
-       (?::(?P<minute>\d\d)(?::\d\d(?:\.\d+)?)?)?\s*(?:(?P<half>[ap])\.?m\b)?)?
-    \s*(?:\((?P<zone>[\w/+\-\ ]+)\)|(?P<short>(?-i:(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|[A-Z]{{1,3}}T|UTC|Z))\b)?""",
+    rf"""(?<!(?-i:[a-z](?=[a-z]))){_CUE}(?!\sin\s){_LINK}
+    (?:[\s,T-]*(?:(?:at|on|the)\s+)*
+      (?:(?P<weekday>{"|".join(_WEEKDAYS)})(?:[a-z]{{0,3}}day|s|rs?)?\b|(?P<tomorrow>tomorrow)|today|tonight
+        |(?P<iso>\d{{4}}[-/年]\d\d?[-/月]\d\d?)日?
+        |(?P<figures>(?<=on\s)\d\d?[-/]\d\d?(?!\d)|\d\d?月\d\d?|\d\d?[-/.]\d\d?(?=[-/.]\d{{4}}|\.?{_CLOCK}))
+         (?:[-/.](?P<year2>\d{{4}})|[.日])?
+        |(?:(?P<month>{_MONTH})\.?[\s-]+(?P<day>\d\d?)(?:st|nd|rd|th)?
+           |(?P<day2>\d\d?)(?:st|nd|rd|th)?[\s-]+(?:of\s+)?(?P<month2>{_MONTH}))\b(?:,?[\s-]+(?P<year>\d{{4}}))?
+        |(?:(?P<named>midnight|noon)
+           |(?P<hour>\d\d?)(?=:\d\d|\s*[ap]\.?m\b)(?::(?P<minute>\d\d)(?::\d\d(?:\.\d+)?)?)?\s*(?:(?P<half>[ap])\.?m\b)?))
+      (?:\s*(?:\((?P<zone>[\w/+:\-\ ]+)\)
+              |(?P<short>(?-i:(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|(?!AT\b)[A-Z]{{1,3}}T|UTC|Z))\b))?
+    ){{1,3}}""",
     re.IGNORECASE | re.VERBOSE,
 )
-_PART = r"(\d+(?:\.\d+)?)\s*(ms|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])"
+_UNIT = r"ms|weeks?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
+_PART = rf"(\d+(?:\.\d+)?|an?(?= ))\s*({_UNIT})(?![a-z])"
 _PARTS = rf"~?(?P<parts>(?:{_PART}[\s,]*(?:and )?){{1,4}})"
-_DURATION = re.compile(
-    rf"\b(?P<cue>{_CUE}|retrying|wait|back|available)[\s:-]+(?:(?:in|after|for):?\s+)?(?:about\s+)?{_PARTS}", re.I
+_DURATION = re.compile(rf"\b(?P<cue>{_CUE}|retrying|wait|back|available)[\s:-]*{_LINK}{_PARTS}", re.I)
+_COUNTDOWN = re.compile(
+    rf"""{_CUE} in (\d+):(\d\d):(\d\d)|(?:retry[_-]after|resets?_(?:in|after)_seconds)["':= ]+(\d{{1,7}})\b""", re.I
 )
 # With no cue, a duration must stand by itself: "5h limit" is the limit's name.
 _BARE_DURATION = re.compile(
     rf"(?:[·∙•|(:,—–]|\s-)\s*(?:in\s+)?{_PARTS}(?:left|remaining|to go|\)?\.?\s*(?:$|[·∙•|]))", re.I
 )
 _RUNNING = re.compile(r"retrying|interrupt|esc to", re.I)  # a bare duration in such a row is the time spent so far
-_EPOCH = re.compile(rf"""(?:\||{_CUE}(?:[\s_-]?(?:at|time))?["':=\s]+)\s*(\d{{10}})(?:\d{{3}})?\b""", re.I)
+_EPOCH = re.compile(rf"""(?:\||{_CUE}{_LINK})\s*(\d{{10}})(?:\d{{3}})?\b""", re.I)
 _FURTHEST = 400 * _SECONDS["d"]
 
 
@@ -53,7 +65,7 @@ def reset_time(text: str, now: float, local: tzinfo | None = None) -> str | None
     `local` is the zone of a time that names none; None is the system's.
     """
     for match in _MOMENT.finditer(text):
-        if match["hour"] or match["iso"] or match["figures"] or match["month"] or match["month2"]:
+        if any(match.group("hour", "named", "iso", "figures", "month", "month2")):
             try:
                 return _moment(match, now, local).isoformat()
             except (ValueError, ZoneInfoNotFoundError, OSError):
@@ -71,13 +83,15 @@ def _waits(text: str, now: float) -> Iterator[float]:
     for match in _DURATION.finditer(text):
         if match["cue"].lower() != "retrying" or _seconds(match["parts"]) >= _LONGEST_BACKOFF:
             yield _seconds(match["parts"])
+    for match in _COUNTDOWN.finditer(text):
+        yield sum(int(count or 0) * unit for count, unit in zip(match.groups(), (3600, 60, 1, 1), strict=True))
     if not _RUNNING.search(text):
         for match in _BARE_DURATION.finditer(text):
             yield _seconds(match["parts"])
 
 
 def _seconds(duration: str) -> float:
-    parts = re.findall(_PART, duration.lower())
+    parts = re.findall(_PART, re.sub(r"\ban? ", "1 ", duration.lower()))
     return sum(float(count) * (0.001 if unit == "ms" else _SECONDS[unit[0]]) for count, unit in parts)
 
 
@@ -90,7 +104,7 @@ def _zone(match: re.Match[str], local: tzinfo | None) -> tzinfo | None:
     if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", name):
         return timezone(int(offset[1] + "1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
     if "/" in name or match["short"] or name.istitle():
-        return ZoneInfo(name.replace(" ", ""))  # a wrap may have split the name
+        return ZoneInfo(_REGIONS.get(name, name.replace(" ", "")))  # a wrap may have split the name
     return local
 
 
@@ -109,7 +123,9 @@ def _moment(match: re.Match[str], now: float, local: tzinfo | None) -> datetime:
     zone = _zone(match, local)
     current = datetime.fromtimestamp(now, UTC).astimezone(zone)
     hour = int(match["hour"] or 0)
-    if match["half"]:
+    if (match["named"] or "").lower() == "noon":
+        hour = 12
+    elif match["half"]:
         hour = hour % 12 + (12 if match["half"].lower() == "p" else 0)
 
     def on(day: date) -> datetime:
@@ -117,12 +133,12 @@ def _moment(match: re.Match[str], now: float, local: tzinfo | None) -> datetime:
         return moment if zone else moment.astimezone()
 
     if match["iso"]:
-        return on(date(*map(int, re.split("[-/]", match["iso"]))))
+        return on(date(*map(int, re.split(r"\D", match["iso"]))))
     if name := match["month"] or match["month2"]:
-        month, day = _MONTHS.index(name.lower()) + 1, int(match["day"] or match["day2"])
+        month, day = _MONTHS.index(name[:3].lower()) + 1, int(match["day"] or match["day2"])
         return on(_likeliest([(month, day)], match["year"], current.date()))
     if match["figures"]:
-        first, second = map(int, re.split("[-/.]", match["figures"]))
+        first, second = map(int, re.split(r"\D", match["figures"]))
         return on(_likeliest([(first, second), (second, first)], match["year2"], current.date()))
     soonest = 1 if match["tomorrow"] else 0
     days = (current.date() + timedelta(days=ahead) for ahead in range(soonest, 9))

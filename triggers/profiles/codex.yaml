@@ -39,7 +39,7 @@ blocks:
   - {role: status, start: ' {8,}(?=⚠ .*\n*\Z)'}
   # A model can say these two words too, and a resume draws them again, but neither has the duration.
   - {role: notice, start: '• (?=Context compacted · <?\d)'}
-  - {role: chrome, start: '• Context compacted$|(?:▸|─| ) Worked for <?\d|  (?:└ )?Tip: |• Hook \w+\n  └', more: '  └'}
+  - {role: chrome, start: '• Context compacted$|(?:▸|─| ) Worked for <?\d|  (?:└ )?Tip: |  \d+ background terminals? running · |• Hook \w+\n  └', more: '  └'}
   - {role: chrome, start: '⚠ (?=Heads up, you have less than)', more: '(?![•◦›■⚠ⓘ▸✔─]| {3})'}
   # A warning keeps its mark, which tells it from an error.
   - {role: notice, start: '[■ⓘ] |(?=⚠ )', more: '(?![•◦›■⚠ⓘ▸✔─]| {3})'}

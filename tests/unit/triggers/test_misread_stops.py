@@ -14,7 +14,7 @@ from observer.sources.transcripts.reader import Happened
 from observer.text.sentences import has_question, is_question, sentences
 from triggers.profile import built_in
 from triggers.resets import reset_time
-from triggers.view import read_view
+from triggers.view import Screen, read_view
 
 BANNER, BUSY = "Claude Code v2.1.358", "esc to interrupt"
 
@@ -61,6 +61,14 @@ def test_a_shell_left_running_keeps_nobody_busy(what, busy):
     assert read_view(built_in("claude"), claude(PROMPT, REPLY, f"✻ Baked for 3s · {what} still running")).busy == busy
 
 
+def test_codex_counts_its_background_terminals_outside_its_reply():
+    rows = ["› Read it.", "", "• Which one?", "", "  1 background terminal running · /ps to view · /stop to close", ""]
+    screen = Screen([*rows, "─" * 80, "› ", "─" * 80, "  ? for shortcuts"], 80)
+    assert [block.text for block in read_view(built_in("codex"), screen).blocks if block.role == "agent"] == [
+        "Which one?"
+    ]
+
+
 @pytest.mark.parametrize("talk", [(PROMPT, REPLY), ("❯ go", "● On it.")])
 def test_a_row_that_keeps_changing_is_no_clear(talk):
     assert follow(*(claude(BANNER, *talk, f"● Fetch(page {n})", footer=BUSY) for n in range(320)))[1] == []
@@ -100,6 +108,21 @@ def test_a_failed_compaction_in_a_transcript_loses_nothing_and_ends_no_ceiling()
         ("renews on 2nd January", "2027-01-02T00:00"),
         ("reset at 2026/12/29 09:18", "2026-12-29T09:18"),
         ("retry after 1.5 hours", "2026-12-25T21:30"),
+        ("resets at 9:18 AM on Dec 29", "2026-12-29T09:18"),
+        ("resets at 11pm tomorrow", "2026-12-26T23:00"),
+        ("resets at 9am on Monday", "2026-12-28T09:00"),
+        ("resets at 11pm, monthly plans excepted", "2026-12-25T23:00"),
+        ("Next reset: Dec 29 - 09:18", "2026-12-29T09:18"),
+        ("will be restored on the 1st of January", "2027-01-01T00:00"),
+        ("resets at midnight UTC", "2026-12-26T00:00"),
+        ("Retry-After: Sat, 26 Dec 2026 07:28:00 GMT", "2026-12-26T07:28"),
+        ('"quotaResetTimeStamp": "2026-12-26T05:00:00Z"', "2026-12-26T05:00"),
+        ("限额将于 12月29日 09:18 重置", "2026-12-29T09:18"),
+        ("will be replenished in 06:12:00.", "2026-12-26T02:12"),
+        ('"resets_in_seconds":7200', "2026-12-25T22:00"),
+        ("try again in an hour", "2026-12-25T21:00"),
+        ("try again tomorrow", None),
+        ("failed at 2026-12-25 19:59:58 UTC", None),
         ("reset at 13-32 09:18", None),
     ],
 )
