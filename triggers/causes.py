@@ -5,6 +5,8 @@ These words are common in code and in talk about it. Ask only about a text that 
 
 from __future__ import annotations
 
+import re
+
 from triggers.kinds import Kind
 from triggers.pattern import Pattern
 from triggers.profile import Rule
@@ -19,55 +21,78 @@ def _status(code: str) -> str:
     return rf"(?<![\w.,$/-])(?<!\w:)(?<!line ){code}(?![\w/-]|[.,]\d| (?:tokens|passed|ms)\b)"
 
 
+def _near(subjects: str, faults: str) -> str:
+    """A subject and what is wrong with it, in either order, within one sentence."""
+    subject, fault, gap = rf"\b(?:{subjects})\b", rf"\b(?:{faults})\b", r"(?:(?![.!?] |\",).){0,48}?"
+    return f"{subject}{gap}{fault}|{fault}{gap}{subject}"
+
+
+_SPENT = r"exhausted|depleted|used (?:up|all)|(?:run|ran) out|out of|exceed\w*|reached|insufficient|not enough"
 _NO_CREDIT = _any_of(
-    r"payment.?required|insufficient.?(?:\w+.)?(?:credits?|balance|funds|quota)|credit.balance|available balance",
-    r"(?:out of|not enough|more|no|enough|add|purchase) (?:\w+ )?(?:credits?|funds)\b|can only afford",
-    r"out of (?:budget|extra usage)|exceeded.?(?:\w+ )?budget|over budget|budget.?(?:has been |was |is )?exceeded",
-    r"(?:credits?|balance|budget|funds|allowance)\b.{0,24}(?:exhausted|depleted|used up|too low|insufficient|run out)",
-    r"(?:used|exhausted) (?:up )?(?:all )?(?:of )?(?:your|its|available) .{0,30}(?:credits|balance|allowance)",
-    r"(?:spend(?:ing)?|credit|billing|budget|cost).(?:hard.)?(?:cap|limit)|key limit exceeded",
-    r"billing.?(?:error|not.active|disabled)|billing (?:account )?(?:to be|is not|has not been) (?:enabled|active)",
-    r"arrearage|overdue.(?:payment|balance)|account is in good standing|\b(?:recharge|top.up) your|negative balance",
-    r"余额不足|额度不足|额度已用尽|欠费",
+    _near(
+        r"credits?|balance|funds|wallet|allowance|spend(?:ing)?|(?<!retry )(?<!thinking[ .])budget(?! tokens)",
+        rf"{_SPENT}|too low|empty|negative|positive|zero|expired|required?|requires|limit|cap|crossed|add|buy|purchase",
+    ),
+    _near(
+        r"billing(?! service| details)|payments?|invoices?|credit card",
+        r"required|add|update|missing|invalid|declined|failed|disabled|closed|enabled?|not active|inactive|limit|cap",
+    ),
+    r"\b(?:no|any|enough|more) (?:\w+ )?(?:credits?|funds|balance|payment)\b|over budget|can only afford|available balance",
+    r"insufficient (?:\w+ )?quota|out of extra usage|(?:key|cost) (?:limit|cap)|billing (?:error|issue|problem)",
+    r"credit balance|balance(?: is|:) \W{0,2}0\b|used up your|(?:pack|package|plan) (?:is )?used up",
+    r"(?:subscription|trial|plan|package)(?: period)? (?:has |is |was )?(?:been )?(?:expired|ended|lapsed|inactive)",
+    r"no active (?:subscription|plan)|arrear|overdue|past due|unpaid|delinquent|in good standing|\b(?:recharge|top.?up)\b",
+    r"(?:余额|额度|积分).{0,4}(?:不足|用尽|用完|耗尽|失败)|欠费|充值|残高.{0,2}不足",
 )
 _THROTTLED = _any_of(
     _status("429"),
-    r"rate.?limit(?!\w* (?:service|server|backend))|too.?many.?req|throttl",
-    r"limiting requests|(?:tokens|requests) per (?:min|hour|day)",
-    r"too many tokens, please wait",
+    r"rate.?limit(?!\w* (?:service|server|backend))|too.?many.?req|throttl|cool(?:ing)?.?down",
+    r"limiting requests|(?:tokens|requests) per (?:min|hour|day)|too many tokens, please wait",
 )
 _FULL_CONTEXT = _any_of(
-    r"(?:prompt|input|conversation|messages?) (?:is |are |was )?too (?:long|large)|prompt exceeds max",
-    r"max(?:imum)?.(?:context|prompt|(?:allowed )?input|model|sequence).(?:len|window|size|tokens)|max_prompt_tokens",
-    r"context.?(?:length|window|size|limit).{0,24}(?:exceed|reached|full|overflow|too small)|context.overflow",
-    r"(?:exceed\w*|(?:longer|greater|larger|more) than|overflows|out of room in|fit in\w*)[ _]"
-    r"(?:[\w'’,-]+ ){0,5}context(?:\b(?! deadline)|_)",
-    r"when context (?:the )?overflows|context length of only|configured context size|context is too large",
-    r"(?:input|prompt) token count.{0,40}exceeds|(?:input|prompt) (?:tokens|length)\b.{0,30}exceed|range of input length",
-    r"reduce the length of the (?:messages|prompt|input)|exceeded model token limit|token limit exceeded",
-    r"too many (?:input |total )?(?:tokens|text bytes)|too large for model|max_new_tokens`? must be <=",
-    r"request.(?:entity.|body.)?too.large|payload too large|tokens_limit_reached|上下文.{0,8}超|超.{0,10}上下文",
+    _near(
+        # Not a field's name, as in `"message":` or `messages.3`, nor the context of a Go request.
+        r"(?:context(?! deadline| cancel)|prompts?|inputs?(?! should)|conversation|history|messages?)(?![\"'\[]|\.\w)"
+        r"|token count|(?:total|number of) tokens|(?:content|sequence) length",
+        r"too (?:long|large|big)|exceed\w*|overflow\w*|is full|(?:longer|greater|larger) than|beyond|out of room"
+        r"|(?:above|over) the|(?:not|cannot|n.t) fit|only supports",
+    ),
+    r"max(?:imum)? (?:number of |allowed )?(?:context|prompt|input|model|seq(?:uence)?).(?:len|window|size|tokens)",
+    r"context.?(?:length|window|size|limit).{0,24}(?:exceed|reached|full|too small|only)|configured context size|\bn ctx\b",
+    r"(?<!output )(?<!completion )tokens? limit (?:exceeded|reached)|exceed\w* (?:the )?model\S* (?:token limit|max)",
+    r"\d tokens\b.{0,20}(?:more than|exceeds|>) .{0,24}\d|range of input length|too large for model",
+    r"(?:reduce|shorten) (?:the (?:length|size) of )?(?:the|your) (?:messages|prompt|input|conversation)",
+    # A server that takes the prompt from the room for the reply finds less than none left.
+    r"too many (?:input |total )?(?:tokens|text bytes)|max new tokens`? must be <=|max tokens must be at least 1, got -",
+    r"(?:request|payload) (?:entity |body |size )?(?:is )?(?:too (?:large|big)|exceeds the max)",
+    r"(?:上下文|输入|prompt).{0,8}(?:超|过长)|超.{0,10}上下文",
     _status("413"),
 )
 _LIMITED = _any_of(
     _status("402"),
-    r"(?<!disk )quota|resource.{0,12}exhausted|usage.?(?:limit|cap|exceeded)",
-    r"(?:monthly|weekly|daily|hourly) (?:\w+ )?(?:cap|limit)|exhausted your|been exhausted|(?:hit|reached) your .{0,30}limit",
+    r"(?<!disk )quota|resource.{0,12}exhausted|usage.?(?:limit|cap|exceeded)|exhausted your|(?:tier|limit)\b.{0,30}exhausted",
+    r"(?:monthly|weekly|daily|hourly) (?:\w+ )?(?:cap|limit)|(?:hit|reached) your .{0,30}limit|(?:使用|用量)上限|限额",
 )
 _LOST_LOGIN = _any_of(
     _status("401"),
-    r"unauthori[sz]ed|unauthenticated|authentication.?(?:error|fail|required)|failed to (?:authenticate|sign in|log ?in)",
-    r"(?:sign|log)(?:ging|ing)?.?in again|re-?authenticat|reauth\b|not (?:logged|signed) in|(?:logged|signed) out",
-    r"please (?:sign|log).?in|(?<![\w/])/login\b|\b(?:sso|auth|az|azd|application-default) login",
-    r"(?:\btoken|session|credentials?|login|sign-in|\bkey)\b.{0,50}(?:expired|revoked|not be refreshed)",
-    r"(?:(?:access|auth|bearer|security|session|refresh) token|credentials?|api.?key)\b.{0,30}(?:invalid|not valid|disabled)",
-    r"(?:invalid|incorrect|missing|expired|\bno).(?:\w+[ -]){0,2}"
-    r"(?:api.?key|credentials|subscription key|(?:access|auth|bearer|refresh) token)",
-    r"invalid_(?:grant|rapt|token)|expired.?(?:token|key)|UnrecognizedClient|InvalidClientTokenId|\bAADSTS\d",
-    r"(?:unable to|could not|failed to) (?:locate|load|resolve|refresh) (?:\w+ ){0,2}(?:credentials|token)|token refresh failed",
-    r"CredentialsProviderError|DefaultCredentialsError|DefaultAzureCredential|default credentials were not found",
-    r"invalid proxy server token",
+    _near(
+        r"(?:api|access|secret|subscription|virtual).?key|(?:this|your) key|credentials?|jwt|sso|authorization header"
+        r"|(?:o?auth\w*|access|api|bearer|security|session|refresh|id|server|your) token(?! limit| count)",
+        r"expired|revoked|invalid(?:ated)?(?! request| argument)|not (?:valid|found|recogni[sz]ed|set|exist)|no longer"
+        r"|incorrect|wrong|bad(?! request| gateway)|missing|rejected|blocked|leaked|deleted|deactivated|disabled|required",
+    ),
+    _near(r"token|session|log.?in|sign.?(?:in|on)|key", r"expired|revoked|not be refreshed"),
+    r"unauthori[sz]ed|(?:un|not )authenticated|(?:auth\w*|log.?in|sign.?in) (?:error|fail|required|is required)",
+    r"failed to (?:authenticate|sign in|log ?in)|(?:sign|log)(?:ging|ing)?.?(?:back )?in (?:again|to continue)|\bre.?auth",
+    r"(?:not|must be) (?:logged|signed) in|(?:logged|signed) out|please (?:sign|log).?in|(?<![\w/])/login\b|`\w+ login\b",
+    r"\b(?:sso|auth|az|azd|application-default) login|sign.on session|\bno (?:\w+ ){0,2}(?:api.?key|credentials|auth)\b",
+    r"(?:unable to|could not|failed to) (?:locate|load|resolve|refresh|retrieve|obtain|validate) (?:\w+ ){0,2}"
+    r"(?:credentials|token)\b|token refresh failed|(?:token|key) is (?:invalid|blocked)|unregistered callers",
+    r"invalid (?:grant|rapt|client token|token(?! id))|unrecognized client|\bAADSTS\d|signature we calculated",
+    r"credentials? (?:provider |unavailable )?error|default azure credential",
+    r"(?:令牌|密钥|登录).{0,4}(?:过期|无效|失效)|无效的.{0,4}(?:令牌|密钥)",
 )
+_JOINT = re.compile(r"(?<=[A-Za-z])_(?=[A-Za-z])|(?<=[a-z])(?=[A-Z][a-z])")
 
 NO_CREDIT = Rule(id="no-credit", kind="rate_limit", match=_NO_CREDIT)
 # The first that matches wins. Bedrock throttles with "too many tokens", and some gateways refuse an empty account with a 401.
@@ -81,8 +106,9 @@ CAUSES = (
 
 
 def cause_of(*readings: str) -> Rule | None:
-    """The cause that any reading of one error names."""
-    return next((rule for rule in CAUSES if any(rule.match.search(text) for text in readings)), None)
+    """The cause that any reading of one error names. A code such as `ExpiredToken` or `expired_token` is read as words."""
+    texts = [_JOINT.sub(" ", text) for text in readings]
+    return next((rule for rule in CAUSES if any(map(rule.match.search, texts))), None)
 
 
 def kind_of(error: str) -> Kind:
