@@ -13,6 +13,7 @@ from observer.extraction import observations as seen
 from observer.extraction.observations import Observation
 from observer.extraction.steps import shows_failure
 from observer.redaction.masking import redact
+from observer.text.shell import Command, commands_in
 from observer.text.words import clip, one_line
 
 FEW = 4  # different steps in one loop
@@ -20,11 +21,14 @@ ROUNDS, ROUNDS_WITH_EDITS = 12, 20  # an edit may differ each time, which we can
 COMPACTIONS = 3
 LITTLE_WORK = 3  # different steps between two compactions, none of them an edit
 LONGEST_NAMED = 80
-_TIMES = re.compile(r"\d+(?:[.:,]\d+)+|\d+ ?(?:[nµm]?s|sec\w*)\b|0x[0-9a-f]+")
-_WAITS = re.compile(
-    r"(?i)(?<![a-z])(?:sleep|wait|watch|poll|monitor|stdin|tail|logs|"
-    r"ps|pgrep|curl|ping|gh|glab|kubectl|squeue|(?<!git )status)(?![a-z])"
+# What differs between two runs that went the same way: times, addresses, scratch paths, seeds and line numbers.
+_INCIDENTAL = re.compile(
+    r"(?i)\d++(?:[.:,]\d++)++(?! ?(?:%|[kmg]i?b))|\d+ ?(?:[nµm]?s|sec\w*)\b|0x[0-9a-f]+|/(?:tmp|var/folders)/\S+"
+    r"|(?:\b(?:seed|pid|node|line)\W{1,3}|\.[a-z]{1,4}[:(])\d+"
 )
+_WATCHERS = {"tail", "ps", "pgrep", "curl", "ping", "gh", "glab", "kubectl", "squeue"}
+_WAITS = re.compile(r"(?i)(?<![a-z])(?:sleep|wait|watch|poll|monitor|stdin|logs|status)(?![a-z])")
+_SEARCHES = re.compile(r"(?i)grep|glob|search|^(?:rg|find|ls|list|list_directory|tree)$")
 _NOT_YET = re.compile(r"(?i)\b(?:pending|queued|in.progress|still|running|waiting|not (?:yet|ready))\b")
 
 
@@ -41,9 +45,10 @@ class _Step(NamedTuple):
 class LoopFinder:
     """Follows one conversation. `loop` names what goes round, for as long as it does."""
 
-    def __init__(self) -> None:
-        self.loop = ""
+    def __init__(self, ongoing: str = "") -> None:
+        self.loop = self._ongoing = ongoing  # found before a restart. It stands until other work is seen
         self._steps: deque[_Step] = deque(maxlen=FEW * ROUNDS_WITH_EDITS * 2)  # the latest, with few different ones
+        self._tries: deque[_Step] = deque(maxlen=self._steps.maxlen)  # likewise, of those that do more than look
         self._reply, self._replies = "", 0
         self._sent_back = False  # a hook will not let its turn end
         self._compactions = 0
@@ -51,8 +56,13 @@ class LoopFinder:
 
     def start_over(self) -> None:
         self.loop, self._replies, self._compactions, self._sent_back = "", 0, 0, False
-        self._steps.clear()
+        self._forget_steps()
         self._since_compaction.clear()
+
+    def _forget_steps(self) -> None:
+        self._ongoing = ""
+        self._steps.clear()
+        self._tries.clear()
 
     def take(self, observation: Observation) -> None:
         prompted_anew = isinstance(observation, seen.Prompted) and observation.by != "hook"
@@ -65,8 +75,10 @@ class LoopFinder:
         elif isinstance(observation, seen.AgentSaid):
             self._take_reply(observation)
         elif step := _step_of(observation):
-            self._take_step(step)
-        self.loop = self._of_calls() or self._of_replies() or self._of_compactions()
+            self._take_step(step, _only_looks(observation))
+        self.loop = (
+            self._of_calls() or self._of_tries() or self._of_replies() or self._of_compactions() or self._ongoing
+        )
 
     def compacted(self) -> None:
         self._compactions += 1
@@ -77,15 +89,16 @@ class LoopFinder:
         words = one_line(reply.text[:500])
         self._reply, self._replies = words, self._replies + 1 if words == self._reply else 1
         if reply.closes_turn and not self._sent_back:
-            self._steps.clear()
+            self._forget_steps()
             self._compactions = 0
 
-    def _take_step(self, step: _Step) -> None:
+    def _take_step(self, step: _Step, only_looks: bool) -> None:
         if step not in self._steps or step.result is None:
             self._replies = 0
-        self._steps.append(step)
-        while len(set(self._steps)) > FEW:
-            self._steps.popleft()
+        if _keep_few(self._steps, step):
+            self._ongoing = ""
+        if not only_looks:
+            _keep_few(self._tries, step)
         if self._compactions:
             self._since_compaction.add(step)
         if step.is_edit or len(self._since_compaction) > LITTLE_WORK:
@@ -93,21 +106,18 @@ class LoopFinder:
             self._since_compaction.clear()
 
     def _of_calls(self) -> str:
-        if len(self._steps) < ROUNDS:
+        """With no edit, the same result is a loop unless it is waited for."""
+        usual = _usual(self._steps)
+        if any(step.waits or step.is_edit for step in usual):
             return ""
-        counts = Counter(self._steps)
-        usual = [step for step, count in counts.items() if count > 2]
-        if any(step.waits for step in usual):
+        return _in_words(usual, [step for step in usual if step.result is not None], ROUNDS)
+
+    def _of_tries(self) -> str:
+        """With edits, only the same failure is one, whatever is read in between."""
+        usual = _usual(self._tries)
+        if not any(step.is_edit for step in usual):
             return ""
-        edits = any(step.is_edit for step in usual)
-        rounds = max(
-            (counts[step] for step in usual if step.result is not None and (step.failed or not edits)), default=0
-        )
-        if rounds < (ROUNDS_WITH_EDITS if edits else ROUNDS):
-            return ""
-        named = ", ".join(f"an edit of {step.about}" if step.is_edit else f"`{step.about}`" for step in usual)
-        outcome = "failure" if any(step.failed for step in usual) else "result"
-        return f"{named}: {rounds} times, with the same {outcome}"
+        return _in_words(usual, [step for step in usual if step.failed], ROUNDS_WITH_EDITS)
 
     def _of_replies(self) -> str:
         if self._replies < ROUNDS or _NOT_YET.search(self._reply) or any(step.waits for step in self._steps):
@@ -118,14 +128,50 @@ class LoopFinder:
         return f"{self._compactions} compactions with no work between" if self._compactions >= COMPACTIONS else ""
 
 
+def _keep_few(steps: deque[_Step], step: _Step) -> bool:
+    """Adds a step, and drops the oldest until few different ones are left. Returns whether it dropped any."""
+    steps.append(step)
+    count = len(steps)
+    while len(set(steps)) > FEW:
+        steps.popleft()
+    return len(steps) < count
+
+
+def _usual(steps: deque[_Step]) -> dict[_Step, int]:
+    return {step: count for step, count in Counter(steps).items() if count > 2}
+
+
+def _in_words(usual: dict[_Step, int], telling: list[_Step], least: int) -> str:
+    rounds = max((usual[step] for step in telling), default=0)
+    if rounds < least:
+        return ""
+    named = ", ".join(f"an edit of {step.about}" if step.is_edit else f"`{step.about}`" for step in usual)
+    outcome = "failure" if any(step.failed for step in usual) else "result"
+    return f"{named}: {rounds} times, with the same {outcome}"
+
+
+def _is_waiting(command: Command) -> bool:
+    """`pytest test_status.py | tail` is not: only a command's own name tells, and not a filter of its output."""
+    if command.piped or command.program == "git":
+        return False
+    return command.program in _WATCHERS or bool(_WAITS.search(command.name) and "test" not in command.name)
+
+
+def _only_looks(observation: Observation) -> bool:
+    if isinstance(observation, seen.ToolRan):
+        return all(command.is_plumbing and not command.target for command in commands_in(observation.command))
+    return not isinstance(observation, seen.Edited)
+
+
 def _step_of(observation: Observation) -> _Step | None:
     match observation:
         case seen.ToolRan(command=command, output=output, failed=failed):
             failed = bool(failed or shows_failure(output))
-            waits = bool(_WAITS.search(command) or (not failed and _NOT_YET.search(output)))
-            return _Step(_named(command), hash((command, _TIMES.sub("", output))), failed, waits=waits)
+            waits = any(map(_is_waiting, commands_in(command))) or bool(not failed and _NOT_YET.search(output))
+            return _Step(_named(command), hash((command, _INCIDENTAL.sub("", output))), failed, waits=waits)
         case seen.ToolUsed(tool=tool, about=about, failed=failed):
-            result = hash(about) if failed else None
+            # A search finds the same again. Another tool, such as a browser's, may get further with each call.
+            result = hash(about) if failed or _SEARCHES.search(tool) else None
             return _Step(_named(f"{tool} {about}"), result, failed, waits=bool(_WAITS.search(tool)))
         case seen.FileRead(path=path):
             return _Step(_named(f"Read {path}"))

@@ -29,13 +29,14 @@ class StallFinder:
     def still_for(
         self, now: float, shown: Callable[[], int], limit: float, interval: float, has_life: Callable[[], bool]
     ) -> float:
-        """The seconds for which a busy agent has stood still. `has_life` is costly, so it is asked only late."""
+        """The seconds for which a busy agent has stood still. `has_life` is costly, so it is asked only if nothing else moves."""
         if not 0 <= now - self._checked_at <= interval + ASLEEP:
             self._moved_at = now
         self._checked_at = now
-        if abs(now - self._looked_at) >= min(LOOK_EVERY, limit / 8):
+        every = min(LOOK_EVERY, limit / 8)
+        if abs(now - self._looked_at) >= every:
             self._looked_at, before, self._shown = now, self._shown, shown()
-            if before not in (None, self._shown) or (now - self._moved_at > limit / 2 and has_life()):
+            if before not in (None, self._shown) or (now - self._moved_at >= every and has_life()):
                 self.moved(now)
         return now - self._moved_at
 

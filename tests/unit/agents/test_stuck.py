@@ -4,11 +4,21 @@ from itertools import count
 
 import pytest
 
+from observer.agents.loops import LoopFinder
 from observer.agents.pipeline import Pipeline
 from observer.config.cues import Cues
 from observer.config.schema import Config
 from observer.extraction.classifier import Classifier
-from observer.extraction.observations import AgentSaid, Edited, FileRead, Prompted, ToolRan, ToolStarted, UserSaid
+from observer.extraction.observations import (
+    AgentSaid,
+    Edited,
+    FileRead,
+    Prompted,
+    ToolRan,
+    ToolStarted,
+    ToolUsed,
+    UserSaid,
+)
 from observer.handshake.situation import second_line
 from observer.operations.needs import needs_of
 from observer.sources.transcripts.reader import Happened
@@ -65,6 +75,19 @@ def rounds(times, *steps):
         (rounds(40, (ToolRan, "grep fee a", "x"), (ToolRan, "grep fee b", "y")), "`grep fee a`, `grep fee b`"),
         (rounds(40, (AgentSaid, "I cannot go on.", True), (Prompted, "hook")), "the same reply"),
         (rounds(40, (ToolRan, "ls inbox", ""), (AgentSaid, "Look {}.", True), (Prompted, "hook")), "`ls inbox`"),
+        (rounds(40, (ToolRan, "pytest tests/test_status.py 2>&1 | tail -20", FAILS)), "test_status.py"),
+        (rounds(40, (ToolRan, "pytest", "cart.py:{0}: in /tmp/pytest-{0}/a\n1 failed")), "`pytest`"),
+        (rounds(40, (ToolUsed, "Grep", "fee src"), (FileRead, "fee.py")), "`Grep fee src`, `Read fee.py`"),
+        (
+            rounds(
+                40,
+                (FileRead, "part{}.py"),
+                (ToolRan, "grep -n total{} cart.py", ""),
+                (Edited, "cart.py"),
+                (ToolRan, "sleep 1; pytest", FAILS),
+            ),
+            "an edit of cart.py, `sleep 1; pytest`: 20 times",
+        ),
         (rounds(5, (Happened, "compaction"), (FileRead, "big.json")), "3 compactions"),
     ],
 )
@@ -84,6 +107,11 @@ def test_a_loop_is_reported_once_with_what_goes_round(steps, named):
         rounds(40, (Edited, "cart.py"), (ToolRan, "make", "built", False)),
         rounds(15, (Edited, "cart.py"), (ToolRan, "pytest", FAILS, True)),
         rounds(40, (FileRead, "big.json")),
+        rounds(40, (ToolUsed, "press_key", "Down")),
+        rounds(40, (ToolRan, "cd ci && ./check-status.sh 7", "none")),
+        rounds(40, (ToolRan, "docker compose logs web | grep Ready", "", True)),
+        rounds(40, (ToolRan, "cat progress", "{}.5% copied")),
+        rounds(40, (Edited, "part{}.py"), (ToolRan, "tsc", "1 error", True)),
         rounds(40, (Prompted, "schedule"), (ToolRan, "ls inbox", ""), (AgentSaid, "Nothing new.", True)),
         rounds(40, (Prompted, "schedule"), (AgentSaid, "Nothing new.", True)),
         rounds(5, (Happened, "compaction"), (Edited, "cart.py")),
@@ -116,6 +144,26 @@ def test_tokens_children_a_sleep_and_a_machine_that_slept_are_no_stall():
     assert Run().wait(40, has_life=lambda: True).opened == []
     assert Run().take((ToolStarted, "sleep 30m")).wait(40).opened == []
     assert Run().wait(120, step=3600).opened == []
+
+
+def test_a_stall_is_counted_from_the_last_work_of_a_child():
+    run = Run().take((ToolStarted, "make"))
+    asked = [run.now]
+
+    def has_worked():
+        asked.append(run.now)
+        return asked[-2] < START + 20 * 60
+
+    assert run.wait(34, has_life=has_worked).opened == []
+    assert run.wait(3, has_life=has_worked).opened == ["stalled"]
+
+
+def test_a_loop_from_before_a_restart_stands_until_other_work():
+    finder = LoopFinder("`pytest`: 12 times")
+    for number in range(5):
+        assert finder.loop
+        finder.take(ToolRan(START, f"make part{number}"))
+    assert not finder.loop
 
 
 def test_a_limit_is_no_stall_and_a_loop_before_the_watch_began_is_no_news():
