@@ -31,6 +31,8 @@ from triggers.view import Screen, View, read_view
 HALF_TYPED = "the input box holds half-typed text"
 _STYLE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _COLOUR = re.compile(r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
+_OPEN_END = re.compile(r"[@$#]\S*$|\\$")  # there, Enter would pick a completion or begin a new line
+LONGEST_PASTE = 450  # a program files a longer one as an attachment, which is not the user's own words
 STEADY = 0.4  # seconds between two looks; programs also take an Enter that comes sooner as part of the paste
 SCREEN_TIMEOUT = 4.0  # seconds for the screen to show what was typed
 ENTER_TRIES = 4  # a program that is still starting drops Enter, or takes it as part of the paste
@@ -180,10 +182,13 @@ class Keyboard:
         buffer = f"tmbridge-{os.urandom(4).hex()}"
         pane = self.seat.pane
         before = self._view().input
-        self.tmux.run(
-            "load-buffer", "-b", buffer, "-", ";", "paste-buffer", "-p", "-d", "-b", buffer, "-t", pane, stdin=text
-        )
-        time.sleep(STEADY)
+        for index, piece in enumerate(pieces_to_paste(text)):
+            if index and (reason := obstacle_to_enter(self.profile, self._view(unsent=True))):
+                raise Refused(f"{reason}, so a part of the text stands unsent in the input box")
+            self.tmux.run(
+                "load-buffer", "-b", buffer, "-", ";", "paste-buffer", "-p", "-d", "-b", buffer, "-t", pane, stdin=piece
+            )
+            time.sleep(STEADY)
         if not self._comes_true(lambda view: view.input != before and _is_ours(view.input, text)):
             raise Refused("the text did not show alone in the input box, so Enter was not pressed; look at the pane")
         for _ in range(ENTER_TRIES):
@@ -216,6 +221,15 @@ class Keyboard:
         if shared == "1":
             raise refusal(SYNCHRONIZED)
         return read_view(self.profile, Screen(shown.rows, shown.width, shown.alternate))
+
+
+def pieces_to_paste(text: str) -> list[str]:
+    """A text in the pastes that make it arrive as if it had been typed."""
+    if _OPEN_END.search(text):
+        text += " "
+    if text.startswith(MARKER):
+        return [text]
+    return [text[start : start + LONGEST_PASTE] for start in range(0, len(text), LONGEST_PASTE)]
 
 
 def _is_running(seat: Seat) -> bool:

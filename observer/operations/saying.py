@@ -12,6 +12,7 @@ from observer.store.agents import require_agent
 from observer.text.words import one_line
 
 LONGEST = 4000
+_QUITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
 
 
 def say_as_person(home: str, config: Config, name: str, text: str) -> str:
@@ -22,6 +23,8 @@ def say_as_person(home: str, config: Config, name: str, text: str) -> str:
         raise BadUsage(f"give from 1 to {LONGEST:,} characters to say")
     if text.startswith(("/", "!")):  # a command may open a menu, or run in a shell
         raise BadUsage(f"a text that starts with `{text[0]}` is no answer; type a command in the agent's pane")
+    if text.lower() in _QUITS:
+        raise BadUsage(f"`{text}` by itself would end the agent's program; say it in more words")
     name = require_agent(home, name)
     try:
         Rebooter(home, name, config).say(text)
