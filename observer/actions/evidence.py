@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from observer.actions.plan import Conversation, LaunchEvidence, Plan
 from observer.base.encoding import on_disk
 from observer.base.errors import Problem, Refused
+from observer.base.lineage import program_places
 from observer.base.paths import agent_folder
 from observer.base.tmux import NoServer, Tmux
 from observer.config.profiles import all_profiles
@@ -57,7 +58,8 @@ def evidence_of(
         raise Refused(Problem(f"its folder {folder} is gone", "make it again, or run `tmbridge dismiss`"))
     origin = job.origin if job else replace(seat.origin, program=seat.runs)
     if not job:
-        origin = replace(origin, command=_as_typed(origin.command), wrapper=_as_typed(origin.wrapper))
+        command, wrapper, confined = map(_as_typed, (origin.command, origin.wrapper, origin.confined))
+        origin = replace(origin, command=command, wrapper=wrapper, confined=confined)
     stands_in = bool(state.handover and state.handover.seat.runs != seat.runs)
     prompts = _first_prompts(home, state.name, seat)
     return LaunchEvidence(state.name, origin, folder, variables, bool(job and job.environment), prompts, stands_in)
@@ -74,10 +76,14 @@ def conversation_of(cursor: Cursor | None, cleared_at: float = 0) -> Conversatio
 
 
 def check_installed(plan: Plan) -> None:
+    name = plan.variables["TMBRIDGE_AGENT"]
+    fix = f"install it, or set `agents.{name}.command` in config, or `commands.{plan.program}` for a fallback"
     named = os.path.join(plan.folder, plan.command[0]) if "/" in plan.command[0] else plan.command[0]
     if not shutil.which(named, path=plan.variables.get("PATH")):
-        fix = f"install it, or set `commands.{plan.program}` in config"
-        raise Refused(Problem(f"`{redact(plan.command[0])}` is not on the agent's PATH", f"{fix}"))
+        raise Refused(Problem(f"`{redact(plan.command[0])}` is not on the agent's PATH", fix))
+    for place in program_places(list(plan.command))[1:]:  # an upgrade may have taken an interpreter's script away
+        if os.path.isabs(script := plan.command[place]) and not os.path.exists(script):
+            raise Refused(Problem(f"{redact(script)} is gone", fix))
 
 
 def login_variables(tmux: Tmux) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -57,10 +57,10 @@ class Launch:
             return started
         raise Refused(f'{self.plan.program} ended at once, with "{clip(redact(self.pane.last_words()), 200)}"')
 
-    def _attempt(self, command: Sequence[str], why_fresh: str, settle: bool) -> Started | None:
+    def _attempt(self, command: tuple[str, ...], why_fresh: str, settle: bool) -> Started | None:
         """None if the command has ended."""
         variables = self.plan.variables | ({SUCCEEDS: str(self.succeeds)} if self.succeeds else {})
-        self.pane.run(command, self.plan.folder, variables, self.on_trial)
+        self.pane.run(dataclasses.replace(self.plan, command=command, variables=variables), self.on_trial)
         give_up = time.monotonic() + self.timeout
         seat = replace(self.seat, server=self.pane.server, pane=self.pane.id, pid=0)
         while self.pane.is_running():
@@ -79,7 +79,7 @@ class Launch:
         held = confinement(agent.pid, self.pane.pid, int(self.pane.server.partition("-")[0]))
         if lost := [way for way in self.plan.confined if way not in held]:
             self.pane.again()
-            self.pane.run(["true"], self.plan.folder, self.plan.variables)
+            self.pane.run(dataclasses.replace(self.plan, command=("true",)))
             fix = f"set `agents.{self.name}.command` or `commands.{self.plan.program}` in config"
             raise Refused(f"it came back without its confinement ({', '.join(lost)}), and was ended; {fix}")
         profile = self.config.agent(self.name).profile or self.config.profile or agent.program

@@ -9,11 +9,12 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 
 import psutil
 
+from observer.actions.plan import Plan
 from observer.actions.starter import KEEP
 from observer.base import lineage
 from observer.base.errors import Refused
@@ -58,11 +59,10 @@ class StarterPane:
         """Makes it wait for another command, after one that has ended."""
         self._open("respawn-pane", "-k", "-t", self.id)
 
-    def run(self, command: Sequence[str], folder: str, variables: Mapping[str, str], on_trial: bool = False) -> None:
-        plan = {"command": command, "folder": folder, "variables": variables, "on_trial": on_trial}
+    def run(self, plan: Plan, on_trial: bool = False) -> None:
         self._descriptor = _open_when_read(f"{self._folder}/plan")
         shutil.rmtree(self._folder)
-        write_all(self._descriptor, json.dumps(plan).encode() + b"\n")
+        write_all(self._descriptor, json.dumps(asdict(plan) | {"on_trial": on_trial}).encode() + b"\n")
 
     def keep(self) -> None:
         write_all(self._descriptor, KEEP)
@@ -146,6 +146,7 @@ def end(running: list[psutil.Process]) -> None:
         for each in running:
             with suppress(*PROCESS_ERRORS):
                 stop(each)
+                each.resume()  # a suspended process takes no signal
         give_up = time.monotonic() + GRACE
         while (running := [each for each in running if is_alive(each.pid, each.create_time())]) and (
             time.monotonic() < give_up

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from observer.actions.variables import missing_variables, parted_pair, restored_variables
+from observer.actions.variables import lost_model_keys, missing_variables, parted_pairs, restored_variables
 from observer.base.errors import BadUsage, Refused
 from observer.base.lineage import program_places
 from observer.config.profiles import all_profiles
@@ -24,6 +24,7 @@ from observer.text.words import clip
 from triggers.profile import LaunchSyntax, Profile
 
 _MASK = re.compile(r"\[(?:redacted|purged)\b", re.IGNORECASE)
+_UNNAMED = re.compile(r"\w+:\[")  # a pipe or a socket, which has no path to open again
 _OF_THE_OLD_PANE = ("OLDPWD", "_", "COLUMNS", "LINES", "TMBRIDGE", SUCCEEDS)
 
 
@@ -60,6 +61,7 @@ class Plan:
     why_fresh: str = ""  # where one was wanted
     confined: tuple[str, ...] = ()  # what must hold the new process
     missing: list[str] = field(default_factory=list)  # variables that it had, and will not have
+    setup: dict[str, str] = field(default_factory=dict)  # its priority, limits, umask and redirections
 
 
 def launch_plan(
@@ -76,7 +78,8 @@ def launch_plan(
         if own:
             command, passes_arguments = _as_words(own), not isinstance(own, str)
         elif program:
-            command, passes_arguments = _in_its_place(origin, profiles.get(origin.program), target, config), False
+            earlier = profiles.get(origin.program, profiles["generic"])
+            command, passes_arguments = _in_its_place(origin, earlier, target, config), False
         else:
             command, passes_arguments = _as_it_ran(evidence, target, config)
         variables = _variables(evidence, bool(own))
@@ -84,8 +87,13 @@ def launch_plan(
         raise Refused(f"{reason}; set `{key}` in config to say how it is started") from None
     resuming, why_fresh = _resuming(command, passes_arguments, target.launch, conversation)
     missing = [] if evidence.running else missing_variables(origin, variables)
-    confined = () if own else origin.confined
-    return Plan(target.name, command, evidence.folder, variables, resuming, why_fresh, confined, missing)
+    confined, setup = _held_by(Origin() if own else origin)
+    setup = {name: value for name, value in setup.items() if not _UNNAMED.match(value)}
+    folder = setup.pop("folder", evidence.folder)
+    if command[:1] != origin.wrapper[:1]:
+        folder = evidence.folder
+    variables["PWD"] = folder
+    return Plan(target.name, command, folder, variables, resuming, why_fresh, confined, missing, setup)
 
 
 def fresh_arguments(arguments: Sequence[str], launch: LaunchSyntax, first_prompts: Sequence[str]) -> list[str]:
@@ -103,14 +111,16 @@ def fresh_arguments(arguments: Sequence[str], launch: LaunchSyntax, first_prompt
     if launch.words == "folder":
         gone.update(place for place in alone if not words[place].doubtful)
     elif launch.words == "prompt":
-        gone.update(_prompt_places(words, [place for place in alone if place not in gone], first_prompts))
+        gone.update(_prompt_places(words, [place for place in alone if place not in gone], launch, first_prompts))
     kept = [text for place, word in enumerate(words) if place not in gone for text in _without_dropped(word, launch)]
     if launch.subcommand and subcommand != launch.subcommand:
         kept.insert(0, launch.subcommand)
     return kept[:-1] if kept[-1:] == ["--"] else kept
 
 
-def _prompt_places(words: Sequence[Word], alone: Sequence[int], first_prompts: Sequence[str]) -> list[int]:
+def _prompt_places(
+    words: Sequence[Word], alone: Sequence[int], launch: LaunchSyntax, first_prompts: Sequence[str]
+) -> list[int]:
     """The words that the first prompt shows, and those that can be nothing else."""
     prompts = {_squashed(prompt) for prompt in first_prompts}
     certain = [place for place in alone if not words[place].doubtful]
@@ -118,12 +128,14 @@ def _prompt_places(words: Sequence[Word], alone: Sequence[int], first_prompts: S
         return list(alone)
     shown = [place for place, word in enumerate(words) if not word.flags and _squashed(word.text) in prompts]
     if shown:
-        return [*certain, max(shown, key=lambda place: (place in alone, place))]
-    unsure = [
-        word.text for place, word in enumerate(words) if place in certain or (place in alone and " " in word.text)
-    ]
-    if unsure and not prompts:
-        raise Refused(f'nothing shows whether "{clip(redact(unsure[0]), 40)}" was run as its first prompt')
+        place = max(shown, key=lambda place: (place in alone, place))
+        if words[place].value_of in ("", *launch.drop) or " " in words[place].text:
+            return [*certain, place]
+        unsure = [place]  # the user may have typed "plan" after `--permission-mode plan`
+    else:
+        unsure = [place for place in alone if not prompts and (place in certain or " " in words[place].text)]
+    if unsure:
+        raise Refused(f'nothing shows whether "{clip(redact(words[unsure[0]].text), 40)}" was run as its first prompt')
     return certain
 
 
@@ -165,8 +177,8 @@ def _as_it_ran(evidence: LaunchEvidence, profile: Profile, config: Config) -> tu
     fresh = fresh_arguments(arguments, profile.launch, evidence.first_prompts)
     lead, passed = origin.command[:start], len(arguments)
     if origin.wrapper:
-        passed = _shared_ending(origin.wrapper[1:], arguments)
-        lead = origin.wrapper[: len(origin.wrapper) - passed]
+        lead = _wrapper_alone(origin, profile)
+        passed = len(origin.wrapper) - len(lead)
     added = arguments[: len(arguments) - passed]  # by the wrapper itself
     if fresh[: len(added)] != added:
         raise Refused("its wrapper gives it a prompt or a resume flag, which cannot be taken out")
@@ -176,7 +188,7 @@ def _as_it_ran(evidence: LaunchEvidence, profile: Profile, config: Config) -> tu
     return command, bool(passed or _places_of(lead[-1:], profile) or not origin.wrapper)
 
 
-def _in_its_place(origin: Origin, earlier: Profile | None, target: Profile, config: Config) -> tuple[str, ...]:
+def _in_its_place(origin: Origin, earlier: Profile, target: Profile, config: Config) -> tuple[str, ...]:
     """Another program, inside the earlier one's wrapper."""
     configured = config.commands.get(target.name)
     command = _as_words(configured) if configured else (target.name,)
@@ -185,34 +197,48 @@ def _in_its_place(origin: Origin, earlier: Profile | None, target: Profile, conf
     _check_confinement(origin)
     if not origin.wrapper:
         return command
-    places = _places_of(origin.wrapper, earlier) if earlier else []
-    if not places or any(map(_MASK.search, origin.wrapper[: places[0]])):
+    *lead, last = _wrapper_alone(origin, earlier)
+    if not _places_of([last], earlier) or any(map(_MASK.search, lead)):
         raise Refused(
             f"it runs under `{clip(redact(shlex.join(origin.wrapper[:2])), 60)}`, in which no other program can be put"
         )
-    return (*origin.wrapper[: places[0]], *command)
+    return (*lead, *command)
+
+
+def _wrapper_alone(origin: Origin, profile: Profile) -> tuple[str, ...]:
+    """Without the words that it has passed on to the program."""
+    arguments = origin.command[_program_place(origin.command, profile) + 1 :]
+    return origin.wrapper[: len(origin.wrapper) - _shared_ending(origin.wrapper[1:], arguments)]
 
 
 def _check_confinement(origin: Origin) -> None:
     if origin.overwritten:
         raise Refused("its program has overwritten its command line, so its flags are not known")
-    if origin.confined and not origin.wrapper:
-        raise Refused(f"it runs confined ({', '.join(origin.confined)}), by a command that has left no trace")
+    confined, setup = _held_by(origin)
+    if confined and not origin.wrapper:
+        raise Refused(f"it runs confined ({', '.join(confined)}), by a command that has left no trace")
+    if any(map(_UNNAMED.match, setup.values())):
+        raise Refused("its output is piped into another command")
+
+
+def _held_by(origin: Origin) -> tuple[tuple[str, ...], dict[str, str]]:
+    """What only its wrapper can bring back, and what we can set again, which is written as `NAME=VALUE`."""
+    setup = dict(way.partition("=")[::2] for way in origin.confined if "=" in way)
+    return tuple(way for way in origin.confined if "=" not in way), setup
 
 
 def _variables(evidence: LaunchEvidence, configured: bool) -> dict[str, str]:
     variables = dict(evidence.variables)
     if not evidence.running:
         variables = restored_variables(evidence.origin, evidence.variables)
-        if pair := parted_pair(evidence.origin, evidence.variables):
+        for pair in parted_pairs(evidence.origin, variables):
             if not configured:
-                raise Refused(
-                    f"{pair[0]} and {pair[1]} belong together, and a new shell does not have them as they were"
-                )
-            service = [name for name in variables if name in pair]  # the configured command must set both
-            variables = {name: value for name, value in variables.items() if name not in service}
+                raise Refused(f"{' and '.join(pair)} belong together, and a new shell does not have them as they were")
+            variables = {name: value for name, value in variables.items() if name not in pair}  # it must set both
+        if not configured and (lost := lost_model_keys(evidence.origin, variables)):
+            raise Refused(f"a new shell does not have {lost[0]} as it was")
     kept = {name: value for name, value in variables.items() if name not in _OF_THE_OLD_PANE}
-    return kept | {"TMBRIDGE_AGENT": evidence.name, "PWD": evidence.folder}
+    return kept | {"TMBRIDGE_AGENT": evidence.name}
 
 
 def _resuming(

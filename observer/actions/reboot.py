@@ -22,6 +22,7 @@ from observer.actions.keyboard import (
     STEADY,
     Declined,
     Keyboard,
+    greyed_texts,
     half_typed,
     lead_after_restart,
     lead_after_return,
@@ -42,6 +43,8 @@ from observer.memory.lasting import LastingMemoryCache
 from observer.programs.registry import connectors
 from observer.sources.conditions import run_configured
 from observer.sources.jobs import ShellJob
+from observer.sources.processes import is_there
+from observer.sources.tmux.panes import capture
 from observer.state.records import Act, ActKind, AgentState, Delivery, Handover, Seat, seconds
 from observer.state.rows import act_row, delivery_row
 from observer.store.agents import load_agent
@@ -49,6 +52,7 @@ from observer.store.locks import Lock
 from observer.writer.agent_store import AgentStore
 from observer.writer.requests import Flush, Record, Request
 from observer.writer.writer import submit
+from triggers.view import Screen, read_view
 
 T = TypeVar("T")
 HOOK_TIMEOUT = 5.0
@@ -133,8 +137,6 @@ class Rebooter:
         if "compaction" in state.episodes and not order.force:
             raise Refused("a compaction is running; wait for it, or give --force if it is hung")
         self._check_stopped(order)
-        if not order.force and not _within(2 * STEADY, lambda: self._keyboard(old).obstacle(half_typed) != HALF_TYPED):
-            raise Declined(f"{HALF_TYPED}; send or clear it, or give --force")
         began, changes_program = time.time(), order.back or order.program not in (None, old.runs)
         lead = lead_after_return(state) if order.back else lead_after_restart(order.carry_on or changes_program)
         owed = lead if order.carry_on or changes_program else ""
@@ -148,7 +150,9 @@ class Rebooter:
         return Rebooted(self._see_it_warm(old, began, lead, bool(owed), order), resumed, why_fresh)
 
     def _check_stopped(self, order: Order) -> None:
-        """For the autopilot: two looks must show that the program has stopped, and is not at work."""
+        """Nothing may be half typed. For the autopilot, two looks must also show that the program is not at work."""
+        if not order.force and not _within(2 * STEADY, lambda: not self._is_half_typed(self._saved()[1])):
+            raise Declined(f"{HALF_TYPED}; send or clear it, or give --force")
         for pause in (STEADY, 0) if order.kind != "reboot" else ():
             state, seat = self._saved()
             if order.kind == "fallback" and "rate_limit" not in state.episodes:
@@ -156,6 +160,16 @@ class Rebooter:
             if reason := self._keyboard(seat).obstacle(obstacle_to_fallback):
                 raise Declined(reason)
             time.sleep(pause)
+
+    def _is_half_typed(self, seat: Seat) -> bool:
+        """Asked also where no key may be sent, as among synchronized panes."""
+        tmux, profile = self._tmux(seat), profile_named(self.config, seat.program)
+        with suppress(TmuxError):
+            if is_there(seat) and (shown := capture(tmux, {seat.pane: 0}).get(seat.pane)):
+                view = read_view(profile, Screen(shown.rows, shown.width, shown.alternate))
+                greyed = greyed_texts(tmux.run("capture-pane", "-p", "-e", "-t", seat.pane))
+                return bool(half_typed(profile, view, greyed))
+        return False
 
     def _plan(self, state: AgentState, seat: Seat, job: ShellJob | None, order: Order) -> Plan:
         if not seat.pid:
@@ -165,13 +179,15 @@ class Rebooter:
             raise BadUsage("one program cannot resume another's conversation; give --resume or --as, not both")
         variables = (job and job.environment) or login_variables(self._tmux(seat))
         conversation: Conversation | None = None
-        if order.back:
-            if not state.handover:
-                raise Refused("no other program has taken over from it, so there is none to go back to")
+        if order.back and not state.handover:
+            raise Refused("no other program has taken over from it, so there is none to go back to")
+        if state.handover and (order.back or program == state.handover.seat.runs):
             # The stand-in was given the earlier program's variables, so its own are those.
             earlier = replace(state.handover.seat, folder=seat.folder)
             evidence = evidence_of(self.home, state, earlier, None, variables)
-            conversation = conversation_of(state.handover.conversation)
+            program = None
+            if order.back:
+                conversation = conversation_of(state.handover.conversation)
         else:
             evidence = evidence_of(self.home, state, seat, job, variables)
             if order.resume:
@@ -179,6 +195,9 @@ class Rebooter:
         plan = launch_plan(evidence, self.config, program, conversation)
         if job and not job.environment and not self.config.agent(self.name).command:
             raise Refused(f"its variables cannot be read; set `agents.{self.name}.command` in config")
+        if job and job.has_company and job.scripted:
+            fix = f"end it yourself, or set `agents.{self.name}.reboot` in config"
+            raise Refused(f"its pane's command has other jobs, and would go on to its next step; {fix}")
         check_installed(plan)
         return plan
 
@@ -186,16 +205,13 @@ class Rebooter:
         tmux = self._tmux(seat)
         job = live_job(tmux, seat, self.config)
         plan = self._plan(state, seat, job, order)
-        if job and job.has_company and job.scripted:
-            fix = f"end it yourself, or set `agents.{self.name}.reboot` in config"
-            raise Refused(f"its pane's command has other jobs, and would go on to its next step; {fix}")
         server, dead, in_mode = tmux.run("display", "-p", "-t", seat.pane, _PANE_STATE).rstrip("\n").split(",")
         if server != seat.server or not dead:
             raise Refused("its pane is gone; run `tmbridge restore` with its name")
         if job and in_mode == "1":
             raise Declined("the pane is in copy mode; leave that, and run this again")
         if job and plan.program != seat.runs:
-            return self._hand_over(state, seat, job, plan, order, owed)
+            return self._hand_over(seat, plan, order, owed)
         self._record(state, seat, order, owed)
         running = panes.processes_in(job) if job else []
         if job:
@@ -210,7 +226,7 @@ class Rebooter:
             panes.end(running)
             return Launch(self.name, plan, pane, seat, self.config, order.timeout, seat.pid).start(settle=False)
 
-    def _hand_over(self, state: AgentState, seat: Seat, job: ShellJob, plan: Plan, order: Order, owed: str) -> Started:
+    def _hand_over(self, seat: Seat, plan: Plan, order: Order, owed: str) -> Started:
         """Tries the other program in a window of its own, and ends the first only once that is at its prompt."""
         tmux = self._tmux(seat)
         with panes.pane_apart(tmux, seat.pane, plan.folder) as pane:
@@ -220,6 +236,8 @@ class Rebooter:
                     fix = f"start {plan.program} in {plan.folder} once yourself"
                     raise Refused(f"{plan.program} did not reach its prompt: {started.obstacle}; {fix}")
                 self._check_stopped(order)
+                if not (job := live_job(tmux, seat, self.config)):  # asked anew: the user has had the pane meanwhile
+                    raise Refused("it has ended meanwhile")
                 self._record(self._saved()[0], seat, order, owed)
             except Refused as reason:
                 pane.kill()

@@ -5,13 +5,18 @@ It reads its plan from a pipe, since the variables hold keys, which must reach n
 
 import json
 import os
+import resource
 import select
 import signal
 import sys
+from contextlib import suppress
+
+import psutil
 
 WAIT = 60  # seconds for the plan, after which the pane is left with a shell
 KEEP = b"keep\n"
 OF_THE_PANE = ("TMUX", "TMUX_PANE")
+_STREAMS = {"stdout": 1, "stderr": 2}
 
 
 def main(pipe: str) -> None:
@@ -32,7 +37,26 @@ def main(pipe: str) -> None:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.chdir(plan["folder"])
+    for name, value in plan["setup"].items():
+        if name in _STREAMS:
+            os.dup2(os.open(value, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666), _STREAMS[name])
+        else:
+            with suppress(OSError, ValueError, psutil.Error):  # the system refuses only to loosen, or a missing CPU
+                _set(name, [int(number) for number in value.split(",")])
     os.execvpe(plan["command"][0], plan["command"], variables)
+
+
+def _set(name: str, numbers: list[int]) -> None:
+    if name == "nice":
+        os.setpriority(os.PRIO_PROCESS, 0, *numbers)
+    elif name == "umask":
+        os.umask(*numbers)
+    elif name == "cpus":
+        psutil.Process().cpu_affinity(numbers)
+    elif name == "ionice":
+        psutil.Process().ionice(*numbers)
+    else:
+        resource.setrlimit(getattr(resource, name), (numbers[0], numbers[1]))
 
 
 def _close_pane_unless_kept(descriptor: int) -> None:

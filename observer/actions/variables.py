@@ -18,11 +18,11 @@ from observer.state.records import Origin
 
 LONGEST_VALUE = 4000
 MOST_VARIABLES = 100
-MARK_LENGTH = 4  # hex digits: enough to tell two keys apart, and of no use for finding one
+MARK_LENGTH = 3  # hex digits: enough to tell two keys apart, and of no use for finding one
 # These describe one login or one terminal, and would be wrong in the next.
 _PASSING = re.compile(
     r"(?:TMUX|SSH_|DBUS_|XDG_SESSION|XDG_RUNTIME|TERM|COLORTERM|WAYLAND_|GPG_|BASH_|LS_COLORS|PROMPT|PS\d|_).*"
-    rf"|PWD|OLDPWD|SHLVL|SHELL|COLUMNS|LINES|DISPLAY|XAUTHORITY|HOME|TMBRIDGE|TMBRIDGE_AGENT|{SUCCEEDS}"
+    rf"|PWD|OLDPWD|SHLVL|SHELL|COLUMNS|LINES|DISPLAY|XAUTHORITY|TMBRIDGE|TMBRIDGE_AGENT|{SUCCEEDS}"
 )
 _SETTING = re.compile(r"PATH|.*(?:_HOME|_DIR|_URL|_BASE|_MODEL|_PROXY|_ENDPOINT|_HOST)", re.IGNORECASE)
 _ADDRESS = re.compile(r".*[_-](?:URL|BASE|ENDPOINT|HOST)", re.IGNORECASE)
@@ -34,6 +34,8 @@ _PLAIN_VALUE = re.compile(
     rf"|[a-z\d]+://[\w.-]+(?::\d+)?(?:/{_PLAIN_WORD})*/?"
 )
 _SECRET_FLAG = re.compile(r"-.*(?:key|token|secret|password)", re.IGNORECASE)
+_PROVIDERS = "ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENROUTER|COPILOT|DASHSCOPE|DEEPSEEK|MISTRAL|GROQ|XAI"
+_MODEL_KEY = re.compile(rf"(?:\w+_)?(?:{_PROVIDERS})_\w*(?:API_KEY|AUTH_TOKEN)")
 _COMMON_WORDS = {"", "API", "BASE", "URL", "ENDPOINT", "HOST", "KEY", "TOKEN", "AUTH"}
 
 
@@ -41,6 +43,7 @@ def stored_origin(origin: Origin, own: Mapping[str, str], servers: Mapping[str, 
     """The origin as it may go to disk, given the variables of the process and of its tmux server."""
     kept, withheld = variables_to_keep(own, servers)
     paired = {key for address in _addresses(own, origin.command) for key in _keys_for(address, withheld)}
+    marked = [name for name in withheld if name in paired or (name != "PATH" and own[name] != servers.get(name))]
     return replace(
         origin,
         command=masked(origin.command),
@@ -48,7 +51,7 @@ def stored_origin(origin: Origin, own: Mapping[str, str], servers: Mapping[str, 
         names=tuple(sorted(own)),
         variables=tuple(kept.items()),
         withheld=tuple(withheld),
-        key_marks=tuple((key, _mark(key, own[key])) for key in sorted(paired)),
+        key_marks=tuple((name, _mark(name, own[name])) for name in marked),
     )
 
 
@@ -76,10 +79,12 @@ def variables_to_keep(own: Mapping[str, str], servers: Mapping[str, str]) -> tup
     kept: dict[str, str] = {}
     withheld = []
     for name, value in sorted(own.items()):
-        if _PASSING.fullmatch(name) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        if (value and _PASSING.fullmatch(name)) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
             continue
         wanted = value != servers.get(name) or _SETTING.fullmatch(name)
-        if _SECRET_NAME.search(name):
+        if not value:
+            kept[name] = value  # `API_KEY= claude` keeps a key from it
+        elif _SECRET_NAME.search(name):
             withheld.append(name)
         elif wanted and _is_storable(name, value) and len(kept) < MOST_VARIABLES:
             kept[name] = value
@@ -89,9 +94,16 @@ def variables_to_keep(own: Mapping[str, str], servers: Mapping[str, str]) -> tup
 
 
 def restored_variables(origin: Origin, login: Mapping[str, str]) -> dict[str, str]:
-    """What a new login has of the variables that the agent had, with the stored values on top."""
-    inherited = {name: value for name, value in login.items() if name in origin.names or not origin.names}
-    return inherited | dict(origin.variables)
+    """What a new login has of the variables that the agent had, with the stored values on top.
+
+    A secret of the agent's own is not swapped for the login's, unless the login has the same address for it.
+    """
+    stored = dict(origin.variables)
+    shared = [address for address in _addresses(stored, ()) if login.get(address) == stored[address]]
+    renewed = {key for address in shared for key in _keys_for(address, origin.withheld)}
+    others = {name for name, mark in origin.key_marks if not mark.startswith(_mark(name, login.get(name, "")))}
+    wanted = set(origin.names or login) - (others - renewed)
+    return {name: value for name, value in login.items() if name in wanted} | stored
 
 
 def missing_variables(origin: Origin, variables: Mapping[str, str]) -> list[str]:
@@ -99,18 +111,19 @@ def missing_variables(origin: Origin, variables: Mapping[str, str]) -> list[str]
     return [name for name in had if name not in variables and not _PASSING.fullmatch(name)]
 
 
-def parted_pair(origin: Origin, login: Mapping[str, str]) -> tuple[str, str] | None:
-    """An address and its key, of which a new process would get one as it was and not the other."""
-    stored, marks = dict(origin.variables), dict(origin.key_marks)
-    for address in _addresses({*stored, *origin.withheld}, origin.command):
-        keys = _keys_for(address, origin.withheld)
-        if address in origin.withheld and address not in login and (present := [key for key in keys if key in login]):
-            return address, present[0]
-        for key in keys if address not in origin.withheld else ():
-            same_source = address in stored and login.get(address) == stored[address]
-            if key not in login or not (same_source or marks.get(key) == _mark(key, login[key])):
-                return address, key
-    return None
+def parted_pairs(origin: Origin, variables: Mapping[str, str]) -> list[tuple[str, str]]:
+    """The addresses and their keys of which a new process with these variables would have one and not the other."""
+    return [
+        (address, key)
+        for address in _addresses({*dict(origin.variables), *origin.withheld}, origin.command)
+        for key in _keys_for(address, origin.withheld)
+        if (address in variables or address.startswith("-")) != (key in variables)
+    ]
+
+
+def lost_model_keys(origin: Origin, variables: Mapping[str, str]) -> list[str]:
+    """Without one it would use another login, perhaps at an address that its wrapper or its settings give."""
+    return [name for name in origin.withheld if _MODEL_KEY.fullmatch(name) and name not in variables]
 
 
 def _addresses(names: Collection[str], command: Iterable[str]) -> list[str]:

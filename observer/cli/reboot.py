@@ -156,7 +156,10 @@ def restore(
             if dry_run and each.command:
                 say(f"  {shlex.join(each.command)}")
             if each.missing_variables:
-                say(f"  not brought back, since they may hold secrets: {', '.join(each.missing_variables)}", "yellow")
+                say(
+                    f"  not brought back, since a new shell lacks them or has other values: {', '.join(each.missing_variables)}",
+                    "yellow",
+                )
             for warning in each.warnings:
                 say(f"  {warning}", "yellow")
         for command in dict.fromkeys(each.attach for each in outcomes if each.attach):

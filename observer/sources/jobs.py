@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import resource
 import shutil
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import psutil
 
@@ -16,7 +19,18 @@ from observer.sources.processes import PROCESS_ERRORS, AgentProcess, ProcessTabl
 from observer.state.records import Origin
 
 _NAMESPACES = ("net", "mnt", "pid", "user", "ipc", "uts")
-_STATUS_LINES = {"Uid": "user id", "Gid": "group id", "NoNewPrivs": "privileges", "Seccomp_filters": "system calls"}
+_STATUS_LINES = {
+    "Uid": "user id",
+    "Gid": "group id",
+    "Groups": "groups",
+    "CapBnd": "capabilities",
+    "NoNewPrivs": "privileges",
+    "Seccomp_filters": "system calls",
+}
+# These confine their own process and stay, so its command line shows how. Any other was confined before it started.
+_CONFINE_THEMSELVES = frozenset(
+    {"unshare", "nsenter", "bwrap", "firejail", "nsjail", "minijail0", "sudo", "su", "runuser"}
+)
 
 
 @dataclass(frozen=True)
@@ -26,8 +40,8 @@ class ShellJob:
     origin: Origin
     environment: dict[str, str] = field(default_factory=dict)  # as the user's command got it
     processes: tuple[int, ...] = ()
-    shells: tuple[int, ...] = ()  # the interactive ones
-    has_company: bool = False  # a shell above it has other jobs
+    shells: tuple[int, ...] = ()  # the interactive ones that wait for its end
+    has_company: bool = False  # a shell above it has other jobs, or is back at its prompt
     scripted: bool = False  # a shell above it works through a command line of its own, and takes no interruption
 
 
@@ -39,20 +53,31 @@ def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> ShellJob:
         first += 1  # `sh -c`, or a subshell: what it runs next is queued, and no part of the agent's command
     top = chain[first].pid if chain else agent.pid
     wrapper = _words(top) if top != agent.pid else ()
+    setup = _setup(top, server_pid)
+    if (
+        wrapper
+        and (folder := environment_of(top).get("PWD"))
+        and folder != environment_of(agent.pid).get("PWD", folder)
+    ):
+        setup["folder"] = folder  # the wrapper goes on from there by itself
+    if wrapper and confinement(top, pane_pid, server_pid) and os.path.basename(wrapper[0]) not in _CONFINE_THEMSELVES:
+        wrapper = ()  # to run it again would not confine the agent
     origin = Origin(
         program=agent.program,
         command=_located(agent.command, top),
         wrapper=_located(wrapper, top),
         overwritten=_has_lost_words(top),
-        confined=confinement(agent.pid, pane_pid, server_pid),
+        confined=(*confinement(agent.pid, pane_pid, server_pid), *map("=".join, setup.items())),
     )
+    waiting = [place for place in interactive if chain[place + 1].group == chain[place + 1].foreground]
     below = interactive[-1] + 1 if interactive else 1  # the pane's own process is for tmux to end
     return ShellJob(
         origin,
         environment_of(top),
         (*(each.pid for each in chain[below:-1]), agent.pid),
-        tuple(chain[place].pid for place in interactive),
-        any(_has_other_jobs(chain[place], chain[place + 1], place in interactive) for place in range(first)),
+        tuple(chain[place].pid for place in interactive if waiting == interactive),
+        waiting != interactive
+        or any(_has_other_jobs(chain[place], chain[place + 1], place in interactive) for place in range(first)),
         not interactive,
     )
 
@@ -74,12 +99,41 @@ def _limits(pid: int) -> dict[str, str]:
     for name, link in {"root folder": "root", **{f"{kind} namespace": f"ns/{kind}" for kind in _NAMESPACES}}.items():
         with suppress(OSError):
             found[name] = os.readlink(f"/proc/{pid}/{link}")
-    with suppress(OSError), open(f"/proc/{pid}/status", errors="replace") as status:
-        lines = (line.partition(":") for line in status)
-        found |= {_STATUS_LINES[key]: value for key, _, value in lines if key in _STATUS_LINES}
+    found |= {_STATUS_LINES[key]: value for key, value in _status(pid).items() if key in _STATUS_LINES}
     for name, file in (("control group", "cgroup"), ("security label", "attr/current")):
         with suppress(OSError), open(f"/proc/{pid}/{file}", errors="replace") as content:
             found[name] = content.read()
+    return found
+
+
+def _status(pid: int) -> dict[str, str]:
+    with suppress(OSError), open(f"/proc/{pid}/status", errors="replace") as status:
+        return dict(line.partition(":")[::2] for line in status)
+    return {}
+
+
+def _setup(pid: int, server_pid: int) -> dict[str, str]:
+    """What `nice`, `ulimit`, `umask` or a redirection gave a process, and a new pane lacks. The starter sets it again."""
+    usual = _inherited_numbers(server_pid)
+    own = _inherited_numbers(pid).items()
+    found = {name: ",".join(map(str, numbers)) for name, numbers in own if numbers != usual.get(name, numbers)}
+    for name, descriptor in (("stdout", 1), ("stderr", 2)):
+        with suppress(OSError):
+            if not (path := os.readlink(f"/proc/{pid}/fd/{descriptor}")).startswith(("/dev/pts/", "/dev/tty")):
+                found[name] = path.removesuffix(" (deleted)")
+    return found
+
+
+def _inherited_numbers(pid: int) -> dict[str, list[int]]:
+    found = {}
+    with suppress(*PROCESS_ERRORS, KeyError):
+        found["nice"] = [psutil.Process(pid).nice()]
+        if sys.platform == "linux":
+            found["umask"] = [int(_status(pid)["Umask"], 8)]
+            found["cpus"] = sorted(os.sched_getaffinity(pid))
+            found["ionice"] = list(map(int, psutil.Process(pid).ionice()))
+            for name in ("AS", "CPU", "DATA", "FSIZE", "NOFILE", "NPROC", "STACK", "CORE"):
+                found[f"RLIMIT_{name}"] = list(resource.prlimit(pid, getattr(resource, f"RLIMIT_{name}")))
     return found
 
 
@@ -91,15 +145,18 @@ def _chain(pid: int, pane_pid: int) -> list[Process]:
 
 
 def _runs_line(process: Process) -> bool:
+    """Whether it is `sh -c`. In `sh jail claude -c`, that flag is not the shell's."""
     name = os.path.basename(process.command[0]).lstrip("-")
-    return name in SHELLS and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in process.command[1:4])
+    options = takewhile(lambda word: word.startswith("-"), process.command[1:])
+    return name in SHELLS and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in options)
 
 
 def _is_interactive(parent: Process, child: Process) -> bool:
     """Only a shell with job control puts its child into a group of its own, on the same terminal."""
     with suppress(OSError):
         same_terminal = os.getsid(parent.pid) == os.getsid(child.pid)
-        return same_terminal and child.group == child.foreground != parent.group and not _runs_line(parent)
+        is_job = child.group == child.foreground or lineage.is_interactive_shell(parent.command)  # also after Ctrl-Z
+        return same_terminal and is_job and child.group != parent.group and not _runs_line(parent)
     return False
 
 

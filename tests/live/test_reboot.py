@@ -12,6 +12,8 @@ import psutil
 import pytest
 from world import wait_for
 
+from observer.base.lineage import Process
+from observer.sources import jobs
 from observer.store.agents import load_agent
 
 LIMIT = "ok => notice: API Error: 429"
@@ -82,9 +84,38 @@ def test_a_confinement_that_left_no_trace_is_never_lost(world, inner):
     before = process(world)
     assert "privileges" in world.run("reboot", "shop", "--as", "codex", code=1)
     assert before.is_running() and len(panes(world)) == 1
-    if not inner:
-        assert "agents.shop.command" in world.run("reboot", "shop", code=1)
-        assert before.is_running()
+    assert "agents.shop.command" in world.run("reboot", "shop", code=1)
+    assert before.is_running() and len(world.kept("started")) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_it_keeps_its_priority_limits_and_redirection_and_its_wrapper_starts_where_it_did(world):
+    script(world, "inside", 'mkdir -p sub; cd sub; "$@"; true')
+    started_as(world, "umask 077; ulimit -n 500; nice -n 7 inside claude --model x -c 2>>~/errors")
+    world.run("reboot", "shop")
+    new = process(world)
+    assert (new.nice(), new.rlimit(psutil.RLIMIT_NOFILE)) == (min(19, os.nice(0) + 7), (500, 500))
+    assert (new.cwd(), os.readlink(f"/proc/{new.pid}/fd/2")) == (f"{world.root}/shop/sub", f"{world.root}/errors")
+    assert world.say(world.agent("shop").pane, "ok => run:umask", note="ran") == [0, "0077\n"]
+
+
+@pytest.mark.parametrize(
+    ("command", "runs_line"), [("bash --norc -lc claude", True), ("sh jail claude -c", False), ("sh jail -c x", False)]
+)
+def test_a_wrappers_own_flag_does_not_make_it_a_mere_shell(command, runs_line):
+    assert jobs._runs_line(Process(1, 0, 1, 1, command.split())) == runs_line
+
+
+def test_the_shell_of_a_suspended_agent_keeps_what_is_half_typed(world):
+    pane = started_as(world, "claude")
+    old = process(world)
+    world.tmux("send-keys", "-t", pane, "C-z")
+    wait_for(lambda: "Stopped" in world.tmux.screen(pane))
+    world.tmux("send-keys", "-t", pane, "-l", "touch ~/half")
+    world.run("reboot", "shop")
+    world.tmux.type(pane, "-and-the-rest")
+    wait_for((world.root / "half-and-the-rest").exists)
+    assert world.agent("shop").pid != old.pid
 
 
 SETS_TITLE = """
@@ -135,7 +166,9 @@ def test_half_typed_text_in_the_agents_own_box_is_not_erased_unasked(world):
     pane = started_as(world, "claude")
     world.tmux("send-keys", "-t", pane, "-l", "and the foo")
     wait_for(lambda: "and the foo" in world.tmux.screen(pane))
+    world.tmux("set-option", "-w", "-t", pane, "synchronize-panes", "on")
     assert "half-typed" in world.run("reboot", "shop", code=1)
+    world.tmux("set-option", "-w", "-t", pane, "synchronize-panes", "off")
     world.run("reboot", "shop", "--force")
 
 
@@ -206,6 +239,16 @@ def test_a_fallback_never_ends_an_agent_that_has_gone_back_to_work(world):
     assert before.is_running() and not ours(world)
 
 
+def test_what_is_typed_while_the_other_program_starts_is_not_erased(world):
+    configure(world)
+    pane = started_as(world, "claude")
+    command = [sys.executable, "-m", "observer", "reboot", "shop", "--as", "codex"]
+    with subprocess.Popen(command, env=world.env) as reboot:
+        wait_for(lambda: len(world.kept("started")) == 2)
+        world.tmux("send-keys", "-t", pane, "-l", "and the foo")
+    assert reboot.returncode == 1 and "and the foo" in world.tmux.screen(pane)
+
+
 def test_it_goes_back_with_its_flags_and_its_conversation_and_is_told_what_happened(world):
     configure(world)
     started_as(world, "KEEPS_TRANSCRIPT=1 claude --model x")
@@ -215,6 +258,7 @@ def test_it_goes_back_with_its_flags_and_its_conversation_and_is_told_what_happe
     assert "(for claude)" in world.run("status")
     world.say(world.agent("shop").pane, "Add the footer too => The footer row is in export.py now.")
     wait_for(lambda: "footer row" in world.file("shop"))
+    assert world.json("reboot", "shop", "--as", "claude", "--dry-run")["command"][-2:] == ["--model", "x"]
     assert world.json("reboot", "shop", "--back")["resumed"]
     assert world.kept("started")[-1][0] == ["--model", "x", "--resume", session]
     assert "codex carried your work on" in ours(world)[-1] and "footer row" in ours(world)[-1]

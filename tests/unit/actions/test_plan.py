@@ -113,6 +113,15 @@ def test_a_wrapper_stays_around_the_program_its_conversation_and_its_stand_in():
     assert shlex.join(planned(origin, config=config, program="codex").command) == "jail --ro codex --search"
 
 
+def test_a_stand_in_takes_the_programs_place_and_not_that_of_a_word_like_it():
+    origin = origin_of("claude -n claude", "sudo -u claude claude -n claude")
+    assert shlex.join(planned(origin, program="codex").command) == "sudo -u claude codex"
+
+
+def test_a_one_word_prompt_goes_with_its_flag():
+    assert planned(origin_of("gemini -y -i hello"), prompts=("hello",)).command == ("gemini", "-y")
+
+
 def test_a_script_that_may_not_pass_arguments_on_starts_fresh():
     plan = planned(origin_of("claude --model x", "sh run.sh"), conversation=Conversation("abc"))
     assert (plan.command, plan.resuming) == (("sh", "run.sh"), ())
@@ -128,6 +137,8 @@ def test_a_script_that_may_not_pass_arguments_on_starts_fresh():
         (origin_of("aider --yes-always --test"), {}, "one-off"),
         (origin_of("pi --mode json 'fix it'"), {}, "one-off"),
         (origin_of("claude", confined=("net namespace",)), {}, "confined .net namespace"),
+        (origin_of("aider", "jail aider", confined=("stdout=pipe:[7]",)), {}, "piped"),
+        (origin_of("claude --permission-mode plan"), {"prompts": ("plan",)}, "first prompt"),
         (origin_of("pi", overwritten=True), {}, "overwritten"),
         (origin_of("claude 'fix it'", "sh run.sh"), {}, "wrapper gives it a prompt"),
         (origin_of("claude 'fix it'"), {"prompts": ()}, "first prompt"),
@@ -166,6 +177,25 @@ def test_a_variable_that_was_unset_stays_unset():
     plan = restored("claude", {"HOME": "/h", "SHOP_TOKEN": "a"}, {"HOME": "/h", "AWS_PROFILE": "prod"})
     assert "AWS_PROFILE" not in plan.variables
     assert plan.missing == ["SHOP_TOKEN"]
+
+
+def test_a_value_of_its_own_is_not_swapped_for_the_logins():
+    own = {"HOME": "/box", "DB": "pg://me:pw@staging", "ANTHROPIC_API_KEY": "", "SSH_AUTH_SOCK": "", "PATH": "/a=1"}
+    login = {"HOME": "/h", "DB": "pg://me:pw@live", "ANTHROPIC_API_KEY": "k", "SSH_AUTH_SOCK": "/s", "PATH": "/b"}
+    plan = restored("claude", own, login)
+    assert [plan.variables.get(name) for name in own] == ["/box", None, "", "", "/b"]
+    assert plan.missing == ["DB"]
+
+
+def test_a_key_that_it_only_inherited_may_have_been_renewed():
+    origin = stored_origin(origin_of("claude"), {"ANTHROPIC_API_KEY": "old"}, {"ANTHROPIC_API_KEY": "old"})
+    assert planned(origin, variables={"ANTHROPIC_API_KEY": "new"}, running=False).variables["ANTHROPIC_API_KEY"]
+
+
+@pytest.mark.parametrize("login", [{}, {"CLAUDE_CODE_OAUTH_TOKEN": "private"}])
+def test_it_never_comes_back_on_another_account(login):
+    with pytest.raises(Refused, match=r"CLAUDE_CODE_OAUTH_TOKEN.*`agents.shop.command`"):
+        restored("claude", {"CLAUDE_CODE_OAUTH_TOKEN": "work"}, login)
 
 
 @pytest.mark.parametrize(
