@@ -65,9 +65,10 @@ class Tracker:
     _showing_since: dict[str, float] = field(default_factory=dict)
     _question: str = ""
     _ceiling_doubted: bool = False
+    _still_full: bool = False  # this screen's newest word on the context is that it is full
 
     def begin(self, now: float, live: list[Signal]) -> None:
-        self._now, self._live, self._compactions = now, live, []
+        self._now, self._live, self._compactions, self._still_full = now, live, [], False
 
     def prompted(self) -> None:
         if not self._compactions:
@@ -90,6 +91,8 @@ class Tracker:
             self.close("ceiling")
 
     def notice(self, signal: Signal) -> None:
+        if signal.rule.kind in ("ceiling", "compaction"):
+            self._still_full = signal.rule.kind == "ceiling"
         if signal.rule.kind in SESSION_ENDS:
             self.session_over(signal.rule.kind, signal.rule.id)
         elif signal.rule.kind != "compaction":
@@ -115,7 +118,10 @@ class Tracker:
             resets_at = (self._known_reset(at) or reset_time(text, at)) if kind == "rate_limit" else None
             self.start(kind, TRANSCRIPT_RULE, resets_at, kind == "ceiling" and "turns" in text, text, login)
         if kind == "compaction":
-            self.close("compaction", "ceiling")
+            self.close("compaction")
+            # A stop that the screen showed after it means that it did not make enough room.
+            if (ceiling := self.open.get("ceiling")) and (ceiling.lasting or ceiling.at <= at):
+                self.close("ceiling")
             self.carry.compacted, self.context_used = True, None
             self.compaction_done_at = at
         return self.take_changes()
@@ -277,7 +283,7 @@ class Tracker:
         if "compaction" in self.open and not running:
             self._end_compaction(failed="failed" in outcomes)
             self.carry.compacted = True
-            self._ceiling_doubted = "failed" not in outcomes
+            self._ceiling_doubted = "failed" not in outcomes and not self._still_full
             if "done" in outcomes and "failed" not in outcomes:
                 self.compaction_done_at = self._now
                 self.carry.stale_gauge = next((signal.matched for signal in self._showing("ceiling")), "")

@@ -88,6 +88,15 @@ def test_a_failed_compaction_stops_the_turn_that_needed_it(above, words, still_o
     assert list(detector.tracker.open) == still_open
 
 
+def test_a_compaction_that_made_too_little_room_leaves_the_ceiling():
+    full = claude(REPLY, f"{PROMPT}\n  ⎿  Prompt is too long · compacted, but not by enough")
+    detector, _ = follow(claude(REPLY, PROMPT, "✻ Compacting conversation…"), full, full)
+    assert list(detector.tracker.open) == ["ceiling"]
+    detector, _ = follow(claude(REPLY, PROMPT), full, full)
+    detector.tracker.recorded("compaction", NOW + 1, "")
+    assert list(detector.tracker.open) == ["ceiling"]
+
+
 def test_a_failed_compaction_in_a_transcript_loses_nothing_and_ends_no_ceiling():
     talk = Talk().user("Add the tests.")
     failed = Happened(talk.now + 1, "compaction", "Error during compaction: no summary")
