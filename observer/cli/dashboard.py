@@ -20,12 +20,13 @@ from observer.base.errors import Refused
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.tmux import Tmux, TmuxError
-from observer.cli.status_table import by_urgency, headline, style_of, table
+from observer.cli.outlook import outlook
+from observer.cli.status_table import headline, style_of, table
 from observer.cli.view import plain, view_of
 from observer.config.schema import Config
 from observer.operations.needs import is_blocked
 from observer.operations.saying import say_as_person
-from observer.operations.status import AgentReport, Report, current_report
+from observer.operations.status import AgentReport, Report, by_urgency, current_report
 from observer.redaction.masking import printable
 from observer.sources.tmux.servers import attach_command, switch_to
 from observer.state.records import seconds
@@ -75,8 +76,8 @@ class Dashboard(App[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(name[0], f"show('{name}')", name) for name in PANELS),
-        Binding("enter", "jump", "go to pane", priority=True),
-        Binding("n", "next_waiting", "next waiting"),
+        Binding("enter", "jump", "to pane", priority=True),
+        Binding("n", "next_waiting", "next need"),
         Binding("r", "reply", "reply"),
         Binding("tab", "focus_next", "scroll a panel"),
         Binding("q", "quit", "quit"),
@@ -215,7 +216,8 @@ class Dashboard(App[None]):
         view = view_of(agent, agent.episode, time.time())
         alerts = filter(None, [view.alert, *view.problems])
         busy = Text(f"{view.doing}\n" if agent.busy_in and not view.alert else "", "green")
-        return Text.assemble(busy, *(Text(f"{alert}\n", "red") for alert in alerts), text)
+        ahead = (Text(f"{line}\n", "yellow") for line in outlook(agent, time.time()))
+        return Text.assemble(busy, *(Text(f"{alert}\n", "red") for alert in alerts), *ahead, text)
 
 
 def _strip(agent: AgentReport, now: float) -> Text:

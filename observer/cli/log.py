@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -52,8 +54,8 @@ def log(
     tombstones = load_agent(home, name).state.tombstones
     ledger = Ledger(agent_folder(home, name))
     reading = Reading()
-    todos: set[str] = set()  # those already told: each change of a list stores all of it again
-    told: list[tuple[float, str, str | None]] = []
+    known: dict[str, str] = {}  # the todos and the branch that were told: they are stored again and again
+    told: list[tuple[float, Row, str]] = []
     for stored in ledger.rows(ledger.first_written_after(first), reading):
         its_kinds = {stored.event_code.lower(), stored.data.episode.kind if stored.data.episode else ""}
         if not first <= seconds(stored.timestamp) <= last or (kinds and not kinds & its_kinds):
@@ -64,9 +66,8 @@ def log(
         if as_json:
             say_json(row)
         elif steps or kinds or not _is_bookkeeping(row):
-            told += _entries(row, steps, todos)
-    for _, text, colour in sorted(told, key=lambda entry: entry[0]):
-        say(text, colour)
+            told += _entries(row, steps, known)
+    _print(sorted(told, key=lambda entry: entry[0]))
     if reading.damaged:
         typer.echo(
             f"tmbridge: {len(reading.damaged)} damaged row(s) were skipped, from {ledger.path(reading.damaged[0][0].segment)} on",
@@ -80,39 +81,44 @@ def _is_bookkeeping(row: Row) -> bool:
     return row.event_code == "HEARTBEAT" or (row.event in (NO_LONGER, NOTHING_NEW) and not row.data.add)
 
 
-def _entries(row: Row, steps: bool, todos: set[str]) -> Iterator[tuple[float, str, str | None]]:
-    """Each with its time and colour. A row that only sums up its facts gives way to them, each at its own time."""
+def _print(entries: list[tuple[float, Row, str]]) -> None:
+    """On a terminal the words get the room of the event code, and none of them is broken."""
+    from observer.cli.needs_list import wrapped
+
+    for at, row, text in entries:
+        lead = time.strftime("%Y-%m-%d %H:%M:%S  ", time.localtime(at))
+        if sys.stdout.isatty():
+            text = "\n".join(wrapped(lead, text, shutil.get_terminal_size().columns))
+        else:
+            text = f"{lead}{row.event_code:<12}  {text}".replace("\n", "\n" + " " * 35)
+        say(text, "yellow" if row.episode else None)
+
+
+def _entries(row: Row, steps: bool, known: dict[str, str]) -> Iterator[tuple[float, Row, str]]:
+    """Each with its time. A row that only sums up its facts gives way to them, each at its own time."""
     from observer.state.fact_kinds import FACT_KINDS
     from observer.state.records import Fact, seconds
     from observer.state.rows import facts_row
-    from triggers.kinds import STUCK
-
-    def entry(at: float, text: str) -> tuple[float, str, str | None]:
-        moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
-        return (
-            at,
-            f"{moment}  {row.event_code:<12}  {text}".replace("\n", "\n" + " " * 35),
-            "yellow" if row.episode else None,
-        )
 
     def is_told(fact: Fact) -> bool:
         policy = FACT_KINDS[fact.kind]
         repeats = fact.kind in ("task", "proposal") and any(each.kind == "prompt" for each in row.data.add)
-        if fact.kind == "todo":
-            repeats = fact.text in todos
-            todos.add(fact.text)
+        if fact.kind in ("todo", "branch"):
+            key = fact.text if fact.kind == "todo" else ""
+            repeats = known.get(key) == fact.text
+            known[key] = fact.text
         return policy.logged and not repeats and (steps or policy.sort not in ("step", "tally"))
 
     at, episode = seconds(row.timestamp), row.data.episode
     sums_up = bool(row.data.add) and row.event == facts_row(row.data, at, row.source).event
     if not sums_up:
-        yield entry(at, f"{row.event} {episode.text}" if episode and row.episode in STUCK else row.event)
-    for fact in filter(is_told, row.data.add):
+        yield at, row, f"{row.event} {episode.text}".rstrip() if episode and row.episode else row.event
+    for fact in sorted(filter(is_told, row.data.add), key=lambda fact: fact.kind != "prompt"):
         if sums_up:
             label = fact.key if fact.kind == "call" and fact.key else FACT_KINDS[fact.kind].label
-            yield entry(fact.at, f"{label or fact.kind.title()}: {fact.whole or fact.text}")
+            yield fact.at, row, f"{label or fact.kind.title()}: {fact.whole or fact.text}"
         elif fact.whole or fact.text not in row.event:
-            yield at, f"{'':35}+ {fact.kind}: {fact.whole or fact.text}", None
+            yield at, row, f"+ {fact.kind}: {fact.whole or fact.text}"
 
 
 def _known_kinds(kind: list[str] | None) -> set[str]:

@@ -12,7 +12,6 @@ from observer.cli.view import plain, view_of
 from observer.operations.needs import APPROVALS, is_blocked, shown_needs
 
 if TYPE_CHECKING:
-    from observer.operations.report import Account, Stop
     from observer.operations.status import AgentReport, EpisodeReport
 
 LONGEST_NAME = 24
@@ -28,7 +27,7 @@ class Line(NamedTuple):
     label: str = ""  # of one of an agent's details
 
 
-def tally(agents: Sequence[AgentReport | Account]) -> list[str]:
+def tally(agents: Sequence[AgentReport]) -> list[str]:
     """For a headline."""
     blocked = sum(is_blocked(agent.needs_operator) for agent in agents)
     approvals = sum(need in APPROVALS for agent in agents for need in agent.needs_operator)
@@ -37,7 +36,7 @@ def tally(agents: Sequence[AgentReport | Account]) -> list[str]:
 
 
 def needs_lists(
-    agents: Sequence[tuple[AgentReport | Account, EpisodeReport | Stop | None]], now: float, width: int | None
+    agents: Sequence[tuple[AgentReport, EpisodeReport | None]], now: float, width: int | None
 ) -> list[Line]:
     """Each agent comes with its open episode. A warning that several have is given once."""
     needs = [
@@ -56,7 +55,7 @@ def needs_lists(
     return lines
 
 
-def _needs(agent: AgentReport | Account, stop: EpisodeReport | Stop | None, now: float) -> Iterator[tuple[str, str]]:
+def _needs(agent: AgentReport, stop: EpisodeReport | None, now: float) -> Iterator[tuple[str, str]]:
     actions = iter(agent.pending_operator_actions)
     for need in agent.needs_operator:
         if need == "check":

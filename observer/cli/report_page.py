@@ -7,13 +7,14 @@ from collections.abc import Iterator
 
 from observer.base.paths import with_tilde
 from observer.cli.needs_list import LONGEST_NAME, Line, cut, needs_lists, tally, wrapped
+from observer.cli.outlook import notes
 from observer.cli.view import clock, plain, stuck_words, view_of
 from observer.operations.report import Account, FleetReport, Period
 from observer.state.records import seconds
 from observer.text.words import counted
 
 NARROWEST = 40
-_LEAST_NEEDED_FIRST = ("said", "stops", "done", "asked", "stuck")
+_LEAST_NEEDED_FIRST = ("said", "stops", "done", "asked", "stuck", "named above", "agent")
 STUCK_NAMED = 3
 
 
@@ -24,10 +25,12 @@ def page(report: FleetReport, width: int) -> list[Line]:
     for warning in report.warnings:
         lines += [Line(text, "yellow") for text in wrapped("warning: ", str(warning), width)]
     lines += needs_lists([(agent, agent.stop) for agent in report.agents], now, width)
+    lines += notes(report.agents, now, width)
     if report.agents:
         lines.append(Line(""))
     for agent in report.agents:
-        lines.append(Line(cut(f"{names[agent.name]}: {plain(_standing(agent, now))}", width), "cyan"))
+        standing = cut(f"{names[agent.name]}: {plain(_standing(agent, now))}", width)
+        lines.append(Line(standing, "cyan", "named above" if agent.needs_operator else "agent"))
         for label, text in _details(agent, now):
             if text:
                 lines.append(Line(cut(f"  {label:<6} {plain(text)}", width), label=label))
@@ -35,7 +38,7 @@ def page(report: FleetReport, width: int) -> list[Line]:
 
 
 def fitted(lines: list[Line], height: int) -> list[Line]:
-    """Leaves out details, from the last agent upwards, so that who needs you does not scroll off the top."""
+    """Leaves out details and then agents, from the last upwards, so that who needs you does not scroll off the top."""
     details = [place for place, line in enumerate(lines) if line.label in _LEAST_NEEDED_FIRST]
     if len(lines) <= height or not details:
         return lines

@@ -13,7 +13,6 @@ from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
 from observer.cli import status_line
 from observer.cli.common import Json, config_or_defaults, moment_of, needs_extra, say, say_json, say_table
-from observer.cli.outlook import outlook
 
 WIDTH_WITHOUT_TERMINAL = 120
 
@@ -27,9 +26,9 @@ def status(
 ) -> None:
     """Show the daemon's health, and which agents need you."""
     from observer.cli.needs_list import needs_lists, wrapped
-    from observer.cli.status_table import by_urgency, headline, style_of, table
-    from observer.operations.status import current_report
-    from observer.text.words import clip
+    from observer.cli.outlook import notes
+    from observer.cli.status_table import headline, style_of, table
+    from observer.operations.status import by_urgency, current_report
 
     if line:
         status_line.main()
@@ -42,22 +41,16 @@ def status(
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     if agents := by_urgency(report):
         say_table(*table(agents, width, needs=False), style_of)
-    for row in needs_lists([(agent, agent.episode) for agent in agents], time.time(), width):
+    now = time.time()
+    for row in (
+        *needs_lists([(agent, agent.episode) for agent in agents], now, width),
+        *notes(agents, now, width, sources=True),
+    ):
         say(row.text, row.colour)
-    notes: dict[str, list[str]] = {}  # the agents of which each is true
-    for agent in agents:
-        for ahead in outlook(agent, time.time()):
-            notes.setdefault(ahead, []).append(agent.name)
-        if agent.locks:
-            notes.setdefault(f"holds {clip(', '.join(agent.locks), 200)}", []).append(agent.name)
-        if agent.screen_only:
-            notes.setdefault(f"only the screen is read; transcript: {agent.screen_only}", []).append(agent.name)
-    remarks = [("note: ", f"{', '.join(names)}: {note}") for note, names in notes.items()]
-    remarks += [("warning: ", warning) for warning in dict.fromkeys(map(str, report.warnings))]
-    if agents and remarks:
+    if agents and report.warnings:
         say("")
-    for lead, remark in remarks:
-        say("\n".join(wrapped(lead, remark, width)))
+    for warning in dict.fromkeys(map(str, report.warnings)):
+        say("\n".join(wrapped("warning: ", warning, width)))
 
 
 def top() -> None:

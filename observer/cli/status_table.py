@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from observer.base.paths import state_home
 from observer.cli.needs_list import cut, tally
 from observer.cli.view import elapsed, plain, view_of
-from observer.operations.needs import APPROVALS, is_blocked, shown_needs
+from observer.operations.needs import APPROVALS, shown_needs
 from observer.text.words import age
 
 if TYPE_CHECKING:
@@ -37,13 +37,6 @@ def headline(report: Report) -> str:
     if report.dormant:
         parts.append(f"{report.dormant} more with --all")
     return " · ".join(parts)
-
-
-def by_urgency(report: Report) -> list[AgentReport]:
-    return sorted(
-        report.agents,
-        key=lambda agent: (not is_blocked(agent.needs_operator), not agent.needs_operator, agent.state == "stopped"),
-    )
 
 
 def table(agents: list[AgentReport], width: int | None = None, needs: bool = True) -> tuple[list[str], list[list[str]]]:

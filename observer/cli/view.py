@@ -11,7 +11,6 @@ from observer.redaction.masking import printable
 from observer.text.words import age, one_line
 
 if TYPE_CHECKING:
-    from observer.operations.report import Account, Stop
     from observer.operations.status import AgentReport, EpisodeReport
 
 _STILL_FOR = re.compile(r" for (\d+)([smhd])$")
@@ -31,9 +30,7 @@ class View(NamedTuple):
         return f"{self.doing} · {self.needs}: {self.why}" if self.why else ""
 
 
-def view_of(
-    agent: AgentReport | Account, stop: EpisodeReport | Stop | None, now: float, last_active: str | None = None
-) -> View:
+def view_of(agent: AgentReport, stop: EpisodeReport | None, now: float, last_active: str | None = None) -> View:
     from observer.operations.needs import shown_needs
 
     return View(
@@ -44,7 +41,7 @@ def view_of(
     )
 
 
-def _busy(agent: AgentReport | Account, now: float) -> str:
+def _busy(agent: AgentReport, now: float) -> str:
     lasting = f" for {age(elapsed(agent.busy_since, now))}" if agent.busy_since else ""
     return plain(f"busy{lasting}" + (f", in {agent.busy_in}" if agent.busy_in else ""))
 
@@ -61,7 +58,7 @@ def elapsed(timestamp: str, now: float) -> float:
     return now - datetime.fromisoformat(timestamp).timestamp()
 
 
-def _doing(state: str, stop: EpisodeReport | Stop | None, now: float, last_active: str | None) -> str:
+def _doing(state: str, stop: EpisodeReport | None, now: float, last_active: str | None) -> str:
     from triggers.kinds import EPISODE_KINDS, ERRORS
 
     if stop and stop.kind == "exit":
@@ -77,7 +74,7 @@ def _doing(state: str, stop: EpisodeReport | Stop | None, now: float, last_activ
     return f"{'idle since' if state == 'idle' else 'last active at'} {clock(last_active, now)}"
 
 
-def _why(agent: AgentReport | Account, stop: EpisodeReport | Stop | None, now: float) -> str:
+def _why(agent: AgentReport, stop: EpisodeReport | None, now: float) -> str:
     from triggers.kinds import EPISODE_KINDS
 
     need, name = next(iter(agent.needs_operator), ""), shlex.quote(agent.name)

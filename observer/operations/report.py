@@ -15,10 +15,9 @@ from observer.extraction.prompts import request_in
 from observer.extraction.steps import has_verdict
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.access import open_memory
-from observer.operations.needs import is_blocked
-from observer.operations.status import AgentReport, DaemonReport, current_report
+from observer.operations.status import AgentReport, DaemonReport, EpisodeReport, by_urgency, current_report, words_of
 from observer.state.fact_kinds import FACT_KINDS
-from observer.state.forgetting import covers, is_forgotten
+from observer.state.forgetting import covers
 from observer.state.records import REBOOTS, AgentState, Capsule, Fact, Row, seconds, stamp
 from observer.state.rows import open_items
 from observer.state.tags import UNCOMMITTED
@@ -108,7 +107,7 @@ def period_of(state: AgentState, rows: Iterable[Row], since: float, until: float
         lost_to_errors=_time_in(stops, "api_error", since, until),
         actions=actions,
         stuck=[
-            Stuck(each.kind, stamp(each.at), stamp(each.until), _words_of(each, state))
+            Stuck(each.kind, stamp(each.at), stamp(each.until), words_of(each, state))
             for each in stops
             if each.kind in STUCK and each.until and each.until >= since
         ],
@@ -181,34 +180,11 @@ def _time_in(episodes: Iterable[Episode], kind: Kind, since: float, until: float
     return round(total)
 
 
-class Stop(msgspec.Struct):
-    """The open episode that holds an agent up."""
+class Account(AgentReport, kw_only=True):
+    """One agent in the report: all that `status` shows of it, and its work."""
 
-    kind: Kind
-    since: str
-    resets_at: str | None
-    text: str
-
-
-class Account(msgspec.Struct):
-    """One agent in the report."""
-
-    name: str
-    program: str | None
-    folder: str | None
-    branch: str | None
-    task: str | None
-    state: str
     last_active: str | None
-    needs_operator: list[str]
-    question: str | None
-    options: list[str]
-    place: str | None
-    busy_since: str | None
-    busy_in: str | None
-    pending_operator_actions: list[Problem]
-    warnings: list[Problem]
-    stop: Stop | None
+    stop: EpisodeReport | None  # the open episode that holds it up, or its exit
     last_words: str | None
     check: str | None  # how the latest test or build ended: passed or failed
     open_items: list[str]
@@ -230,7 +206,7 @@ def fleet_report(home: str, config: Config, since: float, now: float) -> FleetRe
     status = current_report(home, everything=now - since > DORMANT_AFTER)
     report = FleetReport(stamp(since), stamp(now), status.daemon, status.warnings, [])
     lasting_cache = LastingMemoryCache(home, config)
-    readable = [agent for agent in status.agents if _may_read(home, config, agent.name)]
+    readable = [agent for agent in by_urgency(status) if _may_read(home, config, agent.name)]
     if closed := len(status.agents) - len(readable):
         report.warnings.append(
             Problem(f"{counted(closed, 'agent')} left out, whose memory the calling agent may not read")
@@ -244,9 +220,6 @@ def fleet_report(home: str, config: Config, since: float, now: float) -> FleetRe
                 report.agents.append(_account(home, agent, state, since, until))
         except (Refused, OSError) as error:
             report.warnings.append(Problem.of(error).about(agent.name))
-    report.agents.sort(
-        key=lambda each: (not is_blocked(each.needs_operator), not each.needs_operator, each.state == "stopped")
-    )
     return report
 
 
@@ -274,21 +247,8 @@ def _account(home: str, agent: AgentReport, state: AgentState, since: float, unt
         )
     capsule = state.capsule(agent.project or "")
     return Account(
-        name=agent.name,
-        program=agent.program,
-        folder=agent.folder,
-        branch=agent.branch,
-        task=agent.task,
-        state=agent.state,
+        **msgspec.structs.asdict(msgspec.structs.replace(agent, warnings=warnings)),
         last_active=stamp(capsule.updated) if capsule.updated else None,
-        needs_operator=agent.needs_operator,
-        question=agent.question,
-        options=agent.options,
-        place=agent.place,
-        busy_since=agent.busy_since,
-        busy_in=agent.busy_in,
-        pending_operator_actions=agent.pending_operator_actions,
-        warnings=warnings,
         stop=_stop(agent, state),
         last_words=_last_words(capsule),
         check=_last_check(capsule),
@@ -298,15 +258,10 @@ def _account(home: str, agent: AgentReport, state: AgentState, since: float, unt
     )
 
 
-def _stop(agent: AgentReport, state: AgentState) -> Stop | None:
-    episode: Episode | None = state.episodes.get(agent.episode.kind if agent.episode else "exit")
-    if not episode:
-        return None
-    return Stop(episode.kind, stamp(episode.at), episode.resets_at, _words_of(episode, state))
-
-
-def _words_of(episode: Episode, state: AgentState) -> str:
-    return "" if is_forgotten(episode.text, episode.at, state.tombstones) else one_line(episode.text)
+def _stop(agent: AgentReport, state: AgentState) -> EpisodeReport | None:
+    if episode := state.episodes.get(agent.episode.kind if agent.episode else "exit"):
+        return EpisodeReport(episode.kind, stamp(episode.at), episode.resets_at, text=words_of(episode, state))
+    return None
 
 
 def _last_check(capsule: Capsule) -> str | None:

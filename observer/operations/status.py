@@ -23,9 +23,10 @@ from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.lost import loss_warnings
 from observer.memory.own_state import operator_actions
-from observer.operations.needs import failed_handover, needs_of, shown_needs
+from observer.operations.needs import failed_handover, is_blocked, needs_of, shown_needs
 from observer.redaction.masking import printable
 from observer.state.fact_kinds import FactKind
+from observer.state.forgetting import is_forgotten
 from observer.state.notes import with_notes
 from observer.state.records import AgentState, Capsule, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
@@ -163,12 +164,12 @@ def agent_report(
         pid=None,
         remote=False,
         context_used=used,
-        episode=_shown(episode) if episode and not stopped else None,
+        episode=_shown(episode, state) if episode and not stopped else None,
         handshake=os.path.join(folder, "HANDSHAKE.md") if latest else None,
         handshake_age=max(0, int(now - latest.updated)) if latest else None,
         warnings=warnings,
         needs_operator=needs,
-        recent=[_shown(each) for each in state.recent],
+        recent=[_shown(each, state) for each in state.recent],
         locks=held(state, project or "/"),
         pending_operator_actions=list(actions.values()),
         folder=project,
@@ -234,9 +235,22 @@ def _set_aside_warnings(folder: str) -> list[Problem]:
     ]
 
 
-def _shown(episode: Episode) -> EpisodeReport:
+def words_of(episode: Episode, state: AgentState) -> str:
+    if is_forgotten(episode.text, episode.at, state.tombstones):
+        return ""
+    return one_line(episode.text)
+
+
+def _shown(episode: Episode, state: AgentState) -> EpisodeReport:
     until = stamp(episode.until) if episode.until else None
-    return EpisodeReport(episode.kind, stamp(episode.at), episode.resets_at, until, episode.text or None)
+    return EpisodeReport(episode.kind, stamp(episode.at), episode.resets_at, until, words_of(episode, state) or None)
+
+
+def by_urgency(report: Report) -> list[AgentReport]:
+    return sorted(
+        report.agents,
+        key=lambda agent: (not is_blocked(agent.needs_operator), not agent.needs_operator, agent.state == "stopped"),
+    )
 
 
 def status_line(report: Report) -> str:

@@ -11,6 +11,7 @@ def test_each_agent_is_told_once_of_a_file_that_both_have_edited(world):
         world.say(pane, f"Write part {number} of the cart => edit:cart.py", "added")
         wait_for(lambda number=number: "cart.py (edited" in world.file(("one", "two")[number]))
     wait_for(lambda: "one: shares uncommitted edits with two: cart.py" in world.run("status"))
+    assert [world.run(command).count("shares uncommitted edits") for command in ("status", "report")] == [1, 1]
     assert world.agent("one").needs_operator == []
     assert "- cart.py (two)" in world.say(panes[0], "Add a test", "added")
     assert world.say(panes[0], "Add another test", "added") == ""
