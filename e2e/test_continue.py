@@ -72,3 +72,18 @@ def test_continue_finds_and_starts_each_further_program(program):
         desk.kill()
         printed = desk.tmbridge("continue", "--print")
         assert printed.count("asks you to continue") == 1 and TASK in printed and RULE in printed
+
+
+@pytest.mark.parametrize("pair", [(Claude, Codex), (Codex, Claude)], ids=lambda pair: f"{pair[0].name}-{pair[1].name}")
+def test_a_continued_session_keeps_the_work_of_one_that_nothing_watched(pair):
+    with closing(BareDesk()) as desk:
+        first, second = (program(desk) for program in pair)
+        desk.open(watch=False)
+        work_and_die(desk, first)
+        desk.tmbridge("connect", second.name, "--yes")
+        desk.watch()
+        carry_on(desk, second)
+        desk.kill()
+        second.start()
+        request = second.turn("continue", Reply("I am on it."))[0]
+        assert held(request) == {"rule", "task"} and "The data rows are written" in request.text

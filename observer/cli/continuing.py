@@ -17,6 +17,7 @@ from observer.base.project import project_of
 from observer.cli.common import Json, configured, say, say_json, say_table
 
 if TYPE_CHECKING:
+    from observer.config.schema import Config
     from observer.operations.sessions import StoredSession
     from observer.sources.transcripts.reader import Item
 
@@ -43,7 +44,7 @@ def continue_(
         raise BadUsage("--list takes no SESSION, --as or --print")
     config, project = configured(None), project_of(os.getcwd())
     if as_list:
-        _list(project, limit, as_json)
+        _list(config, project, limit, as_json)
         return
     chosen = continuing.choose(project, session)
     command = [] if only_print or as_json else continuing.command_for(program or chosen.program)
@@ -65,12 +66,13 @@ def continue_(
         continuing.start(command, text, folder)
 
 
-def _list(project: str, limit: int, as_json: bool) -> None:
-    from observer.operations.continuing import task_of, tombstones
+def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
+    from observer.operations.continuing import task_of
+    from observer.operations.session_work import agents_in, tombstones
     from observer.operations.sessions import stored_sessions
     from observer.text.words import age
 
-    found, stones = stored_sessions(project), tombstones(state_home(), project)
+    found, stones = stored_sessions(project), tombstones(state_home(), agents_in(state_home(), config, project))
     shown = [(number, each, task_of(each, stones)) for number, each in enumerate(found[:limit], 1)]
     if as_json:
         sessions = [_described(each) | {"number": number, "task": task} for number, each, task in shown]

@@ -18,6 +18,7 @@ from observer.base.errors import Problem, Refused
 from observer.base.lineage import ancestors
 from observer.base.seats import is_shared_server, nearest_run
 from observer.daemon.agent import Agent
+from observer.daemon.continued_work import take_up
 from observer.daemon.fleet import Fleet
 from observer.daemon.paneless import Paneless
 from observer.daemon.shared_files import shared_news
@@ -68,11 +69,7 @@ class HookHandler:
         if call.news == "compacted":
             handouts.subagent_compacted(call.subagent)
             self._send("")
-        elif (
-            call.only_rules
-            and call.event == "PostToolUse"
-            and (not call.subagent or call.subagent in handouts.subagents)
-        ):
+        elif call.only_rules and call.after_tool and (not call.subagent or call.subagent in handouts.subagents):
             self._send("")  # this comes with every tool call, and is only for a subagent that lacks the rules
         else:
             self._find_caller()
@@ -166,6 +163,7 @@ class HookHandler:
         call = self._call
         if not call.subagent:
             self._loop.paneless.hear(agent, call, time.time())
+            take_up(self._loop.fleet, self._loop.handouts, self._loop.in_background, agent, call.prompt, call.session)
         if call.subagent or (self._is_aside and agent.pane):
             self._deliver(agent, [])
             return

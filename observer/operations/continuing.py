@@ -9,38 +9,33 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.ours import HANDOVER, MARKER
 from observer.base.paths import with_tilde
-from observer.base.seats import read_seats
 from observer.config.schema import Config
 from observer.extraction.observations import PlanGiven, UserSaid
 from observer.handshake.quoting import safe
-from observer.memory.handed_over import handed_on
+from observer.memory.handed_over import handed_on, source_of
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.warm_start import FEWEST_TELLING_WORDS, WHOLE_SIZE, warm_start
-from observer.operations.replay import take_in
-from observer.operations.sessions import StoredSession, items_of, stored_sessions
+from observer.operations.session_work import Shown, state_after
+from observer.operations.sessions import StoredSession, stored_sessions
 from observer.programs.registry import programs, readers
 from observer.redaction.masking import printable, redact
-from observer.sources.transcripts.reader import Item, Unreadable, mark_at
+from observer.sources.transcripts.reader import Unreadable, mark_at
 from observer.state.forgetting import FORGOTTEN, is_forgotten, without_purged
-from observer.state.records import AgentState, Cursor, Seat, Tombstone
-from observer.store.agents import load_agent
-from observer.store.purged import purged_texts
+from observer.state.records import Cursor, Tombstone
 from observer.text.words import clip, one_line, utf8_size
 
 HELP_TIMEOUT = 10
 TAIL = 128 << 10
-OPENING_ITEMS = 50  # a handover stands among the first of these
-LONGEST_CHAIN, LONGEST_TASK, LONGEST_NUMBER = 100, 100, 4
-_SOURCE = re.compile(rf"{re.escape(HANDOVER)} the (\S+) session (\S+)\. ")
+LONGEST_TASK, LONGEST_NUMBER = 100, 4
+_WHERE_THE_REST_IS = re.compile(r"(?m)^(Cut to fit .*: see )`tmbridge log .*$")
 _HANDED_TASK = re.compile(r'(?m)^## Current task\n- User: "(.*?)"?$')
 
 
@@ -70,12 +65,6 @@ def _named(sessions: Sequence[StoredSession], start: str) -> list[StoredSession]
     return [each for each in sessions if each.id == start] or [each for each in sessions if each.id.startswith(start)]
 
 
-def tombstones(home: str, project: str) -> list[Tombstone]:
-    """What was purged anywhere, and what this project's agents were told to forget. A transcript still holds it."""
-    agents = (load_agent(home, seat.name).state for seat in read_seats(home) if seat.project == project)
-    return list(dict.fromkeys([*purged_texts(home), *(stone for state in agents for stone in state.tombstones)]))
-
-
 def task_of(session: StoredSession, stones: Sequence[Tombstone]) -> str:
     """One line for a list."""
     if not (said := _request(session)):
@@ -95,7 +84,7 @@ def _request(session: StoredSession) -> UserSaid | PlanGiven | None:
             items = readers()[session.program].read(cursor, True).items
             said += [item for item in reversed(items) if isinstance(item, UserSaid | PlanGiven)]
             for each in said:
-                is_ours = each.text.startswith(MARKER) and not _SOURCE.match(each.text)
+                is_ours = each.text.startswith(MARKER) and not source_of(each.text)
                 if len(each.text.split()) >= FEWEST_TELLING_WORDS and not is_ours:
                     return each
     return said[-1] if said else None
@@ -112,17 +101,10 @@ def _ends(session: StoredSession) -> Iterator[Cursor]:
         yield Cursor(str(each), session.id)
 
 
-def handover(
-    home: str, config: Config, session: StoredSession, shown: Callable[[Iterator[Item]], Iterable[Item]]
-) -> str:
-    """The first prompt of the session that continues this one. `shown` passes the items on, and may tell of progress."""
-    project, stones = session.project, tombstones(home, session.project)
-    owners = (seat.name for seat in read_seats(home) if seat.session == session.id)
-    state = AgentState(next(owners, os.path.basename(project) or "root"), tombstones=stones)
-    chain, orphan = _chain(session)
-    items = (item for each, until in chain for item in items_of(each) if item.at <= until)
-    seat = Seat(program=session.program, project=project, session=session.id, folder=session.folder)
-    state = take_in(iter(shown(items)), state, seat, config)
+def handover(home: str, config: Config, session: StoredSession, shown: Shown) -> str:
+    """The first prompt of the session that continues this one."""
+    state, orphan = state_after(home, config, session, shown=shown)
+    project, stones = session.project, state.tombstones
     inherited = handed_on(orphan.text, orphan.at, stones) if orphan else ""
     if not (inherited or state.capsule(project).of("prompt", "reply")):
         raise Refused(f"the session {session.id} holds nothing to continue; see `tmbridge continue --list`")
@@ -134,31 +116,8 @@ def handover(
     lasting = LastingMemoryCache(home, config).lasting(state.name, project)
     room = WHOLE_SIZE - utf8_size(lead + inherited)
     record = warm_start(state, project, time.time(), lasting=lasting, handshake_size=config.handshake_size, size=room)
+    record = _WHERE_THE_REST_IS.sub(r"\1the transcript", record)  # no ledger need hold this session
     return printable(without_purged(lead + record + inherited, stones))
-
-
-def _chain(session: StoredSession) -> tuple[list[tuple[StoredSession, float]], UserSaid | None]:
-    """The sessions that led to this one, oldest first, each with the time at which it was handed over.
-
-    The second result is the handover that the oldest began with, if the session behind that can no longer be read.
-    """
-    chain, known = [(session, float("inf"))], None
-    handed = _opening(session)
-    while handed and (source := _SOURCE.match(handed.text)):
-        known = known or {(each.program, each.id): each for each in stored_sessions(session.project)}
-        if len(chain) == LONGEST_CHAIN or not (earlier := known.get((source[1], source[2]))):
-            return chain, handed
-        try:
-            opening = _opening(earlier)
-        except (BadUsage, OSError):
-            return chain, handed
-        chain.insert(0, (earlier, handed.at))
-        handed = opening
-    return chain, None
-
-
-def _opening(session: StoredSession) -> UserSaid | None:
-    return next((item for item in islice(items_of(session), OPENING_ITEMS) if isinstance(item, UserSaid)), None)
 
 
 def command_for(program: str) -> list[str]:

@@ -16,15 +16,16 @@ from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
 from observer.delivery.hook.parts import in_parts
 from observer.delivery.settings.changes import has_second_hook
-from observer.memory.handed_over import handed_on
-from observer.memory.lasting import LastingMemoryCache
+from observer.handshake.quoting import safe
+from observer.memory.handed_over import EARLIER, handed_on, handover_in, source_of
+from observer.memory.lasting import LastingMemory, LastingMemoryCache
 from observer.memory.left_work import left_work
 from observer.memory.rules import rule_news, rules_shown
 from observer.memory.warm_start import PART_SIZE, rules_for_others, warm_start
 from observer.programs.registry import connectors
 from observer.redaction.masking import redact
 from observer.state.forgetting import without_purged
-from observer.state.records import AgentState, Data, Delivery, Occasion, Row, stamp
+from observer.state.records import AgentState, Capsule, Data, Delivery, Occasion, Row, stamp
 from observer.state.rows import delivery_row
 
 
@@ -57,7 +58,7 @@ def answer_for(
     if occasion == "start":
         left = left_work(cache.home, state, project)
     elif occasion == "compaction" and state.cleared_at < arrival.started:
-        left = handed_on(_first_prompt_of(arrival.pid), arrival.started, state.tombstones)
+        left = _handed_and_unknown(state, arrival)
     elif occasion == "subagent":
         brief = _brief(state, arrival)
 
@@ -66,7 +67,10 @@ def answer_for(
         return warm_start(state, project, now, warnings, "", lasting, length, occasion, size, left, brief)
 
     if occasion in ("start", "new_work") and (handed := _handed_over(state, arrival)):
-        occasion, parts, text = "start", [""], handed  # that is this session's delivery
+        # That is this session's delivery. It may lack the rules of the agent that the caller has inherited.
+        lacking = {rule.id: rule for rule in state.capsule(project).of("rule") if safe(rule.text) not in handed}
+        parts = [rules_for_others(Capsule(project, facts=lacking), LastingMemory(), cache.config.handshake_size)]
+        occasion, text = "start", handed + parts[0]
     else:
         parts = _parts(render, two=occasion == "start" and _takes_two(arrival))
         text = "".join(parts)
@@ -102,15 +106,25 @@ def _handed_over(state: AgentState, arrival: Arrival) -> str:
     """The first prompt that `tmbridge continue` gave the caller, while it is in the session that began with that."""
     call, last = arrival.call, state.delivered
     if call.prompt.startswith(HANDOVER):
-        return str(call.prompt)
+        whole = _first_prompt_of(arrival.pid)
+        return whole if whole.startswith(call.prompt) else str(call.prompt)
     if call.source not in ("", "startup") or (last and last.pid == arrival.pid and last.session != call.session):
         return ""
     return _first_prompt_of(arrival.pid)
 
 
+def _handed_and_unknown(state: AgentState, arrival: Arrival) -> str:
+    """The task and the rules that `tmbridge continue` gave the caller, as far as its agent has not taken them in."""
+    text = _first_prompt_of(arrival.pid)
+    heard = {fact.session for fact in state.capsule(arrival.project).facts.values()}
+    if (source := source_of(text)) and source[1] in heard:
+        text = text.partition(EARLIER)[2]
+    return handed_on(text, arrival.started, state.tombstones)
+
+
 def _first_prompt_of(pid: int) -> str:
     found = process(pid) if pid else None
-    return next((word for word in (found.command if found else ()) if word.startswith(HANDOVER)), "")
+    return handover_in(found.command if found else ())
 
 
 def _parts(render: Callable[[int], str], two: bool) -> list[str]:

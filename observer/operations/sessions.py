@@ -10,8 +10,10 @@ from functools import cache
 
 from observer.base.project import project_of
 from observer.programs.registry import programs, read_whole, readers
-from observer.sources.transcripts.reader import Item, redated
+from observer.sources.transcripts.children import grown
+from observer.sources.transcripts.reader import Candidate, Item, redated
 from observer.sources.transcripts.stored import Stored
+from observer.state.records import Cursor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,3 +46,13 @@ def items_of(session: StoredSession) -> Iterator[Item]:
     """All of it, in order. It raises `BadUsage` if a file is not in its program's form, and `OSError` if it is gone."""
     for path in (*session.earlier, session.path):
         yield from redated(read_whole(readers()[session.program], path, session=session.id), time.time())
+
+
+def work_of_subagents(session: StoredSession) -> Iterator[Item]:
+    """What its subagents did, by their own transcripts."""
+    children, cursors, more = readers()[session.program].children, dict[str, Cursor](), True
+    while children and more:
+        growths = list(grown(children, Candidate(str(session.path), session.id), cursors))
+        cursors |= {growth.cursor.path: growth.cursor for growth in growths}
+        more = any(growth.more for growth in growths)
+        yield from (growth.worked for growth in growths if growth.worked)

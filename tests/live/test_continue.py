@@ -170,15 +170,70 @@ def test_a_connected_programs_hook_adds_no_second_handshake_until_a_clear(world,
     assert "CSV export" in str(world.say(None, "/clear", "given", server=later))
 
 
-def test_a_compaction_gives_back_what_was_handed_over_though_nothing_watched_it(world, shop):
-    claude(shop, "first", 0, f"{TASK} {RULE}")
+def test_a_compaction_gives_back_what_was_handed_over_from_a_transcript_that_is_gone(world, shop):
+    first = claude(shop, "first", 0, f"{TASK} {RULE}")
+    claude(shop, "second", 100, printed(world, shop), "Use semicolons in it.")
+    first.unlink()
     world.run("connect", "claude", "--yes")
     world.stand_in()
     world.watch()
     later = world.terminal(shop, *COMMAND)
-    given = str(world.say(None, "/compact", "given", server=later))
-    assert TASK in given and RULE in given
-    assert TASK not in str(world.say(None, "/clear", "given", server=later))
+    wait_for(lambda: "semicolons" in world.file("shop"))
+    earlier = world.say(None, "/compact", "given", server=later).partition("as it was handed over")[2]
+    assert TASK in earlier and RULE in earlier and "semicolons" not in earlier
+    assert TASK not in world.say(None, "/clear", "given", server=later)
+
+
+@pytest.mark.parametrize("has_other_work", [False, True])
+def test_an_agent_keeps_the_work_that_it_continues_though_nothing_watched_that(world, shop, has_other_work):
+    claude(shop, "first", 0, RULE, TASK)
+    world.run("connect", "claude", "--yes")
+    world.stand_in()
+    world.watch()
+    if has_other_work:
+        other = world.terminal(shop)
+        world.say(None, "Always sign your commits. Translate the basket page => It is translated.", server=other)
+        world.say(None, "/exit", server=other)
+        wait_for(lambda: "was quit" in world.file("shop"))
+    later = world.terminal(shop, *COMMAND, "first")
+    assert ("sign your commits" in world.kept("given")[-1]) == has_other_work
+    wait_for(lambda: f'## Current task\n- User: "{TASK}"' in world.file("shop"))
+    given = world.say(None, "/compact", "given", server=later)
+    assert given.count(RULE) == 1 + given.partition("## Conversation")[2].count(RULE) and "handed over" not in given
+    later.kill()
+    wait_for(lambda: world.agent("shop").state == "stopped")
+    world.terminal(shop)
+    given = world.kept("given")[-1]
+    assert f'- User: "{RULE}"' in given and f'## Current task\n- User: "{TASK}"' in given and "basket" not in given
+    assert f"in the middle of turn {3 + has_other_work}." in given and "previous work" not in given
+    assert f'{3 + has_other_work}. User: "tmbridge continue"' in given
+
+
+def test_it_has_the_rules_and_notes_of_the_agent_that_watched_and_no_dropped_rule(world, shop):
+    world.run("connect", "claude", "--yes")
+    world.watch()
+    for line in (RULE, f"Always sign your commits. Never use tabs. {TASK}"):
+        terminal = world.terminal(shop)
+        world.say(None, f"{line} => I will.", server=terminal)
+        wait_for(lambda line=line: line[:20] in world.file("shop"))
+        terminal.kill()
+        wait_for(lambda: world.agent("shop").state == "stopped")
+    world.note("shop", "decision", "Semicolons part the fields", folder=shop)
+    world.person("rule", "drop", "tabs", folder=shop)
+    text = printed(world, shop)
+    rules = text.partition("## Standing rules")[2].partition("\n#")[0]
+    assert RULE in rules and "sign your commits" in rules and "tabs" not in rules and "times" not in rules
+    assert "Semicolons part the fields" in text
+
+
+def test_it_lists_a_subagent_that_was_cut_off_and_points_to_no_ledger(world, shop):
+    lead = claude(shop, "lead", 0, *(f"Look at the invoice of order {number} once more. " * 9 for number in range(200)))
+    child = lead.with_suffix("") / "subagents/agent-a1.jsonl"
+    write(child, 300, [{"type": "user", "isSidechain": True, "message": {"content": "Survey the price tables"}}])
+    child.with_suffix(".meta.json").write_text("{}")
+    text = printed(world, shop)
+    assert 'Subagent a1, not seen to end\n  brief: "Survey the price tables"' in text
+    assert "): see the transcript\n" in text
 
 
 def test_a_pipe_gets_no_progress(world, shop):

@@ -15,6 +15,7 @@ Call = namedtuple(
     [
         "event",
         "recurring",  # the event comes with each prompt or tool call, and not just when context was lost
+        "after_tool",  # the event comes with each tool call
         "has_events",  # the program names its events, and so has one for a prompt
         "source",
         "session",
@@ -47,6 +48,7 @@ def read_call(payload: bytes, folder: str, only_rules: bool = False, second: boo
     return Call(
         event=event,
         recurring=event not in (SESSION_START, "SubagentStart"),
+        after_tool=event == "PostToolUse",
         has_events="hook_event_name" in text,
         source=text.get("source", ""),
         session=text.get("session_id", ""),

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Hashable
 
 KEPT_FOR = 10  # seconds; a program ends a hook that takes longer
-REMEMBERED_SUBAGENTS = 256
+REMEMBERED = 256
 
 
 class Handouts:
@@ -15,7 +15,8 @@ class Handouts:
 
     def __init__(self) -> None:
         self._waiting: dict[tuple[Hashable, bool], tuple[float, str]] = {}
-        self.subagents: deque[str] = deque(maxlen=REMEMBERED_SUBAGENTS)
+        self.subagents: deque[str] = deque(maxlen=REMEMBERED)
+        self.handovers: deque[Hashable] = deque(maxlen=REMEMBERED)  # those that were taken up
         self.prompted_at: dict[str, float] = {}  # by agent
 
     def leave(self, event: Hashable, second: bool, text: str) -> None:
