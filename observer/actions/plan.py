@@ -5,15 +5,18 @@
 
 from __future__ import annotations
 
+import glob
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from observer.actions.variables import lost_model_keys, missing_variables, parted_pairs, restored_variables
 from observer.base.errors import BadUsage, Refused
 from observer.base.lineage import program_places
+from observer.base.ours import MARKER
 from observer.config.profiles import all_profiles
 from observer.config.schema import Command, Config
 from observer.redaction.masking import redact
@@ -23,7 +26,8 @@ from observer.state.records import Origin
 from observer.text.words import clip
 from triggers.profile import LaunchSyntax, Profile
 
-_MASK = re.compile(r"\[(?:redacted|purged)\b", re.IGNORECASE)
+_MASK = re.compile(r"\[(?:redacted|purged)\b[^]]*]?", re.IGNORECASE)
+_UNRECORDED = re.compile(r"/[\w:-]+(?: |$)|[@!]")  # prompts that a transcript may not show as they were given
 _UNNAMED = re.compile(r"\w+:\[")  # a pipe or a socket, which has no path to open again
 _OF_THE_OLD_PANE = ("OLDPWD", "_", "COLUMNS", "LINES", "TMBRIDGE", SUCCEEDS)
 
@@ -122,21 +126,32 @@ def _prompt_places(
     words: Sequence[Word], alone: Sequence[int], launch: LaunchSyntax, first_prompts: Sequence[str]
 ) -> list[int]:
     """The words that the first prompt shows, and those that can be nothing else."""
-    prompts = {_squashed(prompt) for prompt in first_prompts}
     certain = [place for place in alone if not words[place].doubtful]
-    if _squashed(" ".join(words[place].text for place in alone)) in prompts:
+    if _squashed(" ".join(words[place].text for place in alone)) in map(_squashed, first_prompts):
         return list(alone)
-    shown = [place for place, word in enumerate(words) if not word.flags and _squashed(word.text) in prompts]
+    shown = [place for place, word in enumerate(words) if not word.flags and _is_among(word, first_prompts)]
     if shown:
         place = max(shown, key=lambda place: (place in alone, place))
         if words[place].value_of in ("", *launch.drop) or " " in words[place].text:
             return [*certain, place]
         unsure = [place]  # the user may have typed "plan" after `--permission-mode plan`
+    elif first_prompts:
+        unsure = [place for place in alone if words[place].doubtful and _UNRECORDED.match(words[place].text)]
     else:
-        unsure = [place for place in alone if not prompts and (place in certain or " " in words[place].text)]
+        unsure = [place for place in alone if place in certain or re.search(r" |^[/@!]", words[place].text)]
     if unsure:
         raise Refused(f'nothing shows whether "{clip(redact(words[unsure[0]].text), 40)}" was run as its first prompt')
     return certain
+
+
+def _is_among(word: Word, prompts: Sequence[str]) -> bool:
+    """What is masked in a prompt may have been anything. That never costs a flag its value."""
+    text, is_loose = _squashed(word.text), word.stands_alone and " " in word.text
+    for prompt in map(_squashed, prompts):
+        pattern = "*".join(map(glob.escape, _MASK.split(prompt)))
+        if prompt == text or (is_loose and fnmatchcase(text, pattern)):
+            return True
+    return text.startswith(MARKER)  # ours, which the ledger leaves out
 
 
 def _squashed(text: str) -> str:

@@ -91,7 +91,7 @@ class _Plan:
             self.seat.folder or self.seat.project,
             self.seat.tmux_session,
             missing_variables=self.launch.missing,
-            warnings=[] if self.seat.window else [NO_POSITION],
+            warnings=[NO_POSITION] if self.seat.pane and not self.seat.window else [],
             down_for=self.down_for,
             command=list(masked(self.launch.command if why_fresh else self.launch.resuming)),
         )

@@ -49,8 +49,8 @@ def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> ShellJob:
     chain = _chain(agent.pid, pane_pid)
     interactive = [place for place in range(len(chain) - 1) if _is_interactive(chain[place], chain[place + 1])]
     first = interactive[-1] + 1 if interactive else 0
-    while first < len(chain) - 1 and (_runs_line(chain[first]) or lineage.is_interactive_shell(chain[first].command)):
-        first += 1  # `sh -c`, or a subshell: what it runs next is queued, and no part of the agent's command
+    while first < len(chain) - 1 and _only_starts_it(chain[first]):
+        first += 1  # what that runs next is queued, and no part of the agent's command
     top = chain[first].pid if chain else agent.pid
     wrapper = _words(top) if top != agent.pid else ()
     setup = _setup(top, server_pid)
@@ -131,7 +131,8 @@ def _inherited_numbers(pid: int) -> dict[str, list[int]]:
         if sys.platform == "linux":
             found["umask"] = [int(_status(pid)["Umask"], 8)]
             found["cpus"] = sorted(os.sched_getaffinity(pid))
-            found["ionice"] = list(map(int, psutil.Process(pid).ionice()))
+            kind, level = psutil.Process(pid).ionice()
+            found["ionice"] = [int(kind), level * (kind != psutil.IOPRIO_CLASS_IDLE)]  # which takes no level
             for name in ("AS", "CPU", "DATA", "FSIZE", "NOFILE", "NPROC", "STACK", "CORE"):
                 found[f"RLIMIT_{name}"] = list(resource.prlimit(pid, getattr(resource, f"RLIMIT_{name}")))
     return found
@@ -144,19 +145,30 @@ def _chain(pid: int, pane_pid: int) -> list[Process]:
     return found[: pids.index(pane_pid) + 1 if pane_pid in pids else 1][::-1]
 
 
+def _is_shell(process: Process) -> bool:
+    return os.path.basename(process.command[0]).lstrip("-") in SHELLS
+
+
 def _runs_line(process: Process) -> bool:
     """Whether it is `sh -c`. In `sh jail claude -c`, that flag is not the shell's."""
-    name = os.path.basename(process.command[0]).lstrip("-")
     options = takewhile(lambda word: word.startswith("-"), process.command[1:])
-    return name in SHELLS and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in options)
+    return _is_shell(process) and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in options)
+
+
+def _only_starts_it(process: Process) -> bool:
+    """`sh -c`, a subshell or npm, whose whole effect is in the variables that the next process has."""
+    return _runs_line(process) or lineage.is_interactive_shell(process.command) or process.command[0].startswith("npm ")
 
 
 def _is_interactive(parent: Process, child: Process) -> bool:
-    """Only a shell with job control puts its child into a group of its own, on the same terminal."""
+    """A shell with job control puts its child into a group of its own, on the same terminal. So may a wrapper."""
+    runs_script = _is_shell(parent) and not all(word.startswith("-") for word in parent.command[1:2])
+    if runs_script or _runs_line(parent) or any(lineage.program_run_by([word]) for word in parent.command[1:]):
+        return False
     with suppress(OSError):
         same_terminal = os.getsid(parent.pid) == os.getsid(child.pid)
         is_job = child.group == child.foreground or lineage.is_interactive_shell(parent.command)  # also after Ctrl-Z
-        return same_terminal and is_job and child.group != parent.group and not _runs_line(parent)
+        return same_terminal and is_job and child.group != parent.group
     return False
 
 

@@ -90,11 +90,12 @@ def test_a_confinement_that_left_no_trace_is_never_lost(world, inner):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_it_keeps_its_priority_limits_and_redirection_and_its_wrapper_starts_where_it_did(world):
-    script(world, "inside", 'mkdir -p sub; cd sub; "$@"; true')
-    started_as(world, "umask 077; ulimit -n 500; nice -n 7 inside claude --model x -c 2>>~/errors")
+    script(world, "inside", 'set -m; mkdir -p sub; cd sub; "$@"; true')
+    started_as(world, "umask 077; ulimit -n 500; ionice -c3 nice -n 7 inside claude --model x -c 2>>~/errors")
     world.run("reboot", "shop")
     new = process(world)
     assert (new.nice(), new.rlimit(psutil.RLIMIT_NOFILE)) == (min(19, os.nice(0) + 7), (500, 500))
+    assert new.ionice().ioclass == psutil.IOPRIO_CLASS_IDLE
     assert (new.cwd(), os.readlink(f"/proc/{new.pid}/fd/2")) == (f"{world.root}/shop/sub", f"{world.root}/errors")
     assert world.say(world.agent("shop").pane, "ok => run:umask", note="ran") == [0, "0077\n"]
 
@@ -104,6 +105,10 @@ def test_it_keeps_its_priority_limits_and_redirection_and_its_wrapper_starts_whe
 )
 def test_a_wrappers_own_flag_does_not_make_it_a_mere_shell(command, runs_line):
     assert jobs._runs_line(Process(1, 0, 1, 1, command.split())) == runs_line
+
+
+def test_npx_has_overwritten_its_words_so_what_it_started_is_taken():
+    assert jobs._only_starts_it(Process(1, 0, 1, 1, ["npm exec @google/gemini-cli"]))
 
 
 def test_the_shell_of_a_suspended_agent_keeps_what_is_half_typed(world):

@@ -45,6 +45,7 @@ def restored(line, own, login, config=None):
         ("gemini -yi 'fix it'", "gemini -y"),
         ("qwen -yc", "qwen -y"),
         ("qwen -cy -mpro", "qwen -y -mpro"),
+        ("claude --model x '[tmbridge] The user asks you to continue'", "claude --model x"),
         ("claude --cloud 'fix it'", "claude"),
         ("claude --add-dir=x /deploy", "claude --add-dir=x"),
         ("claude --unknown-switch 'fix it'", "claude --unknown-switch"),
@@ -118,6 +119,13 @@ def test_a_stand_in_takes_the_programs_place_and_not_that_of_a_word_like_it():
     assert shlex.join(planned(origin, program="codex").command) == "sudo -u claude codex"
 
 
+def test_a_launch_prompt_from_which_a_word_was_purged_is_not_run_again():
+    origin = origin_of("claude --model x 'email ann [now]'")
+    assert planned(origin, prompts=("email [purged] [now]",)).command == ("claude", "--model", "x")
+    origin = origin_of("claude --disallowedTools 'Edit Write'")
+    assert planned(origin, prompts=("[purged]",)).command == origin.command
+
+
 def test_a_one_word_prompt_goes_with_its_flag():
     assert planned(origin_of("gemini -y -i hello"), prompts=("hello",)).command == ("gemini", "-y")
 
@@ -139,6 +147,8 @@ def test_a_script_that_may_not_pass_arguments_on_starts_fresh():
         (origin_of("claude", confined=("net namespace",)), {}, "confined .net namespace"),
         (origin_of("aider", "jail aider", confined=("stdout=pipe:[7]",)), {}, "piped"),
         (origin_of("claude --permission-mode plan"), {"prompts": ("plan",)}, "first prompt"),
+        (origin_of("claude --model x '/deploy live'"), {}, "first prompt"),
+        (origin_of("claude --model x /deploy"), {"prompts": ()}, "first prompt"),
         (origin_of("pi", overwritten=True), {}, "overwritten"),
         (origin_of("claude 'fix it'", "sh run.sh"), {}, "wrapper gives it a prompt"),
         (origin_of("claude 'fix it'"), {"prompts": ()}, "first prompt"),
