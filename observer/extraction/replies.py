@@ -96,7 +96,7 @@ def _passages(said: Said, outline: bool = False) -> list[Passage]:
         parts = [sentence.text] if sentence.form == "code" else pieces(sentence.text, LONGEST_PIECE)
         for number, part in enumerate(parts):
             starts_line = sentence.starts_line and not number
-            weight = 3 + starts_line + bool(_NAME.search(part)) + bool(_REFERENCE.search(part))
+            weight = 3 + starts_line + bool(_NAME.search(part)) + bool(_REFERENCE.search(part) or kind == "report")
             if kind == "filler":
                 weight = 1
             elif outline and starts_line and (sentence.form == "heading" or sentence.bullet[:1].isdigit()):

@@ -18,6 +18,7 @@ PROMPTERS = {
     "hook": "a hook's message",
     "script": "a scripted prompt",
 }
+MESSAGES = ("prompt", "paste", "reply", "screen", "report")  # the kinds of fact that are stored as passages
 WRAPPED = "  … "  # starts a line that continues the one above
 QUOTED_LINE = "   > "  # starts a further line of a message that keeps its lines
 SHORTEST_CALL = 90
@@ -27,7 +28,9 @@ _PLAIN_NAME = re.compile(r"[\w./~@+$()\[\] -]+")
 
 def safe(text: str) -> str:
     """The text on one line, unable to open or close the comments that mark our block in a user's file."""
-    return one_line(printable(text)).replace("<!--", "<!‑‑").replace("-->", "‑‑>")
+    if not text.isprintable():
+        text = printable(text)
+    return one_line(text).replace("<!--", "<!‑‑").replace("-->", "‑‑>")
 
 
 def quotation(fact: Fact, remark: str = "") -> str:
@@ -48,7 +51,7 @@ def told(fact: Fact, room: int, keep_lines: bool = False) -> list[str]:
     if keep_lines or len(text) > room:
         text = within(restored(text, fact.weights), room, keep_lines)
     first, *rest = map(safe, text.split("\n") if keep_lines else [text])
-    lines = [f'{_who_said(fact)}: "{first}', *(QUOTED_LINE + line for line in rest)]
+    lines = [f'{who_said(fact)}: "{first}', *(QUOTED_LINE + line for line in rest)]
     lines[-1] += '"'
     return lines
 
@@ -64,7 +67,7 @@ def call_and_end(call: Fact, room: int) -> str:
     return " ".join(filter(None, words))
 
 
-def _who_said(fact: Fact) -> str:
+def who_said(fact: Fact) -> str:
     if fact.kind == "paste":
         return "Pasted by the user, or typed under a paste"
     if fact.kind == "report":

@@ -61,7 +61,7 @@ def render_handshake(
     left_out = [f"{count} {heading}" for heading, count in cut.items()]
     if with_conversation:
         quoted = {item.quotes: item.heading for item in kept}
-        turns, abridged = conversation(capsule, quoted, room.after(lines), summarised_since)
+        turns, abridged = conversation(capsule, lines, quoted, room.after(lines), summarised_since)
         lines += turns
         left_out += [counted(count, noun) for noun, count in (+abridged).items()]
     if left_out:

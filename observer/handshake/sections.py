@@ -21,7 +21,7 @@ from observer.text.abridging import ends, restored, stored, without_rules
 from observer.text.words import clip, counted
 from triggers.kinds import EPISODE_KINDS
 
-MOST_DONE, MOST_DECISIONS, MOST_EDITED, MOST_READ, MOST_CHECKS = 8, 6, 24, 14, 6
+MOST_DONE, MOST_DECISIONS, MOST_EDITED, MOST_READ, MOST_CHECKS = 8, 6, 24, 10, 5
 LONGEST_PLAIN, LONGEST_CALL, LONGEST_LIST = 238, 420, 600
 RECENT_TURNS = 3  # for which what was decided or put off stands under its heading
 HISTORY_TURNS = 10  # for which a plan, or a list that was left behind, is still mentioned

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from observer.text.words import clip
@@ -55,13 +55,25 @@ def _heaviest(passages: Sequence[Passage], room: int) -> set[int]:
     if sum(len(passage.text) + 2 for passage in passages) <= room:
         return set(range(len(passages)))
     kept: set[int] = set()
-    for place in sorted(range(len(passages)), key=lambda place: -passages[place].weight):
-        wanted = set(_with_context(passages, place)) - kept
-        size = sum(len(passages[each].text) + 2 for each in wanted)
-        if (size <= room and not _is_stray(passages, place, kept)) or not kept:
-            kept |= wanted
+    for places in by_weight(passages, kept):
+        size = sum(len(passages[each].text) + 2 for each in places)
+        if size <= room or not kept:
+            kept.update(places)
             room -= size
     return kept
+
+
+def by_weight(passages: Sequence[Passage], kept: Collection[int]) -> Iterator[list[int]]:
+    """The places to keep next, heaviest first. The caller adds those that it takes to `kept`."""
+    scraps = []
+    for place in sorted(range(len(passages)), key=lambda place: -passages[place].weight):
+        if kept and _is_stray(passages, place, kept):
+            scraps.append(place)
+        elif places := [each for each in _with_context(passages, place) if each not in kept]:
+            yield places
+    for place in sorted(scraps):
+        if place - 1 in kept and place not in kept:
+            yield [place]
 
 
 def _with_context(passages: Sequence[Passage], place: int) -> range:
@@ -83,7 +95,7 @@ def _continues(passage: Passage, before: Passage) -> bool:
     return not passage.starts_line and not before.text.endswith(_SENTENCE_ENDS)
 
 
-def _joined(passages: Sequence[Passage], kept: Collection[int], keep_lines: bool) -> str:
+def joined(passages: Sequence[Passage], kept: Collection[int], keep_lines: bool) -> str:
     """The kept passages in their order, with a mark wherever something of weight is left out."""
     text, gap = "", False
     for place, passage in enumerate(passages):
@@ -102,7 +114,7 @@ def _joined(passages: Sequence[Passage], kept: Collection[int], keep_lines: bool
 def within(passages: Sequence[Passage], room: int, keep_lines: bool = False) -> str:
     """The message in about `room` characters."""
     kept = {place for place in _heaviest(passages, room) if passages[place].weight} or {0}
-    return ends(_joined(passages, kept, keep_lines), room + room // 8 + 20)
+    return ends(joined(passages, kept, keep_lines), room + room // 8 + 20)
 
 
 def without_rules(passages: Sequence[Passage]) -> Sequence[Passage]:
