@@ -38,12 +38,17 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W_]+(?:'[a-z]+)?")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ONLY_PRONOUN = re.compile(r"(?i) \w+ (?:it|them|him|her|so|(?:that|this|those|these)(?! [a-z]{3}))\b")
 _HAS_SUBJECT = re.compile(r"(?i)\b(?:i|we|he|she|they|which|where)\b[^,;:]*$")
+_CONDITION = re.compile(r"(?i)\b(?:if|once|when|after|unless|provided|as long as|only|except)\b")
+_DENIAL = re.compile(r"(?i)\b(?:never|not|no|nobody|dont)\b(?!-)|n['’]t\b")
+_FORBIDS = re.compile(rf"{_DENIAL.pattern}|\b(?:avoid|away|out|off|alone|untouched)\b")
+_CHANGING = ("touch", "change", "edit", "modify", "update")
 _NUMBERING = re.compile(r"^\d{1,2}[.)] (?=\S)")
 _PUNCTUATION = " ,.!:;-–—*•"
+PLAIN_WEIGHT, LIMITING_WEIGHT = 4, 7
 _WEIGHTS: dict[UserKind, int] = {
-    "thanks": 1, "go-ahead": 1, "request": 4, "statement": 4, "later": 8, "decision": 8, "lifting": 8, "rule": RULE_WEIGHT,
+    "thanks": 1, "go-ahead": 1, "request": PLAIN_WEIGHT, "statement": PLAIN_WEIGHT,
+    "later": 8, "decision": 8, "lifting": 8, "rule": RULE_WEIGHT,
 }  # fmt: skip
-LIMITING_WEIGHT = 7
 
 
 class Classifier:
@@ -111,16 +116,28 @@ class Classifier:
         return 0
 
     def lifts(self, sentence: str, rule: str) -> float:
-        """How plainly a sentence lifts a rule, from 0 to 1."""
+        """How plainly a sentence lifts a rule, from 0 to 1. With a condition or a denial in it, it does not."""
         cues = self._cues
-        if cues.within("temporary", sentence):
+        cue = "permission" if cues.within("permission", sentence) else "cancel"
+        clause = self._clause_with(cue, sentence)
+        found = cues.within(cue, clause)
+        if not found or cues.within("temporary", sentence) or _CONDITION.search(sentence):
             return 0
-        if cues.within("cancel", sentence):
-            named = self._without("cancel", self._clause_with("cancel", sentence))
+        if _DENIAL.search(clause[: found.start()]):
+            return 0
+        named = self._without(cue, clause)
+        if cue == "cancel":
             return self.share(named, rule)
-        allowed = self._without("permission", self._clause_with("permission", sentence))
-        forbidden = self._clause_with("rule_opening", rule)
-        return self.likeness(allowed, self._without("rule_anywhere", self._without("rule_opening", forbidden))) ** 2
+        ruled = self._clause_with("rule_opening", rule)
+        if bool(_FORBIDS.search(ruled)) == bool(_FORBIDS.search(found[0])):
+            return 0  # "you can" lifts what is forbidden, and "no need to" what is demanded
+        named, bare = (
+            self._without("rule_anywhere", named),
+            self._without("rule_anywhere", self._without("rule_opening", ruled)),
+        )
+        if len({self._action(named), self._action(bare)} - {""}) > 1:
+            return 0
+        return max(self.likeness(named, bare), self.likeness(named, ruled)) ** 2
 
     def could_order(self, text: str) -> bool:
         """Whether somebody else's words could be taken for an order, were we to quote them."""
@@ -155,13 +172,18 @@ class Classifier:
             return "lifting"
         if cues.within("deferral", guarded):
             return "later"
-        if self._is_rule(guarded, clauses):
+        if self._is_rule(guarded, clauses) and not self._only_permits(guarded):
             return "rule"
         if cues.within("permission", guarded):
             return "lifting"
         if any(cues.opens("user_decision", clause) and len(self.subject(clause)) >= 2 for clause in clauses):
             return "decision"
         return None
+
+    def _only_permits(self, guarded: str) -> bool:
+        """As in "from now on you can push", which sets no limit."""
+        rest = self._without("permission", guarded)
+        return rest != guarded and not self._cues.within("limit", rest) and not self._cues.within("rule_opening", rest)
 
     def _is_rule(self, guarded: str, clauses: list[str]) -> bool:
         cues = self._cues
@@ -193,6 +215,14 @@ class Classifier:
         starts = [*clause_starts(sentence), len(sentence)]
         start = max(at for at in starts if at <= found.start())
         return self._without_filler(sentence[start : min(at for at in starts if at >= found.end())])
+
+    def _action(self, text: str) -> str:
+        """The verb that it starts with, if any."""
+        text = text.strip().lower()
+        if text.startswith(_CHANGING):
+            return "change"
+        verb = self._cues.opens("verb", text)
+        return verb[0] if verb else ""
 
     def _without(self, cue: str, text: str) -> str:
         found = self._cues.within(cue, text)

@@ -58,15 +58,15 @@ def _commits(draft: Draft) -> list[Fact]:
 def _look_for_commit(draft: Draft, tool: ToolRan) -> None:
     if "commit" not in tool.command and "revert" not in tool.command:
         return
-    if line := _COMMIT_LINE.search(tool.output):
-        subject, sha = line["subject"], line["sha"]
-    elif tool.failed is False and (message := _COMMIT_COMMAND.search(tool.command)):
-        subject, sha = message["here"] or message["double"] or message["single"], ""
-    else:
-        return
-    if _AMEND.search(tool.command):
+    made = [(line["subject"], line["sha"]) for line in _COMMIT_LINE.finditer(tool.output)]
+    if not made and tool.failed is False:
+        made = [
+            (said["here"] or said["double"] or said["single"], "") for said in _COMMIT_COMMAND.finditer(tool.command)
+        ]
+    if made and _AMEND.search(tool.command):
         draft.retire(_commits(draft)[-1:])
-    record_commit(draft, subject, sha)
+    for subject, sha in made:
+        record_commit(draft, subject, sha)
 
 
 def _reset(draft: Draft, reset: re.Match[str]) -> None:

@@ -17,8 +17,13 @@ from observer.text.abridging import Passage, stored
 from observer.text.words import clip, one_line
 
 LONGEST_FACT = 660
-RECENT = 24  # so many of the newest messages stay, whatever they hold
+RECENT, RECENT_STEPS = (
+    24,
+    48,
+)  # so many of the newest prompts, and of the newest remarks and calls, stay, whatever they hold
+SLIGHT_REMARK = 100  # characters up to which a remark goes before the longer ones
 KEPT_CLOSING = 40  # replies that closed a turn, beyond which they go like any other
+_KEPT_TAGS = (*CLOSING, "plan")
 
 
 class Draft:
@@ -50,10 +55,13 @@ class Draft:
     def newest(self, *kinds: FactKind) -> Fact | None:
         return self._working.newest(*kinds)
 
+    def open_since(self) -> float:
+        return self._working.open_since()
+
     def fact(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", key: str = "") -> Fact:
         """A fact of the observation in hand, which is not added yet."""
-        text, detail = (clip(one_line(self.cleaned(words)), LONGEST_FACT) for words in (text, detail))
-        turn, key = self.counters.turn, clip(one_line(self.cleaned(key)), 80)
+        text, detail = self._short(text, LONGEST_FACT), self._short(detail, LONGEST_FACT)
+        turn, key = self.counters.turn, self._short(key, 80)
         return Fact(
             fact_id(kind, text), kind, text, self.at, speaker, self.source, self.session, turn, tag, detail, key=key
         )
@@ -103,6 +111,9 @@ class Draft:
     def cleaned(self, text: str) -> str:
         return without_purged(redact(text), self._tombstones)
 
+    def _short(self, text: str, longest: int) -> str:
+        return clip(one_line(self.cleaned(text)), longest) if text else ""
+
     def changes(self) -> Data | None:
         before, after = self._base.facts, self._working.facts
         data = Data(
@@ -120,8 +131,14 @@ def _weakest(facts: list[Fact]) -> Fact:
     if kind == "prompt":
         return min(facts[1:-RECENT], key=lambda fact: fact.weight)  # the first sets the scene
     if kind == "reply":
-        closing = {fact.id for fact in [each for each in facts if each.tag in (*CLOSING, "plan")][-KEPT_CLOSING:]}
-        return min(facts[:-RECENT], key=lambda fact: fact.id in closing)
+        older = facts[:-RECENT_STEPS]
+        closing = {fact.id for fact in [each for each in facts if each.tag in _KEPT_TAGS][-KEPT_CLOSING:]}
+        others = [fact for fact in older if fact.id not in closing]
+        return next((fact for fact in others if len(fact.text) <= SLIGHT_REMARK), (others or older)[0])
+    if kind == "call":
+        return next(
+            (fact for fact in facts[:-RECENT_STEPS] if not (fact.tag or fact.detail or fact.count > 1)), facts[0]
+        )
     if FACT_KINDS[kind].repeats:
         return min(facts[: -len(facts) // 3], key=lambda fact: fact.count > 1)
     return min(facts[:-1], key=lambda fact: fact.tag in ("commit", "typed"))

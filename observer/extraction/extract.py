@@ -24,16 +24,18 @@ def extract(draft: Draft, observation: Observation, ignored_prompts: tuple[Patte
     Text is redacted whole, before it is cut into facts: half a secret is harder to recognise.
     """
     draft.at = observation.at
+    doing = draft.of("doing")
+    interrupted = [fact for fact in doing if fact.tag == "interrupted"]
     if isinstance(observation, observations.ToolCall) and not getattr(observation, "after_reply", False):
         replies.work_went_on(draft)
-        draft.retire(fact for fact in draft.of("doing") if fact.tag == "interrupted")
+        draft.retire(interrupted)
     elif isinstance(observation, observations.Message):
-        draft.retire(draft.of("doing"))
+        draft.retire(doing)
     match observation:
         case observations.UserSaid(text=text) if any(pattern.search(text) for pattern in ignored_prompts):
             prompts.prompted(draft, "script")
         case observations.UserSaid(text=text):
-            prompts.user_said(draft, redact(text))
+            prompts.user_said(draft, redact(text), bool(interrupted))
         case observations.PlanGiven(text=text):
             prompts.plan_given(draft, redact(text))
         case observations.Prompted(by=by):

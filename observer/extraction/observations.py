@@ -183,6 +183,7 @@ class Job:
     about: str
     running: bool
     detached: bool = True  # else it merely outlasted its tool call, and nothing may ever say that it ended
+    is_subagent: bool = False
 
 
 @dataclass(frozen=True)

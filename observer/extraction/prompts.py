@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
 from observer.base.ours import MARKER
 from observer.extraction import rules
-from observer.extraction.classifier import Classifier, UserKind
+from observer.extraction.classifier import PLAIN_WEIGHT, Classifier, UserKind
 from observer.extraction.draft import Draft
 from observer.extraction.replies import passages_of
-from observer.state.fact_kinds import FACT_KINDS
+from observer.state.fact_kinds import FACT_KINDS, STEPS
 from observer.state.records import Fact, Prompter
 from observer.state.tags import CLOSING, Role
 from observer.text.abridging import GAP, RULE_WEIGHT, Passage, ends, restored, within, without_rules
@@ -25,6 +26,8 @@ LONGEST_MESSAGE = 200_000  # of a longer one, even the ledger has only the start
 LONGEST_PIECE, LONGEST_GIST = 200, 120
 LONGEST_TASK, LONGEST_PROPOSAL = 440, 400
 ALIKE = 0.6  # from here on, a message mostly says again what an earlier one said
+WRAP_COLUMN = 60  # text that is wrapped at a fixed width has longer lines than this
+DURING = "said during the work on"
 _WRAPPED = re.compile(r"(?:,|\b(?:a|an|the|and|or|to|of|in|for|with|that))$")
 # What we deliver has no empty line, so what follows one is the user's again.
 _OUR_TEXT = re.compile(rf"(?s)(?:{re.escape(MARKER)}|# Handshake: ).*?(?:\n\n|\Z)")
@@ -32,26 +35,29 @@ _OUR_TEXT = re.compile(rf"(?s)(?:{re.escape(MARKER)}|# Handshake: ).*?(?:\n\n|\Z
 Said = list[tuple[str, UserKind]]
 
 
-def user_said(draft: Draft, text: str) -> None:
+def user_said(draft: Draft, text: str, interrupted: bool = False) -> None:
     if text.lstrip().startswith(MARKER):
         return
     classifier = draft.classifier
     message = classifier.split_message(_OUR_TEXT.sub("", text))
-    said = [each for line in _logical_lines(message.own) for each in _kinds_in(classifier, line)]
+    said = [each for line in _logical_lines(classifier, message.own) for each in _kinds_in(classifier, line)]
     passages = _passages(draft, said, message)
     if not passages:
         return
     previous_closed = draft.counters.answered
     is_choice = bool(draft.of("offer")) and len(classifier.subject(text[:200])) <= 2 and not is_question(text)
+    is_aside = not interrupted and _is_at_work(draft)
     _start_turn(draft)
-    role = _role_of(_take_lasting(draft, said), bool(message.pasted), is_choice)
+    kinds = _take_lasting(draft, said)
+    is_aside = is_aside and not message.pasted and "statement" in kinds and not {"request", "decision"} & {*kinds}
+    role = "answer" if is_aside else _role_of(kinds, bool(message.pasted), is_choice)
     prompt = draft.message("prompt", passages, STORED_PROMPT, "user", role)
     if "".join(prompt.text.split()) != "".join(text.split()):
         prompt = replace(prompt, whole=draft.cleaned(ends(text, LONGEST_MESSAGE)))
     draft.put(prompt)
     draft.put(draft.message("paste", _pasted_passages(message.pasted), STORED_PASTE, "user"))
     if role != "remark":
-        _set_task(draft, prompt, previous_closed)
+        _set_task(draft, prompt, previous_closed, is_aside)
 
 
 def plan_given(draft: Draft, text: str) -> None:
@@ -90,7 +96,7 @@ def take_back(draft: Draft, facts: Sequence[Fact]) -> None:
 def request_in(prompt: Fact) -> str:
     """What a message asks, in a few sentences from its start."""
     passages = without_rules(restored(prompt.text, prompt.weights))
-    return within([each._replace(weight=min(each.weight, 4)) for each in passages], LONGEST_TASK)
+    return within([each._replace(weight=min(each.weight, PLAIN_WEIGHT)) for each in passages], LONGEST_TASK)
 
 
 def _start_turn(draft: Draft) -> None:
@@ -103,6 +109,14 @@ def _start_turn(draft: Draft) -> None:
         if policy.life is not None:
             draft.retire(fact for fact in draft.of(kind) if counters.turn - fact.turn > policy.life)
     draft.retire(fact for fact in draft.of("job") if fact.session != draft.session)
+
+
+def _is_at_work(draft: Draft) -> bool:
+    """Whether this session has begun on the newest request, and has not closed a turn since."""
+    task, step = draft.newest("task"), draft.newest(*STEPS, "reply")
+    if not (task and step) or draft.counters.answered or task.session != draft.session:
+        return False
+    return draft.open_since() < task.at <= step.at
 
 
 def _kinds_in(classifier: Classifier, line: str) -> Said:
@@ -139,7 +153,8 @@ def _role_of(kinds: list[UserKind], pasted: bool, is_choice: bool) -> Role:
     return "answer" if "go-ahead" in kinds and set(kinds) <= {"go-ahead", "thanks"} else "remark"
 
 
-def _set_task(draft: Draft, prompt: Fact, previous_closed: bool) -> None:
+def _set_task(draft: Draft, prompt: Fact, previous_closed: bool, is_aside: bool = False) -> None:
+    """An aside was typed while the agent worked, and asks for nothing that we know of. The request in hand stays with it."""
     asked = [fact for fact in draft.of("task", "note") if "task" in (fact.kind, fact.tag)]
     earlier, answered = asked[-1] if asked else None, draft.newest("proposal")
     draft.retire(draft.of("task", "proposal"))
@@ -154,10 +169,11 @@ def _set_task(draft: Draft, prompt: Fact, previous_closed: bool) -> None:
         reply = None
     if previous_closed and reply and reply.tag in CLOSING and reply.turn == prompt.turn - 1:
         draft.put(replace(draft.fact("proposal", _end_of(reply), "agent"), at=reply.at))
-    elif earlier and earlier.tag != "answer":  # it resumes a turn that was cut off
-        draft.put(replace(earlier, id=draft.fact("proposal", earlier.text, "user").id, kind="proposal", tag=""))
-    elif answered:
-        draft.put(answered)
+        return
+    if earlier and earlier.tag != "answer":  # a request that was cut off, or is still being worked on
+        answered = replace(earlier, id=draft.fact("proposal", earlier.text, "user").id, kind="proposal", tag="")
+    if answered:
+        draft.put(replace(answered, detail=DURING if is_aside else ""))
 
 
 def _task_of(draft: Draft, prompt: Fact) -> Fact:
@@ -176,11 +192,14 @@ def _end_of(reply: Fact) -> str:
     return within(weighted, LONGEST_PROPOSAL)
 
 
-def _logical_lines(lines: list[str]) -> list[str]:
+def _logical_lines(classifier: Classifier, lines: list[str]) -> list[str]:
     """A line break in the middle of a sentence is only a wrap."""
     joined: list[str] = []
-    for line in map(str.strip, lines):
-        if joined and line[0].islower() and _WRAPPED.search(joined[-1][-10:]):
+    for before, line in pairwise(["", *map(str.strip, lines)]):
+        is_full = len(before) > WRAP_COLUMN and before[-1].isalnum()
+        if line[0].islower() and (
+            _WRAPPED.search(before[-10:]) or (is_full and classifier.user_kind(sentences(line)[0]) == "statement")
+        ):
             joined[-1] += " " + line
         else:
             joined.append(line)
@@ -188,18 +207,25 @@ def _logical_lines(lines: list[str]) -> list[str]:
 
 
 def _passages(draft: Draft, said: Said, message: SplitMessage) -> list[Passage]:
-    """Words that come in turn after turn weigh little, so that they cannot crowd out what was said once."""
+    """Words that come in turn after turn weigh little, so that they cannot crowd out what was said once.
+
+    A request is used up when it is done. A statement may be a rule in words that we do not know, so it weighs more.
+    """
     classifier, passages = draft.classifier, []
-    words = " ".join(sentence for sentence, _ in said)
-    is_stale = any(classifier.likeness(words, prompt.text) >= ALIKE for prompt in draft.of("prompt")[-20:])
+    words, recent = " ".join(sentence for sentence, _ in said), [fact.text for fact in draft.of("prompt")[-20:]]
+    is_stale = any(classifier.likeness(words, text) >= ALIKE for text in recent)
+    known = frozenset().union(*map(classifier.subject, recent))
     for sentence, kind in said:
         for place, piece in enumerate(pieces(sentence, LONGEST_PIECE)):
-            weight = classifier.user_weight(piece, kind)
-            if is_stale and weight < RULE_WEIGHT:
+            weight, subject = classifier.user_weight(piece, kind), classifier.subject(piece)
+            if len(subject - known) > max(len(subject) / 2, 1):
+                if weight == PLAIN_WEIGHT:
+                    weight += 2 if kind == "statement" and not is_question(sentence) else 1
+            elif is_stale and weight < RULE_WEIGHT:
                 weight = min((weight + 1) // 2, 3)
             passages.append(Passage(piece, weight, not place and sentence[0].isascii()))
     if message.pasted:
-        passages.append(Passage(_paste_marker(classifier, message), 4, True))
+        passages.append(Passage(_paste_marker(classifier, message), PLAIN_WEIGHT, True))
     return passages
 
 

@@ -63,7 +63,8 @@ def command_ran(draft: Draft, call: observations.ToolRan) -> None:
     output = "" if any(command.prints_content for command in commands) else _NOISE.sub("", call.output)
     checks = {command.name: command for command in commands if not command.is_plumbing}
     had_verdict = any(fact.key in checks and fact.tag in ("passed", "failed") for fact in draft.of("check"))
-    outcome = _outcome(call, output, had_verdict) if checks else _failed_or_not(call.failed)
+    found_nothing = not call.output and all(command.prints_content or command.piped for command in commands)
+    outcome = _outcome(call, output, had_verdict) if checks else _failed_or_not(call.failed and not found_nothing)
     fact = draft.fact("call", _about(draft, call.command), "observer", outcome, _end_of(output, outcome))
     _tally_call(draft, fact)
     for name, command in checks.items():
@@ -99,7 +100,7 @@ def job_changed(draft: Draft, job: observations.Job) -> None:
     draft.retire(known)
     if job.running:
         fact = draft.fact("job", _about(draft, job.about), "observer", "" if job.detached else "attached", key=job.id)
-        draft.put(replace(fact, id=fact_id("job", fact.key)))
+        draft.put(replace(fact, id=fact_id("job", fact.key), detail="subagent" if job.is_subagent else ""))
 
 
 def todo_list(draft: Draft, todos: observations.TodoList) -> None:
@@ -132,8 +133,11 @@ def has_verdict(output: str) -> bool:
 
 def _returned(draft: Draft, about: str) -> None:
     """Calls that were made together return one by one. If this one cannot be told, none counts as running."""
-    running, text = draft.of("doing"), draft.fact("doing", _about(draft, about), "observer").text
-    draft.retire([fact for fact in running if fact.text == text] or running)
+    running = draft.of("doing")
+    if len(running) > 1:
+        text = draft.fact("doing", _about(draft, about), "observer").text
+        running = [fact for fact in running if fact.text == text] or running
+    draft.retire(running)
 
 
 def _about(draft: Draft, text: str) -> str:
@@ -173,7 +177,9 @@ def _outcome(call: observations.ToolRan, output: str, had_verdict: bool) -> Outc
 def _end_of(output: str, outcome: Outcome) -> str:
     """The start and the end of what a command printed. Its first error takes the place of the start."""
     if outcome == "passed":
-        output = "\n".join(output.strip().splitlines()[-2:])
+        lines = output.strip().splitlines()
+        verdict = max((place for place, line in enumerate(lines) if _SUCCESS.match(line)), default=len(lines) - 1)
+        output = "\n".join(lines[max(verdict - 1, 0) : verdict + 1])
     elif failure := _FAILURE.search(output) or (outcome == "failed" and _ERROR_LINE.search(output)):
         output = output[failure.start() :]
     return ends(printable(one_line(output)), LONGEST_OUTPUT)

@@ -8,7 +8,7 @@ import re
 from observer.base.paths import with_tilde
 from observer.redaction.masking import printable
 from observer.state.records import Fact, Speaker
-from observer.text.abridging import ends, restored, within
+from observer.text.abridging import GAP, ends, restored, within
 from observer.text.words import clip, one_line
 
 MARKS: dict[Speaker, str] = {"user": "User", "agent": "Agent", "screen": "Screen", "observer": "Agent"}
@@ -23,6 +23,9 @@ WRAPPED = "  … "  # starts a line that continues the one above
 QUOTED_LINE = "   > "  # starts a further line of a message that keeps its lines
 SHORTEST_CALL = 90
 SHORTEST_OUTPUT = 70  # with less room, a call is shown without what it printed
+_FAR_FOLDERS = re.compile(
+    r"(?<![^\s\"'=])~?/(?:[\w.@+-]+/){3,}(?=[\w.@+-]+/[\w.@+-])"
+)  # all but a path's last two parts
 _PLAIN_NAME = re.compile(r"[\w./~@+$()\[\] -]+")
 
 
@@ -44,7 +47,7 @@ def told(fact: Fact, room: int, keep_lines: bool = False) -> list[str]:
     if fact.kind in ("file", "read"):
         return [f"{'Edited' if fact.kind == 'file' else 'Read'}: {safe(file_name(with_tilde(fact.text)))}"]
     if fact.kind == "call":
-        return [f"{safe(fact.key) or 'Ran'}: {call_and_end(fact, room)}"]
+        return [f"{safe(fact.key) or 'Ran'}: {call_and_end(fact, room)}".removesuffix(": ")]
     if fact.kind in ("decision", "pending"):
         return [quotation(fact)]
     text = fact.text
@@ -58,7 +61,9 @@ def told(fact: Fact, room: int, keep_lines: bool = False) -> list[str]:
 
 def call_and_end(call: Fact, room: int) -> str:
     """As in: `make test` failed: "2 errors"."""
-    about = clip(call.text, max(room - len(call.detail), room // 2, SHORTEST_CALL))
+    about, longest = call.text, max(room - len(call.detail), room // 2, SHORTEST_CALL)
+    if len(about) > longest:
+        about = clip(_FAR_FOLDERS.sub(f"{GAP}/", about), longest)
     words = [f"`{safe(about)}`" if about else "", call.tag]
     if call.detail and room - len(about) >= min(SHORTEST_OUTPUT, len(call.detail)):
         words[1] = f'{call.tag or "printed"}: "{safe(ends(call.detail, room - len(about)))}"'

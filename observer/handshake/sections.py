@@ -27,6 +27,7 @@ RECENT_TURNS = 3  # for which what was decided or put off stands under its headi
 HISTORY_TURNS = 10  # for which a plan, or a list that was left behind, is still mentioned
 STALE_REMARK = 20  # steps after which a remark no longer says where the work stands
 SPIRAL_AT = 3
+VERDICTS = ("passed", "failed")
 
 
 def items_of(capsule: Capsule, size: int) -> list[Item]:
@@ -39,6 +40,7 @@ def items_of(capsule: Capsule, size: int) -> list[Item]:
         *rule_items(capsule),
         *_decisions(capsule),
         *_files(capsule),
+        *_background(capsule),
         *_checks(capsule),
         *_context(capsule),
     ]
@@ -91,13 +93,13 @@ def _current_task(capsule: Capsule, size: int) -> Iterator[Item]:
     else:
         item = _quoted("Current task", task, 0, remark)
     if answered := answered_by(capsule, task):
-        label = "answering" if answered.speaker == "agent" else "resuming"
+        label = answered.detail or ("answering" if answered.speaker == "agent" else "resuming")
         item = Item(item.heading, (*item.lines, f'  {label}: "{safe(answered.text)}"'), 0, quotes=item.quotes)
     yield item
 
 
 def answered_by(capsule: Capsule, task: Fact) -> Fact | None:
-    """What a bare go-ahead or choice answers, unless a clear came between them."""
+    """What a bare go-ahead or choice answers, or the work in which an aside was typed, unless a clear came between them."""
     proposal = capsule.newest("proposal")
     if proposal and task.tag == "answer" and not is_cleared_between(capsule, proposal, task):
         return proposal
@@ -148,6 +150,11 @@ def _is_awaited(capsule: Capsule, job: Fact) -> bool:
     return job.at > capsule.open_since() and since <= (0 if job.tag == "attached" else STALE_REMARK)
 
 
+def _unfinished(capsule: Capsule) -> str:
+    reason = current_reason(capsule)
+    return "cut off" if reason and reason.kind == "exit" else "not seen to end"
+
+
 def _jobs(capsule: Capsule) -> list[Fact]:
     """Without the subagents that have an item of their own."""
     listed = {child.key for child in unreported(capsule)}
@@ -156,8 +163,7 @@ def _jobs(capsule: Capsule) -> list[Fact]:
 
 def _children(capsule: Capsule) -> Iterator[Item]:
     """Where a brief cannot be read, what the lead called the job stands for it."""
-    reason, jobs = current_reason(capsule), {job.key: job.text for job in capsule.of("job")}
-    unfinished = "cut off" if reason and reason.kind == "exit" else "not seen to end"
+    unfinished, jobs = _unfinished(capsule), {job.key: job.text for job in capsule.of("job")}
     for age, child in _with_ages(unreported(capsule)):
         lines = [f"- Subagent {safe(child.key)}, {'finished and unread' if child.tag == 'returned' else unfinished}"]
         for label, words in (("brief", child.text or jobs.get(child.key)), ("last words", child.detail)):
@@ -173,12 +179,10 @@ def _pending(capsule: Capsule) -> Iterator[Item]:
     for place, fact in enumerate(capsule.of("todo")):
         if fact.at > open_since:
             yield _plain("Pending", _todo(fact), 2 if fact.tag == "active" else 3 + place / 20)
-    reason = current_reason(capsule)
     yield from _children(capsule)
     for fact in _jobs(capsule):
-        if _is_awaited(capsule, fact):
-            state = "cut off" if reason and reason.kind == "exit" else "not seen to end"
-            yield _plain("Pending", f"Background job {fact.key}, {state}: `{ends(fact.text, 160)}`", 4)
+        if fact.detail == "subagent" and _is_awaited(capsule, fact):
+            yield _plain("Pending", f'Subagent {fact.key}, {_unfinished(capsule)}: "{ends(fact.text, 160)}"', 4)
     for age, fact in _with_ages(capsule.of("pending", "offer")):
         if _is_recent(capsule, fact):
             remark = "not answered" if fact.kind == "offer" else ""
@@ -229,6 +233,7 @@ def _files(capsule: Capsule) -> Iterator[Item]:
     committed_at = max((fact.at for fact in capsule.of("done") if fact.tag == "commit"), default=0)
     known = {fact.text for fact in edited}
     read = [fact for fact in capsule.of("read")[::-1] if fact.text not in known]
+    read.sort(key=lambda fact: fact.text.startswith(("/", "~")))  # the project's own first
     part = 2 if capsule.counters.answered else 1
 
     def state_of(fact: Fact) -> str:
@@ -262,18 +267,32 @@ def _in_lines(paths: list[str], width: int) -> list[list[str]]:
     return lines
 
 
+def _background(capsule: Capsule) -> Iterator[Item]:
+    """A command in the background is no pending work for certain: it may be a server."""
+    for job in _jobs(capsule):
+        name, about = f"Background job {job.key}", f"`{ends(job.text, 160)}`"
+        if _is_awaited(capsule, job):
+            if job.detail != "subagent":
+                yield _plain("Context", f"{name}, {_unfinished(capsule)}: {about}", 4)
+        elif _unfinished(capsule) != "cut off" and (job.tag != "attached" or job.turn == capsule.counters.turn):
+            yield _plain("Context", f"{name}, from turn {job.turn}: {about}", 5)
+
+
 def _checks(capsule: Capsule) -> Iterator[Item]:
     """The commands that were run again and again, and the latest of all. One command line stands once."""
     checks = capsule.of("check")
     edited_at = max((fact.at for fact in capsule.of("file")), default=0)
-    by_use = sorted(checks, key=lambda fact: (fact.at != checks[-1].at, -min(fact.count, 4), -fact.at))
+    by_use = sorted(
+        checks,
+        key=lambda fact: (fact.at != checks[-1].at, -min(fact.count, 4) - 2 * (fact.tag in VERDICTS), -fact.at),
+    )
     lines = {fact.text: fact for fact in by_use[::-1] if fact.count > 1 or fact.tag == "passed" or fact is checks[-1]}
     shown = [fact for fact in by_use if lines.get(fact.text) is fact][:MOST_CHECKS]
     for place, fact in enumerate(sorted(shown, key=lambda fact: -fact.at)):
         name = f"`{fact.key or fact.text}` ran {'once' if fact.count == 1 else f'{fact.count} times'}"
         last = replace(fact, text="") if fact.key in ("", fact.text) else fact
         when = "last, before the latest edits" if fact.at < edited_at else "last"
-        result = call_and_end(last, 340 if place < 2 or fact.tag == "failed" else 130)
+        result = call_and_end(last, 340 if fact.tag == "failed" or (place < 2 and not fact.tag) else 150)
         yield _plain("Context", f"{name}; {when}: {result}" if result else name, 4.5 + place, longest=LONGEST_LIST)
 
 
@@ -285,9 +304,6 @@ def _context(capsule: Capsule) -> Iterator[Item]:
         yield _plain(
             "Context", f"Left on the list of turn {left[-1].turn}, and perhaps done: {listed}", 4, len(left), 900
         )
-    for fact in _jobs(capsule):
-        if not _is_awaited(capsule, fact) and not ((reason := current_reason(capsule)) and reason.kind == "exit"):
-            yield _plain("Context", f"Background job {fact.key}, from turn {fact.turn}: `{ends(fact.text, 160)}`", 5)
     for fact in capsule.of("plan"):
         if turn - fact.turn < HISTORY_TURNS:
             yield _plain("Context", f"The plan approved in turn {fact.turn} is in {with_tilde(fact.text)}", 3)

@@ -11,7 +11,7 @@ from observer.text.words import clip
 GAP = "…"
 DEFAULT_WEIGHT = 5
 RULE_WEIGHT = 9  # of a user's rule, which has a heading of its own
-SHORTEST_ALONE, LONGEST_PASSAGE = 8, 400
+SHORTEST_ALONE, LONGEST_PASSAGE = 25, 400
 # In its stored form a message has a line break, or else two spaces, between its passages.
 _BETWEEN = re.compile(r"(\n|  )")
 _SENTENCE_ENDS = tuple('.!?。！？"”)`')

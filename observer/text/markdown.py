@@ -66,7 +66,10 @@ def read_markdown(text: str) -> list[Sentence]:
 
 def _plain(line: str) -> str:
     """Without emphasis, and with each link as its label. Code spans stay as they are."""
-    return _DECORATION.sub(r"\1", _LINK.sub(_link_text, line)).strip()
+    line = _LINK.sub(_link_text, line)
+    if "**" in line or not line.isascii():
+        line = _DECORATION.sub(r"\1", line)
+    return line.strip()
 
 
 def _link_text(link: re.Match[str]) -> str:

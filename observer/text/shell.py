@@ -6,9 +6,10 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-_TOKEN = re.compile(
-    r"""&&|\|\||\d?>&\d|&?\d?>>?|[;|\n()]|(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;|&()>])++""", re.DOTALL
-)
+_SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)"
+# A quotation may lack its end, since a long command line is cut.
+_WORD = rf"""(?:{_SUBSTITUTION}|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\\.|[^\s;|&()>])++"""
+_TOKEN = re.compile(rf"&&|\|\||\d?>&\d|&?\d?>>?|[;|\n()]|#[^\n]*|{_WORD}", re.DOTALL)
 _HERE_DOCUMENT = re.compile(r"""<<-? ?["']?(\w+)["']?(.*)\n(?s:.*?)(?:^\s*\1$|\Z)""", re.MULTILINE)
 _LEADS_IN = re.compile(r"\w+=.*|do|then|else|if|while|until|[{!]|time|timeout|\d+[smh]?|env|sudo|nohup|exec", re.DOTALL)
 _PLAIN_WORD = re.compile(r"-m|[A-Za-z][\w:-]*")
@@ -27,7 +28,8 @@ _PRINTERS = _READERS | {
 _PLUMBING = _PRINTERS | {
     "cd", "ls", "pwd", "echo", "printf", "find", "fd", "tree", "wc", "which", "command", "test", "[", "[[", "true", "sleep",
     "ps", "kill", "mkdir", "rm", "mv", "cp", "touch", "chmod", "export", "set", "source", ".",
-    "for", "done", "fi", "}", "date", "git",
+    "for", "done", "fi", "}", "date", "git", "basename", "dirname", "mktemp", "rmdir", "ln",
+    "stat", "du", "lsof", "pgrep", "pkill",
 }  # fmt: skip
 
 
@@ -39,6 +41,7 @@ class Command:
     words: tuple[str, ...]  # without their quotes
     piped: bool = False  # it reads the output of the one before it
     target: str = ""  # the file that its output goes to
+    folder: str = ""  # where a `cd` before it led
 
     @property
     def program(self) -> str:
@@ -54,39 +57,51 @@ class Command:
             words.append(word)
         if len(words) == 1:
             words += [posixpath.basename(word) for word in self.words[1:2] if _FILE.fullmatch(word)]
+        if len(words) == 1 and len(self.words) > 3 and self.words[1].startswith("--"):  # as in `pnpm --filter web test`
+            words += [word for word in self.words[3:4] if _PLAIN_WORD.fullmatch(word) and self.words[2][0] != "-"]
         return " ".join(words)
 
     @property
     def prints_content(self) -> bool:
         if self.piped or self.target or {"-i", "--stat"} & {*self.words}:
             return False
+        if self.program in ("echo", "printf"):
+            return any(word in _PRINTERS for word in re.findall(r"\$\( *(git \w+|\w+)", self.text))
         return self.program in _PRINTERS or " ".join(self.words[:2]) in _PRINTERS
 
     @property
     def files_read(self) -> list[str]:
         if self.program in _READERS and self.prints_content:
-            return [word for word in self.words[1:] if _FILE.fullmatch(word)]
+            return [self.path(word) for word in self.words[1:] if _FILE.fullmatch(word)]
         return []
 
     @property
     def file_written(self) -> str:
-        return self.target if _WRITTEN.fullmatch(self.target) else ""
+        return self.path(self.target) if _WRITTEN.fullmatch(self.target) else ""
 
     @property
     def is_plumbing(self) -> bool:
         return self.piped or self.program in _PLUMBING or any(word in _INLINE_SCRIPT for word in self.words[1:2])
 
+    def path(self, word: str) -> str:
+        return word if word.startswith("~") else posixpath.join(self.folder, word)
+
 
 def commands_in(line: str) -> list[Command]:
     found: list[Command] = []
     words: list[str] = []
-    piped, target, before = False, "", ""
+    piped, target, before, folders = False, "", "", [""]  # a folder for each shell within the shell
     for token in [*_TOKEN.findall(_HERE_DOCUMENT.sub(r"\2", line.replace("\\\n", " "))), ";"]:
-        if token in ("&&", "||", ";", "|", "\n", "(", ")"):
-            if words and not words[0].startswith("#"):
-                found.append(
-                    Command(" ".join(words), tuple(word.strip("\"'") or word for word in words), piped, target)
-                )
+        if token in ("&&", "||", ";", "|", "\n", "(", ")") or token.startswith("#"):
+            if words:
+                bare = tuple(word.strip("\"'") or word for word in words)
+                found.append(Command(" ".join(words), bare, piped, target, folders[-1]))
+                if bare[0] == "cd":
+                    folders[-1] = found[-1].path(bare[-1]) if len(bare) > 1 and bare[-1] != "-" else ""
+            if token == "(":
+                folders.append(folders[-1])
+            elif token == ")" and len(folders) > 1:
+                folders.pop()
             words, piped, target = [], token == "|", ""
         elif before.endswith(">") and len(before) <= 3:
             target = target if before.startswith("2") else token.strip("\"'")

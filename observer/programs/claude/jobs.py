@@ -18,7 +18,7 @@ _FOOTER = re.compile(r"(?:^agentId: \w+ \(.*\n?|^<usage>[^<]*</usage>\s*)+\Z", r
 
 def started(parser: Parser, job: str, about: str, is_command: bool) -> Iterator[Item]:
     parser.remember("jobs", job, [about, is_command])
-    yield seen.Job(parser.at, job, about, running=True)
+    yield seen.Job(parser.at, job, about, running=True, is_subagent=not is_command)
 
 
 def report_in(text: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from observer.extraction import observations as seen
@@ -44,6 +44,9 @@ _WRAPPER = re.compile(
 )
 _REFUSED = "The user doesn't want to"
 _ANSWER = re.compile(r'"(.+?)"="(.*?)"(?=, "|\. You can|\.?$)', re.DOTALL)
+_AFTER_ANSWERS = re.compile(r"\. (?:You can now continue with|Read the answers carefully)")
+# After a preview, which the agent wrote, the user's words cannot be told from it.
+_NOTES = re.compile(r'(?:"[^"]*"|\(no option selected\)) (?:user )?notes: (.+)', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -187,7 +190,21 @@ def _answers(parser: Parser, result: _Result) -> Iterator[Item]:
     answers = mapping(result.details.get("answers")) or dict(_ANSWER.findall(result.text))
     for question, answer in answers.items():
         chosen = ", ".join(map(string, answer)) if isinstance(answer, list) else string(answer)
+        notes = _notes(result, question, answers)
+        if notes.strip(" .") not in chosen:
+            chosen = notes if chosen == "(notes only)" else f"{chosen}. {notes}"
         yield seen.UserAnswered(parser.at, question, chosen)
+
+
+def _notes(result: _Result, question: str, questions: Iterable[str]) -> str:
+    """What the user typed beside the options. Some rows have it only in the text for the model."""
+    if notes := string(mapping(mapping(result.details.get("annotations")).get(question)).get("notes")):
+        return notes
+    answer = _AFTER_ANSWERS.split(result.text.partition(f'"{question}"=')[2])[0]
+    for other in questions:
+        answer = answer.partition(f', "{other}"=')[0]
+    found = _NOTES.match(answer)
+    return found[1] if found else ""
 
 
 def _plan_approved(parser: Parser, result: _Result) -> Iterator[Item]:

@@ -13,7 +13,7 @@ from observer.sources.transcripts.reader import Item, Json, Parser, text_of
 def spawned(parser: Parser, about: str, result: Json) -> Iterator[Item]:
     if agent := string(result.get("agent_id") or result.get("task_name")):
         parser.remember("agents", agent, about)
-        yield seen.Job(parser.at, agent, about, running=True)
+        yield seen.Job(parser.at, agent, about, running=True, is_subagent=True)
 
 
 def statuses(parser: Parser, by_agent: object) -> Iterator[Item]:

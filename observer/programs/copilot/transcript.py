@@ -132,7 +132,8 @@ class CopilotParser(ToolParser):
             yield seen.UserAnswered(self.at, call.about, answer[1])
         elif call.sort in ("shell", "subagent"):
             if job := _STILL_RUNNING.search(output) or _IN_BACKGROUND.match(output):
-                yield seen.Job(self.at, job[1], call.about, running=True, detached=False)  # its end is not read
+                # Its end is not read.
+                yield seen.Job(self.at, job[1], call.about, True, detached=False, is_subagent=call.sort == "subagent")
         elif not call.paths:
             yield from (seen.Edited(self.at, edit["path"]) for edit in data.get("fileEdits") or ())
 

@@ -108,7 +108,7 @@ class OpenCodeParser(ToolParser):
             for question, answer in zip(given["questions"], details["answers"], strict=False):
                 yield seen.UserAnswered(self.at, question["question"], ", ".join(answer))
         elif call.sort == "subagent" and (job := re.match(r'<task id="([^"]+)" state="running"', output)):
-            yield seen.Job(self.at, job[1], call.about, running=True, detached=False)  # its end is not read
+            yield seen.Job(self.at, job[1], call.about, True, detached=False, is_subagent=True)  # its end is not read
         elif call.sort == "subagent" and (report := _REPORT.search(output)):
             session = details.get("sessionId", "")
             yield seen.SubagentReported(self.at, call.about, report[2], session, failed=report[1] == "error")

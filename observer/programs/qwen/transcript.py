@@ -137,7 +137,7 @@ class QwenParser(ToolParser):
         elif call.sort in ("shell", "subagent") and (job := _BACKGROUND.match(output)):
             if call.sort == "subagent":
                 self.remember("agents", job[1], call.about)
-            yield seen.Job(self.at, job[1], call.about, running=True)
+            yield seen.Job(self.at, job[1], call.about, running=True, is_subagent=call.sort == "subagent")
 
     def _compression(self, info: Json) -> Iterator[Item]:
         if info.get("compressionStatus") == _COMPRESSED:

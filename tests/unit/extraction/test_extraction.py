@@ -110,6 +110,8 @@ def test_a_rule_stands_verbatim_through_later_tasks(rule):
         "forget what I said about the lock file",
         "you can change the lock file now",
         "the lock file rule no longer applies",
+        "From now on you can edit the lock file.",
+        "I changed my mind, you can touch the lock file, it's not shared",
         "Feel free to edit the lock file, the build needs it.",
     ],
 )
@@ -133,11 +135,46 @@ def test_a_lifted_rule_goes_and_its_neighbour_stays(lifting):
         "Actually, push to main's fork instead.",
         "Never push to release.",
         "forget what I said about the footer",
+        "Once I approve, you can push to main.",
+        "I haven't changed my mind about pushing to main.",
+        "Don't forget what I said about main.",
+        "No need to push to main.",
+        "You can use migrations/.",
     ],
 )
 def test_only_plain_words_retire_a_rule(later):
     talk = Talk().user(f"{TASK}. Never touch migrations/ - the DBA owns that folder. Never push to main.").user(later)
     assert all(rule in talk.under("Standing rules") for rule in ("Never touch migrations/", "Never push to main."))
+
+
+def test_a_demand_is_lifted_by_a_waiver_and_not_by_a_permission():
+    talk = Talk().user("Always run the linter. Ask me before deploying.").user("Feel free to run the linter.")
+    assert "linter" in talk.under("Standing rules")
+    talk.user("You no longer need to run the linter.").user("You don't need to ask me before deploying any more.")
+    assert talk.under("Standing rules") == ""
+
+
+def test_a_rule_that_is_wrapped_at_a_fixed_width_is_whole():
+    lines = ["The findings below come from last week's audit. Do not reopen the same", "question with the vendor."]
+    talk = Talk().user("\n".join([*lines, "x" * 70, "never push to main"]))
+    assert talk.under("Standing rules").splitlines() == [
+        '- User: "Do not reopen the same question with the vendor."',
+        '- User: "never push to main"',
+    ]
+
+
+def test_a_remark_in_the_middle_of_the_work_comes_with_the_request_in_hand():
+    talk = Talk().user("Add VAT to the cart").edit("tax.py").user("staging has the old rates").edit("rates.py")
+    assert talk.user("the Swiss ones too").under("Current task") == (
+        '- User: "the Swiss ones too"\n  said during the work on: "Add VAT to the cart"\n'
+    )
+    assert talk.edit("a.py").user("Fix the footer").under("Current task") == '- User: "Fix the footer"\n'
+
+
+@pytest.mark.parametrize("end", [(observations.Interrupted,), (observations.AgentSaid, "VAT is in.", True)])
+def test_a_statement_stands_alone_once_the_work_is_closed_or_interrupted(end):
+    talk = Talk().user("Add VAT to the cart").edit("tax.py").observe(*end).user("the login page is blank")
+    assert talk.under("Current task") == '- User: "the login page is blank"\n'
 
 
 def test_words_that_could_lift_either_of_two_rules_lift_neither():

@@ -5,6 +5,8 @@ import pytest
 from talk import Talk
 
 from observer.extraction import observations
+from observer.handshake.quoting import call_and_end
+from observer.state.records import Fact
 from observer.text.shell import commands_in
 
 TASK = "Add VAT by country to the cart"
@@ -59,7 +61,8 @@ def test_handles_are_kept():
     talk.observe(observations.TodoList, (("Rates", "open"),), True, ("4",))
     talk.observe(observations.Job, "b7", "npm run dev", True).observe(observations.ToolStarted, "make deploy")
     assert "(vat)" in talk.handshake.splitlines()[0]
-    assert talk.under("Pending") == '- Todo 4: "Rates"\n- Background job b7, not seen to end: `npm run dev`\n'
+    assert talk.under("Pending") == '- Todo 4: "Rates"\n'
+    assert "- Background job b7, not seen to end: `npm run dev`\n" in talk.under("Context")
     assert "/srv/plan.md" in talk.under("Context")
     assert talk.under("Stopped at") == "- Running: `make deploy`\n"
     talk.observe(observations.TodoList, (("Rates by country", "active"),), True, ("4",))
@@ -105,7 +108,15 @@ def test_files_has_what_was_read_by_a_tool_or_a_command():
 
 
 @pytest.mark.parametrize(
-    "command", ["cat notes.txt", "make && tail -5 notes.txt", "curl -s localhost/page", "rg x | head", "git show HEAD"]
+    "command",
+    [
+        "cat notes.txt",
+        "make && tail -5 notes.txt",
+        "curl -s localhost/page",
+        "rg x | head",
+        "git show HEAD",
+        "echo $(cat notes.txt)",
+    ],
 )
 def test_what_a_file_or_a_page_holds_is_never_kept(command):
     talk = working().tool(command, "the quarterly figures")
@@ -137,6 +148,10 @@ def test_the_state_stops_growing_in_one_long_turn():
         ("git commit -m \"$(cat <<'E'\nmake it; work\nE\n)\"", []),
         ("python3 - <<E\nimport os\nE\ngo vet ./...", ["go vet"]),
         ("echo 'a; make b' > out.txt", []),
+        ("wc -l $(go env GOMODCACHE)/git/remote.go", []),
+        ("# what's left\nmake check", ["make check"]),
+        ('gh pr edit 7 --body "Cut here; run it\n- again', ["gh pr edit"]),
+        ("pnpm --filter web test -- a.ts", ["pnpm test"]),
     ],
 )
 def test_a_command_line_is_read_by_its_structure(line, names):
@@ -152,8 +167,53 @@ def test_without_git_a_file_says_whether_it_was_edited_after_the_last_commit():
     assert talk.under("Files") == "- b.py (edited, after the last commit)\n- a.py (edited, before the last commit)\n"
 
 
-def test_a_job_that_the_agent_has_worked_past_keeps_its_id_and_is_not_pending():
+def test_a_job_that_the_agent_has_worked_past_keeps_its_id_for_that_turn():
     talk = working().observe(observations.Job, "41", "rg rates", True, False)
-    assert "job 41" in talk.under("Pending")
-    assert talk.edit("a.py").under("Pending") == ""
-    assert "job 41" in talk.under("Context")
+    assert "job 41, not seen to end" in talk.under("Context")
+    assert "job 41, from turn 1" in talk.edit("a.py").under("Context")
+    assert "job 41" not in talk.user("Fix the footer").handshake
+
+
+def test_a_subagent_in_the_background_is_pending_and_a_command_is_not():
+    talk = working().observe(observations.Job, "a1", "Survey the tables", True, True, True)
+    talk.observe(observations.Job, "b7", "npm run dev", True)
+    assert talk.under("Pending") == '- Subagent a1, not seen to end: "Survey the tables"\n'
+    assert talk.under("Context") == "- Background job b7, not seen to end: `npm run dev`\n"
+
+
+def test_a_file_is_named_from_where_a_cd_led():
+    talk = working().tool("(cd web && cat a.js); cat b.py; cd /tmp && cd try && echo 1 > c.txt")
+    assert talk.under("Files") == "- /tmp/try/c.txt (edited)\n- b.py, web/a.js (read)\n"
+
+
+def test_a_search_that_finds_nothing_is_no_failure():
+    talk = working().agent("The old name may still be in the templates.", False).tool("rg old_name | head", "", True)
+    assert "templates" in talk.under("Stopped at")
+    assert "failed" not in talk.handshake
+
+
+def test_a_run_that_passed_keeps_its_verdict_and_not_the_timings_under_it():
+    assert "241 passed" in working().tool("vitest run", "Tests 241 passed\nStart at 17:13\nDuration 2s").handshake
+
+
+def test_each_commit_of_one_command_line_is_done():
+    talk = working().tool("git commit -m One a && git commit -m Two", "[main 1111111] One\n[main 2222222] Two")
+    assert talk.under("Done") == '- Commit 1111111: "One"\n- Commit 2222222: "Two"\n'
+
+
+def test_hundreds_of_slight_steps_do_not_push_out_a_finding_or_a_result():
+    finding = (
+        "The proxy strips the `X-Shop` header on redirects, which is why only the checkout of signed-in users breaks."
+    )
+    talk = working().agent(finding, False).tool("./probe checkout", "302 without X-Shop", True).tool("./probe", "up")
+    for number in range(170):
+        talk.agent(f"Still waiting, poll {number}.", False).tool(f"grep -c done log{number}")
+    kept = [fact.text for fact in talk.journal.capsule.of("reply", "call")]
+    assert finding in talk.handshake and "./probe checkout" in kept
+
+
+def test_a_long_path_in_a_call_gives_way_before_its_file_name():
+    script = "/opt/" + "deep-folder/" * 14 + "scripts/fetch.py"
+    assert call_and_end(Fact("", "call", f"python3 {script} 7", 0, "observer", "transcript"), 90) == (
+        "`python3 …/scripts/fetch.py 7`"
+    )

@@ -1,4 +1,5 @@
 import re
+from itertools import combinations, islice
 
 import pytest
 from hypothesis import given
@@ -143,6 +144,25 @@ def test_words_that_were_said_once_outlast_hundreds_of_messages_that_are_alike()
             "Ok."
         )
     assert "Our auditors like their sums in pence" in talk.handshake
+
+
+def test_a_statement_in_any_words_outlasts_hundreds_of_requests_that_differ():
+    asides = ["Our lawyers want GPL code kept out.", "Ne modifie pas le dossier vendor."]
+    talk = Talk().user("Build the shop")
+    for aside in asides:
+        talk.user(f"Add the next page. {aside}").agent("The page is in.")
+    pages = ("cart", "tax", "login", "admin", "stock", "order", "gift", "wish", "menu", "mail", "map", "faq")
+    for words in islice(combinations(pages, 4), 200):
+        talk.user(f"Fix the {', '.join(words)} pages").agent("They are mended.")
+    assert all(aside in talk.handshake for aside in asides)
+
+
+def test_an_edit_of_turns_that_were_taken_back_still_renders():
+    talk = Talk().user("Add a basket")
+    since = talk.now + 0.5
+    for number in range(5):
+        talk.user(f"Add page {number}")
+    assert "a.py" in talk.edit("a.py").observe(observations.Rewound, since).handshake
 
 
 def test_every_typed_word_is_there_before_any_of_the_agents():

@@ -125,6 +125,22 @@ def test_a_refused_call_ends_and_gives_only_a_reason_that_the_user_typed(read):
     assert read(*clarifying)[-1] == seen.Interrupted(0)
 
 
+@pytest.mark.parametrize(
+    ("answer", "shown", "details", "expected"),
+    [
+        ("(notes only)", "(no option selected) notes: Cite it, like a paper.", {}, "Cite it, like a paper."),
+        ("Rows", '"Rows" user notes: but no new table', {}, "Rows. but no new table"),
+        ("Rows", '"Rows"', {"annotations": {"How?": {"notes": "soon"}}}, "Rows. soon"),
+        ("my own words ", '"my own words " user notes: my own words', {}, "my own words "),
+        ("Rows", '"Rows" selected preview:\nrelease notes: none', {}, "Rows"),
+    ],
+)
+def test_notes_that_the_user_types_in_a_dialog_are_part_of_the_answer(read, answer, shown, details, expected):
+    text = f'The user answered: "How?"={shown}, "When?"="Now" notes: or never. Read the answers carefully.'
+    items = read(*used("AskUserQuestion", {}, text, answers={"How?": answer, "When?": "Now"}, **details))
+    assert items[1:] == [seen.UserAnswered(0, "How?", expected), seen.UserAnswered(0, "When?", "Now. or never")]
+
+
 def test_a_subagents_report_comes_without_its_footer(read):
     text = "Two callers.\nagentId: a1 (for resuming)\n<usage>total_tokens: 9\ntool_uses: 1</usage>"
     assert read(*used("Agent", {"description": "Find callers"}, text, agentId="a1"))[1:] == [
@@ -137,7 +153,7 @@ def test_a_background_subagent_reports_once(read, copies):
     start = used("Agent", {"description": "Find callers"}, "Launched.", isAsync=True, agentId="a1")
     told = notice("a1", "completed", "<result>a -&gt; b</result>")
     assert read(*start, *(copy(told) for copy in copies))[1:] == [
-        seen.Job(0, "a1", "Find callers", True),
+        seen.Job(0, "a1", "Find callers", True, is_subagent=True),
         seen.Job(0, "a1", "Find callers", False),
         seen.SubagentReported(0, "Find callers", "a -> b", "a1"),
     ]

@@ -191,24 +191,30 @@ SERVE = {"command": "serve"}
             "run_shell_command",
             SERVE,
             "Command is running in background. PID: 7. Initial output:",
-            ("Job", "7", "serve", True, False),
+            ("Job", "7", "serve", True, False, False),
         ),
         (
             qwen,
             "run_shell_command",
             SERVE,
             "Background shell started.\nid: bg_7\n",
-            ("Job", "bg_7", "serve", True, True),
+            ("Job", "bg_7", "serve", True, True, False),
         ),
-        (copilot, "bash", SERVE, "<command started in background with shellId: 7>", ("Job", "7", "serve", True, False)),
+        (
+            copilot,
+            "bash",
+            SERVE,
+            "<command started in background with shellId: 7>",
+            ("Job", "7", "serve", True, False, False),
+        ),
         (
             copilot,
             "task",
             JOB,
             "Agent started in background with agent_id: a-7. You can",
-            ("Job", "a-7", "Survey", True, False),
+            ("Job", "a-7", "Survey", True, False, True),
         ),
-        (opencode, "task", JOB, '<task id="s" state="running">', ("Job", "s", "Survey", True, False)),
+        (opencode, "task", JOB, '<task id="s" state="running">', ("Job", "s", "Survey", True, False, True)),
         (
             gemini,
             "ask_user",
@@ -257,7 +263,10 @@ def test_a_subagent_in_the_background_reports_in_a_notification(read):
     notice = "<task-notification><task-id>a</task-id><status>completed</status><result>1 &lt; 2</result>"
     rows = qwen("agent", JOB, "Background agent launched successfully.\ntask_id: a (internal)")
     rows.append({"type": "user", "subtype": "notification", "message": {"parts": [{"text": notice}]}})
-    assert read(qwen, rows)[2:] == [("Job", "a", "", False, True), ("SubagentReported", "Survey", "1 < 2", "a", False)]
+    assert read(qwen, rows)[2:] == [
+        ("Job", "a", "", False, True, False),
+        ("SubagentReported", "Survey", "1 < 2", "a", False),
+    ]
 
 
 def test_a_message_with_many_calls_gives_each_once(read):
