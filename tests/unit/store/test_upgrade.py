@@ -42,5 +42,5 @@ def test_the_second_formats_follow_up_job_and_check_are_shown():
         {"kind": "check", "text": "pytest", "tag": "failed", "detail": "KeyError", "speaker": "observer"},
     )
     assert talk.under("Current task") == '- User: "make it blue"\n'
-    assert "job b7" in talk.under("Pending")
+    assert "job b7" in talk.under("Context")
     assert '`pytest` ran once; last: failed: "KeyError"' in talk.under("Context")
