@@ -34,10 +34,13 @@ def _checked_profile(name: str) -> Profile:
     profile = read_profile(Path(path))
     if profile.name != name:
         raise ValueError(f"{path} must say `name: {name}`")
-    parsed = {"process": profile.process, "shared_server": profile.shared_server}
-    sources = {key: pattern.source for key, pattern in parsed.items() if pattern}
-    if sources != patterns_in_file(path):
-        raise ValueError(f"in {path}, write `process` and `shared_server` each on one line, in single quotes")
-    for source in sources.values():
+    patterns = {"process": profile.process, "shared_server": profile.shared_server}
+    lines = {key: pattern.source for key, pattern in patterns.items() if pattern}
+    for source in lines.values():
         re.compile(source)  # `note` and the hook use the standard library's engine
+    if profile.session_variable:
+        lines["session_variable"] = profile.session_variable
+    if lines != patterns_in_file(path):
+        keys = "`process`, `shared_server` and `session_variable`"
+        raise ValueError(f"in {path}, write {keys} each on one line, in single quotes")
     return profile

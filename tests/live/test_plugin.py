@@ -53,3 +53,10 @@ def test_a_broken_one_is_named_and_stops_nothing_else(world, package, broken):
     (package / broken).write_text("[")
     assert "warning: the plug-in `robot`" in world.run("connect", "robot", "--yes", code=2)
     world.run("connect", "claude", "--yes")
+
+
+def test_one_with_a_shared_server_is_accepted(world, package):
+    with (package / "robot.yaml").open("a") as profile:
+        profile.write("shared_server: 'serve'\nsession_variable: 'ROBOT_SESSION'\n")
+    world.run("connect", "robot", "--yes")
+    assert "-m observer hook" in world.read(world.root / ".robot/settings.json")
