@@ -63,6 +63,7 @@ _SPOKEN = r"""\b(?P<name>(?:(?:api|access|secret|private|license|encryption|sign
     \w{0,40}?(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|credentials?|creds|pin))\b[*`"']{0,3}"""
 _ARGUMENTS = r"\b[^\n|;&]{0,300}?[ \t]"
 _NO_FLAG = r"(?![-\s])"
+_NEXT_ARGUMENT = rf"""(?:\ {{1,4}}{_NO_FLAG} | ["'],\ ?(?=["'][^-]))"""  # on a command line, or in a list
 
 RULES = (
     SecretRule(
@@ -72,7 +73,7 @@ RULES = (
         (?:\ ?:\ ?&?(?:str|string|String|SecretStr)|\ string)? [ \t]{{0,40}}
         (?P<sign>:=|=>|\?=|[!=]==?(?=\ ?["'])|=|:(?!:|//)|->(?=\ )|→) (?:\*\*(?=\ ))? [ \t]{{0,40}}""",
     ),
-    SecretRule("flag", NAMES, rf"(?<![\w-])(?P<name>--?[A-Za-z][\w-]{{2,60}}+)\ {{1,4}}{_NO_FLAG}", prose=True),
+    SecretRule("flag", NAMES, rf"(?<![\w-])(?P<name>--?[A-Za-z][\w-]{{1,60}}+){_NEXT_ARGUMENT}", prose=True),
     SecretRule(
         "user and password flag",
         ("curl", "-u", "--auth", "http"),

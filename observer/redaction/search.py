@@ -117,7 +117,7 @@ def _secret_after(match: re.Match[str], rule: rules.SecretRule, evidence: Eviden
     start, end, quoted = _value_at(text, match.end(), match.end() + JUDGED)
     value = text[start:end]
     if rule.prose:
-        literal = quoted and evidence is Evidence.PASSWORD and rule.kind == "prose" and is_plain_word(value)
+        literal = quoted and evidence is Evidence.PASSWORD and is_plain_word(value)
         literal |= match[0].startswith("--password") and is_plain_word(value) and bool(_LINE_END.match(text, end))
     else:
         literal = quoted or _is_literal(match, evidence, value, end)
