@@ -1,15 +1,21 @@
 """The fleet and its seating, fed with made-up polls."""
 
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from claude_screens import PROMPT, REPLY, claude
 from made_up_polls import NO_SUCH_PID, Daemon
 
+from observer.agents.lifecycle import Phase, phase_of
 from observer.config.schema import AgentSettings, Config, Receiver
 from observer.daemon.paneless import Paneless
 from observer.daemon.seating import Seating
 from observer.sources.processes import SUCCEEDS
 from observer.sources.tmux.poller import Poll
+from observer.writer.requests import Forget
+from triggers.detector import QUIT_RULE
 
 
 @pytest.fixture
@@ -77,3 +83,42 @@ def test_a_successor_is_nobody_until_the_program_before_it_has_gone(daemon):
     assert [agent.seat.pane for agent in daemon.fleet.agents.values()] == ["%1"]
     daemon.poll(second)
     assert {name: agent.seat.pane for name, agent in daemon.fleet.agents.items()} == {"work": "%2"}
+
+
+@pytest.mark.parametrize(("rule", "phase"), [(QUIT_RULE, Phase.STOPPED), ("process-gone", Phase.DOWN)])
+def test_only_an_end_that_nobody_asked_for_may_be_an_outage(daemon, rule, phase):
+    daemon.poll(daemon.sample())
+    agent = daemon.fleet.agents["work"]
+    daemon.fleet.end(agent, time.time(), rule)
+    assert phase_of(agent.state, time.time()) is phase
+
+
+@pytest.mark.parametrize(("server", "phase"), [(f"{NO_SUCH_PID}-1", Phase.STOPPED), (f"{NO_SUCH_PID}-2", Phase.DOWN)])
+def test_only_its_own_server_can_outlive_an_agent(daemon, server, phase):
+    daemon.poll(daemon.sample())
+    state, later = daemon.fleet.agents["work"].state, time.time() + 60
+    daemon.poll()
+    daemon.fleet.outages.settle("t", server, later)
+    assert phase_of(state, later) is phase
+
+
+def test_an_agent_with_no_pane_does_not_go_down_with_a_server(daemon):
+    agent = Paneless(daemon.fleet).admit(daemon.sample().occupant.agent, time.time(), one_off=False)
+    daemon.fleet.end(agent, time.time(), "process-gone")
+    assert phase_of(agent.state, time.time()) is Phase.STOPPED
+
+
+def test_the_screen_of_a_newcomer_is_not_the_last_of_the_agent_that_it_replaces(daemon):
+    daemon.poll(replace(daemon.sample(), screen=claude(PROMPT, REPLY)))
+    first = daemon.fleet.agents["work"]
+    daemon.poll(replace(daemon.sample(pid=NO_SUCH_PID + 9, name="other"), screen=claude("❯ Never use tabs anywhere")))
+    assert first.state.end
+    assert not first.store.journal.capsule.of("rule")
+
+
+def test_a_purged_text_that_still_shows_is_kept_out_of_the_screen_copy(daemon):
+    daemon.poll(daemon.sample())
+    daemon.fleet.writer.apply(Forget(agent="work", text="tokenizer", purge=True), time.time())
+    daemon.poll(replace(daemon.sample(), screen=claude(PROMPT, REPLY)))
+    copy = Path(daemon.fleet.agents["work"].store.folder, "screen_now.txt").read_text()
+    assert "Starting with the [purged]" in copy

@@ -87,3 +87,11 @@ def test_replay_counts_skipped_rows_on_stderr(name, told):
     result = CliRunner().invoke(app, ["replay", "--json", "--transcript", str(FIXTURES / f"transcripts/{name}.jsonl")])
     assert json.loads(result.stdout)["handshake"]
     assert result.stderr.endswith("skipped whole or in part: 1\n") == told
+
+
+def test_a_transcript_is_read_to_its_end_before_the_next_one(follower, tmp_path):
+    append(follower, "Add a basket")
+    (after_clear := tmp_path / "next.jsonl").touch()
+    follower.reader = replace(follower.reader, exact=lambda _: Candidate(str(after_clear), "two"))
+    append(follower, "Never use floats")
+    assert (heard(follower), follower.bound.session) == (["Add a basket", "Never use floats"], "two")

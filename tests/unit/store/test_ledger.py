@@ -4,10 +4,11 @@ from talk import Talk
 
 from observer.base.errors import Refused
 from observer.config.schema import Config
+from observer.state.records import Data, Row, stamp
 from observer.store.agents import load_agent
 from observer.writer.agent_store import AgentStore
-from observer.writer.requests import Flush
-from observer.writer.writer import submit
+from observer.writer.requests import AddPast, Flush
+from observer.writer.writer import Writer, submit
 
 
 @pytest.fixture
@@ -72,3 +73,30 @@ def test_a_newer_format_is_refused_rather_than_taken_for_damage(tmp_path, store)
         file.write(b'{"v":4,"shape":"unknown"}\n')
     with pytest.raises(Refused, match="newer release"):
         load_agent(str(tmp_path), "work")
+
+
+def test_a_newer_snapshot_is_left_alone_and_not_taken_for_damage(tmp_path, store):
+    (tmp_path / "agents/work/snapshot.json").write_text('{"v":4,"shape":"unknown"}')
+    loaded = load_agent(str(tmp_path), "work")
+    assert (loaded.damaged_checkpoint, loaded.state.capsules) == (None, store.journal.state.capsules)
+
+
+def test_no_snapshot_holds_a_row_that_the_ledger_lacks(tmp_path, store):
+    saved = store.journal.state.seq
+    store.journal.record(Row(timestamp=stamp(1_800_000_000), event="Not saved yet."))
+    store.checkpoint()
+    assert load_agent(str(tmp_path), "work").state.seq == saved
+
+
+def test_the_sentence_of_a_row_is_redacted(store):
+    store.journal.record(Row(timestamp=stamp(1_800_000_000), event="It failed: DB_PASSWORD=Tr0ub4dor-x9 was refused."))
+    assert store.journal.unsaved[-1].event == "It failed: DB_PASSWORD=[redacted] was refused."
+
+
+def test_a_past_row_that_is_sent_twice_is_stored_once(tmp_path):
+    writer, counts = Writer(str(tmp_path), Config()), set()
+    for _ in range(2):
+        row = Row(timestamp=stamp(1_800_000_000), event="Said.", project="/p", data=Data(imported=["one"]))
+        writer.apply(AddPast(agent="past", project="/p", rows=[row]), 1_800_000_000)
+        counts.add(writer.store("past").journal.state.seq)
+    assert len(counts) == 1

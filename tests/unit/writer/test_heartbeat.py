@@ -26,3 +26,10 @@ def test_a_watched_agent_gets_a_sparse_heartbeat_and_a_stopped_one_is_let_go(tmp
     assert [row.event_code for row in watched.journal.unsaved] == ["HEARTBEAT"] * 4
     assert list(writer.stores) == ["watched"]
     assert Path(tmp_path, "agents/stopped/snapshot.json").exists()
+
+
+def test_a_stopped_agent_stays_in_memory_while_it_has_rows_to_save(tmp_path):
+    writer, now = Writer(str(tmp_path), Config()), time.time()
+    writer.store("stopped").journal.record(Row(timestamp=stamp(now), event="The disk was full."))
+    housekeeping.Housekeeping(SimpleNamespace(writer=writer, faults=Faults(), agents={})).tick(now + 3600)
+    assert list(writer.stores) == ["stopped"]
