@@ -61,6 +61,16 @@ def test_past_sessions_are_found_and_impose_nothing(world, shop):
     assert "CSV" not in start
 
 
+def test_past_sessions_are_recalled_by_a_script_and_by_their_own_projects_agents(world, shop, in_process):
+    blog = world.project("blog")
+    store(world, shop, "a", "Add a CSV export")
+    read(world)
+    world.note("seller", "state", "The CSV export is mine", folder=shop)
+    world.note("writer", "state", "at work", folder=blog)
+    for folder, options, hits in ((shop, [], 1), (shop, ["--agent", "seller"], 2), (blog, ["--agent", "writer"], 0)):
+        assert len(world.json("recall", "csv", "--by", "words", *options, folder=folder)["hits"]) == hits
+
+
 def test_a_session_that_grew_repeats_nothing_and_brings_no_dropped_rule_back(world, shop):
     said = ["Never touch the vendor folder.", "Add a CSV export"]
     store(world, shop, "a", *said)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from observer.base.files import fingerprint
 from observer.base.paths import agent_folder, digest
-from observer.memory.namespaces import Scope
+from observer.base.seats import read_seat
+from observer.memory.namespaces import Scope, project_namespace
 from observer.memory.recall.cache import Cache, Document, Progress
 from observer.memory.vault.index import INDEX, loose_lines
 from observer.memory.vault.memory import STOCK_PHRASES, Memory, namespace_at
@@ -32,13 +33,22 @@ def update(cache: Cache, scope: Scope, progress: Progress) -> None:
     names = agent_names(scope.home)
     _vault(cache, scope.home, marks.get("vault"), progress)
     for name in names:
-        if scope.allows(f"agent:{name}"):
-            _agent(cache, scope.home, name, marks.get(f"ledger {name}"), progress)
+        if scope.allows(namespace := _namespace_of(scope.home, name)):
+            _agent(cache, scope.home, name, namespace, marks.get(f"ledger {name}"), progress)
     for origin in marks:
         if origin.startswith("ledger ") and (name := origin.removeprefix("ledger ")) not in names:
             cache.drop(origin)
             cache.drop(f"handshakes {name}")
     cache.database.execute("COMMIT")
+
+
+def _namespace_of(home: str, name: str) -> str:
+    """A ledger is its agent's own. Past sessions were no agent's, so they are their project's."""
+    folder = agent_folder(home, name)
+    first = None if read_seat(folder) else next(Ledger(folder).rows(), None)
+    if first and first.data.dismissed and first.project:
+        return project_namespace(first.project)
+    return f"agent:{name}"
 
 
 def _vault(cache: Cache, home: str, mark: str | None, progress: Progress) -> None:
@@ -70,25 +80,25 @@ def _without_stock_phrases(memory: Memory) -> str:
     return " ".join(body.replace("**", "").split())
 
 
-def _agent(cache: Cache, home: str, name: str, mark: str | None, progress: Progress) -> None:
+def _agent(cache: Cache, home: str, name: str, namespace: str, mark: str | None, progress: Progress) -> None:
     ledger = Ledger(folder := agent_folder(home, name))
     origin = f"ledger {name}"
     if not (segments := ledger.segments()):
         return cache.drop(origin)
     with ledger.open(segments[0]) as file:
         first = digest(file.readline().decode(errors="replace"))
-    seen = repr((first, fingerprint(ledger.path(segments[-1])), fingerprint(f"{folder}/history")))
+    seen = repr((first, namespace, fingerprint(ledger.path(segments[-1])), fingerprint(f"{folder}/history")))
     known = json.loads(mark or "{}")
     if known.get("seen") == seen:
         return None
     stones = load_agent(home, name).state.tombstones
     reading = Reading()
-    basis = f"{first} {len(stones)}"  # with another first row it is another ledger, and `forget` reaches back
+    basis = f"{first} {namespace} {len(stones)}"  # another first row is another ledger, and `forget` reaches back
     if known.get("basis") != basis:
         cache.drop(origin)
     start = Place(*known["end"]) if known.get("basis") == basis else Place()
     rows = _counted(ledger.rows(start, reading), reading, segments[-1], f"indexing the ledger of {name}", progress)
-    cache.add(origin, (each for row in rows for each in _row_documents(name, shown_row(row, stones))))
+    cache.add(origin, (each for row in rows for each in _row_documents(name, namespace, shown_row(row, stones))))
     cache.drop(f"handshakes {name}")
     cache.add(f"handshakes {name}", _handshake_documents(name, Path(folder), stones))
     return cache.mark(
@@ -106,7 +116,7 @@ def _counted(rows: Iterator[Row], reading: Reading, segments: int, what: str, pr
         progress(f"{what}, segment", segments, segments)
 
 
-def _row_documents(name: str, row: Row) -> Iterator[Document]:
+def _row_documents(name: str, namespace: str, row: Row) -> Iterator[Document]:
     data = row.data
     facts = [fact for fact in data.add if FACT_KINDS[fact.kind].searched]
     # A prompt is found once: as the task that it set, if that holds all of it.
@@ -119,9 +129,7 @@ def _row_documents(name: str, row: Row) -> Iterator[Document]:
     if data.imported and not data.add and row.event_code in ("ERROR", "COMMIT") and row.event != FORGOTTEN:
         texts = [row.event]
     for text in texts:
-        yield Document(
-            f"agent:{name}", "ledger", f"{name}, row {row.seq}", seconds(row.timestamp), text, bool(data.note)
-        )
+        yield Document(namespace, "ledger", f"{name}, row {row.seq}", seconds(row.timestamp), text, bool(data.note))
 
 
 def _handshake_documents(name: str, folder: Path, stones: Sequence[Tombstone]) -> Iterator[Document]:
