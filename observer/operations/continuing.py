@@ -34,7 +34,9 @@ from observer.text.words import clip, one_line, utf8_size
 
 HELP_TIMEOUT = 10
 TAIL = 128 << 10
-LONGEST_TASK, LONGEST_NUMBER = 100, 4
+LONGEST_TASK = 100
+MISTYPED_NUMBER = 999  # a larger one that is not in the list is the start of an id
+_NUMBER = re.compile(r"0|[1-9][0-9]{0,5}")
 _WHERE_THE_REST_IS = re.compile(r"(?m)^(Cut to fit .*: see )`tmbridge log .*$")
 _HANDED_TASK = re.compile(r'(?m)^## Current task\n- User: "(.*?)"?$')
 
@@ -49,7 +51,7 @@ def choose(project: str, wanted: str | None) -> StoredSession:
             )
         ranked = sorted(here, key=lambda each: each.one_off)
         return next((each for each in ranked if _request(each)), ranked[0])
-    if wanted.isdecimal() and len(wanted) <= LONGEST_NUMBER:
+    if _NUMBER.fullmatch(wanted) and int(wanted) <= max(len(here), MISTYPED_NUMBER):
         if not 0 < int(wanted) <= len(here):
             raise Refused(f"there is no session number {wanted} here; see `tmbridge continue --list`")
         return here[int(wanted) - 1]

@@ -63,6 +63,9 @@ def test_the_list_has_this_projects_sessions_newest_first_and_each_once(world, s
     assert "1 more" in world.run("continue", "--list", "--limit", 1, folder=shop)
     assert RULE in printed(world, shop, "1")
     assert "first post" in printed(world, shop, "else")
+    for name in ("019a", "4711b"):
+        claude(shop, name, 50, TASK)
+        assert f"session {name}." in printed(world, shop, name[:-1])
 
 
 def test_a_headless_or_empty_session_is_passed_over(world, shop):
