@@ -48,8 +48,12 @@ def from_disk(home: str, call: Call, hung: bool) -> str:
         caller = calling_run(lineage, call.folder, all_profiles(cache.config), cache.config.tmux)
         if not caller:
             return ""
-        if not (seat := _inherited(home, call, caller, seats)):
-            return "" if caller.is_excluded(cache.config) else rules_alone(call, None, cache)
+        seat = _inherited(home, call, caller, seats)
+        # A target is a pane, and only its agent's heir can be known to be in it.
+        if caller.is_excluded(msgspec.structs.replace(cache.config, targets=()) if seat else cache.config):
+            return ""
+        if not seat:
+            return rules_alone(call, None, cache)
     if is_shared_server(nearest_run(lineage)) and seat.pid and is_switched_off(seat.pid):
         return ""
     state, receipt = with_pending(cache, seat.name), os.path.join(agent_folder(home, seat.name), RECEIPT)

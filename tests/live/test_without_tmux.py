@@ -107,6 +107,28 @@ def test_rules_need_no_daemon(world, shop):
     assert RULE in elsewhere and "cents" not in elsewhere
 
 
+def test_with_no_daemon_only_the_heir_gets_a_handshake_and_an_ignored_folder_gets_nothing(world, shop):
+    world.person("rule", "add", "Money is kept in cents", "--global")
+    daemon = world.watch()
+    terminal = working(world, shop)
+    run_once(world, shop, "Review the manual => It is fine.")
+    wait_for(lambda: "was quit" in world.file("shop-run"))
+    daemon.kill()
+    daemon.wait()
+    world.terminal(shop).kill()
+    assert "cents" in world.kept("given")[-1] and TASK not in world.kept("given")[-1]
+    terminal.kill()
+    given = run_once(world, shop, "Review the diff => It is fine.")
+    assert "the manual" in given and TASK not in given
+    heir = world.terminal(shop)
+    assert TASK in world.kept("given")[-1]
+    world.say(None, "Ask another => run:claude -p", "ran", heir)
+    assert "cents" in world.kept("given")[-1] and "Handshake" not in world.kept("given")[-1]
+    world.configure("ignore: {folders: ['~/shop']}")
+    world.terminal(shop)
+    assert world.kept("given")[-1] == ""
+
+
 def test_one_off_runs_continue_each_other_and_are_never_the_interactive_agent(world, shop):
     world.configure("notify: [{kinds: [exit], command: 'echo $TMBRIDGE_AGENT >> ~/told'}]")
     world.watch()
