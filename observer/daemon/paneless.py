@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import psutil
@@ -22,6 +23,7 @@ from observer.base.project import project_of
 from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet
 from observer.delivery.hook.call import Call
+from observer.delivery.hook.occasion import LOOP_GAP
 from observer.delivery.settings.changes import has_news_hook
 from observer.programs.registry import connectors, programs
 from observer.redaction.masking import redact
@@ -30,8 +32,9 @@ from observer.sources.jobs import environment_of, job_of
 from observer.sources.processes import PROCESS_ERRORS, AgentProcess, command_of, described, is_alive
 from observer.sources.tmux.servers import sockets_of
 from observer.sources.transcripts.reader import Happened
-from observer.state.records import Origin, Seat
+from observer.state.records import AgentState, Fact, Origin, Seat
 from observer.store.journal import storable_record
+from observer.text.words import one_line
 from triggers.detector import QUIT_RULE
 
 COUNT_EVERY = 10  # seconds between two counts of a server's clients
@@ -67,6 +70,7 @@ class Paneless:
                 project=project_of(process.folder or "/"),
                 session=redact(session) or digest(f"{pid} {now}")[:12],
                 socket=sockets_of(fleet.config)[0],  # where its messages go, and where `restore` brings it back
+                server=f"{process.pid}-{process.started:.0f}" if served else "",
                 pid=pid,
                 started=now if served else process.started,
                 folder=process.folder,
@@ -78,7 +82,11 @@ class Paneless:
         seen = Sighting(seat.program, seat.project, (pid,), seat.started, sessions, process.name, one_off=one_off)
         name, ground = fleet.identify(seen)
         is_known = ground == SAME_RUN and fleet.last_seats[name].running and not fleet.last_seats[name].pane
-        return self._follow(name, None if is_known else seat, process, now)
+        last_work = fleet.writer.store(name).journal.state.capsule(seat.project).updated
+        agent = self._follow(name, None if is_known else seat, process, now)
+        if one_off and not is_known and now - last_work >= LOOP_GAP:
+            _retire_rules(agent, now, lambda _: True)
+        return agent
 
     def _follow(self, name: str, seat: Seat | None, process: AgentProcess, now: float) -> Agent:
         agent = self._fleet.admit(name, seat, self._fleet.profiles[process.program], process, now)
@@ -133,8 +141,15 @@ class Paneless:
         for run in self._live():
             run.is_over = run.is_over or _is_gone(run.process)
             if run.is_over and (not run.agent.follower or run.agent.follower.finish()):
-                self._fleet.end(run.agent, now, QUIT_RULE if _was_quit(run) else "process-gone")
+                self._end(run, now)
         return not any(run.is_over for run in self._live())
+
+    def _end(self, run: _Run, now: float) -> None:
+        agent = run.agent
+        if agent.seat.one_off:  # what is not in its command came through a pipe, and is data
+            typed = one_line(" ".join(run.process.command))
+            _retire_rules(agent, now, lambda rule: rule.session == agent.seat.session and rule.text not in typed)
+        self._fleet.end(agent, now, QUIT_RULE if run.said_goodbye or _ended_in_peace(agent.state) else "process-gone")
 
     def release_excluded(self, now: float) -> None:
         """Lets go of those that a new config no longer includes."""
@@ -144,19 +159,20 @@ class Paneless:
                 self._fleet.release(run.agent, now)
 
     def _take_up_earlier_runs(self, now: float) -> None:
-        """Those that the last daemon followed. A session on a server is known again by its next hook."""
+        """Those that the last daemon followed."""
         fleet = self._fleet
         for name, seat in [(name, seat) for name, seat in fleet.unaccounted.items() if not seat.pane]:
             del fleet.unaccounted[name]
             with fleet.faults.guard("finding its process", name):
-                if seat.pid and is_alive(seat.pid, seat.started):
-                    found = psutil.Process(seat.pid)
+                pid, started = _process_of(seat)
+                if pid and is_alive(pid, started):
+                    found = psutil.Process(pid)
                     self._follow(name, None, described(found, fleet.profiles[seat.program], command_of(found)), now)
                     self.release_excluded(now)
-                elif seat.pid:
-                    fleet.ended_unwatched(name, seat, now, with_server=False)
-                else:
+                elif (seat.server or seat.one_off) and _ended_in_peace(fleet.writer.store(name).journal.state):
                     fleet.ended_unwatched(name, seat, now, with_server=False, rule=QUIT_RULE)
+                else:
+                    fleet.ended_unwatched(name, seat, now, with_server=False)
 
     def _drop_abandoned(self) -> None:
         """A server runs a turn to its end even when its client has gone."""
@@ -192,11 +208,26 @@ def _is_gone(process: AgentProcess) -> bool:
         return not is_alive(process.pid, process.started)
 
 
-def _was_quit(run: _Run) -> bool:
-    """Whether a run was ended on purpose. Where its program would not say so, an end between two turns counts."""
-    seat, connector = run.agent.seat, connectors().get(run.process.program)
+def _process_of(seat: Seat) -> tuple[int, float]:
+    """The pid and the start of the process that runs a session: its own, or its server."""
+    if not seat.server:
+        return seat.pid, seat.started
+    pid, _, started = seat.server.partition("-")
+    return int(pid), float(started)
+
+
+def _ended_in_peace(state: AgentState) -> bool:
+    """Whether an end that no hook told of counts as a quit: one between two turns, where no hook would have."""
+    assert state.seat is not None
+    seat, connector = state.seat, connectors().get(state.seat.program)
     would_say = bool(seat.pid and not seat.one_off and connector and has_news_hook(connector))
-    return run.said_goodbye or (not would_say and run.agent.state.capsule(seat.project).counters.answered)
+    return not would_say and state.capsule(seat.project).counters.answered
+
+
+def _retire_rules(agent: Agent, now: float, has_ended: Callable[[Fact], bool]) -> None:
+    """A one-off run's rules are for its job, and must not change what another script gets."""
+    with agent.pipeline.drafting("transcript", now) as draft:
+        draft.retire(filter(has_ended, draft.of("rule")))
 
 
 def _origin_of(process: AgentProcess) -> Origin:
