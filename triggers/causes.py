@@ -27,10 +27,19 @@ def _near(subjects: str, faults: str) -> str:
     return f"{subject}{gap}{fault}|{fault}{gap}{subject}"
 
 
-_SPENT = r"exhausted|depleted|used (?:up|all)|(?:run|ran) out|out of|exceed\w*|reached|insufficient|not enough"
+def _refusal(code: str, *subjects: str, unless: str) -> Pattern:
+    """A request that was refused with this status, in words that merely name a subject."""
+    return _any_of(rf"\A(?=.*{_status(code)})(?!.*\b(?:{unless})\b).*\b(?:{'|'.join(subjects)})\b")
+
+
+_COUNT = r"\d[\d,]{3,8}"
+_BUDGET = r"(?<!retry )(?<!thinking[ .])(?<!reasoning )budget(?! tokens)"
+_SPENT = (
+    r"exhausted|consumed|depleted|used (?:up|all)|(?:run|ran) out|out of|exceed\w*|reached|(?:in)?sufficient|not enough"
+)
 _NO_CREDIT = _any_of(
     _near(
-        r"credits?|balance|funds|wallet|allowance|spend(?:ing)?|(?<!retry )(?<!thinking[ .])budget(?! tokens)",
+        rf"credits?|(?<!load )balance|funds|wallet|allowance|spend(?:ing)?|{_BUDGET}",
         rf"{_SPENT}|too low|empty|negative|positive|zero|expired|required?|requires|limit|cap|crossed|add|buy|purchase",
     ),
     _near(
@@ -52,15 +61,16 @@ _THROTTLED = _any_of(
 _FULL_CONTEXT = _any_of(
     _near(
         # Not a field's name, as in `"message":` or `messages.3`, nor the context of a Go request.
-        r"(?:context(?! deadline| cancel)|prompts?|inputs?(?! should)|conversation|history|messages?)(?![\"'\[]|\.\w)"
+        r"(?:context(?! deadline| cancel)|prompts?|inputs?(?! should| image)|conversation|history|messages?)(?![\"'\[]|\.\w)"
         r"|token count|(?:total|number of) tokens|(?:content|sequence) length",
-        r"too (?:long|large|big)|exceed\w*|overflow\w*|is full|(?:longer|greater|larger) than|beyond|out of room"
-        r"|(?:above|over) the|(?:not|cannot|n.t) fit|only supports",
+        r"too (?:long|large|big|lengthy)|(?<!deadline )(?<!retries )exceed\w*(?! the (?:safety|time))|overflow\w*|is full"
+        r"|(?:longer|greater|larger|bigger) than|beyond|out of room|(?:above|over) the|(?:not|cannot|n.t) fit|only supports",
     ),
     r"max(?:imum)? (?:number of |allowed )?(?:context|prompt|input|model|seq(?:uence)?).(?:len|window|size|tokens)",
     r"context.?(?:length|window|size|limit).{0,24}(?:exceed|reached|full|too small|only)|configured context size|\bn ctx\b",
     r"(?<!output )(?<!completion )tokens? limit (?:exceeded|reached)|exceed\w* (?:the )?model\S* (?:token limit|max)",
-    r"\d tokens\b.{0,20}(?:more than|exceeds|>) .{0,24}\d|range of input length|too large for model",
+    r"\d tokens\b.{0,20}(?:more than|exceeds|>) .{0,24}\d|range of input length",
+    r"decoded body exceeds|than max tokens|too large for model",
     r"(?:reduce|shorten) (?:the (?:length|size) of )?(?:the|your) (?:messages|prompt|input|conversation)",
     # A server that takes the prompt from the room for the reply finds less than none left.
     r"too many (?:input |total )?(?:tokens|text bytes)|max new tokens`? must be <=|max tokens must be at least 1, got -",
@@ -78,8 +88,9 @@ _LOST_LOGIN = _any_of(
     _near(
         r"(?:api|access|secret|subscription|virtual).?key|(?:this|your) key|credentials?|jwt|sso|authorization header"
         r"|(?:o?auth\w*|access|api|bearer|security|session|refresh|id|server|your) token(?! limit| count)",
-        r"expired|revoked|invalid(?:ated)?(?! request| argument)|not (?:valid|found|recogni[sz]ed|set|exist)|no longer"
-        r"|incorrect|wrong|bad(?! request| gateway)|missing|rejected|blocked|leaked|deleted|deactivated|disabled|required",
+        r"expired|revoked|invalid(?:ated)?(?! request| argument)|(?<!model )not (?:valid|found|recogni[sz]ed|set|exist)|no longer"
+        r"|incorrect|wrong|bad(?! request| gateway)|missing|rejected"
+        r"|blocked|unavailable|leaked|deleted|deactivated|disabled|required",
     ),
     _near(r"token|session|log.?in|sign.?(?:in|on)|key", r"expired|revoked|not be refreshed"),
     r"unauthori[sz]ed|(?:un|not )authenticated|(?:auth\w*|log.?in|sign.?in) (?:error|fail|required|is required)",
@@ -92,6 +103,22 @@ _LOST_LOGIN = _any_of(
     r"credentials? (?:provider |unavailable )?error|default azure credential",
     r"(?:令牌|密钥|登录).{0,4}(?:过期|无效|失效)|无效的.{0,4}(?:令牌|密钥)",
 )
+_ABOUT_MONEY = _refusal(
+    "40[03]",
+    rf"credits?|balance|funds|wallet|billing|payment|prepaid|spend|{_BUDGET}|free tier|trial|included usage",
+    unless="supported|available|unsupported",
+)
+_ABOUT_SIZE = _refusal(
+    "4(?:00|22)",
+    r"context (?:window|length|size|of)|more tokens than|token limit",
+    rf"(?:(?:tokens|sequence)\b.{{0,30}}\b{_COUNT}|{_COUNT} tokens)\b.{{0,60}}\b{_COUNT}",
+    unless="output|completion|max tokens|budget tokens",
+)
+_ABOUT_LOGIN = _refusal(
+    "403",
+    r"key|token|credentials?|session|signature|log.?in|sign.?in|authenticat\w+",
+    unless="access to|permission to|not allowed|scopes?|region|country",
+)
 _JOINT = re.compile(r"(?<=[A-Za-z])_(?=[A-Za-z])|(?<=[a-z])(?=[A-Z][a-z])")
 
 NO_CREDIT = Rule(id="no-credit", kind="rate_limit", match=_NO_CREDIT)
@@ -102,6 +129,9 @@ CAUSES = (
     Rule(id="overflow", kind="ceiling", match=_FULL_CONTEXT),
     Rule(id="rate-limited", kind="rate_limit", match=_LIMITED),
     Rule(id="login", kind="api_error", match=_LOST_LOGIN, login=True),
+    Rule(id="no-credit", kind="rate_limit", match=_ABOUT_MONEY),
+    Rule(id="overflow", kind="ceiling", match=_ABOUT_SIZE),
+    Rule(id="login", kind="api_error", match=_ABOUT_LOGIN, login=True),
 )
 
 

@@ -23,13 +23,13 @@ _CUE = (
     r"|(?:available|messages?)(?=\s(?:again|after))(?:\sagain)?|continue\sautomatically|until|将[在于])"
 )
 # What joins a cue to its time, in a sentence, a header or a JSON key.
-_LINK = r"""(?:[\s_-]?(?:time|stamp|date|delay|at|on|after|in|for|seconds|the|about))*["':=\s]*"""
+_LINK = r"""(?:[\s_-]?(?:time|stamp|date|delay|at|on|after|in|for|seconds|the|about)){0,4}["':=\s]*"""
 _CLOCK = r"[,T]?\s*(?:at\s+)?(?<!\d)\d\d?(?::\d\d|\s*[ap]\.?m\b)"
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
 # A day, a date and a time of day, in any order.
 _MOMENT = re.compile(
     rf"""(?<!(?-i:[a-z](?=[a-z]))){_CUE}(?!\sin\s){_LINK}
-    (?:[\s,T-]*(?:(?:at|on|the)\s+)*
+    (?:[\s,T-]*(?:(?:at|on|the)\s+){{0,2}}
       (?:(?P<weekday>{"|".join(_WEEKDAYS)})(?:[a-z]{{0,3}}day|s|rs?)?\b|(?P<tomorrow>tomorrow)|today|tonight
         |(?P<iso>\d{{4}}[-/年]\d\d?[-/月]\d\d?)日?
         |(?P<figures>(?<=on\s)\d\d?[-/]\d\d?(?!\d)|\d\d?月\d\d?|\d\d?[-/.]\d\d?(?=[-/.]\d{{4}}|\.?{_CLOCK}))
