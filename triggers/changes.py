@@ -122,12 +122,15 @@ class Changes:
     def _new_notices(self, blocks: list[Block]) -> list[Block]:
         """The same message may be printed again, so one is known by its words and by the speech above it."""
         new, above = [], ""
+        has_speech = any(block.role in ("prompt", "prose") for block in blocks)
         for block in blocks:
             if block.role in ("prompt", "prose"):
                 above = squashed(block.text)[-KEY_LENGTH:]
             elif block.role == "notice":
                 placed = f"{above}\n{_key(block):{KEY_LENGTH}}"
-                if placed not in self._notices:
+                # What stood above it, and may have made it a quotation, can have scrolled off.
+                is_old = has_speech and not above and squashed(block.text) in self._shown
+                if placed not in self._notices and not is_old:
                     new.append(block)
                 self._notices.add(placed)
         return new

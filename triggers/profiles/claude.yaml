@@ -27,7 +27,7 @@ layout:
   # Numbered choices; or a panel under a rule, with a cursor or a hint at the keys that close it.
   dialog: '(?:^[ │]{1,4}❯ \d+\. .*\n|(?<=\n\n)╭?─{10,}.*\n(?=(?:(?:[ │╌].*)?\n)*?[ │].*(?:❯ |(?i:\b(?:esc|enter) to (?!interrupt)))))(?:(?:[ │╰╌─].*)?\n)*\Z'
   dialog_top: '^╭?─{10,}(?:╮| .* ─+)?$(?![\s\S]*^[●❯∷])'
-  busy: '(?i)esc to interrupt|^(?!.*auto-compact|Context low|⚠)\S[^…]{0,200}…|retrying|^Waiting for .{0,40}\b(?:(?:sub)?agent|teammate|task|workflow)s?\b|(?:agent|teammate|workflow|(?<!background )task|MCP \w+?)s?\b.{0,60}still running'
+  busy: '(?i)esc to interrupt|^(?!.*auto-compact|Context low|⚠)\S[^…]{0,200}…|retrying|^Waiting for .{0,40}\b(?:(?:sub)?agent|teammate|task|workflow)s?\b|(?:agent|team(?:mate)?|workflow|(?<!background )task|MCP \w+?)s?\b.{0,60}still running'
   viewer: '(?i)^ *Showing detailed transcript|^ {8,}(?:Jump to bottom|\d+ new messages?)\b'
   farewell: '^Resume this session with:\nclaude '
   killed: '^❯[ \xa0].*Killed.*\n[^─\n]'
@@ -38,7 +38,7 @@ blocks:
   - {role: command, start: '[❯>][ \xa0](?=/[\w:-]+(?:\s|$))', more: '  (?!⎿)', prints_notices: true}
   - {role: command, start: '(?=! )', more: '  (?!⎿)'}
   - {role: user, start: '[❯>] ', more: '  (?!⎿)', paragraphs: true}
-  - {role: turn_end, start: '[·✢*✶✻✽] (?=\w+ for \d+[hms](?!.*(?:agent|teammate|workflow|(?<!background )task|MCP \w+?)s?\b.{0,60}still running))'}
+  - {role: turn_end, start: '[·✢*✶✻✽] (?=\w+ for \d+[hms](?!(?:.*\n)??.*(?:agent|team(?:mate)?|workflow|(?<!background )task|MCP\s+\w+?)s?\b.{0,60}\n?.{0,60}still\s+running))'}
   - {role: status, start: '[·✢*✶✳✻✽] ', more: ' {0,2}(?=[^ ⎿─●❯∷])'}
   - {role: todo, start: '(?:  ⎿[ \xa0]+|  )(?=[✔◼◻☐☒] )|  (?=\d+(?:/\d+)? tasks?\b)', more: ' {2,}(?=\S)(?!.*auto-compact)', wraps: never}
   - {role: status, start: ' {6,}(?=(?:\d+% (?:until|context)|auto-compact|Context (?:low|left)).*\n*\Z)'}

@@ -41,7 +41,7 @@ blocks:
   - {role: chrome, start: ' (?:▄{10,}|▀{10,})$'}
   - {role: user, start: '(?<=▄\n)  ❯ ', more: ' {3,4}', paragraphs: true}
   # Its own attempts to go on are no work, and so end no episode.
-  - {role: chrome, start: ' ● (?:Continuing autonomously|Retrying(?: in \d+ ?\w+)?)(?: \(.*\))?(?:…|\.\.\.)?$'}
+  - {role: chrome, start: ' [●◐◎◉○] (?:Continuing autonomously|Retrying(?: in \d+ ?\w+)?)(?: \(.*\)| · .*)?[.…]*$'}
   - {role: user, start: ' ❯ ', more: '   ', paragraphs: true}
   # An automatic compaction runs beside the work, and the context is lost only at its end. So its start is no episode.
   - {role: chrome, start: ' ● Compacting conversation history\.\.\.$'}

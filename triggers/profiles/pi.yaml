@@ -1,5 +1,5 @@
-# Pi. Only colour marks the speaker, so no row is the user's, and an error counts only above a rule that bears it out.
-# The rule over the input box is where Pi alone can write. Errors that it does not retry come from the transcript.
+# Pi. Only colour marks the speaker, so no row is the user's.
+# An error counts above a rule that bears it out, since Pi alone can write there, or as the whole answer to a request.
 name: pi
 process: '(?:^|/)pi$|/pi-coding-agent/dist/(?:bundle/)?cli\.js$'
 other_commands: [auth, config, install, list, mcp, remove, uninstall, update, --export, --list-models, -h, --help, -v,
@@ -16,23 +16,25 @@ launch:
 layout:
   # The box starts under its upper rule, which is read as a status row. A menu may stand between it and the footer.
   # An extension may draw a footer of its own, so any few last rows will do for one.
-  input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}.*\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S|(?:(?!.*─{5}).*\n){1,6}\Z)'
+  input: '(?<=──\n)(?P<text>(?:(?!.*─{5}).*\n){1,60}?).*─{5}.*\n(?=(?:(?!.*─{5}).*\n){0,14}?[~/].*\n\S|(?:(?!.*─{5}).*\n){1,8}\Z)'
   dialog: '^─{10}.*\n(?:(?!──).*\n){1,40}? .*enter (?:select|submit) .*cancel.*\n+─{10}.*\n(?:(?!──).*\n){0,8}\Z'
-  busy: '^[⠀-⣿] '
+  busy: '^[⠀-⣿] |^(?:\S )?Working\b|\besc(?:ape)? to interrupt\)'
   viewer: '↓ Jump to latest message'
   farewell: '^To resume this session:\s+pi .*\n(?:.*\n){0,3}\Z'
   killed: '\A.*Killed.*\n[^─\n].*─{5}$'
   banner_on_clear: false
 # Prompts and tool calls are padded with a blank row, so two blank rows mean that the speaker has changed.
 blocks:
-  - {role: status, start: '── (?=[⠀-⣿] )'}
-  - {role: status, start: '(?<=\n\n) (?=[⠀-⣿] .*\n(?:(?: .*)?\n){0,12}─{10})'}
+  - {role: status, start: '── (?=[⠀-⣿] |(?:\S )?Working\b)'}
+  - {role: status, start: '(?<=\n\n) ?(?=(?:[⠀-⣿] .*|(?:\S )?Working(?:\.\.\.|…)|\S .*\besc(?:ape)? to interrupt\))\n(?:(?: .*)?\n){0,12}─{10})'}
   - {role: chrome, start: '──'}
   - {role: notice, start: '(?<=\n\n) (?=(?:Auto-c|Error: C)ompaction failed: .*\n(?: .*\n)*\n+─{10})', more: ' '}
   - {role: banner, start: ' (?=▀▀█ +v\d|pi v\d)', more: ' ', paragraphs: true, after: [top]}
   - {role: notice, start: '(?<=\n\n) (?=✓ New session started\n\n)', after: [top, banner]}
   - {role: status, start: '(?<=\n\n) (?=Error: .*\n(?: .*\n)*\n+(?:── .| [⠀-⣿]) (?:Retrying \(|Context overflow detected))', more: ' '}
   - {role: status, start: '(?<=\n\n) (?=Context overflow recovery failed.*\n(?: .*\n)*\n+─{10})', more: ' '}
+  # A prompt has two blank rows under it, and a reply that is about an error goes on in words of its own.
+  - {role: notice, start: '(?<=\n\n\n) (?=Error: (?!\d{3} (?:is|was|means|comes|came)\b|.*\bI[ ''’]).*\n(?: .*\n)*(?: If this looks like a pi bug.*\n(?: .*\n)?\n*)?\n─{10})', more: ' '}
   - {role: tool, start: '(?<=\n\n\n) (?=\$ \S)', until: ' (?:Took|Elapsed) \d|──', wraps: never}
   - {role: tool, start: '(?<=\n\n\n) (?=(?:read|write|edit|ls) \S+$|(?:grep|find) .* in \S+)', more: ' ', paragraphs: true, wraps: never}
   - {role: chrome, start: ' (?:(?:Took|Elapsed) \d|\[[A-Za-z]+\]$|Compacted from [\d,]+ tokens|Warning: |Steering: |Follow-up: |↳ )', more: ' '}
@@ -54,6 +56,7 @@ rules:
   - {id: compaction-failed, kind: compaction, in: [notice], match: '^(?:Auto-c|Error: C)ompaction failed: ', outcome: failed}
   - {id: new-session, kind: reset, in: [notice], match: '^✓ New session started'}
   - {id: recovery-failed, kind: ceiling, match: '^Context overflow recovery failed'}
+  - {id: api-error, kind: api_error, in: [notice], match: '^Error: '}
   - {id: retried, kind: api_error, in: [status], match: '^Error: '}
   # With `(auto)` Pi compacts by itself near the top, so that reading is left out.
   - {id: gauge, kind: ceiling, in: [footer], match: '(?<![\d.])(?P<used>[1-8]?\d|\d+(?!\S+ \(auto))\.\d%/[\d.]+[kM]', used_at_least: 90}

@@ -58,7 +58,15 @@ def test_a_screen_is_idle_or_busy(name, busy, typed):
 
 @pytest.mark.parametrize(("what", "busy"), [("2 MCP tasks, 1 shell", True), ("1 workflow", True), ("1 shell", False)])
 def test_a_shell_left_running_keeps_nobody_busy(what, busy):
-    assert read_view(built_in("claude"), claude(PROMPT, REPLY, f"✻ Baked for 3s · {what} still running")).busy == busy
+    for width in (30, 36, 80):
+        screen = claude(PROMPT, REPLY, f"✻ Baked for 3s · {what} still running", width=width)
+        assert read_view(built_in("claude"), screen).busy == busy
+
+
+@pytest.mark.parametrize("row", [" Working...", " ● Working…", " ✻ Pondering (12s · esc to interrupt)"])
+def test_pi_is_busy_whatever_spinner_an_extension_gives_it(row):
+    screen = Screen(["", " Add the tests.", "", "", row, "", "─" * 80, "", "─" * 80, "coder"], 80)
+    assert read_view(built_in("pi"), screen).busy
 
 
 def test_codex_counts_its_background_terminals_outside_its_reply():
@@ -95,6 +103,18 @@ def test_a_compaction_that_made_too_little_room_leaves_the_ceiling():
     detector, _ = follow(claude(REPLY, PROMPT), full, full)
     detector.tracker.recorded("compaction", NOW + 1, "")
     assert list(detector.tracker.open) == ["ceiling"]
+
+
+def test_a_quoted_error_is_no_news_once_its_introduction_has_scrolled_off():
+    rows = [
+        "The gateway may answer with:",
+        "",
+        "Error: 402 Insufficient Balance",
+        "",
+        "I will handle that in the client.",
+    ]
+    screens = [Screen(rows[top:], 80) for top in (0, 0, 2, 2, 2)]
+    assert follow(*screens, profile="generic")[1] == []
 
 
 def test_a_failed_compaction_in_a_transcript_loses_nothing_and_ends_no_ceiling():
