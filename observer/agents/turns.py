@@ -14,7 +14,8 @@ LONGEST_QUESTION = 300
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\w[.)])\s")
 _ANNOUNCES = re.compile(
     r"(?i)\b(?:i|we)(?:['’]ll| will|(?:['’]m| am|['’]re| are) (?:now )?(?:going|about|moving on) to)\b|\blet(?: me|['’]s| us)\b"
-    r"|^(?:next(?: up| step)?[,:]|(?:now )?(?:moving on|proceeding|continuing)\b)"
+    r"|^(?:next(?: up| step)?(?:[,:]| is\b)|the next step is|(?:moving on|proceeding|continuing|starting (?:on|with)|on to)\b)"
+    r"|^(?:now|next),? (?:(?:i['’]m |i am )?\w+(?<!th)ing|for|to|on to|(?:i|we) need to)\b|^now\b.*:$"
 )
 _DEPENDS = re.compile(
     r"(?i)\b(?:if|once|when|until|unless|whenever|wait\w*|know|say|you|your|stop|pause|leave|hold|not|later)\b"

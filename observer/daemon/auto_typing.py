@@ -84,14 +84,17 @@ class AutoTyper:
         keyboard = Keyboard(Tmux(seat.socket, self._fleet.config.tmux), seat, agent.pipeline.detector.profile)
         self._quiet_until[store.name] = float("inf")
         self._in_background(
-            partial(keyboard.send, store.home, store.name, text), partial(self._typed, store, kind, typed)
+            partial(keyboard.send, store.home, store.name, text), partial(self._typed, store, kind, now, typed)
         )
 
-    def _typed(self, store: AgentStore, kind: ActKind, typed: Delivery | None, result: Future[None]) -> None:
+    def _typed(
+        self, store: AgentStore, kind: ActKind, began: float, typed: Delivery | None, result: Future[None]
+    ) -> None:
+        """The act is dated by its start, since a quick agent has worked before the typing is confirmed."""
         fault = result.exception()
         if self._was_declined(store.name, kind, fault):
             return
-        store.journal.record(act_row(Act(kind, time.time(), str(fault or ""))))
+        store.journal.record(act_row(Act(kind, began, str(fault or ""))))
         if typed and not fault:
             store.journal.record(delivery_row(typed))
 

@@ -48,6 +48,9 @@ class Work:
     [
         ([TODOS, STOPS], ["nudge"]),
         ([TODOS, (AgentSaid, "Now let me write the rows:", False)], ["nudge"]),
+        ([TODOS, (AgentSaid, "The header is done. Now writing the rows.", True)], ["nudge"]),
+        ([TODOS, (AgentSaid, "Now the rows:", True)], ["nudge"]),
+        ([TODOS, (AgentSaid, "Now everything passes.", True)], []),
         ([STOPS], []),
         ([TODOS, (AgentSaid, "The header is written.", True)], []),
         ([TODOS, (AgentSaid, "Let me know what the rows should hold.", True)], []),

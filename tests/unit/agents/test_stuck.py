@@ -1,5 +1,8 @@
 """Loops and stalls are found, and work that only resembles them is not."""
 
+import os
+import subprocess
+import sys
 from itertools import count
 
 import pytest
@@ -21,6 +24,7 @@ from observer.extraction.observations import (
 )
 from observer.handshake.situation import second_line
 from observer.operations.needs import needs_of
+from observer.sources.processes import work_of_children
 from observer.sources.transcripts.reader import Happened
 from observer.state.records import AgentState, Seat
 from observer.store.journal import Journal
@@ -156,6 +160,22 @@ def test_a_stall_is_counted_from_the_last_work_of_a_child():
 
     assert run.wait(34, has_life=has_worked).opened == []
     assert run.wait(3, has_life=has_worked).opened == ["stalled"]
+
+
+def test_a_child_that_computes_is_a_sign_of_life_and_one_that_waits_is_none():
+    script = "import time\nwhile True:\n    print(flush=True); input()\n    end = time.process_time() + 0.2\n"
+    script += "    while time.process_time() < end: pass"
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as child:
+        child.stdout.readline()
+        first, waiting = work_of_children(os.getpid()), work_of_children(os.getpid())
+        child.stdin.write(b"\n")
+        child.stdout.readline()
+        worked = work_of_children(os.getpid())
+        child.kill()
+    assert not waiting.follows(first, 1) and worked.follows(waiting, 1)
+    assert not worked.follows(waiting, 60)  # so little in a minute is an idle server's
 
 
 def test_a_loop_from_before_a_restart_stands_until_other_work():
