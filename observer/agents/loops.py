@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, deque
+from os.path import basename
 from typing import NamedTuple
 
 from observer.extraction import observations as seen
@@ -40,6 +41,7 @@ class _Step(NamedTuple):
     failed: bool = False
     is_edit: bool = False
     waits: bool = False
+    path: str = ""  # whole, since `about` has only the file's name
 
 
 class LoopFinder:
@@ -174,9 +176,9 @@ def _step_of(observation: Observation) -> _Step | None:
             result = hash(about) if failed or _SEARCHES.search(tool) else None
             return _Step(_named(f"{tool} {about}"), result, failed, waits=bool(_WAITS.search(tool)))
         case seen.FileRead(path=path):
-            return _Step(_named(f"Read {path}"))
+            return _Step(_named(f"Read {basename(path)}"), path=path)
         case seen.Edited(path=path):
-            return _Step(_named(path), is_edit=True)
+            return _Step(_named(basename(path)), is_edit=True, path=path)
     return None
 
 

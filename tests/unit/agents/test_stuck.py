@@ -115,7 +115,7 @@ def test_a_loop_is_reported_once_with_what_goes_round(steps, named):
         rounds(40, (ToolRan, "cd ci && ./check-status.sh 7", "none")),
         rounds(40, (ToolRan, "docker compose logs web | grep Ready", "", True)),
         rounds(40, (ToolRan, "cat progress", "{}.5% copied")),
-        rounds(40, (Edited, "part{}.py"), (ToolRan, "tsc", "1 error", True)),
+        rounds(40, (Edited, "part{}/index.ts"), (ToolRan, "tsc", "1 error", True)),
         rounds(40, (Prompted, "schedule"), (ToolRan, "ls inbox", ""), (AgentSaid, "Nothing new.", True)),
         rounds(40, (Prompted, "schedule"), (AgentSaid, "Nothing new.", True)),
         rounds(5, (Happened, "compaction"), (Edited, "cart.py")),
