@@ -23,15 +23,15 @@ _SIGN_IN = "log.?(?:in|on)|sign.?in|auth|connect"
 _IN_PASSING = r"(?:\b(?:for|on|in|at|of|and|or|with|from|by|the|an?|uses?|using|via|under)\ |[/\#.(])$"
 _AN_ID = r"""(?:(?<![a-z])(?:u?u?id|sha\d*|md5|rev|ref|run|job|pod|tag)|commit|hash|digest|checksum|fingerprint|etag|nonce|build
     |request|trace|order|ticket|invoice|video|doc|document|revision|version|branch|checkout|container|serial|number
-    |model|file|for\ user)s?(?:\ (?:is|was))?["'\]]?\ ?(?:[:=\#]|(?<!hash)\()?\ ?["'`]?$"""
-_WORD = re.compile(r"[!#-&*+\--:<-Z\\^_a-z~]{6,}")  # ASCII, up to a space, a quote, a bracket or a separator
+    |model|file|channel|for\ user)s?(?:\ (?:is|was))?["'\]]?\ ?(?:[:=\#]|(?<!hash)\()?\ ?["'`]?$"""
+_WORD = re.compile(r"[!#-&*+\--:<-Z\\^_a-z~À-ɏ]{6,}")  # Latin, up to a space, a quote, a bracket or a separator
 _SYMBOL = re.compile(r"[!#$%&*+?@^~]")
 _ODD = re.compile(r"[\d!#$%&*+?@^~]|(?:[A-Z][a-z]{0,3}){4}")
 _NAME_BEFORE = r"[*]*(?:[\w.@+\\-]{0,60}[:=/]|[a-z]{2,20}%|-[A-Za-z](?=[^a-z]))*"
 _NO_PASSWORD = r"""(?i:(?:0x|[a-z]{1,8}-)?[0-9a-f.-]+(?:-[a-z]+)?$) | [\w.+-]+@[\w-]+(?:\.[\w-]+)+$ | [a-z]{3,}@[a-z][a-z\d-]*$
     | .*(?:\.[*.]|\*\*|\.\w+\#|a-z|0-9|%[0-9A-F]{2}|\\|[<>]) | [a-z-]*\#\d+$ | \#\w+$ | [$%][A-Z_]+\d*%?$ | [A-Za-z]{2,12}_\w{8,}$
     | [\w-]+(?:\.[\w-]+)*\.[a-z]\w*$ | [a-z][\w./@-]*[@^~](?:v\d|\d+\.|[\da-f]{7})"""
-_CHOSEN = r"(?:[A-Za-z]{3,}[!@\#$%&*]?|(?:[A-Z][a-z]+[_.-]?)+)\d{2,}[!@\#$%&*?]* | [A-Z]?[a-z]{3,}\d[!@\#$%&*?]*"
+_CHOSEN = r"(?:[A-Za-zÀ-ɏ]{3,}[!@\#$%&*]?|(?:[A-Z][a-z]+[_.-]?)+)\d{2,}[!@\#$%&*?]* | [A-Z]?[a-z]{3,}\d[!@\#$%&*?]*"
 _USER_NAME = r"""(?: ["'][\w.@-]{2,60}["'],\ ?\w{0,20}[=:]?\ ?["'] | @[\w.-]{3,60}\W{1,5}(?:with\ |and\ )?
     | \ [-/][A-Za-z][\ :]?["']?(?:\w+[%:,])? )$"""
 _PROSE = re.compile(r"\b(?:the|an?|is|are|was|were|has|have|of|for|and|that|this|with|from|in|on|at|by|as)\b(?<!-..)")
