@@ -29,6 +29,7 @@ def connect(
 ) -> None:
     """Have an agent program read its handshake whenever it loses its context."""
     from observer.delivery.settings import changes as connecting
+    from observer.delivery.settings.connector import HARMLESS
     from observer.operations.connecting import obstacle_here
     from observer.programs.registry import connector_for
 
@@ -49,16 +50,18 @@ def connect(
     if changes:
         confirm("Make this change?", yes)
     make_changes(connector, changes)
-    obstacle = obstacle_here(connector)
+    caveat, obstacle = connector.caveat, obstacle_here(connector)
+    if obstacle and obstacle.cause == HARMLESS:
+        caveat, obstacle = f"{caveat} {obstacle}.".lstrip(), None
     if as_json:
         changed = [change.path for change in changes]
-        say_json({"program": program, "changed": changed, "caveat": connector.caveat or None, "obstacle": obstacle})
+        say_json({"program": program, "changed": changed, "caveat": caveat or None, "obstacle": obstacle})
         return
     for change in changes:
         if change.backup == "make":
             say(f"the old file is kept as {with_tilde(change.path)}{connecting.BACKUP}")
     later = " This holds from its next start." if changes else " Nothing was changed."
-    say(f"{program} is connected, by {connector.route}.{later} {connector.caveat}".rstrip())
+    say(f"{program} is connected, by {connector.route}.{later} {caveat}".rstrip())
     if obstacle:
         say(f"But {obstacle}", "yellow")
 

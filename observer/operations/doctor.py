@@ -15,6 +15,7 @@ from observer.base.errors import Problem, Refused
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection, has_permission, lacking
+from observer.delivery.settings.connector import HARMLESS
 from observer.operations.connecting import declined, fallback_warning, obstacle_here
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
@@ -96,7 +97,9 @@ def _connections(home: str, report: Report) -> Iterator[Check]:
             yield Check(program, "fail", "connected to another installation or state folder", fix)
         elif state == "connected":
             yield Check(program, "ok", f"connected by {connector.route}")
-            if obstacle := obstacle_here(connector):
+            if (obstacle := obstacle_here(connector)) and obstacle.cause == HARMLESS:
+                yield Check(program, "note", obstacle.text)
+            elif obstacle:
                 yield _warning(program, obstacle, fix)
             if lacks:
                 option = " --no-permission" if connector.permission() and not has_permission(connector) else ""

@@ -69,6 +69,15 @@ def test_connect_and_doctor_name_hooks_that_are_off(world, checks):
     assert fix in checks("claude")["warn"]
 
 
+@pytest.mark.parametrize("name", [".claude/settings.json", ".claude/settings.local.json"])
+def test_a_managed_key_in_the_users_own_settings_is_named_and_is_no_warning(world, checks, name):
+    said = f"`allowManagedHooksOnly` in {write(world, name, MANAGED_ONLY)} has no effect"
+    answer = world.json("connect", "claude", "--yes")
+    assert said in answer["caveat"] and answer["obstacle"] is None
+    found = checks("claude")
+    assert said in found["note"] and "warn" not in found
+
+
 def files_of(world):
     return {path: path.read_bytes() for path in world.root.rglob("*") if path.is_file()}
 

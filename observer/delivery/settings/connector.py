@@ -23,6 +23,7 @@ RULES_OPTION = "--rules"  # of the hook that comes with each prompt of a running
 SECOND_OPTION = "--second-part"  # of the hook that carries what is too long for the first
 NEWS_OPTION = "--news"  # of the hook that tells us of a dialog or of a session's end, and is given nothing
 SUBAGENT_OPTION = "--subagents"  # of the hook for subagents' events
+HARMLESS = "harmless"  # the cause of a setting that looks like an obstacle and is none. It is told only before a start
 SERVER = "tmbridge"
 
 

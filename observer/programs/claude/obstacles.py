@@ -10,6 +10,7 @@ from typing import Any
 
 from observer.base.errors import Problem
 from observer.delivery.settings import json_settings
+from observer.delivery.settings.connector import HARMLESS
 from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import home_of
@@ -28,6 +29,12 @@ def obstacle(process: AgentProcess) -> Problem | None:
             return Problem(
                 "its hooks are turned off, so no hook gives it its handshake", f"take `{key}` out of {where}"
             )
+    if not process.pid:  # it has not started: `connect` or `doctor` asks
+        for where, settings in _users_own(process):
+            if settings.get("allowManagedHooksOnly") is True:
+                return Problem(
+                    f"`allowManagedHooksOnly` in {where} has no effect outside managed settings", cause=HARMLESS
+                )
     return None
 
 
@@ -38,8 +45,8 @@ def _users_own(process: AgentProcess) -> list[Source]:
         "project": _file(Path(process.folder, ".claude", "settings.json")),
         "user": _file(home_of(process, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json"),
     }
-    if not files["project"][1].get("disableAllHooks"):
-        del files["project"]  # the shared file can turn hooks off, but not on again
+    if files["project"][1].get("disableAllHooks") is not True:
+        files["project"][1].pop("disableAllHooks", None)  # the shared file can turn hooks off, but not on again
     chosen = process.argument("--setting-sources")
     sources = [source for name, source in files.items() if chosen is None or name in chosen]
     given = process.argument("--settings")
