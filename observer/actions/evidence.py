@@ -81,9 +81,13 @@ def check_installed(plan: Plan) -> None:
     named = os.path.join(plan.folder, plan.command[0]) if "/" in plan.command[0] else plan.command[0]
     if not shutil.which(named, path=plan.variables.get("PATH")):
         raise Refused(Problem(f"`{redact(plan.command[0])}` is not on the agent's PATH", fix))
-    for place in program_places(list(plan.command))[1:]:  # an upgrade may have taken an interpreter's script away
-        if os.path.isabs(script := plan.command[place]) and not os.path.exists(script):
-            raise Refused(Problem(f"{redact(script)} is gone", fix))
+    # An upgrade may have taken an interpreter's script away, and a move to a worktree changes what `../lib` means.
+    scripts = program_places(list(plan.command))[1:]
+    for place, word in enumerate(plan.command):
+        is_path = word.startswith(("./", "../")) or (place in scripts and word.startswith("/"))
+        if is_path and not os.path.exists(os.path.join(plan.folder, word)):
+            cause = f"its command names {redact(word)}, which is not found from {plan.folder}"
+            raise Refused(Problem(cause, f"set `agents.{name}.command` in config"))
 
 
 def login_variables(tmux: Tmux) -> dict[str, str]:

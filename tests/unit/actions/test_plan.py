@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from observer.actions.plan import Conversation, LaunchEvidence, launch_plan
+from observer.actions.evidence import check_installed
+from observer.actions.plan import Conversation, LaunchEvidence, Plan, launch_plan
 from observer.actions.variables import stored_origin
 from observer.base.errors import Refused
 from observer.config.schema import AgentSettings, Config
@@ -124,6 +125,15 @@ def test_a_launch_prompt_from_which_a_word_was_purged_is_not_run_again():
     assert planned(origin, prompts=("email [purged] [now]",)).command == ("claude", "--model", "x")
     origin = origin_of("claude --disallowedTools 'Edit Write'")
     assert planned(origin, prompts=("[purged]",)).command == origin.command
+
+
+@pytest.mark.parametrize("command", ["sh {}/here", "true --settings ./here"])
+def test_a_file_that_its_command_names_must_be_there(command, tmp_path):
+    plan = Plan("claude", tuple(command.format(tmp_path).split()), str(tmp_path), {"TMBRIDGE_AGENT": "shop"})
+    with pytest.raises(Refused, match="here, which is not found"):
+        check_installed(plan)
+    (tmp_path / "here").touch()
+    check_installed(plan)
 
 
 def test_a_one_word_prompt_goes_with_its_flag():
