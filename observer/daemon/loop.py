@@ -210,30 +210,28 @@ class Daemon:
 
     def _after_each_poll(self) -> None:
         guard = self.fleet.faults.guard
-        self._update_standing_files(time.time())
         with guard("saving"):
-            self._flush()
+            self._flush(polled=True)
         self.fleet.tell_listeners(time.time())
         self.fleet.for_each("following its quotas", self._notifier.follow_quotas)
         with guard("notifying"):
             self._notifier.tell_failed_reboots(time.time())
 
-    def _update_standing_files(self, now: float) -> None:
-        with self.fleet.faults.guard("writing the standing files"):
-            self._standing_files.update(now)
-
-    def _flush(self) -> None:
-        if busy := [store for store in self.fleet.writer.stores.values() if store.has_work]:
+    def _flush(self, polled: bool = False) -> None:
+        """Saves each agent that has changed. A poll may have found another reader of a standing file."""
+        busy, now = [store for store in self.fleet.writer.stores.values() if store.has_work], time.time()
+        if busy:
             self._restore_locks_and_socket()
-            now, agents = time.time(), self.fleet.agents
-            self._update_standing_files(now)
-            for store in busy:
-                self._save(store, now)
-                if store.saved and store.name in agents:
-                    self.fleet.changed(agents[store.name])
-                for row in store.take_saved():
-                    with self.fleet.faults.guard("announcing an event", store.name):
-                        self._announce(row, store, agents.get(store.name), now)
+        if busy or polled:
+            with self.fleet.faults.guard("writing the standing files"):
+                self._standing_files.update(now)
+        for store in busy:
+            self._save(store, now)
+            if (agent := self.fleet.agents.get(store.name)) and store.saved:
+                self.fleet.changed(agent)
+            for row in store.take_saved():
+                with self.fleet.faults.guard("announcing an event", store.name):
+                    self._announce(row, store, agent, now)
 
     def _save(self, store: AgentStore, now: float) -> None:
         failing = "write" in store.warnings

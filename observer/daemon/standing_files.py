@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Set
-from contextlib import suppress
 
 from observer.base.errors import Problem, Refused
 from observer.base.project import is_inside, repository_of
@@ -17,8 +16,8 @@ from observer.delivery import standing_file
 from observer.delivery.settings.changes import connection
 from observer.delivery.settings.connector import Connector
 from observer.programs.registry import connectors
-from observer.sources.processes import Neighbour, agents_inside, is_alive
-from observer.state.records import Delivery, Seat
+from observer.sources.processes import Neighbour, is_alive, runs_inside
+from observer.state.records import Delivery
 from observer.state.rows import delivery_row
 
 
@@ -33,16 +32,13 @@ class StandingFiles:
         self._standing: dict[str, tuple[object, ...]] = {}  # by path: what its text was made for
         # As the last daemon left them. An agent that still runs keeps its file, since its server may be slow to answer.
         self._inherited = [(path, seat) for seat in fleet.last_seats.values() if (path := _path_for(seat))]
-        self._neighbours: list[Neighbour] = []
-        self._looked_at = 0.0
-        self._looked_for: set[int] = set()
+        self._neighbours: dict[int, tuple[float, list[Neighbour]]] = {}  # by agent's pid, with when they were found
 
     def update(self, now: float) -> None:
         readers: dict[str, list[Agent]] = defaultdict(list)
         for agent in self._fleet.agents.values():
             if (connector := _connector_of(agent)) and connector.standing_file:
                 readers[os.path.join(agent.seat.folder, connector.standing_file)].append(agent)
-        self._look_for_neighbours([each.seat for sharing in readers.values() for each in sharing], now)
         for path, sharing in readers.items():
             try:
                 self._update_one(path, sharing, now)
@@ -67,35 +63,32 @@ class StandingFiles:
                 standing_file.withdraw(path)
                 self._standing.pop(path, None)
 
-    def _look_for_neighbours(self, seats: list[Seat], now: float) -> None:
-        pids = {seat.pid for seat in seats}
-        if pids and (pids != self._looked_for or abs(now - self._looked_at) >= self._fleet.config.interval):
-            self._looked_at, self._looked_for = now, pids
-            self._neighbours = agents_inside({seat.folder for seat in seats}, self._fleet.profiles.values())
-
-    def _has_other_reader(self, seat: Seat, connector: Connector) -> bool:
+    def _is_shared(self, sharing: list[Agent], connector: Connector, now: float) -> bool:
         """A process of the same program counts, watched or not, unless it started the agent or the agent started it."""
-        own = next((each.lineage for each in self._neighbours if each.pid == seat.pid), frozenset[int]())
-        return any(
-            each.program == connector.program and _reads_in(seat.folder, each, connector)
-            for each in self._neighbours
-            if seat.pid not in each.lineage and each.pid not in own
-        )
+        if len(sharing) > 1:
+            return True
+        seat, interval = sharing[0].seat, self._fleet.config.interval
+        self._neighbours = {pid: found for pid, found in self._neighbours.items() if abs(now - found[0]) < interval}
+        if seat.pid not in self._neighbours:
+            self._neighbours[seat.pid] = now, runs_inside(seat.folder, self._fleet.profiles[connector.program])
+        neighbours = self._neighbours[seat.pid][1]
+        own = next((each.lineage for each in neighbours if each.pid == seat.pid), frozenset[int]())
+        others = [each for each in neighbours if seat.pid not in each.lineage and each.pid not in own]
+        return any(_reads_in(seat.folder, each, connector) for each in others)
 
     def _update_one(self, path: str, sharing: list[Agent], now: float) -> None:
         store, seat, connector = sharing[0].store, sharing[0].seat, _connector_of(sharing[0])
+        assert connector
         checksum = standing_file.made_for(store.journal.state.capsule(seat.project), store.rules(seat.project))
-        shared = len(sharing) > 1 or bool(connector and self._has_other_reader(seat, connector))
-        made_for = store.name, seat.pid, checksum, shared
+        is_there = os.path.exists(path)  # if not, the search for other readers can wait
+        made_for = store.name, seat.pid, checksum, is_there and self._is_shared(sharing, connector, now)
         if self._standing.get(path) != made_for:
-            self._write_standing(path, sharing[0], checksum, shared, now)
+            if is_there or _may_be_connected(connector):
+                self._write_standing(path, sharing[0], checksum, self._is_shared(sharing, connector, now), now)
             self._standing[path] = made_for
 
     def _write_standing(self, path: str, agent: Agent, checksum: str, shared: bool, now: float) -> None:
         store, seat, connector = agent.store, agent.seat, _connector_of(agent)
-        with suppress(Refused):
-            if not os.path.exists(path) and connector and connection(connector) != "connected":
-                return
         store.warn(
             "standing", Problem(f"several agents read {path}, so it holds nobody's handshake") if shared else None
         )
@@ -107,6 +100,13 @@ class StandingFiles:
         standing_file.keep(*os.path.split(path), connector.escape(text) if connector else text)
         if not shared:
             store.journal.record(delivery_row(Delivery(now, "file", len(text), seat.pid, checksum)))
+
+
+def _may_be_connected(connector: Connector) -> bool:
+    try:
+        return connection(connector) == "connected"
+    except Refused:
+        return True  # its settings cannot be read by us, but perhaps by the program
 
 
 def _connector_of(agent: Agent) -> Connector | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple
 import psutil
 
 from observer.base.encoding import storable
-from observer.base.lineage import INTERPRETER, is_interactive_shell, program_places, program_run_by
+from observer.base.lineage import INTERPRETER, ancestors, is_interactive_shell, program_places, program_run_by
 from observer.base.project import is_inside
 from observer.redaction.known import learn_variables
 from observer.sources.command_lines import is_one_off, program_of
@@ -216,20 +216,18 @@ def open_files(pid: int, unless_argument: str) -> list[str]:
 class Neighbour(NamedTuple):
     """One process of an agent program."""
 
-    program: str
     folder: str
     lineage: frozenset[int]  # its pid, and those of its ancestors
     pid: int
 
 
-def agents_inside(folders: Collection[str], profiles: Collection[Profile]) -> list[Neighbour]:
+def runs_inside(folder: str, profile: Profile) -> list[Neighbour]:
+    """The processes of one program that work in a folder or below it."""
     found = []
     for process in psutil.process_iter():
         with suppress(*PROCESS_ERRORS):
             here = process.cwd()
-            if not (here and any(is_inside(here, folder) for folder in folders)):
-                continue
-            if profile := program_of(command_of(process), profiles):
-                lineage = frozenset(each.pid for each in (process, *process.parents()))
-                found.append(Neighbour(profile.name, here, lineage, process.pid))
+            if here and is_inside(here, folder) and program_of(command_of(process), [profile]):
+                lineage = frozenset([process.pid, *(each.pid for each in ancestors(process.pid))])
+                found.append(Neighbour(here, lineage, process.pid))
     return found
