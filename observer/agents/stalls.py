@@ -12,6 +12,7 @@ from triggers.view import without_ticking
 LOOK_EVERY = 30  # seconds between two looks at the signs of life
 ASLEEP = 120  # seconds without a check, beyond the interval, that mean that the machine slept
 _TOKENS = re.compile(r"[\d.,]+k? tokens")
+_SPINS = re.compile(r"(?m)^[^\w\n]{1,6}|\b(?:\d+[hms]){2,3}\b")  # whatever marks a row, and a clock with no spaces
 _SLEEP = re.compile(r"\bsleep (\d{1,6})([smh]?)\b")
 
 
@@ -43,7 +44,7 @@ class StallFinder:
 
 def signs_on(rows: Sequence[str], body: int) -> int:
     """A hash of a screen's token counts and its first `body` rows, without clocks. A spinner's words are no sign."""
-    return hash((without_ticking("\n".join(rows[:body])), *_TOKENS.findall(" ".join(rows))))
+    return hash((without_ticking(_SPINS.sub("", "\n".join(rows[:body]))), *_TOKENS.findall(" ".join(rows))))
 
 
 def sleeps_for(calls: Sequence[Fact]) -> float:

@@ -30,8 +30,8 @@ layout:
   farewell: '^(?:[ ▔]*Resume +copilot --resume=|  ╭─╮╭─╮ +Changes +\+\d)(?![\s\S]*Copilot v\d)'
   killed: '^❯ .*Killed.*\n[^─\n]'
   banner_on_clear: false
-  # The scrollbar, and the clock at the right end of a prompt's first row.
-  trim: '(?<! )(?: +┃| {2,}\d\d:\d\d(?: [AP]M)?(?: +┃)?)$|(?<=\S)┃$'
+  # The scrollbar, the clock at the right end of a prompt's first row, and a command's growing count of lines and seconds.
+  trim: '(?<! )(?: +┃|(?: {2,}\d\d:\d\d(?: [AP]M)?|(?: \d+ lines?…)? {2,}\d+[hms](?: ?\d+[ms]){0,2}| \d+ lines?…)(?: +┃)?)$|(?<=\S)┃$'
 blocks:
   - {role: chrome, start: ' .?Current.?  +Sessions '}
   - {role: banner, start: '  (?=╰─╯╰─╯  Copilot v\d)', more: '  '}

@@ -20,14 +20,14 @@ layout:
   # Older versions do not number the choices, and keep the spinner and the footer under the frame.
   dialog: '^│ +(?:● \S|.*(?:Waiting for auth|Enter to (?:submit|select|confirm))).*\n(?:(?:[│╰ ⠁-⣿~/].*)?\n)*\Z'
   dialog_top: '^╭─{10,}.*╮$'
-  busy: 'esc to canc|Compressing chat|Retrying in'
+  busy: 'esc to canc|Tab to focus|Compressing chat|Retrying in'
   farewell: '^│ +To resume this session|^│ +Agent powering down'
   killed: '^ [>*!] .*Killed.*\n[^▀\n]'
 blocks:
   - {role: banner, start: '.{0,12}(?=Gemini CLI v\d)', until: '[▄─╭✦ℹ✕]'}
   - {role: command, start: '(?<=▄\n) (?:> (?=/\w)|(?=! ))', more: '   '}
   - {role: user, start: '(?<=▄\n) > |> ', more: '   ?', paragraphs: true}
-  - {role: status, start: ' ?[⠁-⣿] |\? for shortcuts(?=\S)', more: ' +(?![»☐✓])'}
+  - {role: status, start: ' ?[⠁-⣿] | ! (?=Shell .*\(Tab to focus\))|\? for shortcuts(?=\S)', more: ' +(?![»☐✓])'}
   - {role: chrome, start: ' +Executing Hooks?: '}
   - {role: todo, start: ' (?=Todo +\d+/\d+)', more: ' (?=[»☐✓✗] )|    ', paragraphs: true, wraps: never}
   - {role: notice, start: '✦ (?=Chat history compressed from \d+ to \d+|Compression was not beneficial)', more: '  ', after: [command, status]}

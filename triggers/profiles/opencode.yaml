@@ -33,6 +33,8 @@ blocks:
   - {role: turn_end, start: ' {5}▣  '}
   # A summary whose heading has scrolled off.
   - {role: chrome, start: ' {5}(?=.*\n(?: {5}[^▣\n].*\n|\n)* {5}▣  Compaction)', until: ' {5}▣', after: [top]}
+  # A command that still runs has a spinner in place of its `$`.
+  - {role: chrome, start: '(?<=\n\n)  ┃\n(?=(?:  ┃  # .*\n  ┃\n)?  ┃  [⠀-⣿] )', more: '  ┃.*'}
   - {role: todo, start: '  ┃\n(?=  ┃  # Todos)', more: '  ┃ {0,2}', wraps: never}
   - {role: tool, start: '(?<=\n\n)  ┃\n(?=  ┃  [$←#%⚙] )', more: '  ┃ {0,2}', wraps: never}
   - {role: user, start: '(?<=\n\n)  ┃\n(?=  ┃  \S)', more: '  ┃(?! +QUEUED$) {0,2}', after: [top, turn_end, banner]}

@@ -28,6 +28,8 @@ blocks:
   - {role: banner, start: '[^a-z\n]{0,120}(?=>_ Qwen Code \(v)', until: '  [>◆●✕] ?|─'}
   - {role: command, start: '  (?:> (?=/[\w-]+(?:\s|$))|(?=[$!] ))', more: '    '}
   - {role: user, start: '  > ', more: '    ', paragraphs: true}
+  # A call that still runs has a spinner and a clock.
+  - {role: chrome, start: '  \.[. ]{1,2}[A-Z].* \d+[hms][\dms ]*$'}
   - {role: status, start: '  (?:[⠁-⣿↻]|\.{1,3}) +| {2,6}(?=\S.*\(\d[\dhms. ]* · .*esc to cancel\)$)', more: ' {4,}'}
   # An error that is being retried is redrawn each second, and vanishes when a request gets through.
   - {role: status, start: '  ✕ (?=.*(?:\n    .*){0,12}\(Retrying\s+in\s)', more: '    '}

@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import count
 
 import pytest
+from samples import FIXTURES, load
 
 from observer.agents.loops import LoopFinder
 from observer.agents.pipeline import Pipeline
@@ -36,9 +38,9 @@ FAILS = "FAILED tests/test_cart.py::test_total\n1 failed in {:.2f}s"
 
 
 class Run:
-    def __init__(self):
-        self.pipeline = Pipeline(Journal(AgentState("a")), built_in("claude"), Config(), Classifier(Cues({})))
-        self.pipeline.sit(Seat("claude", "/p", "run"), START, running=True)
+    def __init__(self, program="claude"):
+        self.pipeline = Pipeline(Journal(AgentState("a")), built_in(program), Config(), Classifier(Cues({})))
+        self.pipeline.sit(Seat(program, "/p", "run"), START, running=True)
         self.state, self.now = self.pipeline.journal.state, START
         self.take((UserSaid, "Mend the cart's total"))
 
@@ -176,6 +178,25 @@ def test_a_child_that_computes_is_a_sign_of_life_and_one_that_waits_is_none():
         child.kill()
     assert not waiting.follows(first, 1) and worked.follows(waiting, 1)
     assert not worked.follows(waiting, 60)  # so little in a minute is an idle server's
+
+
+@pytest.mark.parametrize(
+    ("program", "part", "drawn"),
+    [
+        ("copilot", "20s", lambda poll: f"{poll // 6}m {poll % 6}0s"),
+        ("gemini", "⊶", lambda poll: "⊶"),
+        ("opencode", "⠸", lambda poll: "⠋⠙⠹⠸⠼⠴⠦"[poll % 7]),
+        ("qwen", "..Shell", lambda poll: ("..Shell", ". Shell")[poll % 2]),
+    ],
+)
+def test_a_hung_command_on_the_screen_alone_is_one_turn_and_one_stall(program, part, drawn):
+    run, screen = Run(program), load(FIXTURES / "screens" / program / "hung-command.txt").screen
+    run.pipeline.transcript_lost()
+    for poll in range(100):
+        run.now += 10
+        look = run.pipeline.see(replace(screen, rows=[row.replace(part, drawn(poll)) for row in screen.rows]), run.now)
+        run.pipeline.check_stall(run.now, look.view.busy)
+    assert (run.opened, run.pipeline.prompts_shown) == (["stalled"], 1)
 
 
 def test_a_loop_from_before_a_restart_stands_until_other_work():
