@@ -107,6 +107,14 @@ def test_a_wrappers_own_flag_does_not_make_it_a_mere_shell(command, runs_line):
     assert jobs._runs_line(Process(1, 0, 1, 1, command.split())) == runs_line
 
 
+@pytest.mark.parametrize(
+    ("command", "is_users"), [("-zsh", True), ("bash --rcfile x", True), ("sh jail", False), ("tini -- claude", False)]
+)
+def test_a_wrapper_that_gives_its_child_the_terminal_is_not_the_users_shell(command, is_users):
+    parent, child = Process(os.getpid(), 0, 1, 2, command.split()), Process(os.getpid(), 0, 2, 2, ["claude"])
+    assert jobs._is_interactive(parent, child) == is_users
+
+
 def test_npx_has_overwritten_its_words_so_what_it_started_is_taken():
     assert jobs._only_starts_it(Process(1, 0, 1, 1, ["npm exec @google/gemini-cli"]))
 
