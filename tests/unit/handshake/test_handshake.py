@@ -1,5 +1,4 @@
 import re
-from itertools import combinations, islice
 
 import pytest
 from hypothesis import given
@@ -151,9 +150,8 @@ def test_a_statement_in_any_words_outlasts_hundreds_of_requests_that_differ():
     talk = Talk().user("Build the shop")
     for aside in asides:
         talk.user(f"Add the next page. {aside}").agent("The page is in.")
-    pages = ("cart", "tax", "login", "admin", "stock", "order", "gift", "wish", "menu", "mail", "map", "faq")
-    for words in islice(combinations(pages, 4), 200):
-        talk.user(f"Fix the {', '.join(words)} pages").agent("They are mended.")
+    for number in range(200):
+        talk.user(f"Fix the page{number} of shop{number} for the region{number}").agent("It is mended.")
     assert all(aside in talk.handshake for aside in asides)
 
 
