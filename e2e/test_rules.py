@@ -34,9 +34,10 @@ def test_what_we_tell_claude_to_run_or_read_needs_no_prompt(desk):
     desk.write(".config/tmbridge/config.yaml", "recall: {meaning: false}")
     desk.open()
     agent.start()
-    commands = ("recall export", f"log {NAME}", "kindle", "charter")
+    commands = ("note state begun", "recall export", f"log {NAME}", "kindle", "charter")
     calls = [Reply(call=agent.shell(f"tmbridge {command}")) for command in commands]
     assert "has no charter" in agent.turn("Add a CSV export.", *calls, Reply("It is added."))[-1].text
+    desk.until(lambda: any(desk.home.rglob(WARM_START)), "the copy that a note brings up to date")
     (saved,) = desk.home.rglob(WARM_START)
     before, after = agent.turn("Read it.", Reply(call=Call("Read", {"file_path": str(saved)})), Reply("I have."))
     assert after.text.count("Memory Bridge kept this") > before.text.count("Memory Bridge kept this")

@@ -11,7 +11,9 @@ from observer.state.records import Fact
 from observer.text.words import clip, one_line
 
 PULL_REQUEST = "pull request"
-_COMMIT_LINE = re.compile(r"(?m)^\[[\w./#+ -]{1,200}?(?: \(root-commit\))? (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.+)")
+_COMMIT_LINE = re.compile(
+    r"(?m)^\[(?P<branch>[\w./#+ -]{1,200}?)(?: \(root-commit\))? (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.+)"
+)
 _COMMIT_COMMAND = re.compile(
     r"""\bgit\ (?:-\S+\ \S+\ )*commit\b[^\n]*?\ -[a-z]*m\ ?
         (?:"\$\(cat\ <<-?'?\w+'?\s+(?P<here>[^\n]+)|"(?P<double>[^"\n]+)|'(?P<single>[^'\n]+))""",
@@ -22,6 +24,7 @@ _AMEND = re.compile(_GIT + r"commit\b[^\n\"']* --amend\b")
 _RESET = re.compile(
     _GIT + r"reset (?:--\w+ |-q )*(?:HEAD(?P<back>~\d*|\^+)|(?P<sha>[0-9a-f]{7,40}))(?= ?(?:$|[;&|\n]|--\w))"
 )
+_ELSEWHERE = re.compile(r"\bcd |\bgit -C ")
 _REVERTED = re.compile(r'Revert "(.+)"')
 _ADDRESS = re.compile(r"https://\S+/(?:pull|merge_requests)/\d+")
 
@@ -46,6 +49,12 @@ def record_commit(draft: Draft, subject: str, sha: str = "") -> None:
     draft.add("done", subject, "observer", "commit", sha[:8])
 
 
+def on_branch(draft: Draft, name: str) -> None:
+    """What git itself has told us counts for more."""
+    if all(fact.source != "git" for fact in draft.of("branch")):
+        draft.replace("branch", name, "observer")
+
+
 def commits_undone(draft: Draft, shas: Collection[str]) -> None:
     gone = {sha[:7] for sha in shas}
     draft.retire(fact for fact in _commits(draft) if fact.detail[:7] in gone)
@@ -58,7 +67,10 @@ def _commits(draft: Draft) -> list[Fact]:
 def _look_for_commit(draft: Draft, tool: ToolRan) -> None:
     if "commit" not in tool.command and "revert" not in tool.command:
         return
-    made = [(line["subject"], line["sha"]) for line in _COMMIT_LINE.finditer(tool.output)]
+    lines = list(_COMMIT_LINE.finditer(tool.output))
+    made = [(line["subject"], line["sha"]) for line in lines]
+    if lines and " " not in lines[-1]["branch"] and not _ELSEWHERE.search(tool.command):
+        on_branch(draft, lines[-1]["branch"])
     if not made and tool.failed is False:
         made = [
             (said["here"] or said["double"] or said["single"], "") for said in _COMMIT_COMMAND.finditer(tool.command)

@@ -87,8 +87,8 @@ def _extract_step(draft: Draft, observation: Observation) -> None:
             commits.record_commit(draft, subject, sha)
         case observations.CommitUndone(sha=sha):
             commits.commits_undone(draft, [sha])
-        case observations.OnBranch(name=name) if all(fact.source != "git" for fact in draft.of("branch")):
-            draft.replace("branch", name, "observer")
+        case observations.OnBranch(name=name):
+            commits.on_branch(draft, name)
 
 
 def by_turn(seen: Iterable[Observation]) -> Iterator[list[Observation]]:

@@ -25,6 +25,7 @@ _FAILURE = re.compile(
 )
 _ERROR_LINE = re.compile(r"(?im)^.*\berror\b")
 _SUCCESS = re.compile(r"^(?:OK|PASS|ok\s).*|^.*\b\d+ passed\b.*", re.MULTILINE)
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _NOISE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|([-=_*#─━.])\1{3,}")
 
 
@@ -182,4 +183,6 @@ def _end_of(output: str, outcome: Outcome) -> str:
         output = "\n".join(lines[max(verdict - 1, 0) : verdict + 1])
     elif failure := _FAILURE.search(output) or (outcome == "failed" and _ERROR_LINE.search(output)):
         output = output[failure.start() :]
+    elif outcome != "failed" and len(output) > LONGEST_OUTPUT and _JSON.match(output):
+        return ""  # its ends say nothing
     return ends(printable(one_line(output)), LONGEST_OUTPUT)

@@ -196,6 +196,21 @@ def test_a_run_that_passed_keeps_its_verdict_and_not_the_timings_under_it():
     assert "241 passed" in working().tool("vitest run", "Tests 241 passed\nStart at 17:13\nDuration 2s").handshake
 
 
+def test_json_is_kept_only_if_it_is_short_enough_to_stand_whole():
+    talk = (
+        working().tool("gh pr view 7", '{"state": "MERGED"}').tool("gh api pulls", "[" + '{"node_id": 1},' * 40 + "]")
+    )
+    assert "MERGED" in talk.handshake and "node_id" not in talk.handshake
+
+
+def test_a_commit_in_the_project_tells_its_branch():
+    talk = working().observe(observations.OnBranch, "main").tool("git commit -m One", "[vat 1111111] One")
+    talk.tool("git -C ../wiki commit -m Two", "[notes 2222222] Two").tool(
+        "git commit -m 3", "[detached HEAD 3333333] 3"
+    )
+    assert "(vat)" in talk.handshake.splitlines()[0]
+
+
 def test_each_commit_of_one_command_line_is_done():
     talk = working().tool("git commit -m One a && git commit -m Two", "[main 1111111] One\n[main 2222222] Two")
     assert talk.under("Done") == '- Commit 1111111: "One"\n- Commit 2222222: "Two"\n'
