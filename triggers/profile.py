@@ -154,6 +154,7 @@ class LaunchSyntax(Strict, frozen=True, kw_only=True):
     attach: tuple[str, ...] = ()  # subcommands that show a session which is already running elsewhere
     one_off: tuple[str, ...] = ()  # flags and subcommands with which it does one job and ends
     interactive: tuple[str, ...] = ()  # if there are any, a bare prompt without one of these flags is a one-off too
+    providers: tuple[str, ...] = ()  # as the variables that hold its model's key name them
     switches: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
     words: Literal["prompt", "paths", "folder"] = "prompt"  # what stands without a flag

@@ -58,8 +58,8 @@ def evidence_of(
         raise Refused(Problem(f"its folder {folder} is gone", "make it again, or run `tmbridge dismiss`"))
     origin = job.origin if job else replace(seat.origin, program=seat.runs)
     if not job:
-        command, wrapper, confined = map(_as_typed, (origin.command, origin.wrapper, origin.confined))
-        origin = replace(origin, command=command, wrapper=wrapper, confined=confined)
+        setup = tuple((name, *_as_typed((value,))) for name, value in origin.setup)
+        origin = replace(origin, command=_as_typed(origin.command), wrapper=_as_typed(origin.wrapper), setup=setup)
     stands_in = bool(state.handover and state.handover.seat.runs != seat.runs)
     prompts = _first_prompts(home, state.name, seat)
     return LaunchEvidence(state.name, origin, folder, variables, bool(job and job.environment), prompts, stands_in)

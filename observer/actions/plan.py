@@ -86,18 +86,18 @@ def launch_plan(
             command, passes_arguments = _in_its_place(origin, earlier, target, config), False
         else:
             command, passes_arguments = _as_it_ran(evidence, target, config)
-        variables = _variables(evidence, bool(own))
+        variables = _variables(evidence, bool(own), target.launch)
     except Refused as reason:
         raise Refused(f"{reason}; set `{key}` in config to say how it is started") from None
     resuming, why_fresh = _resuming(command, passes_arguments, target.launch, conversation)
     missing = [] if evidence.running else missing_variables(origin, variables)
-    confined, setup = _held_by(Origin() if own else origin)
-    setup = {name: value for name, value in setup.items() if not _UNNAMED.match(value)}
+    kept = Origin() if own else origin
+    setup = {name: value for name, value in kept.setup if not _UNNAMED.match(value)}
     folder = setup.pop("folder", evidence.folder)
     if command[:1] != origin.wrapper[:1]:
         folder = evidence.folder
     variables["PWD"] = folder
-    return Plan(target.name, command, folder, variables, resuming, why_fresh, confined, missing, setup)
+    return Plan(target.name, command, folder, variables, resuming, why_fresh, kept.confined, missing, setup)
 
 
 def fresh_arguments(arguments: Sequence[str], launch: LaunchSyntax, first_prompts: Sequence[str]) -> list[str]:
@@ -229,20 +229,13 @@ def _wrapper_alone(origin: Origin, profile: Profile) -> tuple[str, ...]:
 def _check_confinement(origin: Origin) -> None:
     if origin.overwritten:
         raise Refused("its program has overwritten its command line, so its flags are not known")
-    confined, setup = _held_by(origin)
-    if confined and not origin.wrapper:
-        raise Refused(f"it runs confined ({', '.join(confined)}), by a command that has left no trace")
-    if any(map(_UNNAMED.match, setup.values())):
+    if origin.confined and not origin.wrapper:
+        raise Refused(f"it runs confined ({', '.join(origin.confined)}), by a command that has left no trace")
+    if any(_UNNAMED.match(value) for _, value in origin.setup):
         raise Refused("its output is piped into another command")
 
 
-def _held_by(origin: Origin) -> tuple[tuple[str, ...], dict[str, str]]:
-    """What only its wrapper can bring back, and what we can set again, which is written as `NAME=VALUE`."""
-    setup = dict(way.partition("=")[::2] for way in origin.confined if "=" in way)
-    return tuple(way for way in origin.confined if "=" not in way), setup
-
-
-def _variables(evidence: LaunchEvidence, configured: bool) -> dict[str, str]:
+def _variables(evidence: LaunchEvidence, configured: bool, launch: LaunchSyntax) -> dict[str, str]:
     variables = dict(evidence.variables)
     if not evidence.running:
         variables = restored_variables(evidence.origin, evidence.variables)
@@ -250,7 +243,7 @@ def _variables(evidence: LaunchEvidence, configured: bool) -> dict[str, str]:
             if not configured:
                 raise Refused(f"{' and '.join(pair)} belong together, and a new shell does not have them as they were")
             variables = {name: value for name, value in variables.items() if name not in pair}  # it must set both
-        if not configured and (lost := lost_model_keys(evidence.origin, variables)):
+        if not configured and (lost := lost_model_keys(evidence.origin, variables, launch.providers)):
             raise Refused(f"a new shell does not have {lost[0]} as it was")
     kept = {name: value for name, value in variables.items() if name not in _OF_THE_OLD_PANE}
     return kept | {"TMBRIDGE_AGENT": evidence.name}

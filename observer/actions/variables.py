@@ -34,8 +34,6 @@ _PLAIN_VALUE = re.compile(
     rf"|[a-z\d]+://[\w.-]+(?::\d+)?(?:/{_PLAIN_WORD})*/?"
 )
 _SECRET_FLAG = re.compile(r"-.*(?:key|token|secret|password)", re.IGNORECASE)
-_PROVIDERS = "ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENROUTER|COPILOT|DASHSCOPE|DEEPSEEK|MISTRAL|GROQ|XAI"
-_MODEL_KEY = re.compile(rf"(?:\w+_)?(?:{_PROVIDERS})_\w*(?:API_KEY|AUTH_TOKEN)")
 _COMMON_WORDS = {"", "API", "BASE", "URL", "ENDPOINT", "HOST", "KEY", "TOKEN", "AUTH"}
 
 
@@ -121,9 +119,10 @@ def parted_pairs(origin: Origin, variables: Mapping[str, str]) -> list[tuple[str
     ]
 
 
-def lost_model_keys(origin: Origin, variables: Mapping[str, str]) -> list[str]:
+def lost_model_keys(origin: Origin, variables: Mapping[str, str], providers: Collection[str]) -> list[str]:
     """Without one it would use another login, perhaps at an address that its wrapper or its settings give."""
-    return [name for name in origin.withheld if _MODEL_KEY.fullmatch(name) and name not in variables]
+    lost = [name for name in origin.withheld if name.endswith(("API_KEY", "AUTH_TOKEN")) and name not in variables]
+    return [name for name in lost if any(part in providers for part in name.split("_"))]
 
 
 def _addresses(names: Collection[str], command: Iterable[str]) -> list[str]:

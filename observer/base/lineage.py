@@ -42,8 +42,10 @@ def ancestors(pid: int) -> list[Process]:
 
 def program_places(command: list[str]) -> list[int]:
     """The places in a command that can name a program: its first word, and an interpreter's script."""
-    if command and INTERPRETER.match(os.path.basename(command[0])) and "-c" not in command[1:3]:
-        return [0, *[index for index, word in enumerate(command) if index and not word.startswith("-")][:1]]
+    if command and INTERPRETER.match(os.path.basename(command[0])):
+        script = next((place for place in range(1, len(command)) if not command[place].startswith("-")), 0)
+        if script and "-c" not in command[1:script]:  # after the script, that flag is the script's
+            return [0, script]
     return [0] if command else []
 
 

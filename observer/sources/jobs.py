@@ -67,7 +67,8 @@ def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> ShellJob:
         command=_located(agent.command, top),
         wrapper=_located(wrapper, top),
         overwritten=_has_lost_words(top),
-        confined=(*confinement(agent.pid, pane_pid, server_pid), *map("=".join, setup.items())),
+        confined=confinement(agent.pid, pane_pid, server_pid),
+        setup=tuple(setup.items()),
     )
     waiting = [place for place in interactive if chain[place + 1].group == chain[place + 1].foreground]
     below = interactive[-1] + 1 if interactive else 1  # the pane's own process is for tmux to end
@@ -150,7 +151,7 @@ def _is_shell(process: Process) -> bool:
 
 
 def _runs_line(process: Process) -> bool:
-    """Whether it is `sh -c`. In `sh jail claude -c`, that flag is not the shell's."""
+    """Whether it is `sh -c`. In `sh jail agent -c`, that flag is not the shell's."""
     options = takewhile(lambda word: word.startswith("-"), process.command[1:])
     return _is_shell(process) and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in options)
 

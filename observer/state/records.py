@@ -89,10 +89,11 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     wrapper: tuple[str, ...] = ()  # what the user ran, where that started the program in turn
     overwritten: bool = False  # a new title has taken the place of some of those words
     confined: tuple[str, ...] = ()  # the ways in which the system holds it tighter than its tmux server
+    setup: tuple[tuple[str, str], ...] = ()  # its priority, limits, umask and redirections, where a new pane's differ
     names: tuple[str, ...] = ()  # of all its variables
     variables: tuple[tuple[str, str], ...] = ()  # those that are stored with their values
     withheld: tuple[str, ...] = ()  # the names of those that may hold secrets
-    key_marks: tuple[tuple[str, str], ...] = ()  # for a key that goes with an address, enough to tell it from another
+    key_marks: tuple[tuple[str, str], ...] = ()  # for each secret of its own, enough to tell it from another
 
 
 class Seat(Struct, frozen=True, omit_defaults=True):

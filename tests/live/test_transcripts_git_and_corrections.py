@@ -284,8 +284,13 @@ def test_a_transcript_that_grows_is_read_without_waiting_for_a_poll(world):
     world.watch(prelude=f"{never_looks}; file_events.REVIEW_EVERY = 0")
     world.working_agent(prefix=KEEPS)
     path = Path(wait_for(lambda: world.agent("shop").transcript))
-    world.flush()
     said = {"type": "user", "timestamp": stamp(time.time()), "message": {"content": "Now sort the rows by date."}}
     with path.open("a") as file:
         file.write(json.dumps(said) + "\n")
-    wait_for(lambda: "sort the rows by date" in world.file("shop"))
+
+    def is_read():
+        path.touch()  # its folder may not have been watched yet
+        time.sleep(0.5)
+        return "sort the rows by date" in world.file("shop")
+
+    wait_for(is_read)

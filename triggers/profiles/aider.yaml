@@ -5,6 +5,7 @@ other_commands: [--list-models, --models, -h, --help, --version]
 variables: [AIDER_CHAT_HISTORY_FILE, AIDER_READ]
 signature: '^Aider v\d|^Tokens: [\d.]+k? sent, .* received'
 launch:
+  providers: [ANTHROPIC, OPENAI, GEMINI, GOOGLE, OPENROUTER, DASHSCOPE, DEEPSEEK, MISTRAL, GROQ, XAI]
   resume: [--restore-chat-history]
   drop: [-m, --message, --msg, -f, --message-file, --restore-chat-history]
   one_off: [-m, --message, --msg, -f, --message-file, --commit, --lint, --test, --apply, --apply-clipboard-edits, --exit,

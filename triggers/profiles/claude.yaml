@@ -8,6 +8,7 @@ shared_server: '^(?:daemon|--bg-spare|--bg-pty-host)(?: |$)'
 agent_flag: --agent
 signature: 'Claude Code v\d|^(?:─.*|.*─)\n❯[ \xa0]?.*\n(?:  .*\n)*─{10,}|^╭─+╮\n│ > .*\n╰─+╯\n  \? for shortcuts'
 launch:
+  providers: [ANTHROPIC, CLAUDE]
   attach: [attach, agents]
   resume: [--resume, '{id}']
   drop: [-c, --continue, -r, --resume, --session-id, --fork-session, --from-pr, --teleport, -p, --print, -w, --worktree,

@@ -8,6 +8,7 @@ other_commands: [app-server, apply, archive, completion, debug, delete, doctor, 
   -h, --help, -V, --version]
 signature: '>_ OpenAI Codex \(v\d|^─{10,}.*\n›.*\n(?:  .*\n)*─{10,}|^› .*\n\n  (?:gpt-\S+ .*· |.*\d% context left)'
 launch:
+  providers: [OPENAI, CODEX]
   attach: [agents]
   resume: [resume, '{id}']
   drop: [resume, fork, --last, --all, --include-non-interactive, -i, --image, --worktree, -C, --cd]

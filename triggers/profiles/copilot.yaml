@@ -7,6 +7,7 @@ other_commands: [app, completion, config, help, init, instruction, login, lsp, m
   deploy, docs, env, job, pipeline, run, secret, storage, svc, task]
 signature: '^  ╰─╯╰─╯  Copilot v\d|^(?:─{10}.*─|╹▀{10,})\n (?:← open sidebar · |.*\besc esc (?:interrupt|edit prompt)|.* · /help show help)|^ .?Current.?  +Sessions  +Issues'
 launch:
+  providers: [COPILOT]
   resume: [--resume, '{id}']
   drop: [-r, --resume, --continue, --session-id, --connect, -i, --interactive, -p, --prompt, --fleet, --attachment, -n, --name,
     -w, --worktree, -C]

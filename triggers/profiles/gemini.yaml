@@ -6,6 +6,7 @@ other_commands: [extension, extensions, gemma, hook, hooks, mcp, models, skill, 
 variables: [GEMINI_CLI_TRUST_WORKSPACE, GEMINI_CLI_TRUSTED_FOLDERS_PATH, GEMINI_RESTRICTED_MODE, GEMINI_SANDBOX]
 signature: 'Gemini CLI v\d|^▄{10,}\n [>*!] .*\n(?:   .*\n)*▀{10,}|^│ [>*!] +Type your message'
 launch:
+  providers: [GEMINI, GOOGLE]
   resume: [--resume, '{id}']
   drop: [-r, --resume, --session-id, --session-file, -p, --prompt, -i, --prompt-interactive, -w, --worktree]
   one_off: [-p, --prompt]

@@ -7,6 +7,7 @@ not_agent: '(?:session|s) (?:list|remove|export|import|diagnostics|help)(?: |$)|
 variables: [GOOSE_PATH_ROOT, CONTEXT_FILE_NAMES]
 signature: '^ +__\( O\)>  ●|^  [━╌]{20} \d+% \S+/\S+$'
 launch:
+  providers: [ANTHROPIC, OPENAI, GEMINI, GOOGLE, OPENROUTER, DASHSCOPE, DEEPSEEK, MISTRAL, GROQ, XAI]
   resume: [--resume, --session-id, '{id}']
   # `s` is short for `session`, which is put in its place.
   drop: [s, -r, --resume, --session-id, --id, -n, --name, --path, --fork, --edit, --history]

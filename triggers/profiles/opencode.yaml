@@ -8,6 +8,7 @@ variables: [OPENCODE_DB]
 agent_flag: --agent
 signature: '^ +┃ .*\n +╹▀{10,}'
 launch:
+  providers: [ANTHROPIC, OPENAI, GEMINI, GOOGLE, OPENROUTER, DASHSCOPE, DEEPSEEK, MISTRAL, GROQ, XAI]
   attach: [attach]
   resume: [--session, '{id}']
   drop: [-c, --continue, -s, --session, --fork, --prompt]

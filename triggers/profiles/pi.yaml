@@ -6,6 +6,7 @@ other_commands: [auth, config, install, list, mcp, remove, uninstall, update, --
   --version]
 signature: '──\n[~/].*\n.*(?:\d%|\?)/[\d.]+[kM]\b|──\n↑[\d.]+[kM]? ↓\d'
 launch:
+  providers: [ANTHROPIC, OPENAI, GEMINI, GOOGLE, OPENROUTER, DASHSCOPE, DEEPSEEK, MISTRAL, GROQ, XAI]
   resume: [--session, '{id}']
   drop: [-c, --continue, -r, --resume, --session, --session-id, --fork]
   one_off: [-p, --print, --mode]

@@ -6,6 +6,7 @@ other_commands: [auth, board, channel, extensions, hook, hooks, mcp, review, san
 variables: [QWEN_SANDBOX, QWEN_CODE_SIMPLE, QWEN_CODE_SAFE_MODE]
 signature: '>_ Qwen Code \(v\d|^─{10,}\n[>*!] .*\n─{10,}\n  ➜ \S+ · '
 launch:
+  providers: [OPENAI, DASHSCOPE, ANTHROPIC, GEMINI]
   resume: [--resume, '{id}']
   drop: [-c, --continue, -r, --resume, --session-id, --fork-session, -p, --prompt, -i, --prompt-interactive, --worktree]
   one_off: [-p, --prompt, --input-format, --json-schema]

@@ -155,7 +155,7 @@ def test_a_script_that_may_not_pass_arguments_on_starts_fresh():
         (origin_of("aider --yes-always --test"), {}, "one-off"),
         (origin_of("pi --mode json 'fix it'"), {}, "one-off"),
         (origin_of("claude", confined=("net namespace",)), {}, "confined .net namespace"),
-        (origin_of("aider", "jail aider", confined=("stdout=pipe:[7]",)), {}, "piped"),
+        (origin_of("aider", "jail aider", setup=(("stdout", "pipe:[7]"),)), {}, "piped"),
         (origin_of("claude --permission-mode plan"), {"prompts": ("plan",)}, "first prompt"),
         (origin_of("claude --model x '/deploy live'"), {}, "first prompt"),
         (origin_of("claude --model x /deploy"), {"prompts": ()}, "first prompt"),
@@ -210,6 +210,10 @@ def test_a_value_of_its_own_is_not_swapped_for_the_logins():
 def test_a_key_that_it_only_inherited_may_have_been_renewed():
     origin = stored_origin(origin_of("claude"), {"ANTHROPIC_API_KEY": "old"}, {"ANTHROPIC_API_KEY": "old"})
     assert planned(origin, variables={"ANTHROPIC_API_KEY": "new"}, running=False).variables["ANTHROPIC_API_KEY"]
+
+
+def test_the_key_of_a_provider_that_it_does_not_use_may_be_missing():
+    assert restored("claude", {"OPENAI_API_KEY": "for-the-app"}, {}).missing == ["OPENAI_API_KEY"]
 
 
 @pytest.mark.parametrize("login", [{}, {"CLAUDE_CODE_OAUTH_TOKEN": "private"}])
