@@ -62,7 +62,8 @@ def continue_(
     elif only_print:
         say(text)
     else:
-        say(f"Continuing the {chosen.program} session {chosen.id[:SHOWN_ID]} in {with_tilde(folder)}.")
+        named = f"{chosen.program} session {chosen.id[:SHOWN_ID]}"
+        say(f"Continuing the {named} in {with_tilde(folder)}, last active {_age(chosen)} ago.")
         continuing.start(command, text, folder)
 
 
@@ -70,7 +71,6 @@ def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
     from observer.operations.continuing import task_of
     from observer.operations.session_work import agents_in, tombstones
     from observer.operations.sessions import stored_sessions
-    from observer.text.words import age
 
     found, stones = stored_sessions(project), tombstones(state_home(), agents_in(state_home(), config, project))
     shown = [(number, each, task_of(each, stones)) for number, each in enumerate(found[:limit], 1)]
@@ -84,7 +84,7 @@ def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
     rows = [
         (
             str(number),
-            age(max(time.time() - each.changed_at, 0)),
+            _age(each),
             each.program + " (one-off)" * each.one_off,
             each.id[:SHOWN_ID],
             task,
@@ -94,6 +94,12 @@ def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
     say_table(("#", "AGE", "PROGRAM", "ID", "TASK"), rows)
     if len(found) > limit:
         say(f"{len(found) - limit} more: give --limit {len(found)}")
+
+
+def _age(session: StoredSession) -> str:
+    from observer.text.words import age
+
+    return age(max(time.time() - session.changed_at, 0))
 
 
 def _described(session: StoredSession) -> dict[str, object]:

@@ -32,8 +32,9 @@ def take_up(
     """Does nothing unless the prompt, or the run's first one, is a handover that is new to us."""
     seat = agent.seat
     source, began = source_of(prompt), time.time()
-    if agent.process and (first := handover_in(agent.process.command)) and agent.state.cleared_at < seat.started:
-        source, began = source_of(first), seat.started
+    first = source_of(handover_in(agent.process.command if agent.process else ()))
+    if first and source in (None, first) and agent.state.cleared_at < seat.started:
+        source, began = first, seat.started
     if not source or (handover := (seat.pid, seat.started, source)) in handouts.handovers:
         return
     handouts.handovers.append(handover)
@@ -53,8 +54,8 @@ def take_up(
 def _start_turn(agent: Agent, session: str) -> None:
     """The command stands for the prompt. A session with no turn would seem idle, and its end would count for nothing."""
     with agent.pipeline.drafting("transcript", time.time()) as draft:
-        turn, draft.session = draft.counters.turn + 1, redact(session) or draft.session
-        draft.counters = Counters(turn, session_turn=1, answered=False)
+        draft.session = redact(session) or draft.session
+        draft.counters = Counters(draft.counters.turn + 1, draft.counters.session_turn + 1, answered=False)
         draft.put(draft.message("prompt", [Passage(COMMAND, DEFAULT_WEIGHT)], len(COMMAND), "user", "remark"))
 
 
