@@ -32,7 +32,7 @@ from observer.sources.jobs import environment_of, job_of
 from observer.sources.processes import PROCESS_ERRORS, AgentProcess, command_of, described, is_alive
 from observer.sources.tmux.servers import sockets_of
 from observer.sources.transcripts.reader import Happened
-from observer.state.records import AgentState, Fact, Origin, Seat
+from observer.state.records import Fact, Origin, Seat
 from observer.store.journal import storable_record
 from observer.text.words import one_line
 from triggers.detector import QUIT_RULE
@@ -47,7 +47,7 @@ class _Run:
 
     agent: Agent
     process: AgentProcess
-    said_goodbye: bool = False  # its hook has told of the session's end
+    goodbye: str = ""  # `quit` or `end`, once its hook has told of the session's end
     is_over: bool = False  # its transcript is being read to the end
 
 
@@ -121,8 +121,8 @@ class Paneless:
         """Takes in what a hook's call says of its run."""
         if not (run := self._runs.get(agent)):
             return
-        run.said_goodbye = call.news == "end"
-        run.is_over |= run.said_goodbye and not agent.seat.pid
+        run.goodbye = call.news if call.news in ("quit", "end") else ""
+        run.is_over |= bool(run.goodbye) and not agent.seat.pid
         if call.news == "dialog":
             agent.pipeline.take([Happened(now, "waiting", call.question)], now)
         elif call.prompt:
@@ -146,10 +146,11 @@ class Paneless:
 
     def _end(self, run: _Run, now: float) -> None:
         agent = run.agent
+        agent.activity = None  # its transcript has been read to the end, and knows better
         if agent.seat.one_off:  # what is not in its command came through a pipe, and is data
             typed = one_line(" ".join(run.process.command))
             _retire_rules(agent, now, lambda rule: rule.session == agent.seat.session and rule.text not in typed)
-        self._fleet.end(agent, now, QUIT_RULE if run.said_goodbye or _ended_in_peace(agent.state) else "process-gone")
+        self._fleet.end(agent, now, QUIT_RULE if _was_quit(run) else "process-gone")
 
     def release_excluded(self, now: float) -> None:
         """Lets go of those that a new config no longer includes."""
@@ -169,7 +170,7 @@ class Paneless:
                     found = psutil.Process(pid)
                     self._follow(name, None, described(found, fleet.profiles[seat.program], command_of(found)), now)
                     self.release_excluded(now)
-                elif (seat.server or seat.one_off) and _ended_in_peace(fleet.writer.store(name).journal.state):
+                elif (seat.server or seat.one_off) and fleet.writer.store(name).journal.capsule.counters.answered:
                     fleet.ended_unwatched(name, seat, now, with_server=False, rule=QUIT_RULE)
                 else:
                     fleet.ended_unwatched(name, seat, now, with_server=False)
@@ -216,12 +217,13 @@ def _process_of(seat: Seat) -> tuple[int, float]:
     return int(pid), float(started)
 
 
-def _ended_in_peace(state: AgentState) -> bool:
-    """Whether an end that no hook told of counts as a quit: one between two turns, where no hook would have."""
-    assert state.seat is not None
-    seat, connector = state.seat, connectors().get(state.seat.program)
-    would_say = bool(seat.pid and not seat.one_off and connector and has_news_hook(connector))
-    return not would_say and state.capsule(seat.project).counters.answered
+def _was_quit(run: _Run) -> bool:
+    """Whether a run was ended on purpose. Where its program would not say so, an end between two turns counts."""
+    agent, connector = run.agent, connectors().get(run.process.program)
+    if run.goodbye:  # a program also says goodbye when a lost connection hangs it up in the middle of its work
+        return run.goodbye == "quit" or agent.seat.one_off or agent.doing not in ("busy", "waiting")
+    would_say = agent.seat.pid and not agent.seat.one_off and connector and has_news_hook(connector)
+    return not would_say and agent.store.journal.capsule.counters.answered
 
 
 def _retire_rules(agent: Agent, now: float, has_ended: Callable[[Fact], bool]) -> None:

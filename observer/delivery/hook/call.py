@@ -27,11 +27,13 @@ Call = namedtuple(
         "only_rules",  # the hook is that for a running agent
         "second",  # the hook is that for the second part
         "folder",
-        "news",  # what a call tells that asks for nothing: `end`, `dialog`, `compacted` or `other`
+        "news",  # what a call tells that asks for nothing: `quit`, `end`, `dialog`, `compacted` or `other`
         "question",  # the dialog's words
     ],
 )
 SESSION_START = "SessionStart"
+# By a SessionEnd's reason. Any other may be a signal, as when the terminal is closed.
+_ENDS = {"prompt_input_exit": "quit", "logout": "quit", "clear": "other", "resume": "other"}
 LONGEST_PROMPT = 500  # enough to tell whether it only says to carry on
 
 
@@ -67,7 +69,7 @@ def read_call(payload: bytes, folder: str, only_rules: bool = False, second: boo
 
 def _news(event: str, text: dict[str, str]) -> str:
     if event == "SessionEnd":
-        return "other" if text.get("reason") in ("clear", "resume") else "end"
+        return _ENDS.get(text.get("reason", ""), "end")
     if event == "PostCompact":
         return "compacted"
     if event == "Notification":

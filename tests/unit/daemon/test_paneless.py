@@ -1,5 +1,6 @@
 """Sessions on a shared server, and the rules of one-off runs. The test's own process stands for the program."""
 
+import json
 import socket
 import time
 from concurrent.futures import Future
@@ -12,6 +13,7 @@ from observer.config.schema import Config
 from observer.daemon import paneless as module
 from observer.daemon.fleet import Fleet
 from observer.daemon.paneless import Paneless
+from observer.delivery.hook.call import read_call
 from observer.delivery.hook.occasion import LOOP_GAP
 from observer.extraction.observations import AgentSaid, UserSaid
 from observer.sources.callers import CallingRun, clients_of
@@ -103,6 +105,17 @@ def test_a_server_that_went_in_mid_turn_while_no_daemon_ran_was_not_quit(daemon,
     name, successor = daemon.session("a", is_busy).name, Daemon(tmp_path)
     assert successor.followed() == []
     assert successor.fleet.writer.store(name).journal.state.end.rule == rule
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_busy", "was_quit"),
+    [("other", True, False), ("other", False, True), ("prompt_input_exit", True, True)],
+)
+def test_a_goodbye_in_mid_turn_is_a_quit_only_if_the_user_typed_it(daemon, reason, is_busy, was_quit):
+    agent, payload = daemon.session("a", is_busy), {"hook_event_name": "SessionEnd", "reason": reason}
+    agent.activity = "busy"  # as its program last recorded
+    daemon.paneless.hear(agent, read_call(json.dumps(payload).encode(), "/"), time.time())
+    assert daemon.followed() == [] and (agent.state.end.rule == module.QUIT_RULE) == was_quit
 
 
 def test_a_one_off_runs_rule_holds_for_its_loop_and_a_piped_one_for_that_run_alone(daemon):
