@@ -289,7 +289,8 @@ def test_a_transcript_that_grows_is_read_without_waiting_for_a_poll(world):
         file.write(json.dumps(said) + "\n")
 
     def is_read():
-        path.touch()  # its folder may not have been watched yet
+        with path.open("a") as file:  # its folder may not have been watched yet
+            file.write("\n")
         time.sleep(0.5)
         return "sort the rows by date" in world.file("shop")
 
