@@ -137,9 +137,9 @@ def _align(memory: list[Seen], entries: list[Seen], blocks: list[Block]) -> dict
 
 
 def _same_session(matched: dict[int, int], memory: list[Seen], blocks: list[Block]) -> bool:
-    """Whether the banner and the last words are both still there, however short those are."""
-    last_words = max((place for place, seen in enumerate(memory) if seen.speech), default=None)
-    return last_words in matched.values() and any(blocks[index].role == "banner" for index in matched)
+    """Whether the banner and the last words are both still there, however short. The very last may have grown since."""
+    last_words = [place for place, seen in enumerate(memory) if seen.speech][-2:]
+    return bool({*last_words} & {*matched.values()}) and any(blocks[index].role == "banner" for index in matched)
 
 
 def _without_restarts(matched: dict[int, int], memory: list[Seen], blocks: list[Block]) -> dict[int, int]:

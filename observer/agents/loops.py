@@ -175,8 +175,8 @@ def _step_of(observation: Observation) -> _Step | None:
             # A search finds the same again. Another tool, such as a browser's, may get further with each call.
             result = hash(about) if failed or _SEARCHES.search(tool) else None
             return _Step(_named(f"{tool} {about}"), result, failed, waits=bool(_WAITS.search(tool)))
-        case seen.FileRead(path=path):
-            return _Step(_named(f"Read {basename(path)}"), path=path)
+        case seen.FileRead(path=path, content=content):
+            return _Step(_named(f"Read {basename(path)}"), content, path=path)
         case seen.Edited(path=path):
             return _Step(_named(basename(path)), is_edit=True, path=path)
     return None

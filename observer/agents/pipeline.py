@@ -79,7 +79,8 @@ class Pipeline:
         self._pending_episodes: list[Happened] = []
         self._todos: TodoList | None = None
         self._hung_reported = False
-        self._loops, self._stalls = LoopFinder(), StallFinder()
+        loop = state.episodes.get("looping")
+        self._loops, self._stalls = LoopFinder(loop.text if loop else ""), StallFinder()
 
     @property
     def extracts_screen(self) -> bool:

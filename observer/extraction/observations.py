@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from observer.state.records import Prompter
@@ -79,6 +79,7 @@ class FileRead:
 
     at: float
     path: str
+    content: int | None = field(default=None, compare=False)  # a hash of what it was shown, where that is known
 
 
 @dataclass(frozen=True)

@@ -184,12 +184,14 @@ class ChildWork:
 
 
 def work_of_children(pid: int) -> ChildWork:
-    """A launcher's child that is the program itself draws the spinner, and so is left out."""
-    used = {}
+    """A launcher's child or grandchild that is the program itself draws the spinner, and so is left out."""
+    used, itself = {}, {pid}
     with suppress(*PROCESS_ERRORS):
         for child in psutil.Process(pid).children(recursive=True) if pid else ():
             with suppress(*PROCESS_ERRORS):
-                if not (child.ppid() == pid and program_run_by(command_of(child))):
+                if child.ppid() in itself and program_run_by(command_of(child)):
+                    itself.add(child.pid)
+                else:
                     used[child.pid] = sum(child.cpu_times()[:4])
     return ChildWork(frozenset(used), sum(used.values()))
 

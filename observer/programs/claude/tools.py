@@ -148,7 +148,7 @@ def _edit(parser: Parser, result: _Result) -> Iterator[Item]:
 
 def _read(parser: Parser, result: _Result) -> Iterator[Item]:
     if result.about:
-        yield seen.FileRead(parser.at, result.about)
+        yield seen.FileRead(parser.at, result.about, hash(result.text) if result.text else None)
 
 
 def _poll(parser: Parser, result: _Result) -> Iterator[Item]:

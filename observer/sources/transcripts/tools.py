@@ -69,9 +69,10 @@ class ToolParser(Parser):
             yield seen.ToolRan(self.at, call.about, ends_of(output), failed)
         elif call.sort == "subagent":
             yield seen.SubagentReported(self.at, call.about, output, failed=bool(failed))
+        elif call.sort == "read" and not failed:
+            yield from (seen.FileRead(self.at, path, hash(output) if output else None) for path in call.paths)
         elif call.paths and not failed:
-            observation = seen.FileRead if call.sort == "read" else seen.Edited
-            yield from (observation(self.at, path) for path in call.paths)
+            yield from (seen.Edited(self.at, path) for path in call.paths)
         else:
             yield seen.ToolUsed(self.at, call.name, call.about, bool(failed))
 

@@ -94,6 +94,7 @@ def rounds(times, *steps):
             ),
             "an edit of cart.py, `sleep 1; pytest`: 20 times",
         ),
+        (rounds(40, (FileRead, "big.json", 7)), "`Read big.json`: 12 times"),
         (rounds(5, (Happened, "compaction"), (FileRead, "big.json")), "3 compactions"),
     ],
 )

@@ -246,7 +246,7 @@ SERVE = {"command": "serve"}
             ("TodoList", (("Cut", "open"),), False, ("c",)),
         ),
         (copilot, "apply_patch", "*** Begin Patch\n*** Add File: a.py\n+1", "", ("Edited", "a.py", False)),
-        (goose, "text_editor", {"command": "view", "path": "a.py"}, PAGE, ("FileRead", "a.py")),
+        (goose, "text_editor", {"command": "view", "path": "a.py"}, PAGE, ("FileRead", "a.py", hash(PAGE))),
         (pi, "grep", {"pattern": "vat", "path": "shop", "limit": 5}, PAGE, ("ToolUsed", "grep", "vat shop", False)),
     ],
 )
