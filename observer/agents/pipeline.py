@@ -239,7 +239,7 @@ class Pipeline:
         if items:
             self._stalls.moved(now)
         if self._extracts_screen and (said := [item for item in items if isinstance(item, UserSaid | AgentSaid)]):
-            self._replace_screens_reading(said[0].at, now)
+            self.replace_screens_reading(said[0].at - SCREEN_LAG, now)
         for _, group in groupby(items, lambda item: id(item) if isinstance(item, Began | Happened) else 0):
             run = list(group)
             observations = [item for item in run if not isinstance(item, Began | Happened)]
@@ -281,11 +281,12 @@ class Pipeline:
             row.project = capsule.project
             self.journal.record(row)
 
-    def _replace_screens_reading(self, since: float, now: float) -> None:
+    def replace_screens_reading(self, since: float, now: float) -> None:
+        """Retires what the screen has given since a moment, because a transcript has the same."""
         self._extracts_screen = False
         self.conversation.clear()
         with self.drafting("transcript", now + 1) as draft:
-            read = [fact for fact in draft.all() if fact.source == "screen" and fact.at >= since - SCREEN_LAG]
+            read = [fact for fact in draft.all() if fact.source == "screen" and fact.at >= since]
             draft.retire(read)
             if read:
                 draft.counters.turn -= sum(fact.kind == "prompt" or fact.tag == "typed" for fact in read)
@@ -399,7 +400,8 @@ class Pipeline:
     def _screen_knows_better(self, kind: Kind, at: float) -> bool:
         """The screen shows every clear, and may have shown this error as a limit, or what has ended it since."""
         tracker = self.detector.tracker
-        if kind == "reset" or (kind == "api_error" and tracker.seen_since("rate_limit", at - SCREEN_LAG)):
+        lag = SCREEN_LAG if "rate_limit" in tracker.open else 0  # a limit that had ended is another matter
+        if kind == "reset" or (kind == "api_error" and tracker.seen_since("rate_limit", at - lag)):
             return True
         return tracker.compaction_done_at >= at or tracker.seen_since("reset", at) or tracker.seen_since("exit", at)
 

@@ -209,7 +209,7 @@ class TranscriptFollower:
         """A transcript that is read on from its end says neither that it holds the conversation, nor which that is."""
         earlier, self._earlier = self._earlier, None
         if earlier and earlier.session and earlier.session == cursor.session:
-            self.pipeline.transcript_known()
+            self.pipeline.replace_screens_reading(self.process.started, time.time())
             self.pipeline.take([Began(time.time(), cursor.session)], time.time())
 
     def _hand_over(self, batch: Batch) -> None:

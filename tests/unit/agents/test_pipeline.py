@@ -42,3 +42,13 @@ def test_an_error_from_before_the_watch_began_raises_no_alarm(ago, episodes):
     talk.pipeline.watching_since = START
     talk.pipeline.take([Happened(START - ago, "api_error", "500 Internal server error")], START + 2)
     assert list(talk.journal.state.episodes) == episodes
+
+
+def test_an_error_just_after_a_limit_has_ended_is_a_new_stop():
+    talk = Talk()
+    limited = (PROMPT, "  ⎿  API Error: 429 rate limit")
+    for second, blocks in enumerate([[PROMPT], limited, (*limited, "❯ go on", REPLY)]):
+        talk.pipeline.see(claude(*blocks), START + second)
+    assert [(episode.kind, bool(episode.until)) for episode in talk.journal.state.recent] == [("rate_limit", True)]
+    talk.pipeline.take([Happened(START + 3, "api_error", "500 Internal server error")], START + 10)
+    assert list(talk.journal.state.episodes) == ["api_error"]

@@ -1,6 +1,7 @@
 """What the daemon and `replay` do about a transcript's odd rows and items."""
 
 import json
+import time
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 from observer.cli.app import app
 from observer.daemon.transcript_follower import TranscriptFollower
 from observer.extraction.extract import extract
+from observer.extraction.observations import UserSaid
 from observer.programs.registry import readers
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Candidate, skipped
@@ -95,3 +97,14 @@ def test_a_transcript_is_read_to_its_end_before_the_next_one(follower, tmp_path)
     follower.reader = replace(follower.reader, exact=lambda _: Candidate(str(after_clear), "two"))
     append(follower, "Never use floats")
     assert (heard(follower), follower.bound.session) == (["Add a basket", "Never use floats"], "two")
+
+
+def test_the_first_prompt_of_a_resumed_conversation_counts_once(follower):
+    append(follower, "Add a basket")
+    store, now = follower.store, time.time()
+    pipeline = Talk(store.journal, now=now).pipeline
+    pipeline.observe([UserSaid(now + 0.1, "Add a till")], "screen")
+    resumed = TranscriptFollower(follower.reader, replace(follower.process, started=now), store, pipeline, at_once)
+    resumed.advance()
+    append(resumed, "Add a till")
+    assert [prompt.text for prompt in store.journal.capsule.of("prompt")] == ["Add a basket", "Add a till"]
