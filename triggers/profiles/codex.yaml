@@ -26,7 +26,7 @@ layout:
   dialog_top: '(?<=\n\n\n)  (?!\d+\. )\S.*\n(?=(?:(?:  .*|↑)?\n)*\Z)(?![\s\S]*Would you like to)|^  (?:Would you like to|Hooks need review)'
   busy: 'esc to int|\((?:\d+[hms] ?)+•'
   # For some seconds before it asks about trust: no conversation, and no model under the box.
-  starting: '>_ OpenAI Codex \(v.*\n(?:(?: .*)?\n)*─{10,}.*\n›.*\n─{10,}.*\n+  \? for shortcuts\n\Z'
+  starting: '>_ OpenAI Codex \(v.*\n(?:(?: .*+)?\n)*+─{10}.*+\n›.*+\n─{10}.*+\n+  \? for shortcuts\n\Z'
   viewer: '^/ T R A N S C R I P T|^ {8,}.{0,4}(?:Back to bottom|New activity)\b'
   farewell: '^(?:Disconnected\. |To (?:reconnect|continue this session), run|Token usage: total=)(?![\s\S]*>_ OpenAI Codex)'
   killed: '^› .*Killed.*\n[^─\n]'
