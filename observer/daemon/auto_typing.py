@@ -6,8 +6,6 @@ import time
 from concurrent.futures import Future
 from functools import partial
 
-import structlog
-
 from observer.actions import autopilot
 from observer.actions.keyboard import (
     AFTER_COMPACTION,
@@ -24,6 +22,7 @@ from observer.base.errors import Problem
 from observer.base.ours import MARKER
 from observer.base.tmux import Tmux
 from observer.daemon.agent import Agent
+from observer.daemon.faults import log
 from observer.daemon.fleet import Fleet
 from observer.daemon.step_queue import RunInBackground
 from observer.sources.plans import has_open_boxes
@@ -31,7 +30,6 @@ from observer.state.records import Act, ActKind, Delivery, Fact
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore
 
-log = structlog.get_logger()
 RETRY = 5.0  # seconds after an act was declined
 
 
@@ -117,6 +115,6 @@ class AutoTyper:
             self._declined.pop(name, None)
             return False
         if self._declined.get(name) != str(fault):
-            log.info(f"no automatic {act} yet: {fault}", agent=name)
+            log.info(f"{name}: no automatic {act} yet: {fault}")
         self._declined[name] = str(fault)
         return True

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-
-import structlog
 
 from observer.base.encoding import storable
 from observer.base.errors import Problem, cause_of
 from observer.redaction.masking import redact
 from observer.text.words import clip, one_line
 
-log = structlog.get_logger()
+log = logging.getLogger("tmbridge")
 SHOWN_FOR = 300  # seconds after it last happened, since a step that works again may have missed something
 LONGEST_CAUSE = 200
 NO_AGENT = ""  # the owner of a fault that is no one agent's
@@ -49,7 +47,7 @@ class Faults:
     def log_once(self, step: str, owner: str, error: Exception) -> None:
         if (owner, step, type(error)) not in self._logged:
             self._logged.add((owner, step, type(error)))
-            log.error(f"{step} failed", agent=owner, exc_info=error)
+            log.error(f"{owner}: {step} failed".removeprefix(": "), exc_info=error)
 
     def warnings(self) -> dict[str, list[Problem]]:
         """By owner."""
@@ -60,33 +58,17 @@ class Faults:
         return found
 
 
-class _Stderr:
-    """A closed terminal or a full disk must not stop the daemon, and an error's text may quote a screen."""
+class _RedactingHandler(logging.Handler):
+    """Writes the log to standard error, without the secrets that an error's text may quote from a screen."""
 
-    def write(self, text: str) -> None:
-        with suppress(OSError):
-            os.write(2, text.encode(errors="replace"))
-
-    def flush(self) -> None:
-        pass
-
-
-def _redacted(_: object, __: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
-    return {key: redact(value) if key in ("event", "exception", "agent") else value for key, value in event.items()}
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # a closed terminal or a full disk must not stop the daemon
+            os.write(2, f"{redact(self.format(record))}\n".encode(errors="replace"))
 
 
 def start_logging() -> None:
-    colours = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
-    stamps = (
-        [] if os.environ.get("JOURNAL_STREAM") else [structlog.processors.TimeStamper("%Y-%m-%d %H:%M:%S", utc=False)]
-    )
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            *stamps,
-            structlog.processors.format_exc_info,  # plain: a rich traceback prints local variables, and those hold screens
-            _redacted,
-            structlog.dev.ConsoleRenderer(colors=colours, exception_formatter=structlog.dev.plain_traceback),
-        ],
-        logger_factory=structlog.WriteLoggerFactory(_Stderr()),  # type: ignore[arg-type]
-    )
+    stamp = "" if os.environ.get("JOURNAL_STREAM") else "{asctime} "  # systemd's journal adds its own
+    handler = _RedactingHandler()
+    handler.setFormatter(logging.Formatter(stamp + "{levelname:7} {message}", "%Y-%m-%d %H:%M:%S", "{"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)

@@ -13,7 +13,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-import structlog
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
@@ -23,10 +22,10 @@ from observer.base.files import fingerprint, make_folder
 from observer.base.paths import PENDING
 from observer.config.schema import Config
 from observer.daemon.agent import Agent
+from observer.daemon.faults import log
 from observer.daemon.fleet import Fleet
 from observer.memory.vault.reading import vault_folder
 
-log = structlog.get_logger()
 Step = Callable[[], None]
 SETTLE = 0.3  # seconds without an event; an editor may save in several steps
 REVIEW_EVERY = 10  # seconds between looks at which folders to watch
@@ -72,7 +71,7 @@ class ConfigSource:
             log.error(str(self.problem))
             return None
         self.problem = None
-        log.info("config reloaded", path=self.path)
+        log.info(f"config reloaded from {self.path}")
         return config
 
 
@@ -129,7 +128,7 @@ class FileEvents:
         try:
             return self._observer.schedule(handler, folder, recursive=recursive, event_filter=_CHANGES)
         except OSError as error:
-            log.warning("changes in a folder are found only by looking", folder=folder, cause=str(error))
+            log.warning(f"changes in {folder} are found only by looking: {error}")
             return None
 
     def _handlers(self) -> dict[str, _Settled]:

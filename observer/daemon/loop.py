@@ -14,7 +14,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
-import structlog
 
 from observer import __version__
 from observer.base.encoding import storable
@@ -22,7 +21,7 @@ from observer.base.errors import BadUsage, Problem, Refused, cause_of
 from observer.daemon.agent import Agent
 from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.delivery_check import DeliveryCheck
-from observer.daemon.faults import NO_AGENT, describe
+from observer.daemon.faults import NO_AGENT, describe, log
 from observer.daemon.file_events import ConfigSource, FileEvents
 from observer.daemon.fleet import Fleet
 from observer.daemon.hook_handler import HookHandler
@@ -47,7 +46,6 @@ from observer.writer import requests
 from observer.writer.agent_store import AgentStore
 from observer.writer.writer import Writer
 
-log = structlog.get_logger()
 T = TypeVar("T")
 LAST_POLL_TIMEOUT = 1.5
 WORKERS = 16
@@ -108,8 +106,8 @@ class Daemon:
 
     def run(self) -> int:
         """Returns the exit code."""
-        sockets = list(self._poll_scheduler.sockets)
-        log.info("watching", sockets=sockets, state=self.home, pid=os.getpid(), version=__version__)
+        sockets = ", ".join(self._poll_scheduler.sockets)
+        log.info(f"tmbridge {__version__} (pid {os.getpid()}) is watching {sockets}, with its state in {self.home}")
         gc.freeze()  # what start-up made stays for life, and need not be walked again
         gc.set_threshold(20_000)
         self._sd_notifier.say("READY=1")
@@ -194,7 +192,7 @@ class Daemon:
         with suppress(OSError):  # tried again at the next poll
             if not all(lock.intact for lock in self._locks):
                 self._take_locks()
-                log.warning("the state folder was deleted, and is being made again", state=self.home)
+                log.warning(f"the state folder {self.home} was deleted, and is being made again")
                 self._loss_watch.folder_was_deleted = True
                 self.fleet.files_vanished()
             if not self._server.intact:
@@ -237,7 +235,7 @@ class Daemon:
         failing = "write" in store.warnings
         try:
             if store.has_work and not store.flush(now) and not failing:
-                log.error(str(store.warnings["write"]), agent=store.name)
+                log.error(f"{store.name}: {store.warnings['write']}")
         except Exception as error:
             store.warnings["write"] = Problem(f"saving failed ({describe(error)})", "it is retried at each poll")
             self.fleet.faults.log_once("saving", store.name, error)
@@ -247,7 +245,7 @@ class Daemon:
             self._notifier.episode_opened(store, row)
         data = row.data
         if data.episode or data.act or data.delivery or data.manifest or row.event_code in ("BOOT", "ERROR", "COMMIT"):
-            log.info(row.event, agent=store.name)
+            log.info(f"{store.name}: {row.event}")
             if agent and agent.pane:
                 agent.pane.mark(row.event, now)
 
@@ -310,7 +308,7 @@ class Daemon:
                 try:
                     store.checkpoint()
                 except Exception as error:
-                    log.error("no snapshot saved; the ledger is whole", agent=store.name, cause=describe(error))
+                    log.error(f"{store.name}: no snapshot was saved ({describe(error)}); the ledger is whole")
         self._server.close()
         for pool in (self._workers, self._pollers):
             pool.shutdown(wait=False, cancel_futures=True)

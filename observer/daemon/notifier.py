@@ -12,14 +12,12 @@ from functools import partial
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
-import structlog
-
 from observer.agents.turns import last_reply, open_question
 from observer.base.errors import Problem, Refused
 from observer.base.tmux import Tmux
 from observer.config.schema import Receiver
 from observer.daemon.agent import Agent
-from observer.daemon.faults import describe
+from observer.daemon.faults import describe, log
 from observer.daemon.fleet import Fleet
 from observer.delivery.notifications import Alert, episode_alert, notify, quota_alert, turn_alert, values_for
 from observer.sources.tmux.servers import is_looked_at
@@ -35,7 +33,6 @@ SETTLE = 3.0  # seconds of idleness, since some programs look idle between two t
 SETTLE_UNANSWERED = 7.0  # where the last message did not read like the end of a turn
 NEARLY_SPENT = 90  # percent of a quota
 RESET_JITTER = 120  # seconds by which the reset time of one period may wander
-log = structlog.get_logger()
 AT_ONCE = 8  # calls of one receiver; more wait their turn
 
 
@@ -186,6 +183,6 @@ class Notifier:
         except Exception as error:
             fault = describe(error)
         if fault:
-            log.warning("a notification failed", agent=store.name, cause=fault)
+            log.warning(f"{store.name}: a notification failed: {fault}")
         warning = Problem(f"a notification failed ({fault})", "check `notify` in config") if fault else None
         self._post(partial(store.warn, "notify", warning))

@@ -8,11 +8,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 
-import structlog
-
 from observer.base.errors import BadUsage, Problem
 from observer.base.tmux import Tmux, TmuxError
-from observer.daemon.faults import describe
+from observer.daemon.faults import describe, log
 from observer.daemon.fleet import Fleet
 from observer.daemon.paneless import Paneless
 from observer.daemon.seating import Seating
@@ -20,7 +18,6 @@ from observer.daemon.step_queue import RunInBackground
 from observer.sources.tmux.poller import Poll, Poller
 from observer.sources.tmux.servers import sockets_of
 
-log = structlog.get_logger()
 _EMPTY = "empty socket"
 SLOW_AFTER = 0.5
 STUCK_AFTER = 60  # seconds; every tmux call times out long before
@@ -127,7 +124,7 @@ class PollScheduler:
             if problem:
                 log.warning(str(problem))
             else:
-                log.info("tmux answers", socket=path)
+                log.info(f"tmux answers at {path}")
             socket.problem = problem
         self._after_each()
         for then in waiting:

@@ -12,19 +12,18 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-import structlog
 
 from observer.base.client import PLAIN
 from observer.base.encoding import storable_data
 from observer.base.errors import Refused
 from observer.base.files import make_folder
 from observer.base.paths import socket_path
+from observer.daemon.faults import log
 from observer.writer import requests
 
 LONGEST_REQUEST = 8 << 20
 CLIENT_TIMEOUT = 2.0
 ACCEPT_RETRY = 0.1
-log = structlog.get_logger()
 
 
 class Reply:
@@ -94,7 +93,7 @@ class Server:
             except Exception as error:
                 if not self._closed and str(error) not in logged:
                     logged.add(str(error))
-                    log.warning("a connection could not be accepted; trying again", cause=str(error))
+                    log.warning(f"a connection could not be accepted ({error}); trying again")
                 time.sleep(ACCEPT_RETRY)
 
     def _serve(self, connection: socket.socket) -> None:

@@ -218,7 +218,7 @@ class TranscriptFollower:
         try:
             self.pipeline.take_batch(batch, time.time())
         except Exception:
-            log.exception("an item of the transcript could not be taken", agent=self.store.name)
+            log.exception(f"{self.store.name}: an item of the transcript could not be taken")
             reached = self._newest_fact() if self.pipeline.journal.state.seq > before else 0
             # With no items this raises only if the fault is not an item's. Then the position stays.
             self.pipeline.take_batch(replace(batch, items=[]), time.time())

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from observer.config.schema import HANDSHAKE_SIZE
 from observer.text.words import utf8_size
@@ -15,8 +16,7 @@ FINISHED_SIZE = 8000  # the most after a turn that has ended, which needs no ste
 SMALL_SIZE = 4000  # up to this size, lines are fewer and shorter too
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(Struct, frozen=True):
     """How much may be written. `width` is the longest line, and `size` is in bytes of UTF-8."""
 
     lines: int
@@ -34,17 +34,14 @@ class Budget:
         return min(self.lines, self.characters, self.size) < 0
 
     def after(self, lines: Sequence[str]) -> Budget:
-        text = "".join(f"{line}\n" for line in lines)
+        text = "\n".join([*lines, ""])
         return Budget(self.lines - len(lines), self.characters - len(text), self.size - utf8_size(text), self.width)
 
     def part(self, share: float) -> Budget:
-        return replace(
-            self, lines=int(self.lines * share), characters=int(self.characters * share), size=int(self.size * share)
-        )
+        return Budget(int(self.lines * share), int(self.characters * share), int(self.size * share), self.width)
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     """One list item under a heading."""
 
     heading: str

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from msgspec import structs
@@ -43,7 +42,7 @@ def render_handshake(
     capsule, whole = _with_rules(with_notes(capsule), rules), budget or Budget.of()
     for_rules = _room_for_rules(whole.characters)
     if capsule.counters.answered:
-        whole = replace(whole, characters=min(whole.characters, FINISHED_SIZE))
+        whole = structs.replace(whole, characters=min(whole.characters, FINISHED_SIZE))
     head = [_title(name, capsule, now), second_line(capsule, now)]
     room = whole.after([*head, " " * LONGEST_NOTICE])
     items = [_wrapped(item, whole.width) for item in items_of(capsule, min(whole.characters, whole.size))]
@@ -108,7 +107,7 @@ def _title(name: str, capsule: Capsule, now: float) -> str:
 
 
 def _wrapped(item: Item, width: int) -> Item:
-    return replace(item, lines=tuple(part for line in item.lines for part in wrapped(line, width)))
+    return structs.replace(item, lines=tuple(part for line in item.lines for part in wrapped(line, width)))
 
 
 def _cut_notice(name: str, left_out: list[str]) -> str:
