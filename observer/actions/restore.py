@@ -206,7 +206,7 @@ class Restorer:
         taken: set[str] = set()
         for pane in panes_of(self._tmux(seat)):
             process = table.occupant(pane.pid, profiles).agent
-            if process and not is_one_off(process.command, profile_named(self.config, process.program)):
+            if process and not process.one_off:
                 place = seat.socket, pane.server, pane.id, pane.session, pane.window_index, pane.pane_index
                 project, sessions = project_of(process.folder or "/"), set(process.command)
                 seen = Sighting(

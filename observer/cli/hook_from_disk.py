@@ -86,7 +86,7 @@ def _inherited(home: str, call: Call, caller: CallingRun, seats: list[SeatSummar
     taken = {seat.name for seat in seats if seat.running and seat.pid != process.pid and _still_runs(seat)}
     place = astuple(caller.place) if caller.place else ()
     seen = Sighting(process.program, call.project, (), None, (call.session,), process.name, *place)
-    name, _ = identify(seen._replace(one_off=caller.one_off), seats, taken, partial(true_name, home))
+    name, _ = identify(seen._replace(one_off=caller.process.one_off), seats, taken, partial(true_name, home))
     return next((seat for seat in seats if (seat.name, seat.project) == (name, call.project)), None)
 
 

@@ -51,6 +51,12 @@ def take_up(
         in_background(work, partial(_take_in, fleet, agent, is_own))
 
 
+def take_up_unhooked(fleet: Fleet, handouts: Handouts, in_background: RunInBackground, agent: Agent, _: float) -> None:
+    """The same for a program that is not connected. A hook would have called before the first reply."""
+    if (reply := agent.store.journal.capsule.newest("reply")) and reply.at > agent.seat.started + START_JITTER:
+        take_up(fleet, handouts, in_background, agent, "", "")
+
+
 def _start_turn(agent: Agent, session: str) -> None:
     """The command stands for the prompt. A session with no turn would seem idle, and its end would count for nothing."""
     with agent.pipeline.drafting("transcript", time.time()) as draft:

@@ -138,7 +138,7 @@ class HookHandler:
         elif (
             self._call.subagent
             or (may_be_a_panes and not paneless.has_client_to_spare(caller))
-            or (caller.place and not caller.one_off and self._is_watched(caller.place.socket))
+            or (caller.place and not caller.process.one_off and self._is_watched(caller.place.socket))
         ):
             self._give_rules(None, True)
         else:
@@ -155,9 +155,7 @@ class HookHandler:
 
     def _admit(self, caller: CallingRun) -> None:
         paneless, session = self._loop.paneless, self._call.session
-        self._serve(
-            self._followed() or paneless.admit(caller.process, time.time(), caller.one_off, session, caller.served)
-        )
+        self._serve(self._followed() or paneless.admit(caller.process, time.time(), session, caller.served))
 
     def _serve(self, agent: Agent) -> None:
         call = self._call

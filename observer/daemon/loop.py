@@ -20,6 +20,7 @@ from observer.base.encoding import storable
 from observer.base.errors import BadUsage, Problem, Refused, cause_of
 from observer.daemon.agent import Agent
 from observer.daemon.auto_typing import AutoTyper
+from observer.daemon.continued_work import take_up_unhooked
 from observer.daemon.delivery_check import DeliveryCheck
 from observer.daemon.faults import NO_AGENT, describe, log
 from observer.daemon.file_events import ConfigSource, FileEvents
@@ -82,6 +83,10 @@ class Daemon:
         self.fleet.listen("acting for it", AutoTyper(self.fleet, self.in_background).act_for)
         self.fleet.listen("checking its deliveries", DeliveryCheck(time.time()).check)
         self.fleet.listen("notifying", self._notifier.follow_turns)
+        self.fleet.listen(
+            "taking up the session that it continues",
+            partial(take_up_unhooked, self.fleet, self.handouts, self.in_background),
+        )
         self._housekeeping = Housekeeping(self.fleet)
         self._file_events = FileEvents(self.fleet, source, self._steps_due.put, self._reload)
         supervised = self._sd_notifier.is_heard or os.environ.get("XPC_SERVICE_NAME") == launchd.LABEL

@@ -24,12 +24,13 @@ from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet
 from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import LOOP_GAP
-from observer.delivery.settings.changes import has_news_hook
+from observer.delivery.settings.changes import has_hook
+from observer.delivery.settings.connector import NEWS_OPTION
 from observer.programs.registry import connectors, programs
 from observer.redaction.masking import redact
 from observer.sources.callers import CallingRun, clients_of
 from observer.sources.jobs import environment_of, job_of
-from observer.sources.processes import PROCESS_ERRORS, AgentProcess, command_of, described, is_alive
+from observer.sources.processes import PROCESS_ERRORS, AgentProcess, command_of, described, has_ended, is_alive
 from observer.sources.tmux.servers import sockets_of
 from observer.sources.transcripts.reader import Happened
 from observer.state.records import Fact, Origin, Seat
@@ -59,9 +60,9 @@ class Paneless:
         self._runs: dict[Agent, _Run] = {}
         self._count_at = 0.0
 
-    def admit(self, process: AgentProcess, now: float, one_off: bool, session: str = "", served: bool = False) -> Agent:
+    def admit(self, process: AgentProcess, now: float, session: str = "", served: bool = False) -> Agent:
         """Follows a run, unless it is followed already."""
-        fleet, pid = self._fleet, 0 if served else process.pid
+        fleet, pid, one_off = self._fleet, 0 if served else process.pid, process.one_off
         if known := next((run.agent for run in self._live() if pid and run.agent.seat.pid == pid), None):
             return known
         seat = storable_record(
@@ -139,7 +140,7 @@ class Paneless:
     def settle(self, now: float) -> bool:
         """Ends the runs that are over, each once its transcript has been read. Says whether none is left to end."""
         for run in self._live():
-            run.is_over = run.is_over or _is_gone(run.process)
+            run.is_over = run.is_over or has_ended(run.process)
             if run.is_over and (not run.agent.follower or run.agent.follower.finish()):
                 self._end(run, now)
         return not any(run.is_over for run in self._live())
@@ -200,15 +201,6 @@ def _clients(server: AgentProcess) -> int | None:
     return clients_of(server.pid) if program and program.counts_clients else None
 
 
-def _is_gone(process: AgentProcess) -> bool:
-    """Whether a process has ended. It is asked at each poll, and /proc is far cheaper than psutil."""
-    try:
-        with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as stat:
-            return stat.read(512).rpartition(b")")[2].split()[0] == b"Z"
-    except OSError:
-        return not is_alive(process.pid, process.started)
-
-
 def _process_of(seat: Seat) -> tuple[int, float]:
     """The pid and the start of the process that runs a session: its own, or its server."""
     if not seat.server:
@@ -222,14 +214,14 @@ def _was_quit(run: _Run) -> bool:
     agent, connector = run.agent, connectors().get(run.process.program)
     if run.goodbye:  # a program also says goodbye when a lost connection hangs it up in the middle of its work
         return run.goodbye == "quit" or agent.seat.one_off or agent.doing not in ("busy", "waiting")
-    would_say = agent.seat.pid and not agent.seat.one_off and connector and has_news_hook(connector)
+    would_say = agent.seat.pid and not agent.seat.one_off and connector and has_hook(connector, NEWS_OPTION)
     return not would_say and agent.store.journal.capsule.counters.answered
 
 
-def _retire_rules(agent: Agent, now: float, has_ended: Callable[[Fact], bool]) -> None:
+def _retire_rules(agent: Agent, now: float, is_over: Callable[[Fact], bool]) -> None:
     """A one-off run's rules are for its job, and must not change what another script gets."""
     with agent.pipeline.drafting("transcript", now) as draft:
-        draft.retire(filter(has_ended, draft.of("rule")))
+        draft.retire(filter(is_over, draft.of("rule")))
 
 
 def _origin_of(process: AgentProcess) -> Origin:

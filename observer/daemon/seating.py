@@ -110,7 +110,7 @@ class Seating:
         pane, process = sample.pane.id, sample.occupant.agent
         if process and process.one_off:  # it has no screen of its own, and is never the pane's agent
             if sample.wanted and self._paneless.settle(now) and is_alive(process.pid, process.started):
-                self._paneless.admit(process, now, one_off=True)
+                self._paneless.admit(process, now)
             sample, process = replace(sample, occupant=Occupant(bare_shell=True), wanted=bool(sample.target)), None
         if pane in self._seated:
             agent, watched = self._seated[pane]

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from observer.base.errors import Problem, Refused
+from observer.base.errors import Problem
 from observer.base.lineage import process
 from observer.base.ours import HANDOVER
 from observer.delivery.hook.call import Call
 from observer.delivery.hook.occasion import Arrival, capsule_before, capsule_compacted
 from observer.delivery.hook.parts import in_parts
-from observer.delivery.settings.changes import has_second_hook
+from observer.delivery.settings.changes import has_hook
+from observer.delivery.settings.connector import SECOND_OPTION
 from observer.handshake.quoting import safe
 from observer.memory.handed_over import EARLIER, handed_on, handover_in, source_of
 from observer.memory.lasting import LastingMemory, LastingMemoryCache
@@ -147,9 +147,7 @@ def _takes_two(arrival: Arrival) -> bool:
     if arrival.call.second:
         return True
     connector = connectors().get(arrival.program)
-    with suppress(Refused, OSError):  # `doctor` reports settings that cannot be read
-        return bool(connector and not arrival.call.recurring and has_second_hook(connector))
-    return False
+    return bool(connector and not arrival.call.recurring and has_hook(connector, SECOND_OPTION))
 
 
 def _brief(state: AgentState, arrival: Arrival) -> str:

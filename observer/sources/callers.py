@@ -12,7 +12,6 @@ from observer.base.lineage import Process, program_run_by
 from observer.base.seats import is_shared_server, nearest_run
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
-from observer.sources.command_lines import is_one_off
 from observer.sources.processes import PROCESS_ERRORS, AgentProcess, command_of, described
 from triggers.profile import Profile
 
@@ -37,7 +36,6 @@ class CallingRun:
 
     process: AgentProcess
     served: bool  # the process is a server that runs many sessions, and the folder is the session's
-    one_off: bool
     nested: bool  # another agent program started it
     place: TmuxPlace | None
 
@@ -60,12 +58,11 @@ def calling_run(lineage: list[Process], folder: str, profiles: Mapping[str, Prof
         process, served = psutil.Process(run[-1].pid), is_shared_server(run)
         agent = described(process, profile, command_of(process))
         if served:
-            return CallingRun(replace(agent, folder=folder, name=None), True, False, False, None)
+            return CallingRun(replace(agent, folder=folder, name=None, one_off=False), True, False, None)
         above = nearest_run(lineage[lineage.index(run[-1]) + 1 :])
-        one_off = is_one_off(agent.command, profile)
         # A program's own server may host a session's process. It starts no one-off run of itself.
-        nested = bool(above) and (one_off or not is_shared_server(above))
-        return CallingRun(agent, False, one_off, nested, _place_of(lineage, process.environ().get("TMUX", ""), tmux))
+        nested = bool(above) and (agent.one_off or not is_shared_server(above))
+        return CallingRun(agent, False, nested, _place_of(lineage, process.environ().get("TMUX", ""), tmux))
     return None
 
 

@@ -80,6 +80,15 @@ def is_alive(pid: int, started: float) -> bool:
         return psutil.pid_exists(pid)  # a failed reading is no exit
 
 
+def has_ended(process: AgentProcess) -> bool:
+    """A quick look, for every poll. Unlike `is_alive`, it misses a pid that was used again since the last one."""
+    try:
+        with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as stat:
+            return stat.read(512).rpartition(b")")[2].split()[0] == b"Z"
+    except OSError:
+        return not is_alive(process.pid, process.started)
+
+
 class ProcessTable:
     """The process tree at one moment. One pass over all processes serves every pane of a poll.
 

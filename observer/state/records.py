@@ -103,7 +103,7 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     project: str
     session: str  # one run of the program
     socket: str = ""
-    server: str = ""  # the tmux server's pid and start time: pane ids repeat from one server to the next
+    server: str = ""  # the pid and start time of its tmux server, or with no pane of its program's shared server
     pane: str = ""
     tmux_session: str = ""
     pid: int = 0

@@ -243,3 +243,13 @@ def test_a_pipe_gets_no_progress(world, shop):
     claude(shop, "long", 0, *(f"Look at invoice number {number}." for number in range(1100)))
     done = subprocess.run([*COMMAND, "--print"], cwd=shop, env=world.env, capture_output=True, text=True)
     assert "invoice number 1099" in done.stdout and not done.stderr
+
+
+def test_an_agent_whose_program_is_not_connected_keeps_that_work_too(world, shop):
+    claude(shop, "first", 0, RULE, TASK)
+    world.stand_in()
+    world.watch(prelude="from observer.daemon import continued_work; continued_work.START_JITTER = 0")
+    pane = world.tmux.session("shop", "env", "KEEPS_TRANSCRIPT=1", *COMMAND, "first", folder=shop)
+    wait_for(lambda: "for shortcuts" in world.tmux.screen(pane))
+    world.say(pane, "go on => The header row is written.")
+    wait_for(lambda: RULE in world.file("shop") and TASK in world.file("shop"))

@@ -109,15 +109,10 @@ def has_permission(connector: Connector) -> bool:
     return any(_would_change(setting, setting.remove) for setting in connector.permission())
 
 
-def has_second_hook(connector: Connector) -> bool:
-    """Whether the program's settings have the hook for the second part of a warm start."""
-    return any(each.role == SECOND_OPTION and _would_change(each, each.remove) for each in connector.settings())
-
-
-def has_news_hook(connector: Connector) -> bool:
-    """Whether the program would tell us of a session's end."""
+def has_hook(connector: Connector, role: str) -> bool:
+    """Whether the program's settings have the hook with that option, such as the one for a second part."""
     with suppress(Refused, OSError):  # `doctor` reports settings that cannot be read
-        return any(each.role == NEWS_OPTION and _would_change(each, each.remove) for each in connector.settings())
+        return any(each.role == role and _would_change(each, each.remove) for each in connector.settings())
     return False
 
 

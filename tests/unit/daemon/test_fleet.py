@@ -103,7 +103,7 @@ def test_only_its_own_server_can_outlive_an_agent(daemon, server, phase):
 
 
 def test_an_agent_with_no_pane_does_not_go_down_with_a_server(daemon):
-    agent = Paneless(daemon.fleet).admit(daemon.sample().occupant.agent, time.time(), one_off=False)
+    agent = Paneless(daemon.fleet).admit(daemon.sample().occupant.agent, time.time())
     daemon.fleet.end(agent, time.time(), "process-gone")
     assert phase_of(agent.state, time.time()) is Phase.STOPPED
 

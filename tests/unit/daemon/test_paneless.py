@@ -39,9 +39,9 @@ class Daemon:
 
     def session(self, name, is_busy=False):
         """As the hook's handler admits it."""
-        self.paneless.make_way_for(CallingRun(self.process, True, False, False, None))
+        self.paneless.make_way_for(CallingRun(self.process, True, False, None))
         self.paneless.settle(time.time())
-        agent = self.paneless.admit(self.process, time.time(), False, name, served=True)
+        agent = self.paneless.admit(self.process, time.time(), name, served=True)
         said = [UserSaid(time.time(), "Add a CSV export"), AgentSaid(time.time(), "It is added.", True)]
         agent.pipeline.observe(said[:1] if is_busy else said, "transcript")
         agent.store.save(time.time())
@@ -121,7 +121,7 @@ def test_a_goodbye_in_mid_turn_is_a_quit_only_if_the_user_typed_it(daemon, reaso
 def test_a_one_off_runs_rule_holds_for_its_loop_and_a_piped_one_for_that_run_alone(daemon):
     def rules_at_start(number, at, typed, piped=""):
         process = replace(daemon.process, pid=(1 << 23) + number, started=at, command=("codex", "exec", typed))
-        agent = daemon.paneless.admit(process, at, True, f"run-{number}")
+        agent = daemon.paneless.admit(replace(process, one_off=True), at, f"run-{number}")
         rules = [rule.text for rule in agent.store.journal.capsule.of("rule")]
         agent.pipeline.observe([UserSaid(at, f"{typed}\n{piped}")], "transcript")
         assert piped in ("", *(rule.text for rule in agent.store.journal.capsule.of("rule")))

@@ -15,7 +15,7 @@ from observer.delivery.hook.call import read_call
 from observer.delivery.hook.handouts import KEPT_FOR, Handouts
 from observer.delivery.hook.occasion import occasion_of, occasion_unasked
 from observer.delivery.hook.parts import in_parts
-from observer.delivery.settings.changes import apply, has_second_hook, lacking, to_connect
+from observer.delivery.settings.changes import apply, has_hook, lacking, to_connect
 from observer.extraction import observations
 from observer.extraction.classifier import Classifier
 from observer.memory.lasting import LastingMemory, LastingMemoryCache
@@ -277,7 +277,7 @@ def test_an_older_connect_gets_one_part_and_renewing_it_only_appends(scene, tmp_
     path.write_text(json.dumps(older))
     text = scene.works(60).happens("exit").hook("startup", program=program)[1]
     assert len(text.encode()) <= PART_SIZE and "part 2" not in text
-    assert not has_second_hook(connector) and "second part" in lacking(connector)[0]
+    assert not has_hook(connector, "--second-part") and "second part" in lacking(connector)[0]
     connect(program)
     assert json.loads(path.read_text())["hooks"]["SessionStart"] == [*older["hooks"]["SessionStart"], second]
     assert not lacking(connector)
