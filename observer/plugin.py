@@ -18,7 +18,7 @@ from observer.extraction.observations import (
     UserAnswered,
     UserSaid,
 )
-from observer.programs.program import Program
+from observer.programs.registry import Program
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import (
     Batch,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
@@ -18,6 +18,11 @@ WORK = frozenset({"agent", "tool", "activity", "prose"})
 DIALOG_ROWS = 8  # how far a dialog reaches above its choices when its frame is off the screen
 TAIL_ROWS = 3
 _TICKING = re.compile(r"(?m)^ *[·*•◦●⏺✢-✽] |[⠀-⣿■⬝]|\b\d+(?:\.\d)?(?:[hms]|k? tokens)\b| +")
+
+_NUMBERED = re.compile(r"(?:[❯›●>↑↓] +)?((\d{1,2})\. +\S.*)")
+_RADIO = re.compile(r"[●○] +(\S.*)")
+_BUTTONS = re.compile(r"Allow once {2,}.*Reject")
+_GAP = re.compile(r" {2,}")
 
 
 @dataclass(frozen=True)
@@ -211,3 +216,18 @@ def _sort_blocks(blocks: list[Block], view: View) -> None:
     widgets = list(takewhile(lambda block: block.role in ("status", "todo") and block.row >= 0, reversed(blocks)))
     if widgets:
         view.body = view.body[: widgets[-1].row]
+
+
+def options_in(rows: Sequence[str]) -> list[str]:
+    """Each option's first row, less any description beside it. Of several lists the last: a plan may stand above."""
+    rows = [row.strip(" │┃") for row in rows]
+    numbered: list[str] = []
+    last = 0
+    for found in filter(None, map(_NUMBERED.fullmatch, rows)):
+        if int(found[2]) != last + 1:
+            numbered.clear()
+        last = int(found[2])
+        numbered.append(f"{last}. {_GAP.split(found[1].partition('.')[2].strip())[0]}")
+    radios = [_GAP.split(found[1])[0] for found in map(_RADIO.fullmatch, rows) if found]
+    buttons = [button for found in map(_BUTTONS.match, rows) if found for button in _GAP.split(found[0])]
+    return buttons or numbered or radios

@@ -15,13 +15,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from observer.actions.plan import Conversation, LaunchEvidence, Plan
-from observer.base.encoding import on_disk
 from observer.base.errors import Problem, Refused
+from observer.base.files import on_disk
 from observer.base.lineage import program_places
 from observer.base.paths import agent_folder
 from observer.base.tmux import NoServer, Tmux
-from observer.config.profiles import all_profiles
-from observer.config.schema import Config
+from observer.config.schema import Config, all_profiles
 from observer.redaction.masking import redact
 from observer.sources.jobs import ShellJob, job_of
 from observer.sources.processes import ProcessTable, is_alive

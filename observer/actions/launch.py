@@ -12,8 +12,7 @@ from observer.actions.keyboard import SYNCHRONIZED, Keyboard
 from observer.actions.panes import StarterPane
 from observer.actions.plan import Plan
 from observer.base.errors import Refused
-from observer.config.profiles import all_profiles, profile_named
-from observer.config.schema import Config
+from observer.config.schema import Config, all_profiles, profile_named
 from observer.redaction.masking import redact
 from observer.sources.jobs import confinement
 from observer.sources.processes import SUCCEEDS, AgentProcess, ProcessTable, is_alive

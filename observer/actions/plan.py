@@ -17,8 +17,7 @@ from observer.actions.variables import lost_model_keys, missing_variables, parte
 from observer.base.errors import BadUsage, Refused
 from observer.base.lineage import program_places
 from observer.base.ours import MARKER
-from observer.config.profiles import all_profiles
-from observer.config.schema import Command, Config
+from observer.config.schema import Command, Config, all_profiles
 from observer.redaction.masking import redact
 from observer.sources.command_lines import Word, is_one_off, names_in, words_of
 from observer.sources.processes import SUCCEEDS

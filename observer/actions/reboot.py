@@ -36,8 +36,7 @@ from observer.base.client import DAEMON_DOWN, daemon_runs
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import agent_folder
 from observer.base.tmux import Tmux, TmuxError
-from observer.config.profiles import profile_named
-from observer.config.schema import Config
+from observer.config.schema import Config, profile_named
 from observer.delivery.settings.changes import connection
 from observer.memory.lasting import LastingMemoryCache
 from observer.programs.registry import connectors

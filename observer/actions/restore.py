@@ -28,14 +28,13 @@ from observer.actions.variables import masked
 from observer.agents.identity import NAMESAKE, Sighting, identify
 from observer.agents.lifecycle import Phase, phase_of, runs
 from observer.base.client import daemon_runs, other_release_runs
-from observer.base.encoding import storable
 from observer.base.errors import Refused
+from observer.base.files import storable
 from observer.base.paths import agent_folder
 from observer.base.project import project_of
 from observer.base.seats import read_seats
 from observer.base.tmux import Tmux, TmuxError
-from observer.config.profiles import all_profiles, profile_named
-from observer.config.schema import Config
+from observer.config.schema import Config, all_profiles, profile_named
 from observer.delivery.settings.changes import connection
 from observer.programs.registry import connectors
 from observer.redaction.masking import redact

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from observer.actions.panes import StarterPane, literal
-from observer.base.encoding import on_disk
-from observer.base.files import make_folder
+from observer.base.files import make_folder, on_disk
 from observer.base.tmux import NoServer, Tmux, TmuxError
 from observer.sources.processes import ProcessTable
 from observer.sources.tmux.panes import Pane, list_rows, parse_pane

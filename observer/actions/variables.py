@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from observer.base.encoding import storable
+from observer.base.files import storable
 from observer.redaction.masking import MASK, redact
 from observer.redaction.values import is_secret_name
 from observer.sources.processes import SUCCEEDS

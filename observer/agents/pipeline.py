@@ -11,9 +11,8 @@ from itertools import groupby
 
 import msgspec
 
-from observer.agents.loops import LoopFinder
 from observer.agents.moving import move_rows
-from observer.agents.stalls import StallFinder, signs_on, sleeps_for, stall_in_words
+from observer.agents.stuck import LoopFinder, StallFinder, signs_on, sleeps_for, stall_in_words
 from observer.base.ours import MARKER
 from observer.base.paths import digest
 from observer.config.schema import Config

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import asdict, replace
 
-from observer.config.agent_keys import EVERY_AGENT, key_for, narrowness
+from observer.config.matching import EVERY_AGENT, key_for, narrowness
 from observer.config.schema import AgentSettings, Config
 
 

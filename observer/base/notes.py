@@ -6,9 +6,8 @@ import time
 from collections import namedtuple
 
 from observer.base.client import nudge
-from observer.base.encoding import storable
 from observer.base.errors import BadUsage
-from observer.base.files import write_atomic
+from observer.base.files import storable, write_atomic
 from observer.base.paths import CARD, PENDING, agent_folder
 from observer.base.project import head_of, repository_of
 from observer.redaction.known import learn_variables

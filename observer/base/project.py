@@ -2,7 +2,7 @@
 
 import os
 
-from observer.base.encoding import on_disk, storable
+from observer.base.files import on_disk, storable
 
 NO_COMMIT = "none"  # the head of a repository before its first commit
 

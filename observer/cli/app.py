@@ -25,13 +25,11 @@ from observer.cli import (
     log,
     notes,
     reboot,
-    recall,
     replay,
     rule,
     service,
     setup,
     status,
-    uninstall,
     vault,
 )
 
@@ -134,13 +132,13 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Bring an agent back": (reboot.say_, reboot.reanchor, reboot.reboot, reboot.restore),
     "Correct it": (corrections.forget, corrections.rename, corrections.dismiss),
     "Say it on purpose": (notes.note, notes.fold, notes.claim, notes.release, notes.charter),
-    "Keep what lasts": (bank.manifest, bank.bank, recall.recall, importing.protocol, importing.import_),
-    "Set it up": (connect.connect, connect.disconnect, uninstall.uninstall, connect.hook, recall.mcp),
+    "Keep what lasts": (bank.manifest, bank.bank, vault.recall, importing.protocol, importing.import_),
+    "Set it up": (connect.connect, connect.disconnect, setup.uninstall, connect.hook, vault.mcp),
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         # A note or a query may begin with a dash.
-        settings = {"ignore_unknown_options": command in (notes.note, recall.recall)}
+        settings = {"ignore_unknown_options": command in (notes.note, vault.recall)}
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel, context_settings=settings)(command)
 app.add_typer(rule.app, name="rule", rich_help_panel="Say it on purpose")
 app.add_typer(vault.app, name="vault", rich_help_panel="Keep what lasts")

@@ -39,7 +39,7 @@ def bank(
 ) -> None:
     """Decide what becomes lasting memory: accept, edit or drop each item."""
     from observer.memory.vault.reading import vault_folder
-    from observer.operations.banking import export_memory, open_bank, save_verdicts
+    from observer.operations.agent_memory import export_memory, open_bank, save_verdicts
 
     agent_memory = memory_of(name, known=True)
     if not yes and not (agent_memory.caller.is_person and sys.stdin.isatty()):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.base.encoding import storable
 from observer.base.errors import BadUsage, Refused
+from observer.base.files import storable
 from observer.base.paths import state_home, with_tilde
 from observer.base.project import project_of
 from observer.cli.common import Json, configured, say, say_json, say_table
@@ -69,8 +69,7 @@ def continue_(
 
 def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
     from observer.operations.continuing import task_of
-    from observer.operations.session_work import agents_in, tombstones
-    from observer.operations.sessions import stored_sessions
+    from observer.operations.sessions import agents_in, stored_sessions, tombstones
 
     found, stones = stored_sessions(project), tombstones(state_home(), agents_in(state_home(), config, project))
     shown = [(number, each, task_of(each, stones)) for number, each in enumerate(found[:limit], 1)]

@@ -20,8 +20,7 @@ from observer.base.errors import Refused
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.tmux import Tmux, TmuxError
-from observer.cli.outlook import outlook
-from observer.cli.status_table import headline, style_of, table
+from observer.cli.status_page import headline, outlook, style_of, table
 from observer.cli.view import plain, view_of
 from observer.config.schema import Config
 from observer.operations.needs import is_blocked

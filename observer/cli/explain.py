@@ -45,7 +45,7 @@ def explain(
     config: ConfigFile = None,
 ) -> None:
     """Say which rule matches which row of a screen, and why a look-alike does not."""
-    from observer.config.profiles import all_profiles
+    from observer.config.schema import all_profiles
     from triggers import explain as rules
     from triggers.view import recognise
 
@@ -129,7 +129,7 @@ def _record(config: Config, path: Path, seconds: int) -> None:
 def _live(config: Config) -> Iterator[tuple[Screen, str | None]]:
     """The target's screen and its program, again and again for as long as the pane lasts."""
     from observer.base.tmux import Tmux, TmuxError
-    from observer.config.profiles import all_profiles
+    from observer.config.schema import all_profiles
     from observer.sources.tmux.poller import Poller
     from observer.sources.tmux.servers import sockets_of
 

@@ -21,8 +21,7 @@ from observer.base.paths import agent_folder
 from observer.base.seats import SeatSummary, is_shared_server, nearest_run, read_seats
 from observer.config.cues import Cues
 from observer.config.load import load_config
-from observer.config.profiles import all_profiles
-from observer.config.schema import Config
+from observer.config.schema import Config, all_profiles
 from observer.delivery.hook.call import Call, caller_of, program_above
 from observer.delivery.hook.occasion import occasion_of
 from observer.extraction.classifier import Classifier

@@ -83,7 +83,7 @@ def _is_bookkeeping(row: Row) -> bool:
 
 def _print(entries: list[tuple[float, Row, str]]) -> None:
     """On a terminal the words get the room of the event code, and none of them is broken."""
-    from observer.cli.needs_list import wrapped
+    from observer.cli.status_page import wrapped
 
     for at, row, text in entries:
         lead = time.strftime("%Y-%m-%d %H:%M:%S  ", time.localtime(at))

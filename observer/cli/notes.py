@@ -46,7 +46,7 @@ def note(
 def bank_own(name: str, kind: str) -> str:
     """Banks a person's note, which needs no approval. Returns the clause that says what became of it."""
     from observer.operations.access import open_memory
-    from observer.operations.banking import bank_persons_notes
+    from observer.operations.agent_memory import bank_persons_notes
     from observer.state.notes import LASTING
 
     if kind not in LASTING:
@@ -127,7 +127,7 @@ def charter(
     from observer.agents.caller import refuse_an_agent, who_calls
     from observer.base.notes import drop_note, named
     from observer.base.project import project_of
-    from observer.memory import charter as charters
+    from observer.memory import lasting as charters
     from observer.operations.ownership import require_own
 
     home = state_home()

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from observer.base.paths import with_tilde
-from observer.cli.needs_list import LONGEST_NAME, Line, cut, needs_lists, tally, wrapped
-from observer.cli.outlook import notes
+from observer.cli.status_page import LONGEST_NAME, Line, cut, needs_lists, notes, tally, wrapped
 from observer.cli.view import clock, plain, stuck_words, view_of
 from observer.operations.report import Account, FleetReport, Period
 from observer.state.records import seconds

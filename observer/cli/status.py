@@ -25,9 +25,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show the daemon's health, and which agents need you."""
-    from observer.cli.needs_list import needs_lists, wrapped
-    from observer.cli.outlook import notes
-    from observer.cli.status_table import headline, style_of, table
+    from observer.cli.status_page import headline, needs_lists, notes, style_of, table, wrapped
     from observer.operations.status import by_urgency, current_report
 
     if line:

@@ -14,8 +14,8 @@ import yaml
 
 from observer.base.errors import BadUsage
 from observer.base.paths import default_config
-from observer.config import targets
-from observer.config.agent_keys import OF_ONE_AGENT, with_inherited
+from observer.config import matching
+from observer.config.matching import OF_ONE_AGENT, with_inherited
 from observer.config.schema import AgentSettings, Config, MemoryType
 from observer.redaction.masking import use_patterns
 from triggers.pattern import Pattern, UserPattern
@@ -217,10 +217,10 @@ def _bad_targets(config: Config) -> Iterator[tuple[KeyPath, str]]:
     wanted: list[tuple[KeyPath, str | None]] = [(["targets", i], target) for i, target in enumerate(config.targets)]
     wanted += [(["agents", name, "target"], agent.target) for name, agent in config.agents.items()]
     for place, target in wanted:
-        if target and (fault := targets.fault_in(target)):
+        if target and (fault := matching.fault_in_target(target)):
             yield place, fault
     for key in ("name", "handshake"):
-        if getattr(config, key) and (len(config.targets) != 1 or targets.is_glob(config.targets[0])):
+        if getattr(config, key) and (len(config.targets) != 1 or matching.is_glob(config.targets[0])):
             yield [key], "this needs a target that matches one agent; give one `-t SESSION`, and no glob"
 
 

@@ -6,14 +6,16 @@ import os
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta, field
 
+from observer.base.errors import BadUsage
 from observer.base.project import is_inside
-from observer.config.agent_keys import key_for
 from observer.config.installed import plugin_profiles
+from observer.config.matching import key_for
 from triggers.kinds import TRIGGERS, Kind
 from triggers.pattern import Pattern
-from triggers.profile import BUILT_IN, Profile, Rule, Strict
+from triggers.profile import BUILT_IN, Profile, Rule, Strict, built_in
 
 MIN_INTERVAL = 0.1
 HANDSHAKE_SIZE = 16_000
@@ -174,3 +176,15 @@ class Config(Strict, frozen=True, kw_only=True):
 
     def agent(self, name: str) -> AgentSettings:
         return self.agents.get(key_for(name, self.agents) or name) or AgentSettings()
+
+
+def profile_named(config: Config, name: str) -> Profile:
+    if name not in config.profile_names:
+        raise BadUsage(f"there is no profile `{name}`; choose one of: {', '.join(config.profile_names)}")
+    profile = next((own for own in config.profiles if own.name == name), None)
+    profile = profile or plugin_profiles().get(name) or built_in(name)
+    return msgspec.structs.replace(profile, rules=config.patterns.get(name, ()) + profile.rules)
+
+
+def all_profiles(config: Config) -> dict[str, Profile]:
+    return {name: profile_named(config, name) for name in config.profile_names}

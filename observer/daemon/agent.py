@@ -10,7 +10,7 @@ from dataclasses import replace
 import msgspec
 
 from observer.agents.pipeline import Pipeline
-from observer.base.encoding import on_disk, storable
+from observer.base.files import on_disk, storable
 from observer.base.project import project_of
 from observer.config.schema import AgentSettings
 from observer.daemon.environment import EnvironmentMonitor
@@ -18,8 +18,8 @@ from observer.daemon.step_queue import RunInBackground
 from observer.daemon.transcript_follower import TranscriptFollower
 from observer.daemon.watched_pane import WatchedPane
 from observer.programs.registry import programs, readers
-from observer.sources.dotenv import DotenvFiles
 from observer.sources.processes import AgentProcess, ChildWork, current_folder, work_of_children
+from observer.sources.project_files import DotenvFiles
 from observer.sources.tmux.poller import Sample
 from observer.state.records import AgentState, Seat
 from observer.writer.agent_store import AgentStore

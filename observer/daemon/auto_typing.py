@@ -25,7 +25,7 @@ from observer.daemon.agent import Agent
 from observer.daemon.faults import log
 from observer.daemon.fleet import Fleet
 from observer.daemon.step_queue import RunInBackground
-from observer.sources.plans import has_open_boxes
+from observer.sources.project_files import has_open_boxes
 from observer.state.records import Act, ActKind, Delivery, Fact
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore

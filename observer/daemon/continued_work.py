@@ -14,10 +14,9 @@ from observer.config.schema import Config
 from observer.daemon.agent import Agent
 from observer.daemon.fleet import Fleet
 from observer.daemon.step_queue import RunInBackground
-from observer.delivery.hook.handouts import Handouts
+from observer.delivery.hook.parts import Handouts
 from observer.memory.handed_over import handover_in, source_of
-from observer.operations.session_work import state_after
-from observer.operations.sessions import stored_sessions
+from observer.operations.sessions import state_after, stored_sessions
 from observer.redaction.masking import redact
 from observer.state.fact_kinds import FACT_KINDS
 from observer.state.records import Capsule, Counters, Fact

@@ -12,8 +12,13 @@ from observer.base.files import fingerprint
 from observer.base.project import own_git_folder
 from observer.daemon.step_queue import RunInBackground
 from observer.extraction import second_reader
-from observer.extraction.commits import commits_undone, record_commit
-from observer.extraction.surroundings import conditions_seen, edits_settled, worktree_seen
+from observer.extraction.surroundings import (
+    commits_undone,
+    conditions_seen,
+    edits_settled,
+    record_commit,
+    worktree_seen,
+)
 from observer.sources import git
 from observer.sources.conditions import CommandResult, abnormal_vitals, probe_fault, run_configured
 from observer.state.records import Seat

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from observer.base.encoding import storable
 from observer.base.errors import Problem, cause_of
+from observer.base.files import storable
 from observer.redaction.masking import redact
 from observer.text.words import clip, one_line
 

@@ -18,8 +18,7 @@ from observer.base.errors import Problem
 from observer.base.names import aliases
 from observer.base.seats import SeatSummary, read_seats
 from observer.config.cues import Cues
-from observer.config.profiles import all_profiles
-from observer.config.schema import Config
+from observer.config.schema import Config, all_profiles
 from observer.daemon.agent import Agent
 from observer.daemon.faults import Faults
 from observer.daemon.step_queue import RunInBackground

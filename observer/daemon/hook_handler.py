@@ -23,8 +23,8 @@ from observer.daemon.fleet import Fleet
 from observer.daemon.paneless import Paneless
 from observer.daemon.shared_files import shared_news
 from observer.delivery.hook.call import answer, caller_of, program_above, read_call
-from observer.delivery.hook.handouts import Handouts
 from observer.delivery.hook.occasion import Arrival, occasion_of
+from observer.delivery.hook.parts import Handouts
 from observer.memory.freshness import staleness
 from observer.operations.hook_answer import answer_for, arrival_of, rules_alone
 from observer.sources.callers import CallingRun, calling_run

@@ -25,8 +25,8 @@ from observer.state.records import seconds, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
 from triggers.kinds import ERRORS
-from triggers.options import options_in
 from triggers.signals import region_of, signal_in
+from triggers.view import options_in
 
 OVERDUE = 120  # seconds after which a resume that was promised, and has not come, is no longer counted on
 LONGEST_LIMIT = 32 * 86400

@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from observer import __version__
-from observer.base.encoding import storable
 from observer.base.errors import BadUsage, Problem, Refused, cause_of
+from observer.base.files import storable
 from observer.daemon.agent import Agent
 from observer.daemon.auto_typing import AutoTyper
 from observer.daemon.continued_work import take_up_unhooked
@@ -36,11 +36,11 @@ from observer.daemon.server import Reply, Server
 from observer.daemon.standing_files import StandingFiles
 from observer.daemon.step_queue import StepQueue
 from observer.daemon.upgrades import START_AGAIN, Upgrades
-from observer.delivery.hook.handouts import Handouts
+from observer.delivery.hook.parts import Handouts
 from observer.memory.lost import LossWatch
 from observer.operations.status import status_line
 from observer.service import launchd
-from observer.service.restore_on_start import start_restore
+from observer.service.manager import start_restore
 from observer.state.records import Row
 from observer.store.locks import DAEMON, WRITER, Lock
 from observer.writer import requests

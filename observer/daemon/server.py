@@ -14,9 +14,8 @@ from typing import Any
 import msgspec
 
 from observer.base.client import PLAIN
-from observer.base.encoding import storable_data
 from observer.base.errors import Refused
-from observer.base.files import make_folder
+from observer.base.files import make_folder, storable_data
 from observer.base.paths import socket_path
 from observer.daemon.faults import log
 from observer.writer import requests

@@ -1,9 +1,10 @@
-"""Binds one agent to its transcript and takes in what is appended. The reading runs in the background."""
+"""Binds one agent to its transcript, and takes in what it and its subagents append. The reading runs in the background."""
 
 from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +13,6 @@ import msgspec
 
 from observer.agents.pipeline import Pipeline
 from observer.base.errors import Problem
-from observer.daemon.child_follower import ChildFollower
 from observer.daemon.faults import describe, log
 from observer.daemon.step_queue import RunInBackground
 from observer.sources.processes import AgentProcess
@@ -28,13 +28,55 @@ from observer.sources.transcripts.reader import (
     format_seems_changed,
     skipped,
 )
-from observer.state.records import Cursor
+from observer.state.records import Cursor, unreported
 from observer.writer.agent_store import AgentStore
+
+LOOK_EVERY = 1.0  # seconds
+GIVEN_UP_AFTER = 1800  # seconds of silence, after which a subagent no longer counts as working
 
 AT_REST = 1.0  # seconds without growth, after which an unfinished end is taken as it is
 # A prompt on the screen is looked for in the transcripts for these seconds, and then for these polls.
 BIND_TIMEOUT, BIND_TRIES = 2.0, 2
 MISSING_PROMPTS = 3  # on the screen but not in the transcript: its format has changed, or it is another's
+
+
+class ChildFollower:
+    """The positions in the subagents' transcripts, and whether any of them works."""
+
+    def __init__(self, pipeline: Pipeline, started: float) -> None:
+        self._pipeline, self._started = pipeline, started
+        self.cursors: dict[str, Cursor] = dict(pipeline.journal.state.children)
+        self.active_at = max((cursor.at for cursor in self.cursors.values() if cursor.at >= started), default=0.0)
+        self._next_look = 0.0
+
+    @property
+    def are_working(self) -> bool:
+        """Those of an earlier process died with it."""
+        since = max(self._started, time.time() - GIVEN_UP_AFTER)
+        return self.active_at >= since and any(
+            child.tag == "working" and child.at >= since for child in unreported(self._pipeline.journal.capsule)
+        )
+
+    def is_due(self) -> bool:
+        """An idle agent costs nothing: it cannot start a subagent without writing to its own transcript."""
+        if time.monotonic() < self._next_look:
+            return False
+        capsule, now = self._pipeline.journal.capsule, time.time()
+        in_turn = not capsule.counters.answered and now - capsule.updated < GIVEN_UP_AFTER
+        return in_turn or now - self.active_at < GIVEN_UP_AFTER
+
+    def take(self, growths: Iterable[Growth]) -> None:
+        """Each position goes into the same append as the row that it accounts for."""
+        journal, now = self._pipeline.journal, time.time()
+        self._next_look = time.monotonic() + LOOK_EVERY
+        for growth in growths:
+            before = journal.state.seq
+            self.cursors[growth.cursor.path] = growth.cursor
+            self.active_at = max(self.active_at, min(growth.written_at, now))
+            if worked := growth.worked:
+                self._pipeline.observe([replace(worked, at=min(worked.at, now))], "transcript")
+            if journal.state.seq > before:
+                journal.attach_child_cursor(growth.cursor)
 
 
 @dataclass(frozen=True)

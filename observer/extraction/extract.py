@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from observer.base.ours import MARKER
-from observer.extraction import commits, observations, prompts, replies, steps
+from observer.extraction import observations, prompts, replies, steps, surroundings
 from observer.extraction.draft import Draft
 from observer.extraction.observations import Observation, PlanGiven, UserSaid
 from observer.redaction.masking import redact
@@ -84,11 +84,11 @@ def _extract_step(draft: Draft, observation: Observation) -> None:
             draft.retire(draft.of("doing"))
             draft.replace("plan", path, "observer")
         case observations.Committed(subject=subject, sha=sha):
-            commits.record_commit(draft, subject, sha)
+            surroundings.record_commit(draft, subject, sha)
         case observations.CommitUndone(sha=sha):
-            commits.commits_undone(draft, [sha])
+            surroundings.commits_undone(draft, [sha])
         case observations.OnBranch(name=name):
-            commits.on_branch(draft, name)
+            surroundings.on_branch(draft, name)
 
 
 def by_turn(seen: Iterable[Observation]) -> Iterator[list[Observation]]:

@@ -9,7 +9,6 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from observer.base.ours import MARKER
-from observer.extraction import rules
 from observer.extraction.classifier import PLAIN_WEIGHT, Classifier, UserKind
 from observer.extraction.draft import Draft
 from observer.extraction.replies import passages_of
@@ -33,6 +32,14 @@ _WRAPPED = re.compile(r"(?:,|\b(?:a|an|the|and|or|to|of|in|for|with|that))$")
 _OUR_TEXT = re.compile(rf"(?s)(?:{re.escape(MARKER)}|# Handshake: ).*?(?:\n\n|\Z)")
 
 Said = list[tuple[str, UserKind]]
+
+PLAINLY = 0.55  # the least that a sentence must have to do with a rule to lift it
+_LEAD_IN = re.compile(r"(?i)^(?:[-*•] |\d{1,2}[.)] |(?:and|but|also|btw|oh|so|ok|okay)\b,? )+")
+# What a user changes when they replace a rule: whether it forbids or demands, or the figure in a limit.
+_SETTING = re.compile(
+    r"^(?:actually |from now on |please )*(?:never|always|don ?t|do not)? ?"
+    r"|(?:(?<=under )|(?<=below )|(?<=over )|(?<=than )|(?<=most )|(?<=least ))\d+| instead$| from now on$"
+)
 
 
 def user_said(draft: Draft, text: str, interrupted: bool = False) -> None:
@@ -135,10 +142,10 @@ def _take_lasting(draft: Draft, said: Said) -> list[UserKind]:
     kinds: list[UserKind] = []
     for sentence, kind in said:
         if kind == "rule":
-            rules.add_rule(draft, sentence)
+            add_rule(draft, sentence)
         elif kind == "decision":
             draft.add("decision", sentence, "user")
-        elif kind == "lifting" and not rules.lift_rule(draft, sentence):
+        elif kind == "lifting" and not lift_rule(draft, sentence):
             kind = "request"
         kinds.append(kind)
     return kinds
@@ -247,3 +254,33 @@ def _pasted_passages(lines: list[str]) -> list[Passage]:
         weight = max(7 - from_an_end.bit_length(), 1) + (0 if is_machine_line(part) else 2)
         passages.append(Passage(part, weight, True))
     return passages
+
+
+def add_rule(draft: Draft, sentence: str) -> None:
+    """Adds the user's sentence as a rule.
+
+    A rule that is said again counts for more. One that differs only in its setting takes the older one's place.
+    """
+    rule = draft.fact("rule", _LEAD_IN.sub("", sentence), "user")
+    about = _without_setting(rule.text)
+    draft.retire(
+        fact
+        for fact in draft.of("rule")
+        if fact.id != rule.id and fact.turn < rule.turn and _without_setting(fact.text) == about
+    )
+    draft.tally(rule)
+
+
+def lift_rule(draft: Draft, sentence: str) -> bool:
+    """Retires the one rule that the sentence plainly lifts. If two fit as well, both stand."""
+    earlier = [fact for fact in draft.of("rule") if fact.turn < draft.counters.turn]
+    fits = [draft.classifier.lifts(sentence, fact.text) for fact in earlier]
+    best = max(fits, default=0)
+    if best < PLAINLY or fits.count(best) > 1:
+        return False
+    draft.retire([earlier[fits.index(best)]])
+    return True
+
+
+def _without_setting(rule: str) -> str:
+    return _SETTING.sub("", " ".join(re.findall(r"\w+", rule.lower())))

@@ -8,7 +8,7 @@ import re
 from msgspec.structs import replace
 
 from observer.base.project import is_inside
-from observer.extraction import commits, observations
+from observer.extraction import observations, surroundings
 from observer.extraction.draft import Draft
 from observer.extraction.replies import passages_of
 from observer.redaction.masking import printable
@@ -52,7 +52,7 @@ def tool_used(draft: Draft, call: observations.ToolUsed) -> None:
 
 def command_ran(draft: Draft, call: observations.ToolRan) -> None:
     _returned(draft, call.command)
-    commits.command_ran(draft, call)
+    surroundings.command_ran(draft, call)
     commands = commands_in(call.command)
     for command in [] if call.failed else commands:
         for path in command.files_read:

@@ -1,13 +1,99 @@
-"""Facts that come from around the conversation: git, the process's vitals and probes."""
+"""Facts from around the conversation: commits and pull requests, the checkout, the process's vitals and probes."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 
 import msgspec
 
 from observer.extraction.draft import Draft
+from observer.extraction.observations import ToolRan
+from observer.state.records import Fact
 from observer.state.tags import COMMITTED, UNCOMMITTED, UNDONE, FileState
+from observer.text.words import clip, one_line
+
+PULL_REQUEST = "pull request"
+_COMMIT_LINE = re.compile(
+    r"(?m)^\[(?P<branch>[\w./#+ -]{1,200}?)(?: \(root-commit\))? (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.+)"
+)
+_COMMIT_COMMAND = re.compile(
+    r"""\bgit\ (?:-\S+\ \S+\ )*commit\b[^\n]*?\ -[a-z]*m\ ?
+        (?:"\$\(cat\ <<-?'?\w+'?\s+(?P<here>[^\n]+)|"(?P<double>[^"\n]+)|'(?P<single>[^'\n]+))""",
+    re.VERBOSE,
+)
+_GIT = r"(?:^|[;&|] ?)git (?:-\S+ \S+ )*"
+_AMEND = re.compile(_GIT + r"commit\b[^\n\"']* --amend\b")
+_RESET = re.compile(
+    _GIT + r"reset (?:--\w+ |-q )*(?:HEAD(?P<back>~\d*|\^+)|(?P<sha>[0-9a-f]{7,40}))(?= ?(?:$|[;&|\n]|--\w))"
+)
+_ELSEWHERE = re.compile(r"\bcd |\bgit -C ")
+_REVERTED = re.compile(r'Revert "(.+)"')
+_ADDRESS = re.compile(r"https://\S+/(?:pull|merge_requests)/\d+")
+
+
+def command_ran(draft: Draft, tool: ToolRan) -> None:
+    if "git" in tool.command:
+        if not tool.failed and (reset := _RESET.search(tool.command)):
+            _reset(draft, reset)
+        _look_for_commit(draft, tool)
+    if " pr create" in tool.command and not tool.failed and (address := _ADDRESS.search(tool.output)):
+        draft.add("done", f"Opened {address[0]}", "observer", "commit", PULL_REQUEST)
+
+
+def record_commit(draft: Draft, subject: str, sha: str = "") -> None:
+    subject = clip(one_line(subject), 160)
+    if reverted := _REVERTED.fullmatch(subject):
+        draft.retire(fact for fact in _commits(draft) if fact.text == reverted[1])
+    known = next((fact for fact in _commits(draft) if fact.text == subject), None)
+    if known and (not sha or (known.detail and sha[:7] == known.detail[:7])):
+        return
+    draft.retire(fact for fact in draft.of("pending") if "commit" in fact.text.lower() and fact.speaker == "agent")
+    draft.add("done", subject, "observer", "commit", sha[:8])
+
+
+def on_branch(draft: Draft, name: str) -> None:
+    """What git itself has told us counts for more."""
+    if all(fact.source != "git" for fact in draft.of("branch")):
+        draft.replace("branch", name, "observer")
+
+
+def commits_undone(draft: Draft, shas: Collection[str]) -> None:
+    gone = {sha[:7] for sha in shas}
+    draft.retire(fact for fact in _commits(draft) if fact.detail[:7] in gone)
+
+
+def _commits(draft: Draft) -> list[Fact]:
+    return [fact for fact in draft.of("done") if fact.tag == "commit" and fact.detail != PULL_REQUEST]
+
+
+def _look_for_commit(draft: Draft, tool: ToolRan) -> None:
+    if "commit" not in tool.command and "revert" not in tool.command:
+        return
+    lines = list(_COMMIT_LINE.finditer(tool.output))
+    made = [(line["subject"], line["sha"]) for line in lines]
+    if lines and " " not in lines[-1]["branch"] and not _ELSEWHERE.search(tool.command):
+        on_branch(draft, lines[-1]["branch"])
+    if not made and tool.failed is False:
+        made = [
+            (said["here"] or said["double"] or said["single"], "") for said in _COMMIT_COMMAND.finditer(tool.command)
+        ]
+    if made and _AMEND.search(tool.command):
+        draft.retire(_commits(draft)[-1:])
+    for subject, sha in made:
+        record_commit(draft, subject, sha)
+
+
+def _reset(draft: Draft, reset: re.Match[str]) -> None:
+    commits = _commits(draft)
+    if back := reset["back"]:
+        steps = len(back) if back[0] == "^" else int(back[1:] or 1)
+        draft.retire(commits[max(len(commits) - steps, 0) :])
+        return
+    # Back to a commit that we know, those after it go. Back to any other, at least the newest does.
+    shas = [fact.detail[:7] for fact in commits]
+    target = reset["sha"][:7]
+    draft.retire(commits[shas.index(target) + 1 :] if target in shas else commits[-1:])
 
 
 def worktree_seen(

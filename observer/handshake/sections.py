@@ -13,9 +13,8 @@ from observer.handshake.budget import NEVER, RULES, Item
 from observer.handshake.conversation import TELLING, is_cleared_between
 from observer.handshake.quoting import PROMPTERS, call_and_end, file_name, quotation, safe, told
 from observer.handshake.situation import current_reason
-from observer.state.children import unreported
 from observer.state.fact_kinds import STEPS
-from observer.state.records import Capsule, Fact, day
+from observer.state.records import Capsule, Fact, day, unreported
 from observer.state.tags import UNCOMMITTED
 from observer.text.abridging import ends, restored, stored, without_rules
 from observer.text.words import clip, counted

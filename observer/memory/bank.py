@@ -9,8 +9,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from observer.config.schema import Config
-from observer.memory.charter import write_charter
 from observer.memory.freshness import done_on_boards
+from observer.memory.lasting import write_charter
 from observer.memory.namespaces import Scope, may_write, project_namespace, resolved
 from observer.memory.vault.memory import Memory, compose, existing_paths
 from observer.memory.vault.reading import Contents

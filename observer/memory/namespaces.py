@@ -9,8 +9,8 @@ import os
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from observer.base.encoding import storable
 from observer.base.errors import BadUsage
+from observer.base.files import storable
 from observer.base.paths import with_tilde
 from observer.base.project import is_inside, main_worktree, project_of, repository_of
 from observer.config.schema import Config

@@ -1,4 +1,4 @@
-"""The operations on one agent's memory, which the commands and the MCP server share."""
+"""The operations on one agent's memory, which the commands and the MCP server share, and the steps of `bank`."""
 
 from __future__ import annotations
 
@@ -18,20 +18,23 @@ from observer.base.project import repository_of
 from observer.config.schema import Config
 from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake
+from observer.memory.bank import Bank
+from observer.memory.chat.export import check_destination, export
 from observer.memory.freshness import staleness
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.left_work import left_work
 from observer.memory.manifest import Manifest, manifest_of
 from observer.memory.namespaces import Scope, project_for
 from observer.memory.own_state import StateSnapshot, snapshot_of
+from observer.memory.vault.reading import VaultReader, vault_folder
 from observer.memory.warm_start import WHOLE_SIZE, warm_start
 from observer.operations.ownership import require_own
 from observer.operations.status import warnings_for
-from observer.sources.protected import take_fingerprints
+from observer.sources.project_files import take_fingerprints
 from observer.state.records import AgentState, Claim, Fingerprints
 from observer.store.agents import agents_with_notes
 from observer.writer.pending_notes import with_pending
-from observer.writer.requests import ApplyNotes, Release, Request, TakeClaims
+from observer.writer.requests import ApplyNotes, Record, Release, Request, TakeClaims
 from observer.writer.writer import submit
 
 MOST_CLAIMED = 1000
@@ -137,3 +140,43 @@ def apply_waiting_notes(scope: Scope) -> None:
         if scope.allows(f"agent:{name}"):
             with suppress(Refused, OSError):
                 submit(scope.home, lambda: scope.config, ApplyNotes(agent=name, may_be_unfinished=True), 3)
+
+
+def open_bank(memory: AgentMemory, export_to: str | None) -> Bank:
+    """A bad export folder is refused here, before anyone has answered a question."""
+    if export_to is not None:
+        check_destination(memory.home, export_to)
+    memory.submit(ApplyNotes(agent=memory.name))
+    by = "person" if memory.caller.is_person else f"agent:{memory.caller.name or memory.name}"
+    return Bank(
+        memory.home, memory.config, memory.state, VaultReader(vault_folder(memory.home)).read(), time.time(), by
+    )
+
+
+def save_verdicts(memory: AgentMemory, bank: Bank) -> tuple[list[str], str | None]:
+    """Writes the vault, then the ledger. Returns the new memories' paths, and a summary if anything was settled."""
+    bank.now = time.time()
+    added = bank.write()
+    rows = bank.rows()
+    if not rows:
+        return added, None
+    memory.submit(Record(agent=memory.name, row=rows[-1], before=rows[:-1]))
+    return added, rows[-1].event
+
+
+def bank_persons_notes(memory: AgentMemory) -> None:
+    """Accepts what a person noted. All else waits as before."""
+    bank = open_bank(memory, None)
+    for offer in bank.offers:
+        if offer.item.fact.kind == "note" and offer.item.fact.speaker == "user":
+            offer.verdict = "accept"
+    save_verdicts(memory, bank)
+
+
+def export_memory(memory: AgentMemory, folder: str) -> list[str]:
+    """Writes STATUS.md and MEMORY.md, and returns their paths."""
+    project = memory.project()
+    latest = memory.state.latest()
+    if latest and project not in memory.state.capsules:
+        project = latest.project
+    return export(memory.state, project, memory.lasting_cache.lasting(memory.name, project), folder, time.time())

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from observer.base.errors import Problem
-from observer.config.agent_keys import unmatched_warnings
 from observer.config.cues import cue_names
+from observer.config.matching import unmatched_warnings
 from observer.config.schema import Config
 from observer.store.agents import agent_names, true_name
 

@@ -23,8 +23,7 @@ from observer.handshake.quoting import safe
 from observer.memory.handed_over import handed_on, source_of
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.warm_start import FEWEST_TELLING_WORDS, WHOLE_SIZE, warm_start
-from observer.operations.session_work import Shown, state_after
-from observer.operations.sessions import StoredSession, stored_sessions
+from observer.operations.sessions import Shown, StoredSession, state_after, stored_sessions
 from observer.programs.registry import programs, readers
 from observer.redaction.masking import printable, redact
 from observer.sources.transcripts.reader import Unreadable, mark_at

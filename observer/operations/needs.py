@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from observer.agents.turns import announced_step, open_question
 from observer.base.errors import Problem
-from observer.sources.plans import has_open_boxes
+from observer.sources.project_files import has_open_boxes
 from observer.state.fold import is_rebooting
 from observer.state.records import REBOOTS, AgentState
 from triggers.kinds import EPISODE_KINDS

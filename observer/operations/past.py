@@ -18,8 +18,7 @@ from observer.base.errors import BadUsage, Problem
 from observer.base.paths import agent_folder, digest
 from observer.base.project import main_worktree
 from observer.config.cues import Cues
-from observer.config.profiles import profile_named
-from observer.config.schema import Config
+from observer.config.schema import Config, profile_named
 from observer.extraction.classifier import Classifier
 from observer.memory.bank import PASSING
 from observer.operations.sessions import StoredSession, items_of, stored_sessions

@@ -13,8 +13,7 @@ import msgspec
 
 from observer.agents.pipeline import Pipeline
 from observer.config.cues import Cues
-from observer.config.profiles import all_profiles, profile_named
-from observer.config.schema import Config
+from observer.config.schema import Config, all_profiles, profile_named
 from observer.extraction.classifier import Classifier
 from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake

@@ -9,10 +9,10 @@ import msgspec
 from observer.base.errors import Problem, Refused
 from observer.base.paths import agent_folder
 from observer.config.schema import Config
-from observer.extraction.commits import PULL_REQUEST
 from observer.extraction.draft import RECENT
 from observer.extraction.prompts import request_in
 from observer.extraction.steps import has_verdict
+from observer.extraction.surroundings import PULL_REQUEST
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.access import open_memory
 from observer.operations.status import AgentReport, DaemonReport, EpisodeReport, by_urgency, current_report, words_of

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from observer import __version__
-from observer.agents.stalls import call_in_words
+from observer.agents.stuck import call_in_words
 from observer.agents.turns import open_question, turn_began
 from observer.base import client
 from observer.base.client import DAEMON_DOWN

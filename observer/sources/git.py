@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from observer.base.encoding import on_disk
+from observer.base.files import on_disk
 from observer.base.project import NO_COMMIT, project_of
 
 TIMEOUT = 10

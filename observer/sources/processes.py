@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 
 import psutil
 
-from observer.base.encoding import storable
+from observer.base.files import storable
 from observer.base.lineage import INTERPRETER, ancestors, is_interactive_shell, program_places, program_run_by
 from observer.base.project import is_inside
 from observer.redaction.known import learn_variables

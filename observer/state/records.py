@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from observer.base.paths import digest
 from observer.state import tags
-from observer.state.fact_kinds import FactKind
+from observer.state.fact_kinds import FACT_KINDS, FactKind
 from observer.state.tags import Tag
 from observer.text.abridging import DEFAULT_WEIGHT
 from observer.text.words import one_line
@@ -39,6 +39,8 @@ Occasion = Literal[
 ]
 Speaker = Literal["user", "agent", "screen", "observer"]
 Prompter = Literal["user", tags.Automatic]
+
+REPORT_LEAD = 1.0  # seconds by which a report may reach the lead before the subagent's last row is written
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
@@ -421,3 +423,18 @@ def stamp_in_seconds(at: float) -> str:
 
 def day(at: float) -> str:
     return stamp(at)[:10]
+
+
+def unreported(capsule: Capsule) -> list[Fact]:
+    """Those that work or have returned, in the session of the user's latest message."""
+    reports, prompt = capsule.of("report"), capsule.newest("prompt")
+    reported_at = {report.key: report.at + REPORT_LEAD for report in reports}
+    # The report of one that returned before this may have made room for newer ones.
+    horizon = reports[0].at if len(reports) >= FACT_KINDS["report"].cap else 0
+    return [
+        child
+        for child in capsule.of("child")
+        if child.tag != "over"
+        and child.at > max(reported_at.get(child.key, 0), horizon if child.tag == "returned" else 0)
+        and (not prompt or child.session == prompt.session or child.at > prompt.at)
+    ]

@@ -18,9 +18,8 @@ from observer.base.names import agent_folders, name_in, suggestion
 from observer.base.paths import ASIDE, CARD, CLAIMS, HANDSHAKE, MANIFEST, agent_folder, digest
 from observer.state.fold import fold
 from observer.state.records import FORMAT, AgentState, Data, Fact, Row, check_times, fact_id, seconds, stamp
-from observer.store.ledger import DAMAGE, Ledger, Place, Reading
+from observer.store.ledger import DAMAGE, Ledger, Place, Reading, upgraded
 from observer.store.pending import has_pending
-from observer.store.upgrade import upgraded
 
 CHECKPOINT = "snapshot.json"
 CARD_FORMAT = 1

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from observer.base.encoding import storable_data
+from observer.base.files import storable_data
 from observer.redaction.masking import redact
 from observer.state.fold import fold
 from observer.state.forgetting import without_purged_texts

@@ -11,14 +11,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 
 from observer.base.errors import Refused
 from observer.base.files import open_private, sync_folder, write_all, write_atomic
 from observer.state.records import FORMAT, Row, check_times, seconds
-from observer.store.upgrade import upgraded
 
 SEGMENT_SIZE = 4 << 20
 MOST_SEGMENTS = 10_000  # that are looked for, whatever number a stray file has
@@ -26,6 +25,9 @@ DAMAGE = (msgspec.DecodeError, ValueError, OverflowError)  # what reading a dama
 SEGMENT = re.compile(r"(\d{6,})\.jsonl(?:\.gz)?")
 _VERSION = re.compile(rb'\{"v":(\d+),')
 _decode = msgspec.json.Decoder(Row).decode
+
+_KINDS = {"step": "task", "asked": "task", "chore": "task", "earlier": "prompt"}
+_ROLES = {"step": "request", "talk": "request", "follow-up": "request", "chore": "request"}
 
 
 class Place(msgspec.Struct, frozen=True, order=True):
@@ -175,3 +177,35 @@ def unpacked(archive: bytes) -> bytes:
         for start in range(0, len(archive), 1024):
             parts.append(unpacker.decompress(archive[start : start + 1024]))
     return b"".join(parts) + (b"" if unpacker.eof else b"[the archive is damaged from here on]\n")
+
+
+def upgraded(content: bytes) -> bytes:
+    """A record of an earlier format, in the present one. Raises `msgspec.DecodeError` for what is not a JSON object."""
+    record = msgspec.json.decode(content, type=dict[str, Any])
+    _upgrade_parts(record)
+    return msgspec.json.encode(record | {"v": FORMAT})
+
+
+def _upgrade_parts(value: Any) -> None:
+    if isinstance(value, list):
+        for item in value:
+            _upgrade_parts(item)
+    elif isinstance(value, dict) and value.keys() >= {"id", "kind", "speaker"}:
+        _upgrade_fact(value)
+    elif isinstance(value, dict) and value.keys() >= {"program", "project", "session"}:
+        value["origin"] = {key: value.pop(key) for key in ("command", "variables", "withheld") if key in value}
+    elif isinstance(value, dict):
+        _upgrade_parts(list(value.values()))
+
+
+def _upgrade_fact(fact: dict[str, Any]) -> None:
+    kind, tag = str(fact["kind"]), str(fact.get("tag", ""))
+    fact["kind"] = kind = _KINDS.get(kind, kind)
+    if kind in ("prompt", "task"):
+        fact["tag"] = _ROLES.get(tag, tag)
+    elif kind in ("job", "condition"):
+        fact["key"], fact["tag"] = tag, ""
+        if fact.get("detail") == "until the turn ends":
+            fact["tag"], fact["detail"] = "attached", ""
+    elif kind == "check" or (kind, tag) == ("context", "failure"):
+        fact.update(kind="check", tag=tag.replace("failure", "failed"), count=fact.get("count") or 1)

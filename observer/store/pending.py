@@ -11,9 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-from observer.base.encoding import storable, storable_data
 from observer.base.errors import Refused
-from observer.base.files import read_text, write_atomic
+from observer.base.files import read_text, storable, storable_data, write_atomic
 from observer.base.notes import FORMAT, KINDS, PROPOSALS, fault_in
 from observer.base.paths import ASIDE, PENDING, digest
 from observer.redaction.masking import redact

@@ -5,6 +5,7 @@ One append to the target's ledger decides the merge. A plan that is saved before
 
 from __future__ import annotations
 
+import copy
 import os
 import shutil
 from pathlib import Path
@@ -19,16 +20,20 @@ from observer.base.paths import ASIDE, PENDING, SEARCH_INDEX, agent_folder, cach
 from observer.sources.processes import is_there
 from observer.state.fact_kinds import FACT_KINDS
 from observer.state.fold import REMEMBERED_EPISODES
-from observer.state.records import AgentState, Capsule, Data, Row, stamp
-from observer.store.agents import HISTORY, load_agent
+from observer.state.forgetting import FORGOTTEN, shown_row
+from observer.state.records import AgentState, Capsule, Data, Row, Tombstone, seconds, stamp
+from observer.store.agents import CHECKPOINT, HISTORY, load_agent
 from observer.store.capture_log import LOG
 from observer.store.ledger import Ledger
+from observer.writer import purging
 from observer.writer.agent_store import AgentStore
-from observer.writer.forgotten_past import state_to_merge
 from observer.writer.outside import BLOCK_PATHS
+from triggers.episodes import Episode
 
 PLAN = "merging.json"
 MERGED = "merged"
+
+MARGIN = 0.002  # seconds; rows are stamped to the millisecond
 
 
 def merged_state(earlier: AgentState, later: AgentState) -> AgentState:
@@ -178,3 +183,64 @@ def _take_files(folder: Path, target: Path) -> None:
             shutil.rmtree(path)
         else:
             path.unlink()
+
+
+def state_to_merge(store: AgentStore, other: AgentStore, now: float) -> AgentState:
+    """A saved agent's state, such that its `forget --all` does not hide the history of the other, saved too.
+
+    That tombstone covers all that is older, whoever said it. So the agent's own files are made to hold only what commands
+    show of them, and the tombstone is moved back. `store` keeps its own, so a merge that fails changes nothing shown.
+    """
+    stones = [stone for stone in store.journal.state.tombstones if not stone.length]
+    stone = max(stones, key=lambda stone: stone.at, default=None)
+    if not stone or stone.at < (begun := _begin_of(other)):
+        return store.journal.state
+    _drop_what_is_hidden(store, stone, now)
+    return _narrowed(store.journal.state, stone.at, begun - MARGIN)
+
+
+def _begin_of(store: AgentStore) -> float:
+    rows = Ledger(store.folder).rows()
+    times = (at for row in rows for at in (seconds(row.timestamp), *(fact.at for fact in row.data.add)))
+    return min(times, default=float("inf"))
+
+
+def _drop_what_is_hidden(store: AgentStore, stone: Tombstone, now: float) -> None:
+    whole = Data(restored=copy.deepcopy(store.journal.state))  # the rows as shown no longer fold to it
+    event = "What was forgotten is deleted, ahead of a merge."
+    store.journal.record(Row(timestamp=stamp(max(now, stone.at + MARGIN)), event=event, source="note", data=whole))
+    store.save(now)
+    try:
+        Path(store.folder, CHECKPOINT).unlink(missing_ok=True)  # its offsets are about to be wrong
+        purging.blank_ledger(store.folder, str, lambda row: shown_row(row, [stone]))
+    finally:
+        store.reload()
+    for path in Path(store.folder).rglob(f"{LOG}*"):
+        purging.blank_file(path, lambda log: _lines_after(log, stone.at))
+
+
+def _lines_after(log: str, at: float) -> str:
+    lines = log.split("\n")
+    for place, line in enumerate(lines):
+        try:
+            if seconds(line.partition(" ")[0]) > at:
+                return "\n".join(lines[place:])
+        except ValueError:
+            continue
+    return ""
+
+
+def _narrowed(state: AgentState, forgotten_at: float, limit: float) -> AgentState:
+    def shown(episode: Episode) -> Episode:
+        return replace(episode, text=FORGOTTEN) if episode.text and episode.at <= forgotten_at else episode
+
+    return replace(
+        state,
+        tombstones=[stone if stone.length else replace(stone, at=min(stone.at, limit)) for stone in state.tombstones],
+        episodes={kind: shown(episode) for kind, episode in state.episodes.items()},
+        recent=[shown(episode) for episode in state.recent],
+        transcripts={
+            project: replace(cursor, known_until=max(cursor.known_until, forgotten_at))
+            for project, cursor in state.transcripts.items()
+        },
+    )

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from observer.base.encoding import on_disk
-from observer.base.files import write_atomic
+from observer.base.files import on_disk, write_atomic
 from observer.base.paths import digest
 from observer.config.schema import Config
 from observer.programs.registry import connectors

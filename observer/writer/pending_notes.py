@@ -10,9 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from observer.base.encoding import storable
 from observer.base.errors import Refused, cause_of
-from observer.base.files import sync_folder
+from observer.base.files import storable, sync_folder
 from observer.base.paths import agent_folder
 from observer.base.project import project_of
 from observer.memory.lasting import LastingMemoryCache

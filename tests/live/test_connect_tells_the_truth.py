@@ -7,7 +7,7 @@ import pytest
 
 from observer.cli import setup
 from observer.delivery.settings import changes
-from observer.programs.claude import obstacles
+from observer.programs.claude import connector
 from observer.sources.processes import AgentProcess
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -16,7 +16,7 @@ OFF, ON, MANAGED_ONLY = {"disableAllHooks": True}, {"disableAllHooks": False}, {
 
 @pytest.fixture(autouse=True)
 def managed(world, monkeypatch):
-    monkeypatch.setattr(obstacles, "MANAGED", world.root / "managed")
+    monkeypatch.setattr(connector, "MANAGED", world.root / "managed")
 
 
 def write(world, name, settings):
@@ -59,7 +59,7 @@ def test_the_file_that_turns_claudes_hooks_off_is_named(world, files, arguments,
     for name, settings in files.items():
         write(world, name, settings)
     home = (("HOME", str(world.root)),)
-    found = obstacles.obstacle(AgentProcess(1, 0, "claude", f"{world.root}/shop", ("claude", *arguments), None, home))
+    found = connector.obstacle(AgentProcess(1, 0, "claude", f"{world.root}/shop", ("claude", *arguments), None, home))
     assert found.fix.endswith(named) if named else found is None
 
 

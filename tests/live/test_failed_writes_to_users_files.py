@@ -9,7 +9,7 @@ from failing_disk import CALLS, SOAK, fails_at
 from memories import add
 
 from observer.delivery.settings import changes
-from observer.memory.charter import read_charter, write_charter
+from observer.memory.lasting import read_charter, write_charter
 from observer.programs.registry import connector_for
 from observer.store.user_file import keep_block
 

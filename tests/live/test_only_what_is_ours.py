@@ -6,7 +6,7 @@ from memories import add
 from world import wait_for
 
 from observer.delivery.standing_file import NOBODYS
-from observer.memory.charter import write_charter
+from observer.memory.lasting import write_charter
 from observer.operations.uninstall import files_in
 
 THEIRS = (

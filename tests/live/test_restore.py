@@ -10,7 +10,7 @@ from world import wait_for
 from observer.actions import restore
 from observer.actions.variables import variables_to_keep
 from observer.config.schema import Config
-from observer.service.restore_on_start import restore_command
+from observer.service.manager import restore_command
 from observer.store.agents import load_agent
 
 

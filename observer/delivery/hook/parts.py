@@ -1,9 +1,11 @@
-"""Cuts a warm start that is too long for one hook into two parts, which may arrive in either order."""
+"""A warm start in two parts: cutting it, and what the daemon remembers between one hook's call and the next."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+import time
+from collections import deque
+from collections.abc import Callable, Hashable
 
 from observer.base.ours import MARKER
 from observer.memory.warm_start import PART_SIZE, WHOLE_SIZE
@@ -18,6 +20,9 @@ _SECOND_OPENS = (
 _TURN = re.compile(r"\d+\. ")
 # Where a part may begin, best first: at a heading, at a turn or an item, at a step. Other lines continue the one above.
 _BEGINNINGS = (re.compile("#"), re.compile(r"\d+\. |- "), re.compile(r"   \w"))
+
+KEPT_FOR = 10  # seconds; a program ends a hook that takes longer
+REMEMBERED = 256
 
 
 def in_parts(render: Callable[[int], str]) -> list[str]:
@@ -51,3 +56,33 @@ def _bearings(lines: list[str], place: int) -> list[str]:
     if lines[place].startswith(" "):
         found += [f"{turn[0]}(continued)\n" for line in above if (turn := _TURN.match(line))][:1]
     return found
+
+
+class Handouts:
+    """Lets the two hooks of one event serve one rendering, whichever asks first."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[tuple[Hashable, bool], tuple[float, str]] = {}
+        self.subagents: deque[str] = deque(maxlen=REMEMBERED)
+        self.handovers: deque[Hashable] = deque(maxlen=REMEMBERED)  # those that were taken up
+        self.prompted_at: dict[str, float] = {}  # by agent
+
+    def leave(self, event: Hashable, second: bool, text: str) -> None:
+        """Keeps a part for the hook that has not asked yet."""
+        self._expire()
+        self._waiting[event, second] = time.monotonic(), text
+
+    def take(self, event: Hashable, second: bool) -> str | None:
+        """The part that was left for this hook, once."""
+        self._expire()
+        _, text = self._waiting.pop((event, second), (0, None))
+        return text
+
+    def subagent_compacted(self, subagent: str) -> None:
+        """It has lost what it was given, and gets it again with its next call."""
+        while subagent in self.subagents:
+            self.subagents.remove(subagent)
+
+    def _expire(self) -> None:
+        now = time.monotonic()
+        self._waiting = {key: left for key, left in self._waiting.items() if now - left[0] < KEPT_FOR}

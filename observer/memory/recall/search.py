@@ -17,8 +17,7 @@ from observer.base.files import remove_files_in
 from observer.base.paths import SEARCH_INDEX, cache_folder
 from observer.memory.namespaces import Scope
 from observer.memory.recall import cache
-from observer.memory.recall.cache import Cache, Progress
-from observer.memory.recall.indexing import update
+from observer.memory.recall.cache import Cache, Progress, update
 from observer.memory.vault.reading import shown_vault
 from observer.memory.vault.view import remarks_on
 from observer.state.records import day

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from observer.base.encoding import storable
 from observer.base.errors import Refused, cause_of
-from observer.base.files import fingerprint, read_text
+from observer.base.files import fingerprint, read_text, storable
 from observer.memory.vault import index
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import CONFLICT, Memory, has_conflict, parse, wording

@@ -1,8 +1,7 @@
 """aider: its transcript reader and its connector."""
 
 from observer.programs.aider.connector import CONNECTOR
-from observer.programs.aider.stored import stored
-from observer.programs.aider.transcript import READER
-from observer.programs.program import Program
+from observer.programs.aider.transcript import READER, stored
+from observer.programs.registry import Program
 
 PROGRAM = Program(reader=READER, connector=CONNECTOR, stored=stored, first_prompt=("--read", "{file}"), sniff_order=70)

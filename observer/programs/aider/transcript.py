@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 from observer.base.project import project_of
@@ -14,7 +15,18 @@ from observer.extraction import observations as seen
 from observer.programs.aider import options
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, is_ahead
+from observer.sources.transcripts.reader import (
+    Batch,
+    Began,
+    Candidate,
+    Happened,
+    Item,
+    Json,
+    Reader,
+    checksum,
+    is_ahead,
+)
+from observer.sources.transcripts.stored import Stored, in_files
 from observer.state.records import Cursor
 from triggers.kinds import Kind
 
@@ -179,3 +191,12 @@ def _candidates(process: AgentProcess) -> list[Candidate]:
 READER = Reader(
     "aider", lambda head: b"# aider chat started at" in head, _read, lambda _: None, _candidates, shared_file=True
 )
+
+
+def stored(project: str | None, since: float) -> Iterator[Stored]:
+    """The project's one history. aider keeps no list of projects, so no other is found."""
+
+    def history(path: Path, changed_at: float) -> Iterator[Stored]:
+        yield Stored(f"aider-{checksum(str(path))}", path, str(path.parent), changed_at)
+
+    return in_files([Path(project, ".aider.chat.history.md")] if project else [], since, history)

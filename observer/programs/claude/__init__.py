@@ -1,11 +1,9 @@
 """Claude Code: its transcript reader and its connector."""
 
-from observer.programs.claude.connector import CONNECTOR
-from observer.programs.claude.obstacles import dialog_at_start
-from observer.programs.claude.sessions import activity, working_folder
-from observer.programs.claude.stored import stored
+from observer.programs.claude.connector import CONNECTOR, dialog_at_start
+from observer.programs.claude.sessions import activity, stored, working_folder
 from observer.programs.claude.transcript import READER
-from observer.programs.program import Program
+from observer.programs.registry import Program
 
 PROGRAM = Program(
     reader=READER,

@@ -1,12 +1,20 @@
-"""Claude Code. SessionStart fires at a start, a resume, a clear and a compaction."""
+"""Claude Code's hooks, and what keeps them from running. SessionStart fires at a start, a resume, a clear and a compaction."""
 
 from __future__ import annotations
 
 import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
+from observer.base.errors import Problem
 from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
+from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
+    HARMLESS,
     NEWS_OPTION,
     RULES_OPTION,
     SECOND_OPTION,
@@ -20,8 +28,72 @@ from observer.delivery.settings.connector import (
     hooks_in,
     server_in,
 )
-from observer.programs.claude.obstacles import obstacle
 from observer.programs.claude.sessions import subagent_brief
+from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
+from observer.sources.processes import AgentProcess
+from observer.sources.transcripts.reader import home_of
+
+MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+Source = tuple[str, dict[str, Any]]  # how to name it, and its settings
+
+
+def obstacle(process: AgentProcess) -> Problem | None:
+    """`allowManagedHooksOnly` counts only in managed settings."""
+    drop_ins = sorted(MANAGED.glob("managed-settings.d/[!.]*.json"), reverse=True)
+    managed = [_source_at(path) for path in (*drop_ins, MANAGED / "managed-settings.json")]
+    for key, sources in (("disableAllHooks", [*managed, *_users_own(process)]), ("allowManagedHooksOnly", managed)):
+        where, value = next(((name, settings[key]) for name, settings in sources if key in settings), ("", None))
+        if value is True:
+            return Problem(
+                "its hooks are turned off, so no hook gives it its handshake", f"take `{key}` out of {where}"
+            )
+    if not process.pid:  # it has not started: `connect` or `doctor` asks
+        for where, settings in _users_own(process):
+            if settings.get("allowManagedHooksOnly") is True:
+                return Problem(
+                    f"`allowManagedHooksOnly` in {where} has no effect outside managed settings", cause=HARMLESS
+                )
+    return None
+
+
+def _users_own(process: AgentProcess) -> list[Source]:
+    """The one that wins comes first."""
+    files = {
+        "local": _source_at(Path(process.folder, ".claude", "settings.local.json")),
+        "project": _source_at(Path(process.folder, ".claude", "settings.json")),
+        "user": _source_at(home_of(process, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json"),
+    }
+    if files["project"][1].get("disableAllHooks") is not True:
+        files["project"][1].pop("disableAllHooks", None)  # the shared file can turn hooks off, but not on again
+    chosen = process.argument("--setting-sources")
+    sources = [source for name, source in files.items() if chosen is None or name in chosen]
+    given = process.argument("--settings")
+    if not given:
+        return sources
+    if given.lstrip().startswith("{"):
+        return [("its --settings", _parsed(given)), *sources]
+    return [_source_at(Path(process.folder, given)), *sources]
+
+
+def _source_at(path: Path) -> Source:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            return str(path), _parsed(path.read_text(encoding="utf-8"))
+    return str(path), {}
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        return json_settings.parse(text)
+    return {}
+
+
+def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
+    if variables.get("CLAUDE_CODE_SANDBOXED"):
+        return None
+    projects = json_value(settings_folder(variables, "CLAUDE_CONFIG_DIR", "") / ".claude.json", "projects") or {}
+    trusted = {Path(path).resolve() for path, project in projects.items() if project.get("hasTrustDialogAccepted")}
+    return ASKS_FOR_TRUST if trusted.isdisjoint(covering_folders(folder)) else None
 
 
 def _file() -> str:

@@ -1,4 +1,4 @@
-"""Finds a Claude Code process's session, transcript and folder, through `sessions/<pid>.json`."""
+"""Finds Claude Code's transcripts: a process's through `sessions/<pid>.json`, its subagents', and the stored ones."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from observer.base.files import read_if_there
+from observer.programs.arguments import string
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Candidate, Json, first_rows, text_of
+from observer.sources.transcripts.reader import Candidate, Json, decoded, first_rows, text_of
+from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
 
 LONGEST_NAME = 200  # of a folder under `projects/`; a longer one is cut here, and a hash is added
 _SESSION_ID = re.compile(r"[\w-]{8,64}")
@@ -91,3 +93,27 @@ def subagent_brief(transcript: str, subagent: str) -> str:
             if row.get("type") == "user" and isinstance(message := row.get("message"), dict):
                 return text_of(message.get("content"))
     return ""
+
+
+def subagent_transcripts(lead: Candidate) -> Iterator[Candidate]:
+    """The program's own chores, such as a summary, have no `.meta.json`."""
+    for meta in Path(lead.path.removesuffix(".jsonl"), "subagents").glob("agent-*.meta.json"):
+        name = meta.name.removesuffix(".meta.json")
+        yield Candidate(str(meta.with_name(f"{name}.jsonl")), name.removeprefix("agent-"))
+
+
+def is_nested(path: str) -> bool:
+    """Whether another subagent started it."""
+    meta = decoded(read_if_there(Path(path).with_suffix(".meta.json")) or b"") or {}
+    return bool(meta.get("spawnDepth", 1) != 1)
+
+
+def stored(_project: str | None, since: float) -> Iterator[Stored]:
+    """The stored sessions. A subagent's lies a folder deeper, or in older versions is named `agent-*`."""
+    return in_files(own_home("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*/*.jsonl"), since, _session)
+
+
+def _session(path: Path, changed_at: float) -> Iterator[Stored]:
+    if not path.name.startswith("agent-") and not (row := head_row(path, "cwd")).get("isSidechain"):
+        headless = string(row.get("entrypoint")).startswith("sdk")
+        yield Stored(path.stem, path, string(row.get("cwd")), changed_at, headless)

@@ -8,7 +8,7 @@ from functools import partial
 
 from observer.extraction import observations as seen
 from observer.programs.arguments import mapping, mappings, string
-from observer.programs.claude import children, jobs, tools, wording
+from observer.programs.claude import jobs, sessions, tools, wording
 from observer.programs.claude.sessions import candidates, exact
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Children, Happened, Item, Json, Parser, Reader, text_of
@@ -181,7 +181,7 @@ class ChildParser(ClaudeParser):
 
 def _read_child(cursor: Cursor, at_rest: bool) -> Batch:
     batch = reader.read_rows(ChildParser, cursor, at_rest)
-    batch.cursor.memory["nested"] = children.is_nested(cursor.path)
+    batch.cursor.memory["nested"] = sessions.is_nested(cursor.path)
     return batch
 
 
@@ -195,5 +195,5 @@ READER = Reader(
     partial(reader.read_rows, ClaudeParser),
     exact,
     candidates,
-    children=Children(children.find, _read_child),
+    children=Children(sessions.subagent_transcripts, _read_child),
 )

@@ -1,10 +1,9 @@
 """Codex: its transcript reader and its connector."""
 
 from observer.programs.codex.connector import CONNECTOR, dialog_at_start
-from observer.programs.codex.rollouts import working_folder
-from observer.programs.codex.stored import stored
+from observer.programs.codex.rollouts import stored, working_folder
 from observer.programs.codex.transcript import READER
-from observer.programs.program import Program
+from observer.programs.registry import Program
 
 PROGRAM = Program(
     reader=READER,

@@ -25,7 +25,7 @@ from observer.delivery.settings.connector import (
     hooks_in,
     own_file,
 )
-from observer.programs.codex.children import subagent_brief
+from observer.programs.codex.subagents import subagent_brief
 from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
 
 # A subagent's compaction fires no SessionStart. PostCompact tells us of it, and the next PostToolUse takes our text.

@@ -1,10 +1,11 @@
-"""Finds a Codex process's rollout. A rewind moves a thread to a new one, `rollout-<time>-<thread>_<other>.jsonl`."""
+"""Finds Codex's rollouts. A rewind moves a thread to a new one, `rollout-<time>-<thread>_<other>.jsonl`."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from observer.base.project import common_git_folder, repository_of
@@ -13,6 +14,7 @@ from observer.sources.processes import AgentProcess, open_files
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.binding import OWN_START
 from observer.sources.transcripts.reader import Candidate
+from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
 
 _ROLLOUT = re.compile(r"(?:^|/)rollout-[\dT-]{19}-([^\W_][a-zA-Z0-9-]*)(?:_[\w-]+)?\.jsonl$")
 _ORDINAL = re.compile(rb'"ordinal": ?(\d+)')
@@ -95,3 +97,20 @@ def _worktrees_since(repository: str, since: float) -> Iterator[Path]:
         link = mark.with_name("gitdir")
         if link.stat().st_mtime >= since:
             yield (link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent
+
+
+def stored(_project: str | None, since: float) -> Iterator[Stored]:
+    """The stored threads. A rewound one has several rollouts, and is listed by its last."""
+    paths = sorted(own_home("CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl"), key=lambda path: path.name)
+    threads: dict[str, Stored] = {}
+    for each in in_files(paths, 0, _rollout):  # a recent rollout may go on from an old one
+        before = threads.get(each.id)
+        threads[each.id] = replace(each, earlier=(*before.earlier, before.path)) if before else each
+    return (each for each in threads.values() if each.changed_at >= since)
+
+
+def _rollout(path: Path, changed_at: float) -> Iterator[Stored]:
+    meta = mapping(head_row(path, "payload").get("payload"))
+    if "subagent" not in mapping(meta.get("source")) and not meta.get("parent_thread_id"):
+        headless = meta.get("originator") == "codex_exec" or meta.get("source") == "exec"
+        yield Stored(string(meta.get("id")), path, string(meta.get("cwd")), changed_at, headless)

@@ -10,7 +10,7 @@ from pathlib import Path
 from observer.base.ours import MARKER
 from observer.extraction import observations as seen
 from observer.programs.arguments import mapping, string
-from observer.programs.codex import children, rollouts, subagents, tools
+from observer.programs.codex import rollouts, subagents, tools
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Batch, Began, Children, Happened, Item, Json, Parser, Reader, text_of
 from observer.state.records import Cursor, Prompter
@@ -171,10 +171,10 @@ class ChildParser(CodexParser):
         payload = mapping(row.get("payload"))
         if row.get("type") == "session_meta" and "own_from" not in self.memory:
             self.memory["own_from"] = payload.get("subagent_history_start_ordinal")
-            self.memory["nested"] = children.spawn_of(payload).get("depth", 1) != 1
-        elif children.is_copied(row, self.memory.get("own_from")):
+            self.memory["nested"] = subagents.spawn_of(payload).get("depth", 1) != 1
+        elif subagents.is_copied(row, self.memory.get("own_from")):
             return
-        if (task := children.task_in(payload)) is not None:
+        if (task := subagents.task_in(payload)) is not None:
             yield seen.UserSaid(self.at, task)
             return
         yield from super().row(row)
@@ -202,5 +202,5 @@ READER = Reader(
     _read,
     rollouts.exact,
     rollouts.candidates,
-    children=Children(children.find, partial(reader.read_rows, ChildParser)),
+    children=Children(subagents.rollouts_of, partial(reader.read_rows, ChildParser)),
 )

@@ -1,9 +1,8 @@
 """GitHub Copilot CLI: its transcript reader and its connector."""
 
 from observer.programs.copilot.connector import CONNECTOR, dialog_at_start
-from observer.programs.copilot.stored import stored
-from observer.programs.copilot.transcript import READER
-from observer.programs.program import Program
+from observer.programs.copilot.transcript import READER, stored
+from observer.programs.registry import Program
 
 PROGRAM = Program(
     reader=READER,

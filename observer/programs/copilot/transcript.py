@@ -11,10 +11,12 @@ from pathlib import Path
 import psutil
 
 from observer.extraction import observations as seen
+from observer.programs.arguments import mapping, string
 from observer.programs.copilot import todos
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader
+from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from triggers.causes import kind_of
 from triggers.kinds import Kind
@@ -174,3 +176,12 @@ def _recognises(head: bytes) -> bool:
 
 
 READER = Reader("copilot", _recognises, partial(reader.read_rows, CopilotParser), _exact, _candidates)
+
+
+def stored(_project: str | None, since: float) -> Iterator[Stored]:
+    return in_files(own_home("COPILOT_HOME", ".copilot").glob(f"session-state/*/{EVENTS}"), since, _session)
+
+
+def _session(path: Path, changed_at: float) -> Iterator[Stored]:
+    context = mapping(mapping(head_row(path, "data").get("data")).get("context"))
+    yield Stored(path.parent.name, path, string(context.get("cwd")), changed_at)

@@ -1,9 +1,8 @@
 """Gemini CLI: its transcript reader and its connector."""
 
 from observer.programs.gemini.connector import CONNECTOR, dialog_at_start
-from observer.programs.gemini.stored import stored
-from observer.programs.gemini.transcript import READER
-from observer.programs.program import Program
+from observer.programs.gemini.transcript import READER, stored
+from observer.programs.registry import Program
 
 PROGRAM = Program(
     reader=READER,

@@ -1,9 +1,8 @@
 """goose: its transcript reader and its connector."""
 
 from observer.programs.goose.connector import CONNECTOR
-from observer.programs.goose.stored import stored
-from observer.programs.goose.transcript import READER
-from observer.programs.program import Program
+from observer.programs.goose.transcript import READER, stored
+from observer.programs.registry import Program
 
 # It is asked before OpenCode, which takes any SQLite database for its own.
 PROGRAM = Program(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -11,8 +12,9 @@ from observer.extraction import observations as seen
 from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, text_in
+from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, sessions_in, text_in
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
+from observer.sources.transcripts.stored import Stored, own_home
 from observer.sources.transcripts.tools import Tool, ToolParser
 from observer.state.records import Cursor
 
@@ -37,6 +39,9 @@ _TOOLS = {
     "tree": Tool("other", "path"),
 }
 _OWN_EXTENSION = re.compile(r"\A(?:developer|todo|summon)__")  # an MCP server's `write` is not an edit
+
+_SESSIONS = """select id, working_dir, cast(strftime('%s', updated_at) as integer) as changed from sessions
+    where session_type = 'user' and changed >= ?"""
 
 
 class GooseParser(ToolParser):
@@ -173,3 +178,9 @@ def _recognises(head: bytes) -> bool:
 
 
 READER = Reader("goose", _recognises, _read, _exact, _candidates, fingerprint=database_fingerprint)
+
+
+def stored(_project: str | None, since: float) -> Iterator[Stored]:
+    root = os.environ.get("GOOSE_PATH_ROOT")
+    data = Path(root, "data") if root else own_home("XDG_DATA_HOME", ".local/share") / "goose"
+    return sessions_in([data / "sessions/sessions.db"], _SESSIONS, since)

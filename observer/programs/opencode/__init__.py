@@ -1,9 +1,8 @@
 """OpenCode: its transcript reader and its connector."""
 
 from observer.programs.opencode.connector import CONNECTOR
-from observer.programs.opencode.stored import stored
-from observer.programs.opencode.transcript import READER
-from observer.programs.program import Program
+from observer.programs.opencode.transcript import READER, stored
+from observer.programs.registry import Program
 
 PROGRAM = Program(
     reader=READER,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sqlite3
 import time
@@ -11,8 +12,9 @@ from pathlib import Path
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, text_in
+from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, sessions_in, text_in
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, is_ahead
+from observer.sources.transcripts.stored import Stored, own_home
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from observer.state.records import Cursor
 from triggers.kinds import Kind
@@ -42,6 +44,10 @@ _TOOLS = {
 }
 
 _Part = tuple[object, object, object]  # its id, its time and its data
+
+_SESSIONS = (
+    "select id, directory, time_updated / 1000.0 as changed from session where parent_id is null and changed >= ?"
+)
 
 
 class OpenCodeParser(ToolParser):
@@ -254,3 +260,8 @@ def _written_at(path: str) -> float:
 
 
 READER = Reader("opencode", is_database, _read, _exact, _candidates, fingerprint=database_fingerprint)
+
+
+def stored(_project: str | None, since: float) -> Iterator[Stored]:
+    folder, named = own_home("XDG_DATA_HOME", ".local/share") / "opencode", os.environ.get("OPENCODE_DB")
+    return sessions_in([folder / named] if named else folder.glob("opencode*.db"), _SESSIONS, since)

@@ -1,9 +1,8 @@
 """Pi: its transcript reader and its connector."""
 
 from observer.programs.pi.connector import CONNECTOR
-from observer.programs.pi.stored import stored
-from observer.programs.pi.transcript import READER
-from observer.programs.program import Program
+from observer.programs.pi.transcript import READER, stored
+from observer.programs.registry import Program
 
 PROGRAM = Program(
     reader=READER,

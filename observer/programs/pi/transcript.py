@@ -10,9 +10,11 @@ from pathlib import Path
 
 from observer.base.files import read_if_there
 from observer.extraction import observations as seen
+from observer.programs.arguments import string
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader, text_of
+from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
 from observer.sources.transcripts.tools import Tool, ToolParser
 from triggers.causes import cause_of
 
@@ -113,3 +115,14 @@ READER = Reader(
     exact=lambda process: None,
     candidates=_candidates,
 )
+
+
+def stored(_project: str | None, since: float) -> Iterator[Stored]:
+    if chosen := os.environ.get("PI_CODING_AGENT_SESSION_DIR"):
+        return in_files(Path(chosen).expanduser().glob("*.jsonl"), since, _session)
+    return in_files(own_home("PI_CODING_AGENT_DIR", ".pi/agent").glob("sessions/*/*.jsonl"), since, _session)
+
+
+def _session(path: Path, changed_at: float) -> Iterator[Stored]:
+    header = head_row(path, "cwd")
+    yield Stored(string(header.get("id")), path, string(header.get("cwd")), changed_at)

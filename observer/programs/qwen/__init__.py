@@ -1,9 +1,9 @@
 """Qwen Code: its transcript reader and its connector."""
 
-from observer.programs.program import Program
 from observer.programs.qwen.connector import CONNECTOR
-from observer.programs.qwen.stored import stored
+from observer.programs.qwen.sessions import stored
 from observer.programs.qwen.transcript import READER
+from observer.programs.registry import Program
 
 # Its rows have the keys by which Claude Code's are known, so it is asked earlier.
 PROGRAM = Program(

@@ -1,16 +1,19 @@
-"""Finds a Qwen Code process's transcript, through the `<session>.runtime.json` that stands beside it."""
+"""Finds Qwen Code's transcripts: a process's through the `<session>.runtime.json` beside it, and the stored ones."""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from observer.base import lineage
 from observer.base.files import read_if_there
+from observer.programs.arguments import string
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
 from observer.sources.transcripts.reader import Candidate
+from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
 
 _SUFFIX = ".runtime.json"
 _LAUNCHERS = 2  # it starts itself again twice, and the record names the innermost process
@@ -43,3 +46,13 @@ def _is_run_by(process: AgentProcess, pid: int) -> bool:
 def _chats(process: AgentProcess) -> Path:
     home = dict(process.environment).get("QWEN_RUNTIME_DIR") or reader.home_of(process, "QWEN_HOME", ".qwen")
     return Path(process.folder, home, "projects", re.sub(r"[^A-Za-z0-9]", "-", process.folder), "chats")
+
+
+def stored(_project: str | None, since: float) -> Iterator[Stored]:
+    home = Path(os.environ.get("QWEN_RUNTIME_DIR") or own_home("QWEN_HOME", ".qwen"))
+    return in_files(home.glob("projects/*/chats/*.jsonl"), since, _session)
+
+
+def _session(path: Path, changed_at: float) -> Iterator[Stored]:
+    if not (row := head_row(path, "cwd")).get("isSidechain"):
+        yield Stored(path.stem, path, string(row.get("cwd")), changed_at)

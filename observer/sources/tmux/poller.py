@@ -11,11 +11,11 @@ from functools import cache
 from observer.base.lineage import INTERPRETER
 from observer.base.project import project_of
 from observer.base.tmux import NoServer, Tmux
-from observer.config import targets
+from observer.config import matching
 from observer.config.schema import Config
 from observer.redaction.masking import ScreenRedactor
-from observer.sources.dotenv import DotenvFiles
 from observer.sources.processes import Occupant, ProcessTable, is_alive
+from observer.sources.project_files import DotenvFiles
 from observer.sources.tmux import panes
 from observer.sources.tmux.panes import DEEPEST, Capture, Pane, Scrollback
 from triggers.profile import Profile
@@ -150,7 +150,9 @@ class Poller:
         if config.ignore.covers_session(pane.session):
             return None
         place = pane.id, pane.session, (pane.window_index, pane.window_name), pane.pane_index
-        target = next((target for target in (*self._named, *config.targets) if targets.matches(target, *place)), None)
+        target = next(
+            (target for target in (*self._named, *config.targets) if matching.matches_target(target, *place)), None
+        )
         return (pane, target) if target or not config.targets else None
 
     def _changed(self, listed: dict[str, tuple[Pane, str | None]], everything: bool) -> list[_Followed]:

@@ -10,7 +10,7 @@ from observer.config.schema import AgentSettings, Config
 from observer.extraction.classifier import Classifier
 from observer.extraction.observations import AgentSaid, Edited, FileRead, Interrupted, Job, TodoList, UserSaid
 from observer.operations.needs import needs_of
-from observer.sources.plans import has_open_boxes
+from observer.sources.project_files import has_open_boxes
 from observer.state.records import Act, AgentState, Seat
 from observer.store.journal import Journal
 from triggers.profile import built_in

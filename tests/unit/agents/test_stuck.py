@@ -9,8 +9,8 @@ from itertools import count
 import pytest
 from samples import FIXTURES, load
 
-from observer.agents.loops import LoopFinder
 from observer.agents.pipeline import Pipeline
+from observer.agents.stuck import LoopFinder
 from observer.config.cues import Cues
 from observer.config.schema import Config
 from observer.extraction.classifier import Classifier

@@ -3,8 +3,8 @@
 import pytest
 
 from observer.base.errors import BadUsage, Refused
-from observer.config.agent_keys import unmatched_warnings
 from observer.config.load import load_config
+from observer.config.matching import unmatched_warnings
 from observer.config.template import add_to_config, autopilot_lines
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from observer.base.errors import BadUsage
 from observer.config.load import load_config
+from observer.config.matching import matches_target
 from observer.config.schema import Config
-from observer.config.targets import matches
 from observer.config.template import template
 
 
@@ -83,7 +83,7 @@ def test_a_bad_flag_or_config_exits_2_before_anything_is_stored(world):
     ],
 )
 def test_a_target_is_exact_unless_it_is_a_glob(target, expected):
-    assert matches(target, "%3", "sisters2", ("1", "code"), "0") is expected
+    assert matches_target(target, "%3", "sisters2", ("1", "code"), "0") is expected
 
 
 def test_the_reference_names_every_key():

@@ -12,7 +12,7 @@ from talk import Talk
 
 from observer.daemon.agent import Agent
 from observer.extraction import observations as seen
-from observer.programs.codex.children import subagent_brief
+from observer.programs.codex.subagents import subagent_brief
 from observer.programs.registry import readers
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Began, Candidate

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from observer.base.client import ask
-from observer.base.encoding import on_disk, storable
 from observer.base.errors import Problem, Refused
+from observer.base.files import on_disk, storable
 from observer.config.schema import Config
 from observer.daemon import faults
 from observer.daemon.server import Server

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 import pytest
 from made_up_polls import Daemon
 
-from observer.cli.outlook import outlook
+from observer.cli.status_page import outlook
 from observer.config.schema import AgentSettings, Config, Receiver
 from observer.daemon import notifier
 from observer.daemon.environment import EnvironmentMonitor

@@ -12,9 +12,8 @@ from talk import Talk
 from observer.config.cues import Cues
 from observer.config.schema import Config
 from observer.delivery.hook.call import read_call
-from observer.delivery.hook.handouts import KEPT_FOR, Handouts
 from observer.delivery.hook.occasion import occasion_of, occasion_unasked
-from observer.delivery.hook.parts import in_parts
+from observer.delivery.hook.parts import KEPT_FOR, Handouts, in_parts
 from observer.delivery.settings.changes import apply, has_hook, lacking, to_connect
 from observer.extraction import observations
 from observer.extraction.classifier import Classifier

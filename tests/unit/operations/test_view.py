@@ -3,11 +3,11 @@ import pytest
 
 from observer.base.errors import Problem, Refused
 from observer.cli.common import say_json
-from observer.cli.needs_list import needs_lists, tally, wrapped
+from observer.cli.status_page import needs_lists, tally, wrapped
 from observer.cli.view import view_of
 from observer.operations import doctor, status
 from observer.state.records import stamp
-from triggers.options import options_in
+from triggers.view import options_in
 
 NOW = 1.8e9
 

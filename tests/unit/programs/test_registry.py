@@ -4,7 +4,7 @@ import ast
 import re
 from pathlib import Path
 
-from observer.base.catalogue import process_patterns
+from observer.base.lineage import process_patterns
 from observer.programs.registry import programs, readers
 
 ROOT = Path(__file__).parents[3]

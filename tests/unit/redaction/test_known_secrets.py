@@ -4,7 +4,7 @@ import pytest
 
 from observer.redaction.known import learn_variables
 from observer.redaction.masking import ScreenRedactor, redact, show_masks
-from observer.sources.dotenv import DotenvFiles
+from observer.sources.project_files import DotenvFiles
 
 VALUE = "plumharbourlantern"
 

@@ -10,7 +10,7 @@ from observer.sources.screen import observations_in
 from triggers.detector import Detector
 from triggers.profile import built_in
 
-CART, RUNNING = ("FileRead", "shop/cart.py"), ("ToolStarted", "make test", "")
+CART, RUNNING = ("FileRead", "shop/cart.py", None), ("ToolStarted", "make test", "")
 
 
 def steps(sample):
@@ -46,7 +46,7 @@ def steps(sample):
             "qwen",
             [
                 CART,
-                ("FileRead", "shop/vat.py"),
+                ("FileRead", "shop/vat.py", None),
                 ("ToolUsed", "Read", "no.py", True),
                 ("ToolUsed", "Grep", "'vat' in shop", False),
                 RUNNING,

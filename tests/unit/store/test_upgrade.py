@@ -4,7 +4,7 @@ import msgspec
 from talk import Talk
 
 from observer.state.records import Row, stamp
-from observer.store.upgrade import upgraded
+from observer.store.ledger import upgraded
 
 
 def with_old_facts(version, *facts):

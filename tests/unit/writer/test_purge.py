@@ -16,7 +16,7 @@ from observer.actions.plan import LaunchEvidence, launch_plan
 from observer.base.ours import MARKER
 from observer.config.schema import Config
 from observer.daemon.loop import Daemon
-from observer.memory.charter import write_charter
+from observer.memory.lasting import write_charter
 from observer.operations.remains import remains
 from observer.state.forgetting import STRUCTURE
 from observer.state.records import Data, Fact, Origin, Row, Seat, stamp

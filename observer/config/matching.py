@@ -1,17 +1,40 @@
-"""The keys under `agents:`, which are names or globs: which one holds for an agent, and what each inherits."""
+"""Matches the names in a config: targets against panes, and the keys under `agents:` against agents."""
 
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
 from observer.base.errors import Problem
-from observer.config.targets import is_glob
+
+_PANE_ID = re.compile(r"%\d+")
+_PLACE = re.compile(r"=?(?P<session>[^:]+)(?::(?P<window>[^.]*)(?:\.(?P<pane>\d+))?)?", re.DOTALL)
 
 EVERY_AGENT = "*"
 OF_ONE_AGENT = ("target", "handshake")
+
+
+def fault_in_target(target: str) -> str | None:
+    if _PANE_ID.fullmatch(target) or _PLACE.fullmatch(target):
+        return None
+    return f"`{target}` is not a target; write SESSION, a glob such as 'work-*', SESSION:WINDOW.PANE or %ID"
+
+
+def is_glob(target: str) -> bool:
+    return any(character in target for character in "*?[")
+
+
+def matches_target(target: str, pane_id: str, session: str, window: tuple[str, str], pane_index: str) -> bool:
+    """`window` is its index and its name."""
+    if _PANE_ID.fullmatch(target) or not (place := _PLACE.fullmatch(target)):
+        return target == pane_id
+    wanted = place["session"]
+    # tmux stores a `.` in a session's name as `_`.
+    named = session in (wanted, wanted.replace(".", "_")) or fnmatchcase(session, wanted)
+    return named and (not place["window"] or place["window"] in window) and place["pane"] in (None, pane_index)
 
 
 def narrowness(key: str) -> float:
