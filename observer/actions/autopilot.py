@@ -54,7 +54,7 @@ def due(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
 
 
 def nudge_due(state: AgentState, settings: AgentSettings, announced: Fact, now: float) -> Due | None:
-    """For an agent that has stopped early. Once a nudge has brought no progress, only a person's prompt allows another."""
+    """The nudge for an agent that has stopped early. After one that brought no progress, a person must prompt first."""
     capsule = state.capsule(state.seat.project if state.seat else "")
     prompted_at = max((fact.at for fact in capsule.of("prompt")), default=0)
     for nudged_at in _tries(state, "nudge", prompted_at)[-1:]:
@@ -96,7 +96,7 @@ def _fallback(state: AgentState, limit: Episode, settings: AgentSettings, now: f
 
 
 def _return(state: AgentState, settings: AgentSettings, now: float) -> Due | None:
-    """After the reset, once the stand-in has ended its turn or met a limit itself. Its open question keeps it there."""
+    """The way back: after the reset, once the stand-in has met a limit too, or ended its turn with no question."""
     handover, seat = state.handover, state.seat
     if not (handover and handover.automatic and handover.until and seat and settings.fallback_return):
         return None

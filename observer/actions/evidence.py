@@ -34,7 +34,7 @@ _PRINT_VARIABLES = "import json, os; print(chr(10) + 'tmbridge ' + json.dumps(di
 
 
 def live_job(tmux: Tmux, seat: Seat, config: Config) -> ShellJob | None:
-    """None if its process has ended."""
+    """The shell job in which the agent runs, or None if its process has ended."""
     if not (seat.pid and is_alive(seat.pid, seat.started)):
         return None
     server, _, root = (
@@ -51,7 +51,7 @@ def live_job(tmux: Tmux, seat: Seat, config: Config) -> ShellJob | None:
 def evidence_of(
     home: str, state: AgentState, seat: Seat, job: ShellJob | None, variables: dict[str, str]
 ) -> LaunchEvidence:
-    """`variables` are those of a new login, or of the job if there is one."""
+    """Gathers the evidence for one agent. `variables` are its job's if it has one, else a new login's."""
     folder = on_disk(seat.folder or seat.project)
     if not os.path.isdir(folder):
         raise Refused(Problem(f"its folder {folder} is gone", "make it again, or run `tmbridge dismiss`"))
@@ -131,7 +131,7 @@ def _as_typed(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _first_prompts(home: str, name: str, seat: Seat) -> list[str]:
-    """The first of this run from each source. The ledger has it, however long ago that was."""
+    """This run's first prompt, from each source. The ledger has it, however long ago that was."""
     ledger, since = Ledger(agent_folder(home, name)), seat.started - START_LAG
     found: dict[str, str] = {}
     for row in ledger.rows(ledger.first_written_after(since)):

@@ -19,12 +19,13 @@ from observer.base.tmux import Tmux, TmuxError
 from observer.redaction.masking import printable, redact
 from observer.sources.processes import PROCESS_ERRORS, ProcessTable, is_alive
 from observer.sources.tmux.panes import capture
-from observer.state.records import AgentState, Seat
+from observer.state.records import AgentState, Delivery, Seat
 from observer.store.locks import Lock
 from observer.text.abridging import ends
 from observer.text.words import clip, one_line
+from observer.writer.agent_store import AgentStore
 from triggers.kinds import ERRORS
-from triggers.profile import Profile, Rule
+from triggers.profile import Profile
 from triggers.signals import region_of, signal_in
 from triggers.view import Screen, View, read_view
 
@@ -47,14 +48,12 @@ AFTER_SERVER_FAULT = "The server's error may be over: carry on where you stopped
 
 
 def obstacle(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | None:
-    """None only at an idle, empty prompt. `greyed` holds the texts that are drawn dim, as a suggestion is."""
-    if found := obstacle_to_enter(profile, view):
-        return found
-    return half_typed(profile, view, greyed)
+    """Why nothing may be typed, or None at an idle, empty prompt. `greyed` holds dim texts, such as a suggestion."""
+    return obstacle_to_enter(profile, view) or half_typed(view, greyed)
 
 
 def obstacle_to_fallback(profile: Profile, view: View, greyed: Sequence[str] = ()) -> str | None:
-    """None only where the program has stopped: at an empty prompt, or at its limit's menu.
+    """Why the program may not be ended, or None where it has stopped: at an empty prompt, or at its limit's menu.
 
     One that merely waits for the reset has stopped too.
     """
@@ -69,10 +68,10 @@ def obstacle_to_fallback(profile: Profile, view: View, greyed: Sequence[str] = (
         (view.busy and not menus, "the agent is busy"),
         (view.input is None and not menus, "no input box is recognised on the screen"),
     )
-    return next((reason for holds, reason in reasons if holds), None) or half_typed(profile, view, greyed)
+    return next((reason for holds, reason in reasons if holds), None) or half_typed(view, greyed)
 
 
-def half_typed(_: Profile, view: View, greyed: Sequence[str]) -> str | None:
+def half_typed(view: View, greyed: Sequence[str]) -> str | None:
     if view.input and ("".join(view.input.split()) not in greyed or view.input.startswith("[")):
         return HALF_TYPED
     return None
@@ -81,18 +80,13 @@ def half_typed(_: Profile, view: View, greyed: Sequence[str]) -> str | None:
 def obstacle_to_enter(profile: Profile, view: View) -> str | None:
     live = [signal for region in view.live if (signal := signal_in(profile, region))]
     kinds = {signal.rule.kind for signal in live}
-    closing = takewhile(lambda block: block.role in ("notice", "turn_end", "chrome"), reversed(view.blocks))
-    notices = [signal_in(profile, region_of(block)) for block in closing if block.role == "notice"]
     reasons = (
         (view.ended, "the agent has ended, and a bare shell has the pane"),
         (view.dialog and "rate_limit" in kinds, "a limit menu is open"),
         (view.dialog and "waiting" in kinds, "a permission prompt or a question is open"),
         (view.dialog, "a menu is open"),
         ("compaction" in kinds, "a compaction is running"),
-        (
-            kinds.intersection(ERRORS) or any(signal and _will_resume(signal.rule, view) for signal in notices),
-            "the program says that it will continue by itself",
-        ),
+        (kinds.intersection(ERRORS) or will_resume(profile, view), "the program says that it will continue by itself"),
         (view.viewer, "the program's view is scrolled back"),
         (view.starting, "the program is still starting"),
         (view.busy, "the agent is busy"),
@@ -101,15 +95,17 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
     return next((reason for holds, reason in reasons if holds), None)
 
 
-def _will_resume(rule: Rule, view: View) -> bool:
-    if not (rule.resumes_itself and rule.while_footer):
-        return rule.resumes_itself
+def will_resume(profile: Profile, view: View) -> bool:
+    """Whether the program says that it will go on unasked: in a live row, or in a notice that closes the turn."""
+    closing = takewhile(lambda block: block.role in ("notice", "turn_end"), reversed(view.blocks))
+    regions = [*view.live, *(region_of(block) for block in closing if block.role == "notice")]
     footer = " ".join(reading for region in view.live if region.zone == "footer" for reading in region.readings)
-    return bool(rule.while_footer.search(footer))
+    rules = [signal.rule for region in regions if (signal := signal_in(profile, region))]
+    return any(rule.resumes_itself and (not rule.while_footer or rule.while_footer.search(footer)) for rule in rules)
 
 
 def greyed_texts(styled: str) -> list[str]:
-    """Without white space. A program may draw its own cursor, in reverse, over the first character."""
+    """The texts that are drawn dim, without white space. A program may draw its own cursor, in reverse, over the first one."""
     texts = []
     dim = False
     reverse = False
@@ -133,9 +129,14 @@ class Declined(Refused):
     """A refusal that came before anything was typed."""
 
 
-def pointer(home: str, name: str, project: str, lead: str) -> str:
-    path = os.path.join(project_folder(home, name, project), WARM_START)
-    return f"{MARKER} {lead} Your handshake is in {path}; read it unless you have just been given it."
+def pointer(store: AgentStore, seat: Seat, lead: str, now: float) -> tuple[str, Delivery]:
+    """The text that sends an agent to its warm start, and its record. A remote one gets the warm start itself."""
+    if seat.remote:
+        text = f"{store.warm_start(seat.project, now)}\n{lead}"
+        return text, Delivery(now, "typed", len(text), seat.pid)
+    path = os.path.join(project_folder(store.home, store.name, seat.project), WARM_START)
+    text = f"{MARKER} {lead} Your handshake is in {path}; read it unless you have just been given it."
+    return text, Delivery(now, "pointer", len(text), seat.pid)
 
 
 @dataclass(frozen=True)
@@ -233,14 +234,14 @@ def pieces_to_paste(text: str) -> list[str]:
 
 
 def _is_running(seat: Seat) -> bool:
-    """After Ctrl-Z the process lives, but the shell has the keyboard."""
+    """Whether the agent has the keyboard. After Ctrl-Z its process lives, but the shell has it."""
     with suppress(*PROCESS_ERRORS):
         return is_alive(seat.pid, seat.started) and psutil.Process(seat.pid).status() != psutil.STATUS_STOPPED
     return False
 
 
 def _is_ours(shown: str | None, text: str) -> bool:
-    """A box may show only the end of a long text, wrap it behind a prompt mark, or fold it into `[Pasted …]`."""
+    """Whether an input box holds only our text. It may show just its end, wrap it, or fold it into `[Pasted …]`."""
     folded = bool(shown and shown.startswith("[") and shown.endswith("]") and shown.count("[") == 1)
     words = [word for word in (shown or "").split() if not word.endswith(">")]
     return folded or bool(words and "".join(words) in "".join(word for word in text.split() if not word.endswith(">")))
@@ -251,7 +252,7 @@ def lead_after_restart(carry_on: bool) -> str:
 
 
 def lead_after_return(state: AgentState) -> str:
-    """Its own conversation ends where it stopped, so it is told what the stand-in has done since."""
+    """What a program is told when it returns: its own conversation lacks what the stand-in has done."""
     if not (state.handover and state.seat):
         return lead_after_restart(True)
     capsule = state.capsule(state.seat.project)

@@ -57,7 +57,7 @@ class Launch:
         raise Refused(f'{self.plan.program} ended at once, with "{clip(redact(self.pane.last_words()), 200)}"')
 
     def _attempt(self, command: tuple[str, ...], why_fresh: str, settle: bool) -> Started | None:
-        """None if the command has ended."""
+        """Runs one command until an agent shows among its processes. None if the command has ended."""
         variables = self.plan.variables | ({SUCCEEDS: str(self.succeeds)} if self.succeeds else {})
         self.pane.run(dataclasses.replace(self.plan, command=command, variables=variables), self.on_trial)
         give_up = time.monotonic() + self.timeout
@@ -85,7 +85,7 @@ class Launch:
         return replace(seat, program=profile, pid=agent.pid, started=agent.started)
 
     def _obstacle_once_steady(self, seat: Seat, give_up: float) -> str | None:
-        """Empty at an idle prompt, and None if it has ended."""
+        """What keeps it from an idle prompt, once its screen is steady. Empty at one, and None if it has ended."""
         keyboard = Keyboard(self.pane.tmux, seat, profile_named(self.config, seat.program))
         unsettled, before = time.monotonic(), None
         while is_alive(seat.pid, seat.started):

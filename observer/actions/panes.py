@@ -34,7 +34,7 @@ _THEN_A_SHELL = (
 
 
 def literal(text: str) -> str:
-    """tmux expands formats in names and folders, and ends a command at a closing semicolon."""
+    """A name or a folder, escaped for tmux, which expands formats and ends a command at a closing semicolon."""
     text = text.replace("#", "##")
     return text[:-1] + r"\;" if text.endswith(";") else text
 
@@ -127,7 +127,7 @@ def drop_what_is_queued(job: ShellJob) -> None:
 
 
 def processes_in(job: ShellJob) -> list[psutil.Process]:
-    """Outermost first, with the agent's own group. A server that it detached may be working for other panes."""
+    """A job's processes, outermost first. A server that the agent detached is none: it may work for other panes."""
     found = []
     for pid in job.processes:
         with suppress(*PROCESS_ERRORS):
@@ -141,7 +141,7 @@ def processes_in(job: ShellJob) -> list[psutil.Process]:
 
 
 def end(running: list[psutil.Process]) -> None:
-    """A wrapper gets its signal before the program, so that it does not go on to its next line."""
+    """Ends processes in order. A wrapper goes before the program, so that it does not go on to its next line."""
     for stop in (psutil.Process.terminate, psutil.Process.kill):
         for each in running:
             with suppress(*PROCESS_ERRORS):

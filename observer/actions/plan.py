@@ -70,7 +70,7 @@ class Plan:
 def launch_plan(
     evidence: LaunchEvidence, config: Config, program: str | None = None, conversation: Conversation | None = None
 ) -> Plan:
-    """Raises `Refused` with the config key that would settle it. With `program`, that one takes the work over."""
+    """Makes the plan, or raises `Refused` with the config key to set. With `program`, that one takes the work over."""
     origin, profiles = evidence.origin, all_profiles(config)
     if program and program not in profiles:
         raise BadUsage(f"there is no program `{program}`; choose one of: {', '.join(config.profile_names)}")
@@ -100,7 +100,7 @@ def launch_plan(
 
 
 def fresh_arguments(arguments: Sequence[str], launch: LaunchSyntax, first_prompts: Sequence[str]) -> list[str]:
-    """Without the launch prompt, which would be obeyed again, and the flags that resume a session or choose a folder."""
+    """The arguments without the launch prompt, and without the flags that resume a session or choose a folder."""
     if not names_in(arguments, launch).isdisjoint(launch.attach):
         return list(arguments)
     words = list(words_of(arguments, launch))
@@ -144,7 +144,7 @@ def _prompt_places(
 
 
 def _is_among(word: Word, prompts: Sequence[str]) -> bool:
-    """What is masked in a prompt may have been anything. That never costs a flag its value."""
+    """Whether a word is one of the prompts. What is masked there may be anything, but never a flag's value."""
     text, is_loose = _squashed(word.text), word.stands_alone and " " in word.text
     for prompt in map(_squashed, prompts):
         pattern = "*".join(map(glob.escape, _MASK.split(prompt)))
@@ -158,7 +158,7 @@ def _squashed(text: str) -> str:
 
 
 def _without_dropped(word: Word, launch: LaunchSyntax) -> list[str]:
-    """Of a cluster such as `-yc`, the other flags stay."""
+    """What stays of a word without the dropped flags: of a cluster such as `-yc`, the others."""
     if not set(word.flags) & set(launch.drop):
         return [word.text]
     letters = "".join(flag[1:] for flag in word.flags if flag not in launch.drop)
@@ -220,7 +220,7 @@ def _in_its_place(origin: Origin, earlier: Profile, target: Profile, config: Con
 
 
 def _wrapper_alone(origin: Origin, profile: Profile) -> tuple[str, ...]:
-    """Without the words that it has passed on to the program."""
+    """The wrapper's command, without the words that it has passed on to the program."""
     arguments = origin.command[_program_place(origin.command, profile) + 1 :]
     return origin.wrapper[: len(origin.wrapper) - _shared_ending(origin.wrapper[1:], arguments)]
 

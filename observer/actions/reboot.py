@@ -70,6 +70,9 @@ class Order:
     force: bool = False
     timeout: float = 60
 
+    def changes_program(self, seat: Seat) -> bool:
+        return self.back or self.program not in (None, seat.runs)
+
 
 @dataclass(frozen=True)
 class Rebooted:
@@ -89,32 +92,31 @@ class Rebooter:
     config: Config
 
     def reanchor(self, lead: str = "") -> Delivery:
-        state, seat = self._saved()
-        if "compaction" in state.episodes and daemon_runs(self.home):
-            raise Declined("a compaction is running")
+        state, seat = self._ready_for_text()
         return self.point(seat, lead or state.owed or "Check your work against your handshake.")
 
     def say(self, text: str) -> None:
         """Types a person's own words. They bear no marker, so they are read back as the user's."""
+        _, seat = self._ready_for_text()
+        self._keyboard(seat).send(self.home, self.name, text)
+
+    def _ready_for_text(self) -> tuple[AgentState, Seat]:
         state, seat = self._saved()
         if "compaction" in state.episodes and daemon_runs(self.home):
             raise Declined("a compaction is running")
-        self._keyboard(seat).send(self.home, self.name, text)
+        return state, seat
 
     def point(self, seat: Seat, lead: str) -> Delivery:
         self._submit(Flush(agent=self.name))  # which writes the file that the pointer names
-        text = pointer(self.home, self.name, seat.project, lead)
-        if seat.remote:
-            store = AgentStore(self.home, self.name, LastingMemoryCache(self.home, self.config))
-            text = f"{store.warm_start(seat.project, time.time())}\n{lead}"
-        typed = Delivery(time.time(), "typed" if seat.remote else "pointer", len(text), seat.pid)
+        store = AgentStore(self.home, self.name, LastingMemoryCache(self.home, self.config))
+        text, typed = pointer(store, seat, lead, time.time())
         self._keyboard(seat).send(self.home, self.name, text)
         self._submit(Record(agent=self.name, row=delivery_row(typed)))
         return typed
 
     def dry_run(self, order: Order) -> Plan:
         state, seat = self._saved()
-        if self._script(seat, order):
+        if self._uses_script(seat, order):
             raise Refused(f"it would be started by `agents.{self.name}.reboot` in config")
         with _tmux_errors():
             return self._plan(state, seat, live_job(self._tmux(seat), seat, self.config), order)
@@ -136,17 +138,18 @@ class Rebooter:
         if "compaction" in state.episodes and not order.force:
             raise Refused("a compaction is running; wait for it, or give --force if it is hung")
         self._check_stopped(order)
-        began, changes_program = time.time(), order.back or order.program not in (None, old.runs)
-        lead = lead_after_return(state) if order.back else lead_after_restart(order.carry_on or changes_program)
-        owed = lead if order.carry_on or changes_program else ""
-        if self._script(old, order):
+        began = time.time()
+        carries_on = order.carry_on or order.changes_program(old)
+        lead = lead_after_return(state) if order.back else lead_after_restart(carries_on)
+        owed = lead if carries_on else ""
+        if self._uses_script(old, order):
             why_fresh = self._run_script(state, old, order, owed)
         else:
             why_fresh = self._relaunch(state, old, order, owed).why_fresh
         resumed = (order.resume or order.back) and not why_fresh
         if resumed and not owed:
             return Rebooted(None, resumed=True)
-        return Rebooted(self._see_it_warm(old, began, lead, bool(owed), order), resumed, why_fresh)
+        return Rebooted(self._await_delivery(old, began, lead, carries_on, order), resumed, why_fresh)
 
     def _check_stopped(self, order: Order) -> None:
         """Nothing may be half typed. For the autopilot, two looks must also show that the program is not at work."""
@@ -161,13 +164,13 @@ class Rebooter:
             time.sleep(pause)
 
     def _is_half_typed(self, seat: Seat) -> bool:
-        """Asked also where no key may be sent, as among synchronized panes."""
+        """Whether its input box holds text. Unlike `Keyboard`, this also looks where no key may be sent."""
         tmux, profile = self._tmux(seat), profile_named(self.config, seat.program)
         with suppress(TmuxError):
             if is_there(seat) and (shown := capture(tmux, {seat.pane: 0}).get(seat.pane)):
                 view = read_view(profile, Screen(shown.rows, shown.width, shown.alternate))
                 greyed = greyed_texts(tmux.run("capture-pane", "-p", "-e", "-t", seat.pane))
-                return bool(half_typed(profile, view, greyed))
+                return bool(half_typed(view, greyed))
         return False
 
     def _plan(self, state: AgentState, seat: Seat, job: ShellJob | None, order: Order) -> Plan:
@@ -254,13 +257,12 @@ class Rebooter:
         panes.end(running)
         return started
 
-    def _script(self, seat: Seat, order: Order) -> bool:
+    def _uses_script(self, seat: Seat, order: Order) -> bool:
         """Whether the agent's own `reboot` command does the job. A local agent changes program without it."""
-        changes_program = order.back or order.program not in (None, seat.runs)
-        return bool(self.config.agent(self.name).reboot) and not (changes_program and seat.pid)
+        return bool(self.config.agent(self.name).reboot) and not (order.changes_program(seat) and seat.pid)
 
     def _run_script(self, state: AgentState, seat: Seat, order: Order, owed: str) -> str:
-        """Returns why the conversation was not resumed, if it was to be."""
+        """Ends the agent and runs its `reboot` command. Returns why it was not resumed, if it was to be."""
         job = live_job(self._tmux(seat), seat, self.config)
         program = state.handover.seat.runs if order.back and state.handover else order.program or seat.runs
         self._record(state, seat, order, owed)
@@ -288,7 +290,8 @@ class Rebooter:
             )
         self._submit(Record(agent=self.name, row=row))
 
-    def _see_it_warm(self, old: Seat, began: float, lead: str, carry_on: bool, order: Order) -> Delivery:
+    def _await_delivery(self, old: Seat, began: float, lead: str, carry_on: bool, order: Order) -> Delivery:
+        """Waits for the new run and for its hook, and types a pointer where that is not enough."""
         kind, timeout = order.kind, order.timeout
 
         def seated() -> Seat | None:
@@ -304,7 +307,9 @@ class Rebooter:
             raise Refused(
                 f"{self.name} did not come back within {timeout:g} s; look at its pane. The handshake is saved"
             )
-        seat, keyboard, give_up = found, self._keyboard(found), time.monotonic() + timeout
+        seat = found
+        keyboard = self._keyboard(found)
+        give_up = time.monotonic() + timeout
         connector = connectors().get(seat.program)
         hooked = connector and connector.at_start and not seat.remote and connection(connector) == "connected"
         _within(timeout, lambda: given() or not keyboard.obstacle())
@@ -333,6 +338,7 @@ class Rebooter:
         submit(self.home, lambda: self.config, request)
 
     def _saved(self) -> tuple[AgentState, Seat]:
+        """The agent's state after a fresh poll, and its seat, which has a pane."""
         self._submit(Flush(agent=self.name))
         state = load_agent(self.home, self.name).state
         if not state.seat:

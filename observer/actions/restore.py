@@ -116,7 +116,7 @@ class Restorer:
     def restore(
         self, names: Sequence[str], dry_run: bool = False, start_daemon: Callable[[], None] | None = None
     ) -> list[Restoration]:
-        """An agent that is named comes back however it ended, and however long ago."""
+        """Brings back the agents that went down. One that is named comes back however and whenever it ended."""
         lock = Lock(self.home, "restore.lock")
         lock.take(wait=True)  # a second run then finds the agents running
         try:
@@ -163,7 +163,7 @@ class Restorer:
         return phase_of(state, math.inf) in (Phase.RUNNING, Phase.DOWN) and self._lost_its_server(state)
 
     def _if_end_unexplained(self, state: AgentState) -> list[Restoration]:
-        """The first release, whose seats have no position, recorded an outage like any other end."""
+        """Lists an agent as skipped if its ledger does not say whether tmux went down. Its seat then has no position."""
         end = state.episodes.get("exit")
         if not (end and state.seat) or state.seat.window or end.rule == QUIT_RULE:
             return []
@@ -198,10 +198,12 @@ class Restorer:
         return plan
 
     def _runs(self, name: str, seat: Seat) -> bool:
-        """It may have been started again, by us or by hand, with no daemon to record that."""
+        """Whether it runs. It may have been started again, by us or by hand, with no daemon to record that."""
         if seat.pid and is_alive(seat.pid, seat.started):
             return True
-        table, profiles, seats = ProcessTable(), all_profiles(self.config).values(), read_seats(self.home)
+        table = ProcessTable()
+        profiles = all_profiles(self.config).values()
+        seats = read_seats(self.home)
         taken: set[str] = set()
         for pane in panes_of(self._tmux(seat)):
             process = table.occupant(pane.pid, profiles).agent
@@ -285,7 +287,7 @@ class Restorer:
                 raise Refused(f"the pointer to its handshake was not sent: {reason}; try `tmbridge reanchor`") from None
 
     def _owe(self, name: str, lead: str, seat: Seat) -> None:
-        """The carry-on is a need until it is typed."""
+        """Records a carry-on, which is a need until it is typed."""
         give_up = time.monotonic() + SEEN_WITHIN
         # The daemon must see the new run first, since a start that follows no outage clears what is owed.
         while daemon_runs(self.home) and time.monotonic() < give_up:
@@ -302,7 +304,7 @@ class Restorer:
 
 
 def attach_command(seat: Seat, tmux: str) -> str:
-    """A session whose name tmux might misread is named by the agent's pane."""
+    """The shell command that shows an agent. A session whose name tmux might misread goes by the pane."""
     label = os.path.basename(seat.socket)
     server = ["-L", label] if seat.socket == socket_named(label) else ["-S", seat.socket]
     here = seat.socket == default_socket()

@@ -62,7 +62,9 @@ class Window:
 
     def _build(self, in_the_way: list[Pane]) -> Iterator[tuple[Seat, StarterPane]]:
         """The whole window, with a plain shell in each place that held no agent."""
-        seats, model, last = {seat.pane: seat for seat in self._seats}, self._model, ""
+        seats = {seat.pane: seat for seat in self._seats}
+        model = self._model
+        last = ""
         for place in _places(model) or [self._seats[0].pane]:
             seat = seats.get(place)
             making = ["split-window", "-d", "-t", last] if last else self._new_window(named=True)
@@ -115,7 +117,7 @@ class Window:
 
     @property
     def _window_name(self) -> str:
-        """A seat with no layout is from a version that stored tmux's automatic names too."""
+        """The name that the user gave. A seat with no layout may hold one of tmux's automatic names."""
         return self._model.window_name if self._model.layout else ""
 
     def _name(self, pane: str) -> None:

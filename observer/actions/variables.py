@@ -54,7 +54,7 @@ def stored_origin(origin: Origin, own: Mapping[str, str], servers: Mapping[str, 
 
 
 def masked(words: Iterable[str]) -> tuple[str, ...]:
-    """A word is a secret by its value. The flag before it only makes a value suspect: a number is never a key."""
+    """A command with its secrets masked. The flag before a word only makes it suspect: a number is never a key."""
     shown = []
     for before, word in pairwise(["", *words]):
         flag, equals, value = word.partition("=") if word.startswith("-") else (before, "", word)
@@ -120,7 +120,7 @@ def parted_pairs(origin: Origin, variables: Mapping[str, str]) -> list[tuple[str
 
 
 def lost_model_keys(origin: Origin, variables: Mapping[str, str], providers: Collection[str]) -> list[str]:
-    """Without one it would use another login, perhaps at an address that its wrapper or its settings give."""
+    """The providers' keys that it had and would lack. Without one it would use another account."""
     lost = [name for name in origin.withheld if name.endswith(("API_KEY", "AUTH_TOKEN")) and name not in variables]
     return [name for name in lost if any(part in providers for part in name.split("_"))]
 
@@ -132,7 +132,7 @@ def _addresses(names: Collection[str], command: Iterable[str]) -> list[str]:
 
 
 def _keys_for(address: str, withheld: Iterable[str]) -> list[str]:
-    """Those that name the same service, as `OPENAI_API_KEY` does `OPENAI_BASE_URL`."""
+    """The keys that name an address's service, as `OPENAI_API_KEY` does `OPENAI_BASE_URL`."""
     service = {*re.split("[_-]", address.upper())} - _COMMON_WORDS
     return [
         key for key in withheld if _SECRET_NAME.search(key) and key != address and service & {*key.upper().split("_")}
@@ -144,7 +144,7 @@ def _mark(name: str, value: str) -> str:
 
 
 def _is_storable(name: str, value: str) -> bool:
-    """Only what is plainly no secret: a path, a bare address, a number, an option or a word or two."""
+    """Whether a value is plainly no secret: a path, a bare address, a number, an option or a word or two."""
     line = f"{name}={value}"
     if len(value) > LONGEST_VALUE or not value.isprintable() or redact(line) != line:
         return False

@@ -99,15 +99,15 @@ class Pipeline:
         self.conversation.clear()
 
     def transcript_known(self) -> None:
-        """A transcript is known to hold this conversation, even before its next item arrives."""
+        """Stops taking facts from the screen, since a transcript is known to hold this conversation."""
         self._extracts_screen = False
 
     def transcript_lost(self) -> None:
-        """No transcript is bound, or the bound one cannot be used."""
+        """Takes facts from the screen again, since no transcript is bound or can be used."""
         self._extracts_screen = self._has_screen
 
     def sit(self, seat: Seat, now: float, running: bool) -> None:
-        """A new run of a program, or a pane in which one is expected."""
+        """Records a new run of a program, or a pane in which one is expected."""
         where = f"{seat.tmux_session} ({seat.pane})" if seat.pane else seat.folder or "a recording"
         program = f"{seat.program} (remote)" if seat.remote else seat.program
         event = f"Watching {program} in {where}."
@@ -123,12 +123,12 @@ class Pipeline:
         self.journal.record(Row(timestamp=stamp(now), event=event, data=Data(seat=seat)))
 
     def move(self, seat: Seat, now: float) -> None:
-        """The same run of the program works in another folder."""
+        """Records that the same run works in another folder."""
         for row in move_rows(self.journal.state, seat, now):
             self.journal.record(row)
 
     def resume(self, now: float) -> None:
-        """A program has shown itself in a pane that had none."""
+        """Records that a program has shown itself in a pane that had none."""
         if self.detector.has_exited:
             self._record(self.detector.started(now))
         elif self.journal.state.dismissed:
@@ -160,14 +160,14 @@ class Pipeline:
         return only_ticked(before, screen, len(look.view.body))
 
     def tick(self, now: float) -> None:
-        """A poll in which the screen did not change."""
+        """Does what is due in a poll in which the screen did not change."""
         if self.screen and self.look and self.look.unsettled:
             self.see(dataclasses.replace(self.screen, scrolled=[]), now)
         elif self._pending_episodes:
             self._settle(now, self.journal.state.seq)
 
     def leave(self, now: float, rule: str, screen: Screen | None = None) -> None:
-        """The program is gone. Its last screen may hold words that were still streaming."""
+        """Records the program's end. Its last screen may hold words that were still streaming."""
         before = self.journal.state.seq
         if screen := screen or (self.screen and dataclasses.replace(self.screen, scrolled=[])):
             rule = QUIT_RULE if self.see(screen, now, last=True).view.ended == "quit" else rule
@@ -175,11 +175,11 @@ class Pipeline:
         self._keep_position(before)
 
     def told_waiting(self, waiting: bool, now: float) -> None:
-        """The program's own record says whether a dialog is open."""
+        """Opens or ends `waiting`, as the program's own record says."""
         self._record(self.detector.tracker.judged("waiting", waiting, now, TRANSCRIPT_RULE), "transcript")
 
     def check_stall(self, now: float, busy: bool, has_life: Callable[[], bool] = bool) -> None:
-        """Call it at every poll. `has_life` says whether a subagent or a child process has worked since it was last asked."""
+        """Opens or ends `stalled`, at every poll. `has_life` says whether a subagent or a child process has worked."""
         tracker, stalls, limit = self.detector.tracker, self._stalls, self.config.stall_after
         if not busy or any(EPISODE_KINDS[kind].halts_turn for kind in tracker.open):
             stalls.moved(now)
@@ -200,7 +200,7 @@ class Pipeline:
             self._record(tracker.judged("looping", bool(loop), at, LOOP_RULE, loop), source)
 
     def take_last_words(self) -> None:
-        """A reply that was cut off by a kill is on the screen, and never reached the transcript."""
+        """Takes from the screen a reply that a kill cut off, which never reached the transcript."""
         words, self._last_words = self._last_words, None
         if words and not self._extracts_screen:
             replies = [message.text for message in self.conversation if isinstance(message, AgentSaid)]
@@ -229,7 +229,7 @@ class Pipeline:
             self.journal.attach_cursor(cursor)
 
     def _is_forgotten_for_good(self, item: Item, now: float) -> bool:
-        """A date in the future is no proof that forgotten words were said again."""
+        """Whether it holds forgotten words under a date in the future, which is no proof that they were said again."""
         if not (isinstance(item, UserSaid | AgentSaid) and is_ahead(item.at, now)):
             return False
         return is_forgotten(item.text, 0, [stone for stone in self.journal.state.tombstones if stone.length])
@@ -301,7 +301,7 @@ class Pipeline:
             )
 
     def _count_work(self, observations: list[Observation]) -> None:
-        """The transcript must say when an episode is over, if the screen cannot be read or never showed it."""
+        """Ends the episodes that the transcript's work ends, if the screen cannot be read or never showed them."""
         # With no screen, a dialog is told of at once, and the rows that led to it are read afterwards.
         dialog = None if self._has_screen else self.detector.tracker.open.get("waiting")
         recent = [item for item in observations if item.at >= (dialog.at if dialog else self.watching_since)]
@@ -327,10 +327,8 @@ class Pipeline:
         for observation in found:
             if isinstance(observation, UserSaid) and not observation.text.startswith(MARKER):
                 self.prompt_keys.append(prompt_key(observation.text))
-                self.prompts_shown, self.prompts_not_in_transcript = (
-                    self.prompts_shown + 1,
-                    self.prompts_not_in_transcript + 1,
-                )
+                self.prompts_shown += 1
+                self.prompts_not_in_transcript += 1
             elif isinstance(observation, ScreenShowed) and observation.looks_typed:
                 # It is no order, but it can tell this pane's transcript from the others.
                 self.prompt_keys.append(prompt_key(observation.text))
@@ -349,7 +347,9 @@ class Pipeline:
 
     def _record(self, changes: list[Change], source: Source = "screen") -> None:
         for change in changes:
-            row, seat, kind = episode_row(change, source), self.journal.state.seat, change.episode.kind
+            row = episode_row(change, source)
+            seat = self.journal.state.seat
+            kind = change.episode.kind
             if change.opened and kind in TRIGGERS:
                 self.triggers += 1
             if change.opened and kind == "reset":
@@ -375,9 +375,11 @@ class Pipeline:
             self._record(self._changes_from(self._pending_episodes.pop(0)), "transcript")
 
     def _changes_from(self, happened: Happened) -> list[Change]:
-        """An episode that either source shows counts, and counts once."""
+        """What an episode in the transcript changes. One that the screen shows too counts once."""
         tracker, profile = self.detector.tracker, self.detector.profile
-        kind, text, login = happened.kind, " ".join(happened.text.split()), happened.login
+        kind = happened.kind
+        text = " ".join(happened.text.split())
+        login = happened.login
         signal = signal_in(profile, Region("notice", 0, (text,))) if text else None
         if kind == "api_error":
             # A limit, an overflow and a lost login are told apart by the same words as on the screen.
@@ -397,7 +399,7 @@ class Pipeline:
         return tracker.recorded(kind, happened.at, text, login)
 
     def _screen_knows_better(self, kind: Kind, at: float) -> bool:
-        """The screen shows every clear, and may have shown this error as a limit, or what has ended it since."""
+        """Whether the screen has the last word: it shows every clear, this error as a limit, or what has ended it since."""
         tracker = self.detector.tracker
         lag = SCREEN_LAG if "rate_limit" in tracker.open else 0  # a limit that had ended is another matter
         if kind == "reset" or (kind == "api_error" and tracker.seen_since("rate_limit", at - lag)):
@@ -429,7 +431,7 @@ class Pipeline:
         return now - since
 
     def _keep_position(self, seq_before: int) -> None:
-        """The position goes into the same append as the rows that it accounts for."""
+        """Puts the screen's position into the same append as the rows that it accounts for."""
         if self.journal.state.seq > seq_before or (self.journal.unsaved and not self._extracts_screen):
             position = msgspec.json.decode(msgspec.json.encode(self.detector.position), type=Position)
             self.journal.attach_position(position)

@@ -62,7 +62,9 @@ class StallFinder:
         self._checked_at = now
         every = min(LOOK_EVERY, limit / 8)
         if abs(now - self._looked_at) >= every:
-            self._looked_at, before, self._shown = now, self._shown, shown()
+            self._looked_at = now
+            before = self._shown
+            self._shown = shown()
             if before not in (None, self._shown) or (now - self._moved_at >= every and has_life()):
                 self.moved(now)
         return now - self._moved_at

@@ -71,7 +71,7 @@ class Agent:
 
     @property
     def is_expected(self) -> bool:
-        """Only a target keeps its pane watched: no program has shown itself there."""
+        """Whether no program has shown itself yet, in a pane that a target keeps watched."""
         return bool(self.pane and self.pane.is_empty)
 
     @property
@@ -81,7 +81,7 @@ class Agent:
 
     @property
     def doing(self) -> str:
-        """A lead whose subagents work is busy."""
+        """Its activity, such as `busy` or `idle`. A lead whose subagents work is busy."""
         own = self._doing_itself
         return "busy" if own == "idle" and self.follower and self.follower.children.are_working else own
 

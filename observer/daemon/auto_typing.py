@@ -26,7 +26,7 @@ from observer.daemon.faults import log
 from observer.daemon.fleet import Fleet
 from observer.daemon.step_queue import RunInBackground
 from observer.sources.project_files import has_open_boxes
-from observer.state.records import Act, ActKind, Delivery, Fact
+from observer.state.records import Act, ActKind, AgentState, Delivery, Fact
 from observer.state.rows import act_row, delivery_row
 from observer.writer.agent_store import AgentStore
 
@@ -66,19 +66,13 @@ class AutoTyper:
             self._type(agent, due.kind, now)
 
     def _type(self, agent: Agent, kind: ActKind, now: float) -> None:
-        store, seat = agent.store, agent.seat
-        lead = AFTER_EARLY_STOP if kind == "nudge" else AFTER_COMPACTION
-        if kind == "resume":
-            lead = AFTER_LIMIT if "rate_limit" in store.journal.state.episodes else AFTER_SERVER_FAULT
-        lead, typed = store.journal.state.owed or lead, None
+        store, seat, state = agent.store, agent.seat, agent.state
+        lead = state.owed or _lead_for(kind, state)
         # An agent that has its context is sent to no file: reading one may stop it at a permission prompt.
-        text = f"{MARKER} {lead}"
-        if store.journal.state.owed or autopilot.is_owed_handshake(store.journal.state):
+        text, typed = f"{MARKER} {lead}", None
+        if state.owed or autopilot.is_owed_handshake(state):
             store.save(now)  # which writes the file that the pointer names
-            text = pointer(store.home, store.name, seat.project, lead)
-            if seat.remote:
-                text = f"{store.warm_start(seat.project, now)}\n{lead}"
-            typed = Delivery(now, "typed" if seat.remote else "pointer", len(text), seat.pid)
+            text, typed = pointer(store, seat, lead, now)
         keyboard = Keyboard(Tmux(seat.socket, self._fleet.config.tmux), seat, agent.pipeline.detector.profile)
         self._quiet_until[store.name] = float("inf")
         self._in_background(
@@ -97,13 +91,14 @@ class AutoTyper:
             store.journal.record(delivery_row(typed))
 
     def _reboot(self, store: AgentStore, order: Order) -> None:
-        rebooter, handover = Rebooter(store.home, store.name, self._fleet.config), store.journal.state.handover
+        rebooter = Rebooter(store.home, store.name, self._fleet.config)
+        handover = store.journal.state.handover
         into = handover.seat.runs if order.back and handover else order.program
         self._quiet_until[store.name] = float("inf")
         self._in_background(partial(rebooter.reboot, order), partial(self._rebooted, store, order.kind, into))
 
     def _rebooted(self, store: AgentStore, kind: ActKind, into: str | None, result: Future[Rebooted]) -> None:
-        """The reboot records itself, so only a failure is left to record."""
+        """Records a reboot that failed. One that worked has recorded itself."""
         fault = result.exception()
         if not self._was_declined(store.name, kind, fault) and fault:
             store.journal.record(act_row(Act(kind, time.time(), str(fault)), into))
@@ -118,3 +113,11 @@ class AutoTyper:
             log.info(f"{name}: no automatic {act} yet: {fault}")
         self._declined[name] = str(fault)
         return True
+
+
+def _lead_for(kind: ActKind, state: AgentState) -> str:
+    if kind == "nudge":
+        return AFTER_EARLY_STOP
+    if kind == "reanchor":
+        return AFTER_COMPACTION
+    return AFTER_LIMIT if "rate_limit" in state.episodes else AFTER_SERVER_FAULT

@@ -28,7 +28,7 @@ COMMAND = "tmbridge continue"
 def take_up(
     fleet: Fleet, handouts: Handouts, in_background: RunInBackground, agent: Agent, prompt: str, session: str
 ) -> None:
-    """Does nothing unless the prompt, or the run's first one, is a handover that is new to us."""
+    """Reads the earlier session in, if the prompt or the run's first one is a handover that is new to us."""
     seat = agent.seat
     source, began = source_of(prompt), time.time()
     first = source_of(handover_in(agent.process.command if agent.process else ()))
@@ -57,7 +57,7 @@ def take_up_unhooked(fleet: Fleet, handouts: Handouts, in_background: RunInBackg
 
 
 def _start_turn(agent: Agent, session: str) -> None:
-    """The command stands for the prompt. A session with no turn would seem idle, and its end would count for nothing."""
+    """Opens a turn, with the command as its prompt. With none it would seem idle, and its end would count for nothing."""
     with agent.pipeline.drafting("transcript", time.time()) as draft:
         draft.session = redact(session) or draft.session
         draft.counters = Counters(draft.counters.turn + 1, draft.counters.session_turn + 1, answered=False)
@@ -72,7 +72,7 @@ def _work_of(home: str, config: Config, project: str, source: tuple[str, str], u
 
 
 def _take_in(fleet: Fleet, agent: Agent, is_own: Callable[[Fact], bool], read: Future[Capsule | None]) -> None:
-    """The agent's other work gives way, as when it moves to another project. Its rules stay."""
+    """Puts the earlier session's work in place of the agent's other work. Its rules stay."""
     with fleet.faults.guard("reading the session that it continues", agent.name):
         if not (earlier := read.result()) or fleet.writer.stores.get(agent.name) is not agent.store:
             return

@@ -50,7 +50,8 @@ class DeliveryCheck:
         if dict(process.environment).get("TMBRIDGE", "").lower() == "off":
             return None
         if abs(now - progress.settings_read_at) >= SETTINGS_INTERVAL:
-            progress.settings_read_at, progress.connected = now, self._is_connected(process.program, connector, now)
+            progress.settings_read_at = now
+            progress.connected = self._is_connected(process.program, connector, now)
             progress.obstacle = connector.obstacle_for(process) if progress.connected else None
         if not progress.connected or connector.standing_file:
             return progress.obstacle
@@ -101,7 +102,7 @@ def _is_connected(connector: Connector) -> bool:
 
 
 def _has_had_hook(agent: Agent) -> bool:
-    """A hook that ran outweighs what the settings seem to say."""
+    """Whether a hook has served this run, which outweighs what the settings seem to say."""
     last = agent.state.delivered
     return bool(last and last.pid == agent.seat.pid and last.route == "hook")
 

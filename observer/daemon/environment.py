@@ -32,7 +32,10 @@ class EnvironmentMonitor:
     """Starts each check when it is due, and records what it finds."""
 
     def __init__(self, seat: Seat, store: AgentStore, pipeline: Pipeline, in_background: RunInBackground) -> None:
-        self._seat, self._store, self._pipeline, self._in_background = seat, store, pipeline, in_background
+        self._seat = seat
+        self._store = store
+        self._pipeline = pipeline
+        self._in_background = in_background
         self.running: set[str] = set()
         self._git_folder = own_git_folder(seat.project)  # a commit, a checkout or staging changes it
         self._git_seen: tuple[object, ...] = ()
@@ -117,7 +120,8 @@ class EnvironmentMonitor:
                 conditions_seen(draft, [tag], {tag: fault} if fault else {}, possible)
 
     def _ask_second_reader(self) -> None:
-        settings, conversation = self._pipeline.config.second_reader, list(self._pipeline.conversation)
+        settings = self._pipeline.config.second_reader
+        conversation = list(self._pipeline.conversation)
         if settings.command and conversation and "reader" not in self.running:
             self.running.add("reader")
             work = partial(run_configured, settings.command, settings.timeout, second_reader.question(conversation))

@@ -50,7 +50,7 @@ class Faults:
             log.error(f"{owner}: {step} failed".removeprefix(": "), exc_info=error)
 
     def warnings(self) -> dict[str, list[Problem]]:
-        """By owner."""
+        """The warnings of recent faults, by owner."""
         found: dict[str, list[Problem]] = {}
         for (owner, _), (warning, at) in self._recent.items():
             if time.monotonic() - at < SHOWN_FOR:

@@ -55,7 +55,7 @@ class ConfigSource:
         self._read = self._seen = fingerprint(self.path)
 
     def edited(self) -> bool:
-        """Only once it has stayed the same for a poll: an editor may save in several steps."""
+        """Whether it has changed and then rested for a poll. An editor may save in several steps."""
         earlier, self._seen = self._seen, fingerprint(self.path)
         return self._read != self._seen == earlier
 

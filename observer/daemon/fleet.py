@@ -225,7 +225,7 @@ class Fleet:
         self._note_seat(store)
 
     def release(self, agent: Agent, now: float) -> None:
-        """The config no longer includes it. It has not ended, so this is no episode."""
+        """Stops following an agent that has not ended, so this is no episode."""
         with self.faults.guard("ending its watch", agent.name):
             agent.store.journal.record(Row(timestamp=stamp(now), event="No longer watched."))
         agent.store.set_user_file(None)
@@ -244,7 +244,7 @@ class Fleet:
             self.last_seats[store.name] = summary
 
     def corrected(self) -> None:
-        """A rename, a merge or a purge has moved or changed files under the agents."""
+        """Catches up with a rename, a merge or a purge, which has moved or changed the agents' files."""
         home, stores = self.writer.home, self.writer.stores
         renamed = (seat._replace(name=true_name(home, name)) for name, seat in self.last_seats.items())
         self.last_seats = {seat.name: seat for seat in renamed}

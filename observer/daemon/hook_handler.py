@@ -57,7 +57,9 @@ class HookHandler:
     """The answer to one hook call, in steps: find the caller, read its transcript, check freshness, deliver."""
 
     def __init__(self, loop: Loop, request: Hook, reply: Callable[[str], object]) -> None:
-        self._loop, self._reply, self._began = loop, reply, time.monotonic()
+        self._loop = loop
+        self._reply = reply
+        self._began = time.monotonic()
         self._call = read_call(request.payload, os.fsdecode(request.folder), request.only_rules, request.second)
         self._lineage, self._as_json = ancestors(request.pid), request.as_json
         self._pids = frozenset(each.pid for each in self._lineage)
@@ -100,7 +102,7 @@ class HookHandler:
         return text is not None
 
     def _send(self, text: str) -> bool:
-        """Says whether the hook was still waiting."""
+        """Answers the hook, and says whether it was still waiting."""
         return self._reply(answer(self._call, text, self._as_json)) is not False
 
     def _identify(self) -> None:
@@ -178,7 +180,7 @@ class HookHandler:
         )
 
     def _answer_unknown_caller(self) -> None:
-        """A hook that has given up and ended has no ancestors to go by. It may be any agent's in its project."""
+        """Answers with nothing. A hook that has given up has no ancestors to go by, and may be any agent's there."""
         if self._reply("") is False and not self._is_aside:
             for agent in self._loop.fleet.agents.values():
                 if agent.seat.project == self._call.project:
@@ -207,7 +209,8 @@ class HookHandler:
             return
         with suppress(Refused, OSError):  # they stay in `pending/`
             fleet.writer.apply_notes([store.name], time.time(), may_be_unfinished=True)
-        capsule, checked = store.journal.state.capsule(agent.seat.project), list[Future[list[str]]]()
+        capsule = store.journal.state.capsule(agent.seat.project)
+        checked = list[Future[list[str]]]()
         capsule = msgspec.structs.replace(capsule, facts=dict(capsule.facts))
         self._loop.in_background(partial(staleness, capsule, fleet.config.boards), checked.append)
         self._loop.when(lambda: bool(checked), partial(self._deliver_checked, agent, checked), GIT_TIMEOUT)
@@ -258,7 +261,8 @@ class HookHandler:
 
     def _arrival(self, agent: Agent) -> Arrival:
         seat, journal = agent.seat, agent.store.journal
-        last, prompted_at = journal.state.delivered, self._loop.handouts.prompted_at.get(agent.name, 0)
+        last = journal.state.delivered
+        prompted_at = self._loop.handouts.prompted_at.get(agent.name, 0)
         return replace(
             arrival_of(self._call, seat.program, seat.project, seat.pid, seat.started),
             before_first_prompt=journal.before_first_prompt,

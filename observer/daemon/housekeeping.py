@@ -70,7 +70,7 @@ class Housekeeping:
                         AgentStore(writer.home, name, writer.lasting_cache).flush(now)
 
     def _apply_stray_notes(self, now: float) -> None:
-        """`note` tells us of its own. This finds those that no file event told of, or that came while we were down."""
+        """Applies the notes that neither `note` nor a file event told of, or that came while we were down."""
         writer, began = self._fleet.writer, time.thread_time()
         waiting = agents_with_notes(writer.home)
         self._look_for_notes_at = time.monotonic() + min((time.thread_time() - began) / LOOKING_SHARE, EVERY)

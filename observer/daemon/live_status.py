@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 from bisect import bisect_left
-from itertools import takewhile
 
 from observer import __version__
 from observer.actions.autopilot import LIMIT_GRACE, due
+from observer.actions.keyboard import will_resume
 from observer.base.errors import Problem
 from observer.daemon.agent import Agent
 from observer.daemon.faults import NO_AGENT, describe
@@ -25,7 +25,6 @@ from observer.state.records import seconds, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.writer.requests import Status
 from triggers.kinds import ERRORS
-from triggers.signals import region_of, signal_in
 from triggers.view import options_in
 
 OVERDUE = 120  # seconds after which a resume that was promised, and has not come, is no longer counted on
@@ -50,7 +49,8 @@ def _next_act(agent: Agent, now: float) -> NextStep | None:
         planned = due(state, settings, at)
         return bool(planned and not planned.capped)
 
-    soon, later = range(int(now), int(now) + LIMIT_GRACE + 2), range(int(now), int(now) + LONGEST_LIMIT)
+    soon = range(int(now), int(now) + LIMIT_GRACE + 2)
+    later = range(int(now), int(now) + LONGEST_LIMIT)
     at = next(filter(acts, soon), None) or later.start + bisect_left(later, True, key=acts)
     if not (planned := due(state, settings, at)):
         return None
@@ -62,10 +62,7 @@ def _program_resumes(agent: Agent, now: float) -> bool:
     look, limit = agent.pipeline.look, agent.state.episodes.get("rate_limit")
     if not look or (limit and limit.resets_at and now > seconds(limit.resets_at) + OVERDUE):
         return False
-    closing = takewhile(lambda block: block.role in ("notice", "turn_end", "chrome"), reversed(look.view.blocks))
-    regions = [*look.view.live, *(region_of(block) for block in closing if block.role == "notice")]
-    signals = (signal_in(agent.pipeline.detector.profile, region) for region in regions)
-    return any(signal and signal.rule.resumes_itself for signal in signals)
+    return will_resume(agent.pipeline.detector.profile, look.view)
 
 
 def _autopilot_resumes(agent: Agent, now: float) -> bool:
@@ -113,7 +110,7 @@ def _add_warnings(shown: AgentReport, warnings: list[Problem]) -> None:
 
 
 def _unwatched(fleet: Fleet, name: str, request: Status, now: float) -> AgentReport | None:
-    """Nothing for an agent that is dormant or dismissed, unless all are asked for."""
+    """The report on an agent that is not followed. A dormant or dismissed one has none, unless all are asked for."""
     home, store = fleet.writer.home, fleet.writer.stores.get(name)
     if not store and not request.everything and is_dormant(home, name, now):
         return None
@@ -124,7 +121,9 @@ def _unwatched(fleet: Fleet, name: str, request: Status, now: float) -> AgentRep
 
 
 def _options(agent: Agent) -> list[str]:
-    look, screen, dialog = agent.pipeline.look, agent.pipeline.screen, agent.state.episodes.get("waiting")
+    look = agent.pipeline.look
+    screen = agent.pipeline.screen
+    dialog = agent.state.episodes.get("waiting")
     if not (dialog and screen and look and look.view.dialog):
         return []
     options = options_in([redact(row) for row in screen.rows[len(look.view.body) :]])

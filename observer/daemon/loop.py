@@ -60,7 +60,9 @@ class Daemon:
     """The main loop: it polls, applies requests and saves, one step at a time."""
 
     def __init__(self, home: str, source: ConfigSource) -> None:
-        self.home, self._source, config = home, source, source.load()
+        self.home = home
+        self._source = source
+        config = source.load()
         self._steps_due = StepQueue()
         for number, step in (
             (signal.SIGTERM, self._begin_stop),
@@ -71,7 +73,8 @@ class Daemon:
         self._sd_notifier, self._locks = SdNotifier(), (Lock(home, DAEMON), Lock(home, WRITER))
         self._take_locks()
         # Polls have threads of their own, so that no number of slow probes or transcripts delays one.
-        self._workers, self._pollers = ThreadPoolExecutor(WORKERS, "background"), ThreadPoolExecutor(WORKERS, "poll")
+        self._workers = ThreadPoolExecutor(WORKERS, "background")
+        self._pollers = ThreadPoolExecutor(WORKERS, "poll")
         self.fleet = Fleet(Writer(home, config), self.in_background)
         self.paneless = Paneless(self.fleet)
         self._poll_scheduler = PollScheduler(
@@ -110,7 +113,7 @@ class Daemon:
             writer.take(wait=True)  # a command holds it only for one request
 
     def run(self) -> int:
-        """Returns the exit code."""
+        """Runs until it is told to stop, and returns the exit code."""
         sockets = ", ".join(self._poll_scheduler.sockets)
         log.info(f"tmbridge {__version__} (pid {os.getpid()}) is watching {sockets}, with its state in {self.home}")
         gc.freeze()  # what start-up made stays for life, and need not be walked again
@@ -193,7 +196,7 @@ class Daemon:
                 self.fleet.files_vanished()
 
     def _restore_locks_and_socket(self) -> None:
-        """The state folder, or the socket under /tmp, may be deleted while we run."""
+        """Makes them again if the state folder, or the socket under /tmp, was deleted while we run."""
         with suppress(OSError):  # tried again at the next poll
             if not all(lock.intact for lock in self._locks):
                 self._take_locks()
@@ -222,7 +225,8 @@ class Daemon:
 
     def _flush(self, polled: bool = False) -> None:
         """Saves each agent that has changed. A poll may have found another reader of a standing file."""
-        busy, now = [store for store in self.fleet.writer.stores.values() if store.has_work], time.time()
+        busy = [store for store in self.fleet.writer.stores.values() if store.has_work]
+        now = time.time()
         if busy:
             self._restore_locks_and_socket()
         if busy or polled:
@@ -258,7 +262,7 @@ class Daemon:
         self._steps_due.put(partial(self._answering, partial(self._handle, request, reply), reply))
 
     def _answering(self, step: Callable[[], None], reply: Reply) -> None:
-        """A request that fails is answered with its cause."""
+        """Takes a request's step, and answers with the cause if it fails."""
         try:
             step()
         except Exception as error:

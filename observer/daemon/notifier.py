@@ -86,7 +86,7 @@ def _follows(receiver: Receiver, name: str) -> bool:
 
 
 def _has_neared(state: AgentState, quota: Quota) -> bool:
-    """Nothing names the account. Two windows of one length that reset together are taken to be the same."""
+    """Whether it was told of this quota. Nothing names the account, so two windows that reset together are one."""
     return any(
         each.minutes == quota.minutes and abs(each.resets_at - quota.resets_at) <= RESET_JITTER
         for each in state.quotas_neared
@@ -129,7 +129,7 @@ class Notifier:
                 self._send(agent.store, alert, told_by)
 
     def _recent_states(self, now: float) -> Iterator[AgentState]:
-        """Those of agents that have ended too."""
+        """The states of all agents that are not dormant, running or not."""
         writer = self._fleet.writer
         yield from (store.journal.state for store in writer.stores.values())
         for name in agent_names(writer.home):
@@ -147,14 +147,12 @@ class Notifier:
                 self._send(store, Alert("exit", "The agent has not come back from its reboot."))
 
     def _send(self, store: AgentStore, alert: Alert, told_by: Collection[str] = ()) -> None:
-        """A receiver that follows one of the agents in `told_by` has had this news."""
+        """Calls each receiver that wants the alert, except one that has had it from an agent in `told_by`."""
         config, seat = self._fleet.config, store.journal.state.seat
         if not seat:
             return
-        tmux, values = (
-            Tmux(seat.socket, config.tmux),
-            values_for(store.home, store.name, seat, alert),
-        )
+        tmux = Tmux(seat.socket, config.tmux)
+        values = values_for(store.home, store.name, seat, alert)
         unless_at = seat.pane if alert.only_if_unseen else None
         for receiver in config.notify:
             if (

@@ -62,7 +62,9 @@ class Paneless:
 
     def admit(self, process: AgentProcess, now: float, session: str = "", served: bool = False) -> Agent:
         """Follows a run, unless it is followed already."""
-        fleet, pid, one_off = self._fleet, 0 if served else process.pid, process.one_off
+        fleet = self._fleet
+        pid = 0 if served else process.pid
+        one_off = process.one_off
         if known := next((run.agent for run in self._live() if pid and run.agent.seat.pid == pid), None):
             return known
         seat = storable_record(
@@ -95,7 +97,7 @@ class Paneless:
         return agent
 
     def _live(self) -> list[_Run]:
-        """Without those that the fleet has let go, as at a merge."""
+        """The runs, without those that the fleet has let go, as at a merge."""
         self._runs = {agent: run for agent, run in self._runs.items() if self._fleet.agents.get(agent.name) is agent}
         return list(self._runs.values())
 
@@ -161,7 +163,7 @@ class Paneless:
                 self._fleet.release(run.agent, now)
 
     def _take_up_earlier_runs(self, now: float) -> None:
-        """Those that the last daemon followed."""
+        """Follows the runs that the last daemon followed, or records their end."""
         fleet = self._fleet
         for name, seat in [(name, seat) for name, seat in fleet.unaccounted.items() if not seat.pane]:
             del fleet.unaccounted[name]
@@ -177,7 +179,7 @@ class Paneless:
                     fleet.ended_unwatched(name, seat, now, with_server=False)
 
     def _drop_abandoned(self) -> None:
-        """A server runs a turn to its end even when its client has gone."""
+        """Ends idle sessions whose server has no client left. A server runs a turn to its end even then."""
         if time.monotonic() < self._count_at:
             return
         self._count_at = time.monotonic() + COUNT_EVERY
@@ -219,7 +221,7 @@ def _was_quit(run: _Run) -> bool:
 
 
 def _retire_rules(agent: Agent, now: float, is_over: Callable[[Fact], bool]) -> None:
-    """A one-off run's rules are for its job, and must not change what another script gets."""
+    """Retires a one-off run's rules. They are for its job, and must not change what another script gets."""
     with agent.pipeline.drafting("transcript", now) as draft:
         draft.retire(filter(is_over, draft.of("rule")))
 

@@ -61,8 +61,9 @@ class PollScheduler:
 
     @property
     def problems(self) -> list[Problem]:
-        """An empty socket counts only if the config names what to watch, and no agent runs outside tmux."""
-        config, problems = self._fleet.config, [socket.problem for socket in self.sockets.values() if socket.problem]
+        """What is wrong with the sockets. An empty one counts only if the config asks for it, and no agent is outside tmux."""
+        config = self._fleet.config
+        problems = [socket.problem for socket in self.sockets.values() if socket.problem]
         asked_for = config.targets or config.sockets or config.socket_names
         if asked_for and not any(not agent.pane for agent in self._fleet.agents.values()):
             return problems
@@ -101,7 +102,9 @@ class PollScheduler:
 
     def _poll(self, socket: _Socket) -> None:
         if not socket.in_flight_since:
-            socket.in_flight_since, waiting, socket.waiting = time.monotonic(), socket.waiting, []
+            socket.in_flight_since = time.monotonic()
+            waiting = socket.waiting
+            socket.waiting = []
             rescan, socket.rescan = socket.rescan, frozenset()
             self._in_background(partial(socket.poller.poll, rescan=rescan), partial(self._polled, socket, waiting))
 

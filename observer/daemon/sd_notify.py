@@ -14,7 +14,8 @@ class SdNotifier:
 
     def __init__(self) -> None:
         # Taken out of the environment, or a command that we run would speak for us.
-        address, inherited = os.environ.pop("NOTIFY_SOCKET", ""), os.environ.pop("TMBRIDGE_NOTIFY_FD", "")
+        address = os.environ.pop("NOTIFY_SOCKET", "")
+        inherited = os.environ.pop("TMBRIDGE_NOTIFY_FD", "")
         self._every = int(os.environ.pop("WATCHDOG_USEC", 0)) / 3e6 or math.inf
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._socket = None

@@ -111,7 +111,8 @@ class Seating:
         if process and process.one_off:  # it has no screen of its own, and is never the pane's agent
             if sample.wanted and self._paneless.settle(now) and is_alive(process.pid, process.started):
                 self._paneless.admit(process, now)
-            sample, process = replace(sample, occupant=Occupant(bare_shell=True), wanted=bool(sample.target)), None
+            sample = replace(sample, occupant=Occupant(bare_shell=True), wanted=bool(sample.target))
+            process = None
         if pane in self._seated:
             agent, watched = self._seated[pane]
             verdict = self._judge(agent, watched, sample)
@@ -168,7 +169,9 @@ class Seating:
         return given and true_name(self._fleet.writer.home, given)
 
     def _seat(self, sample: Sample, now: float) -> Agent | None:
-        fleet, process, profile = self._fleet, sample.occupant.agent, self._profile(sample)
+        fleet = self._fleet
+        process = sample.occupant.agent
+        profile = self._profile(sample)
         view = read_view(profile, sample.screen) if profile and sample.screen and not process else None
         present = bool(process or (view and view.recognised and not view.ended and not sample.occupant.bare_shell))
         if not present and not (sample.target and self._may_hold_place(sample, now)):
@@ -202,7 +205,7 @@ class Seating:
         return {pane: each for pane, each in watched.items() if (each.sample.pane.session, each.sample.target) == place}
 
     def _may_hold_place(self, sample: Sample, now: float) -> bool:
-        """A target is watched even with no agent in it: one pane for each session, and a program before a shell."""
+        """Whether a target's pane with no agent is watched: one for each session, and a program before a shell."""
         others = self._of_same_target(sample)
         if sample.occupant.bare_shell or not all(
             each.is_empty and each.sample.occupant.bare_shell for each in others.values()

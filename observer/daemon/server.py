@@ -43,7 +43,7 @@ class Reply:
         return not poller.poll(0)
 
     def __call__(self, answer: dict[str, Any] | str) -> bool:
-        """Says whether the client was still there."""
+        """Gives the answer, and says whether the client was still there."""
         awaited = self.awaited
         if not self.given.is_set():
             self.answer = answer
@@ -83,7 +83,7 @@ class Server:
         self._listener.close()
 
     def _accept(self) -> None:
-        """Outlasts a shortage of descriptors or threads, and a client that hangs up early."""
+        """Accepts connections. It outlasts a shortage of descriptors or threads, and a client that hangs up early."""
         logged = set()
         while not self._closed:
             try:
@@ -96,7 +96,7 @@ class Server:
                 time.sleep(ACCEPT_RETRY)
 
     def _serve(self, connection: socket.socket) -> None:
-        """One short-lived thread a request, so that a stalled client holds up nobody."""
+        """Serves one request, in a thread of its own, so that a stalled client holds up nobody."""
         reply = Reply(connection)
         with connection, suppress(OSError):
             connection.settimeout(CLIENT_TIMEOUT)

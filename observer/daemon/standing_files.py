@@ -47,7 +47,7 @@ class StandingFiles:
         self._withdraw(self._left_over(readers.keys()))
 
     def withdraw_all(self) -> None:
-        """With no daemon, nobody would take a handshake out when its agent ends."""
+        """Empties every standing file. With no daemon, nobody would do that when its agent ends."""
         self._withdraw({*self._standing, *(path for path, _ in self._inherited)})
 
     def _left_over(self, in_use: Set[str]) -> set[str]:
@@ -64,7 +64,7 @@ class StandingFiles:
                 self._standing.pop(path, None)
 
     def _is_shared(self, sharing: list[Agent], connector: Connector, now: float) -> bool:
-        """A process of the same program counts, watched or not, unless it started the agent or the agent started it."""
+        """Whether another process of its program reads the file, watched or not. Its own launchers and children are none."""
         if len(sharing) > 1:
             return True
         seat, interval = sharing[0].seat, self._fleet.config.interval
@@ -77,7 +77,9 @@ class StandingFiles:
         return any(_reads_in(seat.folder, each, connector) for each in others)
 
     def _update_one(self, path: str, sharing: list[Agent], now: float) -> None:
-        store, seat, connector = sharing[0].store, sharing[0].seat, _connector_of(sharing[0])
+        store = sharing[0].store
+        seat = sharing[0].seat
+        connector = _connector_of(sharing[0])
         assert connector
         checksum = standing_file.made_for(store.journal.state.capsule(seat.project), store.rules(seat.project))
         is_there = os.path.exists(path)  # if not, the search for other readers can wait
@@ -88,7 +90,9 @@ class StandingFiles:
             self._standing[path] = made_for
 
     def _write_standing(self, path: str, agent: Agent, checksum: str, shared: bool, now: float) -> None:
-        store, seat, connector = agent.store, agent.seat, _connector_of(agent)
+        store = agent.store
+        seat = agent.seat
+        connector = _connector_of(agent)
         store.warn(
             "standing", Problem(f"several agents read {path}, so it holds nobody's handshake") if shared else None
         )

@@ -34,7 +34,7 @@ class StepQueue:
             os.write(self._wake, b".")
 
     def take(self, timeout: float) -> Callable[[], None] | None:
-        """It may give up early, and never late."""
+        """The next step, or None. It may give up before the time-out, and never after."""
         if not self._steps and select.select([self._woken], [], [], max(0.0, timeout))[0]:
             os.read(self._woken, 1 << 16)
         return self._steps.popleft() if self._steps else None

@@ -51,14 +51,14 @@ class ChildFollower:
 
     @property
     def are_working(self) -> bool:
-        """Those of an earlier process died with it."""
+        """Whether a subagent of this process still works. Those of an earlier one died with it."""
         since = max(self._started, time.time() - GIVEN_UP_AFTER)
         return self.active_at >= since and any(
             child.tag == "working" and child.at >= since for child in unreported(self._pipeline.journal.capsule)
         )
 
     def is_due(self) -> bool:
-        """An idle agent costs nothing: it cannot start a subagent without writing to its own transcript."""
+        """Whether to look now. An idle agent cannot start a subagent without writing to its own transcript."""
         if time.monotonic() < self._next_look:
             return False
         capsule, now = self._pipeline.journal.capsule, time.time()
@@ -66,7 +66,7 @@ class ChildFollower:
         return in_turn or now - self.active_at < GIVEN_UP_AFTER
 
     def take(self, growths: Iterable[Growth]) -> None:
-        """Each position goes into the same append as the row that it accounts for."""
+        """Takes in what the subagents wrote. Each position goes into the same append as the row that it accounts for."""
         journal, now = self._pipeline.journal, time.time()
         self._next_look = time.monotonic() + LOOK_EVERY
         for growth in growths:
@@ -102,13 +102,11 @@ class TranscriptFollower:
         pipeline: Pipeline,
         in_background: RunInBackground,
     ) -> None:
-        self.reader, self.process, self.store, self.pipeline, self._in_background = (
-            reader,
-            process,
-            store,
-            pipeline,
-            in_background,
-        )
+        self.reader = reader
+        self.process = process
+        self.store = store
+        self.pipeline = pipeline
+        self._in_background = in_background
         self.bound: Candidate | None = None
         self.why_not = "not looked for yet"
         self.announced: Candidate | None = None
@@ -132,7 +130,7 @@ class TranscriptFollower:
         self.announced, self._tries = candidate, BIND_TRIES
 
     def moved_to(self, folder: str) -> None:
-        """The agent works in another folder, where its transcript is looked for again."""
+        """Looks for the transcript again, in the folder where the agent works now."""
         self.process = replace(self.process, folder=folder)
         self._occasion_at, self._tries = time.monotonic(), BIND_TRIES
         journal = self.pipeline.journal
@@ -148,7 +146,7 @@ class TranscriptFollower:
         return named.session if named and named.session not in self.process.command else None
 
     def follow_screen(self) -> None:
-        """A new prompt or a clear on the screen may tell which transcript is this agent's."""
+        """Looks for the transcript again after a new prompt or a clear, which may tell which one is this agent's."""
         if (self.pipeline.prompts_shown, self.pipeline.clears) != self._occasion:
             self.advance()
 
@@ -157,7 +155,9 @@ class TranscriptFollower:
         if occasion != self._occasion:
             if occasion[1] != self._occasion[1]:  # a clear begins another transcript
                 self.announced = None
-            self._occasion, self._occasion_at, self._tries = occasion, time.monotonic(), BIND_TRIES
+            self._occasion = occasion
+            self._occasion_at = time.monotonic()
+            self._tries = BIND_TRIES
         if self.busy:
             self._again = True
         elif (
@@ -176,7 +176,7 @@ class TranscriptFollower:
             self._in_background(partial(self._round, evidence, rebind, self._cursor), self._take)
 
     def close(self) -> None:
-        """The process is gone. What it wrote last is still read."""
+        """Reads what a process that has gone wrote last."""
         self._closing = True
         self.advance()
 
@@ -187,7 +187,7 @@ class TranscriptFollower:
         return not self.busy
 
     def _round(self, evidence: PaneEvidence, rebind: bool, cursor: Cursor | None) -> _Result:
-        """The subagents are read once the lead has been read to its end."""
+        """One round of reading: the lead's transcript, and once that is at its end, the subagents'."""
         result = self._work(evidence, rebind, cursor)
         if not (self.reader.children and result.bound and result.batch) or result.batch.more:
             return result
@@ -248,14 +248,14 @@ class TranscriptFollower:
             pipeline.take_last_words()
 
     def _notice_resuming(self, cursor: Cursor) -> None:
-        """A transcript that is read on from its end says neither that it holds the conversation, nor which that is."""
+        """Tells the pipeline of a resumed conversation. Read on from its end, a transcript does not say so itself."""
         earlier, self._earlier = self._earlier, None
         if earlier and earlier.session and earlier.session == cursor.session:
             self.pipeline.replace_screens_reading(self.process.started, time.time())
             self.pipeline.take([Began(time.time(), cursor.session)], time.time())
 
     def _hand_over(self, batch: Batch) -> None:
-        """If an item raises, the rest are taken one at a time, so that it costs only itself."""
+        """Gives a batch to the pipeline. If an item raises, the rest go one at a time, so that it costs only itself."""
         before = self.pipeline.journal.state.seq
         try:
             self.pipeline.take_batch(batch, time.time())

@@ -38,7 +38,7 @@ class Upgrades:
 
     @property
     def replaced(self) -> bool:
-        """Every installer writes this file anew, and in a clone each release changes the version in it."""
+        """Whether another release is installed now. Every installer writes the file with the version anew."""
         return fingerprint(observer.__file__) != self._started_from
 
     def tick(self) -> None:

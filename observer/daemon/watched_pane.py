@@ -56,7 +56,7 @@ class WatchedPane:
 
     @property
     def needs_tick(self) -> bool:
-        """It has something to do even in a poll that brings no new screen."""
+        """Whether it has something to do even in a poll that brings no new screen."""
         return (
             self._row_held
             or self._resized is not None
@@ -92,7 +92,7 @@ class WatchedPane:
             self.pipeline.resume(now)
 
     def _follow_position(self, pane: Pane, now: float) -> None:
-        """`restore` needs the last one."""
+        """Records where the pane lies whenever that changes, for `restore`."""
         seat, moved = self.seat, positioned(self.seat, pane)
         (layout, since), self._resized = self._resized or ("", now), None
         if moved == seat:
@@ -139,7 +139,7 @@ class WatchedPane:
         return replace(sample, screen=replace(screen, rows=rows.split("\n"), scrolled=scrolled.splitlines()))
 
     def tick(self, now: float) -> None:
-        """A poll that has brought no new screen."""
+        """Does what is due in a poll that has brought no new screen."""
         self._follow_position(self.sample.pane, now)
         if (screen := self.sample.screen) and (self._row_held or "capture" in self.store.warnings):
             self.see(replace(self.sample, screen=replace(screen, scrolled=[]), lost_lines=False), now)
@@ -155,7 +155,7 @@ class WatchedPane:
                 self._capture_last(last, now)
 
     def _capture_last(self, last: Sample, now: float) -> None:
-        """A respawned pane, or the main screen that a full-screen program uncovers, is not the agent's output."""
+        """Logs the last screen, unless it is a respawned pane's, or the one that a full-screen program has uncovered."""
         before, screen, look = self.sample.screen, last.screen, self.pipeline.look
         if before and screen and look and (last.pane.pid, screen.alternate) == (self.sample.pane.pid, before.alternate):
             self.sample = last
