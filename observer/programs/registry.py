@@ -45,6 +45,7 @@ class Program:
 
 @cache
 def programs() -> dict[str, Program]:
+    """Every installed program, by its name."""
     folders = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]) if module.ispkg]
     found = {name: _load(name, f"observer.programs.{name}") for name in folders}
     for name in plugin_profiles():
@@ -89,15 +90,17 @@ def environment_variables() -> list[str]:
 
 
 def reader_for(path: Path, profile: str | None) -> Reader:
+    """The named profile's reader, or else the first that recognises the file."""
     try:
         with path.open("rb") as file:
             head = file.read(SNIFFED)
     except OSError as error:
         raise BadUsage(f"{path}: {error.strerror}") from None
-    if found := readers().get(profile or "") or next(
-        (each for each in readers().values() if each.recognises(head)), None
-    ):
-        return found
+    if profile in readers():
+        return readers()[profile]
+    for reader in readers().values():
+        if reader.recognises(head):
+            return reader
     raise BadUsage(f"{path}: not a transcript of a known program; name it with --profile ({', '.join(readers())})")
 
 
@@ -105,13 +108,15 @@ def read_whole(
     reader: Reader, path: Path, odd_rows: dict[Path, int] | None = None, session: str = ""
 ) -> Iterator[Item]:
     """A transcript's items. If it had to skip rows, their number is put in `odd_rows`."""
-    cursor, more, empty = Cursor(str(path), session), True, True
+    cursor = Cursor(str(path), session)
+    more = empty = True
     while more:
         try:
             batch = reader.read(cursor, True)
         except Unreadable as error:
             raise BadUsage(f"{path}: not readable as a {reader.program} transcript: {error}") from None
-        cursor, more, empty = batch.cursor, batch.more, empty and not batch.items
+        cursor, more = batch.cursor, batch.more
+        empty &= not batch.items
         yield from batch.items
     if odd_rows is not None and skipped(cursor):
         odd_rows[path] = skipped(cursor)

@@ -43,9 +43,17 @@ class AgentProcess:
     environment: tuple[tuple[str, str], ...] = ()  # only the variables that say where programs keep their files
     one_off: bool = False  # it does one job and ends, with nobody at its prompt
 
-    def argument(self, *flags: str) -> str | None:
+    @property
+    def variables(self) -> dict[str, str]:
+        return dict(self.environment)
+
+    def arguments(self, *flags: str) -> list[str]:
+        """Each value that its command line gives to one of these flags."""
         words = [part for word in self.command for part in (word.split("=", 1) if word.startswith("--") else [word])]
-        return next((value for flag, value in pairwise(words) if flag in flags and not value.startswith("-")), None)
+        return [value for flag, value in pairwise(words) if flag in flags and not value.startswith("-")]
+
+    def argument(self, *flags: str) -> str | None:
+        return next(iter(self.arguments(*flags)), None)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from observer.delivery.settings import json_settings
-from observer.delivery.settings.connector import hooks_in
+from observer.delivery.settings.connector import entries_in, hooks_in
 from observer.programs.aider import connector as aider
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -162,3 +162,10 @@ def test_the_permission_and_the_mcp_server_are_added_and_taken_away(world, progr
     world.run("disconnect", program)
     left = [each for each in world.root.rglob("*") if each.is_file() and each.parent != world.home]
     assert {each: each.read_text() for each in left} == {path: text}
+
+
+def test_settings_with_a_number_for_a_list_get_a_clear_error_or_are_passed_over():
+    with pytest.raises(ValueError, match="`allow` is not a list"):
+        entries_in("", ["allow"], ["a"]).add('{"allow": 5}')
+    theirs = '{"hooks": {"Stop": [{"hooks": true}]}}'
+    assert hooks_in("", ["SessionStart"]).remove(theirs) == theirs

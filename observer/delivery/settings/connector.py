@@ -1,4 +1,4 @@
-"""What all connectors share."""
+"""A connector, which says how one program is made to read its handshake, and the settings that it is built from."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ SERVER = "tmbridge"
 
 @dataclass(frozen=True)
 class Setting:
-    """One of the user's files. Both edits raise ValueError for a text that they cannot read."""
+    """Something of ours in one of the user's files. Both edits raise ValueError for a text that they cannot read."""
 
     path: str
     add: Edit
@@ -62,11 +62,22 @@ class Connector:
 
 
 def config_folder(variable: str, default: str) -> str:
+    """The folder of a program's settings: where the variable says, or else the default."""
     return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
 
 
 def command_words(command: str) -> list[str]:
-    return [*python_module(), command, *(["--home", state_home()] if os.environ.get("TMBRIDGE_HOME") else [])]
+    """The command line with which a program runs one of our commands, whatever its PATH and environment."""
+    words = [*python_module(), command]
+    if os.environ.get("TMBRIDGE_HOME"):
+        words += ["--home", state_home()]
+    return words
+
+
+def mcp_command() -> dict[str, object]:
+    """Our MCP server's `command` and `args`, as most programs want them."""
+    program, *arguments = command_words("mcp")
+    return {"command": program, "args": arguments}
 
 
 def own_file(path: str, comment: str, program: str, content: str) -> Setting:
@@ -82,9 +93,11 @@ def own_file(path: str, comment: str, program: str, content: str) -> Setting:
 
 
 def entries_in(path: str, place: Sequence[str], entries: Sequence[str]) -> Setting:
+    """Our entries in a list of a JSON settings file."""
+
     def add(text: str) -> str:
         for entry in entries:
-            if entry not in (json_settings.value_at(text, place) or ()):
+            if entry not in _as_list(json_settings.value_at(text, place)):
                 text = json_settings.add(text, place, entry)
         return text
 
@@ -93,14 +106,14 @@ def entries_in(path: str, place: Sequence[str], entries: Sequence[str]) -> Setti
 
 def permit_hook_in(path: str, event: str, module: str, entry_for: Callable[[str], dict[str, object]]) -> Setting:
     """A hook that runs `module` when the program would ask about a command. `entry_for` gets its command line."""
-    place, entry = ["hooks", event], entry_for(f"{shlex.join(python_module(module))} 2>/dev/null || true")
+    place = ["hooks", event]
+    entry = entry_for(_hook_line(python_module(module)))
 
     def remove(text: str) -> str:
         return json_settings.remove_ours(text, place, lambda each: module in str(each))
 
     def add(text: str) -> str:
-        present = json_settings.value_at(text, place)
-        if isinstance(present, list) and entry in present:
+        if entry in _as_list(json_settings.value_at(text, place)):
             return text
         return json_settings.add(remove(text), place, entry)
 
@@ -108,6 +121,8 @@ def permit_hook_in(path: str, event: str, module: str, entry_for: Callable[[str]
 
 
 def server_in(path: str, key: str, server: dict[str, object]) -> Setting:
+    """Our MCP server in a JSON settings file, under `key`."""
+
     def remove(text: str) -> str:
         return json_settings.remove_ours(text, [key], lambda entry: '"-m", "observer", "mcp"' in json.dumps(entry))
 
@@ -121,41 +136,43 @@ def server_in(path: str, key: str, server: dict[str, object]) -> Setting:
     return Setting(path, add, remove)
 
 
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _hook_line(words: Sequence[str]) -> str:
+    """A hook's shell command. It never fails, so the agent still starts once we are uninstalled."""
+    return f"{shlex.join(words)} 2>/dev/null || true"
+
+
 def _role(words: Sequence[str]) -> str:
-    return next(
-        (option for option in (SUBAGENT_OPTION, RULES_OPTION, SECOND_OPTION, NEWS_OPTION) if option in words), ""
-    )
+    roles = (SUBAGENT_OPTION, RULES_OPTION, SECOND_OPTION, NEWS_OPTION)
+    return next((option for option in roles if option in words), "")
 
 
 def _is_our_hook(role: str, entry: Any) -> bool:
-    """By its command, since programs strip fields that they do not know."""
+    """Whether an entry is our hook of that role. Only its command tells: programs strip fields that they do not know."""
     command = str(entry.get("command")) if isinstance(entry, dict) else ""
     return " -m observer hook" in command and _role(command.split()) == role
 
 
 def hooks_in(path: str, events: Sequence[str], *options: str, **fields: object) -> Setting:
     """Our hook in a JSON settings file, under `hooks.EVENT[].hooks[]`. Several programs share this shape."""
-    # `|| true`, so that the agent still starts once we are uninstalled.
-    entry = {
-        "type": "command",
-        "command": f"{shlex.join([*command_words('hook'), *options])} 2>/dev/null || true",
-        **fields,
-    }
+    entry = {"type": "command", "command": _hook_line([*command_words("hook"), *options]), **fields}
     role = _role(options)
     return Setting(path, partial(_with_hooks, events, entry, role), partial(_without_hooks, role), role)
 
 
 def _our_hooks(text: str, role: str) -> list[tuple[str, int, Any]]:
+    """Each with its event, and the index of its group there."""
     events = json_settings.parse(text).get("hooks")
     if not isinstance(events, dict):
         return []
-    found: list[tuple[str, int, Any]] = []
+    found = []
     for event, groups in events.items():
-        if not isinstance(groups, list):
-            continue
-        for index, group in enumerate(groups):
+        for index, group in enumerate(_as_list(groups)):
             if isinstance(group, dict):
-                found += [(event, index, entry) for entry in group.get("hooks") or () if _is_our_hook(role, entry)]
+                found += [(event, index, entry) for entry in _as_list(group.get("hooks")) if _is_our_hook(role, entry)]
     return found
 
 

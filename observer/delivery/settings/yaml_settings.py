@@ -16,3 +16,9 @@ def parse(text: str) -> dict[str, Any]:
     if not isinstance(data, dict | None):
         raise ValueError("it is not a list of `key: value` lines")
     return data or {}
+
+
+def entries(text: str) -> list[tuple[yaml.Node, yaml.Node]]:
+    """The top-level keys and their values, which know their places in the text."""
+    root = yaml.compose(text)
+    return root.value if isinstance(root, yaml.MappingNode) else []

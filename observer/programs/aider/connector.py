@@ -10,7 +10,7 @@ import yaml
 
 from observer.base.errors import Problem
 from observer.delivery.settings.connector import Connector, Setting
-from observer.delivery.settings.yaml_settings import parse
+from observer.delivery.settings.yaml_settings import entries, parse
 from observer.programs.aider import options
 from observer.sources.processes import AgentProcess
 
@@ -23,6 +23,7 @@ def _reads(text: str) -> list[Any]:
 
 
 def _checked(before: str, after: str, reads: list[Any]) -> str:
+    """The edited text, if the edit has given these `reads` and changed nothing else."""
     if _reads(after) != reads or parse(after) | {"read": None} != parse(before) | {"read": None}:
         raise ValueError(f"its `read:` is written in a way that cannot be edited safely; add or remove {FILE} yourself")
     return after
@@ -31,8 +32,8 @@ def _checked(before: str, after: str, reads: list[Any]) -> str:
 def _with_file(text: str) -> str:
     if FILE in (reads := _reads(text)):
         return text
-    newline, root = "\r\n" if "\r\n" in text else "\n", yaml.compose(text)
-    found = [value for key, value in (root.value if root and parse(text) else ()) if key.value == "read"]
+    newline = "\r\n" if "\r\n" in text else "\n"
+    found = [value for key, value in entries(text) if key.value == "read"]
     if not found:
         gap = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
         return _checked(text, f"{text}{gap}read: [{FILE}]{newline}", [FILE])
@@ -42,7 +43,7 @@ def _with_file(text: str) -> str:
         edited = f"{text[:start].rstrip(' ')} [{FILE}]{text[end:]}"
     elif isinstance(value, yaml.ScalarNode):
         edited = f"{text[:start]}[{FILE}, {text[start:end]}]{text[end:]}"
-    elif value.flow_style:
+    elif isinstance(value, yaml.SequenceNode) and value.flow_style:
         edited = f"{text[: start + 1]}{FILE}, {text[start + 1 :]}"
     else:
         edited = f"{text[:start]}- {FILE}{newline}{' ' * value.start_mark.column}{text[start:]}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import yaml
@@ -23,16 +22,15 @@ class Option:
 
 
 def in_effect(process: AgentProcess, name: str) -> Option | None:
-    """The first place that sets an option wins whole: aider does not join lists."""
+    """An option's values. The first place that sets it wins whole: aider does not join lists."""
     return next(_settings(process, name), None)
 
 
 def _settings(process: AgentProcess, name: str) -> Iterator[Option]:
-    words = [part for word in process.command for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    if given := [value for flag, value in pairwise(words) if flag == f"--{name}"]:
+    if given := process.arguments(f"--{name}"):
         yield Option(f"`--{name}` on its command line", given)
 
-    environment = dict(process.environment)
+    environment = process.variables
     home = environment.get("HOME") or os.path.expanduser("~")
     folders = [process.folder, project_of(process.folder), home]
     variable = "AIDER_" + name.upper().replace("-", "_")
@@ -63,7 +61,7 @@ def _text(path: Path) -> str:
 
 
 def _listed(value: str) -> list[str]:
-    """A variable holds one value, or several as `[a, b]`."""
+    """The values in a variable, which holds one, or several as `[a, b]`."""
     value = value.strip(" \"'")
     if value.startswith("[") and value.endswith("]"):
         return [item.strip(" \"'") for item in value[1:-1].split(",")]

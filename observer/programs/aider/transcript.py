@@ -6,30 +6,21 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from observer.base.project import project_of
+from observer.base.project import is_inside, project_of
 from observer.extraction import observations as seen
 from observer.programs.aider import options
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import (
-    Batch,
-    Began,
-    Candidate,
-    Happened,
-    Item,
-    Json,
-    Reader,
-    checksum,
-    is_ahead,
-)
+from observer.sources.transcripts.reader import Batch, Began, Candidate, Item, Json, Reader
 from observer.sources.transcripts.stored import Stored, in_files
 from observer.state.records import Cursor
 from triggers.kinds import Kind
 
+HISTORY = ".aider.chat.history.md"
 LONGEST_MESSAGE = 200_000
 _STARTED = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)")
 _EDIT_BLOCK = re.compile(
@@ -38,17 +29,16 @@ _EDIT_BLOCK = re.compile(
 _FILE_NAME = re.compile(r"^[\w./-]+\.\w+\n(?=```)", re.MULTILINE)
 _CONFIRMATION = re.compile(r"\(Y\)es/\(N\)o.*\]: \w*$")  # some versions write their own question as the user's
 _NOTICES: tuple[tuple[Kind, str], ...] = (
-    ("rate_limit", r"litellm\.(?:RateLimit|BudgetExceeded)Error"),
-    (
-        "ceiling",
-        r"Your estimated chat context|Input tokens:.*exhausted context|Output tokens: ~0 |litellm\.ContextWindow",
-    ),
-    ("api_error", r"litellm\.\w*(?:Error|Timeout)"),
-    ("reset", r"All (?:files dropped and )?chat history cleared"),
+    ("rate_limit", r"^litellm\.(?:RateLimit|BudgetExceeded)Error"),
+    ("ceiling", r"^(?:Your estimated chat context|Input tokens:.*exhausted context|Output tokens: ~0 )"),
+    ("ceiling", r"^litellm\.ContextWindow"),
+    ("api_error", r"^litellm\.\w*(?:Error|Timeout)"),
+    ("reset", r"^All (?:files dropped and )?chat history cleared"),
 )
 
 
 def _speaker(line: str, previous: str, memory: Json) -> str:
+    """Whose line it is: `user`, `model` or `aider`, or `start` for a session's heading."""
     if _STARTED.match(line):
         return "start"
     if line.rstrip() == "####" or line.startswith("#### "):
@@ -59,7 +49,7 @@ def _speaker(line: str, previous: str, memory: Json) -> str:
 
 
 def _skip_other_sessions(file: IO[bytes], cursor: Cursor) -> None:
-    """aider appends its heading as it starts, so all above the last heading is another's, and may have come by git."""
+    """Moves to the last heading. aider appends one as it starts, so all above is another's, and may have come by git."""
     began, offset = None, cursor.offset
     for raw, _ in reader.whole_lines(file):
         if heading := _STARTED.match(raw[:80].decode("utf-8-sig", "replace")):
@@ -67,65 +57,73 @@ def _skip_other_sessions(file: IO[bytes], cursor: Cursor) -> None:
         offset = file.tell()
     if began is not None:
         cursor.memory.pop("caught_up", None)
-        if is_ahead(began, time.time()):  # nothing under it is known to be ours, until more is appended
+        if reader.is_ahead(began, time.time()):  # nothing under it is known to be ours, until more is appended
             cursor.offset, cursor.at = offset, time.time()
             cursor.memory["began"] = True
     file.seek(cursor.offset)
 
 
-def _read(cursor: Cursor, at_rest: bool) -> Batch:
-    """A message ends only where the next begins, so the position stays before the last one until the file rests.
+@dataclass
+class _Message:
+    """The lines of one speaker. Each of aider's own lines is a message by itself."""
 
-    A reply is taken together with aider's notices under it.
-    """
+    speaker: str
+    lines: list[str]
+    size: int = 0
+    end: int = 0  # its offset in the file
+    next_speaker: str = ""  # none for the last message of a file at rest
+
+
+def _messages(file: IO[bytes], memory: Json, at_rest: bool) -> Iterator[_Message]:
+    """The messages that have ended. One ends only where the next begins, or when the file rests."""
+    message = _Message("", [])
+    for raw, finished in reader.whole_lines(file):
+        if not (finished or at_rest):
+            break
+        line = raw.decode("utf-8-sig", "replace").rstrip("\r\n")
+        speaker = _speaker(line, message.speaker, memory)
+        if speaker != message.speaker or speaker in ("aider", "start"):
+            if message.lines:
+                yield replace(message, next_speaker=speaker)
+            message = _Message(speaker, [])
+        message.size += len(line)
+        message.end = file.tell()
+        if message.size <= LONGEST_MESSAGE or not message.lines:
+            message.lines.append(line)
+    if at_rest and message.lines:
+        yield message
+
+
+def _read(cursor: Cursor, at_rest: bool) -> Batch:
+    """Reads the next batch of messages. A reply is taken together with aider's notices under it."""
     with open(cursor.path, "rb") as file:
         cursor = reader.resumed(file, cursor)
         if cursor.known_until:  # a process is being followed; a replay reads every session
             _skip_other_sessions(file, cursor)
-        batch, start, end = Batch([], cursor, shared=True), cursor.offset, cursor.offset
-        live = cursor.memory.get("caught_up") and time.time() - os.fstat(file.fileno()).st_mtime < 60
-        speaker, lines, size = "", list[str](), 0
-        held: list[tuple[str, list[str]]] = []
-
-        def finish() -> None:
-            items: list[Item] = []
-            for who, said in held:
-                # Only a session has a time. What is appended while we watch was said just now.
-                cursor.at = max(cursor.at + 1e-3, time.time() if live and who != "start" else 0)
-                items += _message(who, said, cursor)
-            batch.items += _steps_first(items)
-            cursor.offset = end
-            held.clear()
-
-        for raw, finished in reader.whole_lines(file):
-            if not (finished or at_rest):
+        batch = Batch([], cursor, shared=True)
+        start = cursor.offset
+        live = "caught_up" in cursor.memory and time.time() - os.fstat(file.fileno()).st_mtime < 60
+        held: list[_Message] = []
+        for message in _messages(file, cursor.memory, at_rest):
+            held.append(message)
+            if held[0].speaker == "model" and message.next_speaker == "aider" and len(held) < reader.BATCH_ITEMS:
+                continue
+            batch.items += _steps_first([item for each in held for item in _items_of(each, cursor, live)])
+            cursor.offset = message.end
+            held = []
+            batch.more = bool(message.next_speaker) and batch.is_full(start)
+            if batch.more:
                 break
-            line = raw.decode("utf-8-sig", "replace").rstrip("\r\n")
-            now_speaking = _speaker(line, speaker, cursor.memory)
-            if lines and (now_speaking != speaker or speaker in ("aider", "start")):
-                held.append((speaker, lines))
-                if not (held[0][0] == "model" and now_speaking == "aider" and len(held) < reader.BATCH_ITEMS):
-                    finish()
-                lines, size = [], 0
-                batch.more = cursor.offset - start >= reader.BATCH_BYTES or len(batch.items) >= reader.BATCH_ITEMS
-                if batch.more:
-                    break
-            speaker, size, end = now_speaking, size + len(line), file.tell()
-            if size <= LONGEST_MESSAGE or not lines:
-                lines.append(line)
-        if at_rest and lines:
-            held.append((speaker, lines))
-            finish()
-        if start == 0:
-            _require_session(batch)
         cursor.mark = reader.mark_at(file, cursor.offset)
-        if at_rest and not batch.more:
-            cursor.memory["caught_up"] = True
+    if start == 0 and cursor.offset and not ("began" in cursor.memory or batch.items or batch.more):
+        raise reader.Unreadable("it holds no aider session")
+    if at_rest and not batch.more:
+        cursor.memory["caught_up"] = True
     return batch
 
 
 def _steps_first(items: list[Item]) -> list[Item]:
-    """aider carries a reply out after showing it. That reply closes the turn all the same, so it is put last."""
+    """Puts a reply's steps before it. aider carries a reply out after showing it, yet that reply closes the turn."""
     if not (items and isinstance(items[0], seen.AgentSaid)):
         return items
     steps = [item for item in items if isinstance(item, seen.ToolCall)]
@@ -133,13 +131,11 @@ def _steps_first(items: list[Item]) -> list[Item]:
     return [*early, *(item for item in items if not isinstance(item, seen.ToolCall))]
 
 
-def _require_session(first: Batch) -> None:
-    if first.cursor.offset and "began" not in first.cursor.memory and not first.items and not first.more:
-        raise reader.Unreadable("it holds no aider session")
-
-
-def _message(speaker: str, lines: list[str], cursor: Cursor) -> Iterator[Item]:
+def _items_of(message: _Message, cursor: Cursor, live: bool) -> Iterator[Item]:
+    speaker, lines = message.speaker, message.lines
     memory = cursor.memory
+    # Only a session has a time. What is appended while we watch was said just now.
+    cursor.at = max(cursor.at + 1e-3, time.time() if live else 0)
     if speaker == "start":
         cursor.at = reader.moment(lines[0].removeprefix("# aider chat started at ")[:19], 0)
         memory.update(began=True, command=False)
@@ -176,15 +172,17 @@ def _notice(text: str, at: float, memory: Json) -> Iterator[Item]:
         yield seen.Interrupted(at)
     elif text.startswith("Attempt to fix"):
         memory["command"] = False
-    yield from [Happened(at, kind, text) for kind, sign in _NOTICES if re.match(sign, text)][:1]
+    yield from reader.first_episode(at, text, _NOTICES)
+
+
+def _history_of(process: AgentProcess) -> str:
+    if named := options.in_effect(process, "chat-history-file"):
+        return os.path.join(process.folder, named.values[-1])
+    return os.path.join(project_of(process.folder), HISTORY)
 
 
 def _candidates(process: AgentProcess) -> list[Candidate]:
-    named = options.in_effect(process, "chat-history-file")
-    if named and named.values:
-        path = os.path.join(process.folder, named.values[-1])
-    else:
-        path = os.path.join(project_of(process.folder), ".aider.chat.history.md")
+    path = _history_of(process)
     return [Candidate(path, "", process.started)] if os.path.exists(path) else []
 
 
@@ -194,9 +192,11 @@ READER = Reader(
 
 
 def stored(project: str | None, since: float) -> Iterator[Stored]:
-    """The project's one history. aider keeps no list of projects, so no other is found."""
-
-    def history(path: Path, changed_at: float) -> Iterator[Stored]:
-        yield Stored(f"aider-{checksum(str(path))}", path, str(path.parent), changed_at)
-
-    return in_files([Path(project, ".aider.chat.history.md")] if project else [], since, history)
+    """The project's history. aider keeps no list of projects, so no other is found."""
+    if not project:
+        return
+    path = os.path.normpath(_history_of(AgentProcess(0, 0, "aider", project, (), None, tuple(os.environ.items()))))
+    if not is_inside(path, project):  # it may hold the sessions of any project
+        path = os.path.join(project, HISTORY)
+    identity = f"aider-{reader.checksum(path)}"
+    yield from in_files([Path(path)], since, lambda file, changed_at: [Stored(identity, file, project, changed_at)])

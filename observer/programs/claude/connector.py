@@ -22,31 +22,29 @@ from observer.delivery.settings.connector import (
     SUBAGENT_OPTION,
     Connector,
     Setting,
-    command_words,
     config_folder,
     entries_in,
     hooks_in,
+    mcp_command,
     server_in,
 )
 from observer.programs.claude.sessions import subagent_brief
-from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
+from observer.programs.obstacles import ASKS_FOR_TRUST, covering_folders, hooks_off, json_value
 from observer.sources.processes import AgentProcess
-from observer.sources.transcripts.reader import home_of
+from observer.sources.transcripts.reader import folder_in, home_of
 
 MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 Source = tuple[str, dict[str, Any]]  # how to name it, and its settings
 
 
 def obstacle(process: AgentProcess) -> Problem | None:
-    """`allowManagedHooksOnly` counts only in managed settings."""
+    """The setting that turns its hooks off, if any. `allowManagedHooksOnly` counts only in managed settings."""
     drop_ins = sorted(MANAGED.glob("managed-settings.d/[!.]*.json"), reverse=True)
     managed = [_source_at(path) for path in (*drop_ins, MANAGED / "managed-settings.json")]
     for key, sources in (("disableAllHooks", [*managed, *_users_own(process)]), ("allowManagedHooksOnly", managed)):
         where, value = next(((name, settings[key]) for name, settings in sources if key in settings), ("", None))
         if value is True:
-            return Problem(
-                "its hooks are turned off, so no hook gives it its handshake", f"take `{key}` out of {where}"
-            )
+            return hooks_off(key, where)
     if not process.pid:  # it has not started: `connect` or `doctor` asks
         for where, settings in _users_own(process):
             if settings.get("allowManagedHooksOnly") is True:
@@ -57,7 +55,7 @@ def obstacle(process: AgentProcess) -> Problem | None:
 
 
 def _users_own(process: AgentProcess) -> list[Source]:
-    """The one that wins comes first."""
+    """The settings that are not managed. The one that wins comes first."""
     files = {
         "local": _source_at(Path(process.folder, ".claude", "settings.local.json")),
         "project": _source_at(Path(process.folder, ".claude", "settings.json")),
@@ -91,7 +89,7 @@ def _parsed(text: str) -> dict[str, Any]:
 def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
     if variables.get("CLAUDE_CODE_SANDBOXED"):
         return None
-    projects = json_value(settings_folder(variables, "CLAUDE_CONFIG_DIR", "") / ".claude.json", "projects") or {}
+    projects = json_value(folder_in(variables, "CLAUDE_CONFIG_DIR", "") / ".claude.json", "projects") or {}
     trusted = {Path(path).resolve() for path, project in projects.items() if project.get("hasTrustDialogAccepted")}
     return ASKS_FOR_TRUST if trusted.isdisjoint(covering_folders(folder)) else None
 
@@ -111,17 +109,16 @@ def _settings() -> list[Setting]:
 
 
 def _permission() -> list[Setting]:
-    """A typed pointer names the saved warm start, which lies outside the project."""
+    """Our commands, and reading the saved warm start that a typed pointer names, which lies outside the project."""
     commands = [f"Bash(tmbridge {command}:*)" for command in AGENT_COMMANDS]
     return [entries_in(_file(), ["permissions", "allow"], [*commands, f"Read(/{state_home()}/**/{WARM_START})"])]
 
 
 def _mcp() -> list[Setting]:
-    program, *arguments = command_words("mcp")
     servers = os.path.join(config_folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
     return [
         entries_in(_file(), ["permissions", "allow"], [f"mcp__{SERVER}"]),
-        server_in(servers, "mcpServers", {"type": "stdio", "command": program, "args": arguments}),
+        server_in(servers, "mcpServers", {"type": "stdio", **mcp_command()}),
     ]
 
 

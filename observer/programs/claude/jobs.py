@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from observer.extraction import observations as seen
-from observer.programs.arguments import brief
 from observer.programs.claude.wording import body, tag
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import brief
 from observer.sources.transcripts.reader import Item, Parser
 
 _ENDS = ("completed", "failed", "killed", "stopped")
@@ -27,22 +27,18 @@ def report_in(text: str) -> str:
 
 
 def notified(parser: Parser, text: str) -> Iterator[Item]:
-    """One or more `<task-notification>` blocks."""
+    """The ends of jobs that `<task-notification>` blocks tell of."""
     for notice in text.split("</task-notification>"):
         # A monitor's event has no status, and its job goes on.
         if (status := tag("status", notice)) in _ENDS:
-            result = (
-                (body("result", notice) or tag("result", notice))
-                .replace("&lt;", "<")
-                .replace("&gt;", ">")
-                .replace("&amp;", "&")
-            )
+            result = body("result", notice) or tag("result", notice)
+            result = result.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
             name = re.match(r'Agent "(.*)"', tag("summary", notice))
             yield from _ended(parser, tag("task-id", notice), status, result, brief(name[1]) if name else "")
 
 
 def polled(parser: Parser, job: str, text: str) -> Iterator[Item]:
-    """The result of a tool that asks after a job."""
+    """The end of a job, if the result of a tool that asks after it shows one."""
     if (status := tag("status", text)) not in _ENDS:
         return
     if tag("exit_code", text) not in ("", "0"):
@@ -52,15 +48,16 @@ def polled(parser: Parser, job: str, text: str) -> Iterator[Item]:
 
 
 def teammates_reports(parser: Parser, text: str) -> Iterator[Item]:
-    """Only a teammate that this session started reports to it. A message in JSON is the team's own signalling."""
+    """The reports of teammates that this session started. A message in JSON is the team's own signalling."""
     for name, message in _TEAMMATE.findall(text):
         if parser.recall("jobs", name) and not message.strip().startswith('{"'):
             yield from _ended(parser, name, "completed", message, "")
 
 
 def _ended(parser: Parser, job: str, status: str, text: str, agent_name: str) -> Iterator[Item]:
-    """A later copy counts only if it says something new: a command's output, or a resumed agent's next report."""
-    text, failed = report_in(text), status != "completed"
+    """A job's end. A later copy counts only if it has news: a command's output, or a resumed agent's next report."""
+    text = report_in(text)
+    failed = status != "completed"
     telling = f"{job} {reader.checksum(text)}"
     if parser.recall("ended", telling if text else job):
         return

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from observer.base.files import read_if_there
-from observer.programs.arguments import string
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Candidate, Json, decoded, first_rows, text_of
-from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
+from observer.sources.transcripts.arguments import string
+from observer.sources.transcripts.reader import Candidate, Json, first_rows, text_of
+from observer.sources.transcripts.stored import Stored, head_row, in_files
 
 LONGEST_NAME = 200  # of a folder under `projects/`; a longer one is cut here, and a hash is added
+# `shell` is a finished turn with a job still running.
+_ACTIVITIES = {"busy": "busy", "waiting": "waiting", "idle": "idle", "shell": "idle"}
 _SESSION_ID = re.compile(r"[\w-]{8,64}")
 _SUBAGENT_ID = re.compile(r"[\w-]{1,100}")
 
@@ -41,17 +43,15 @@ def candidates(process: AgentProcess) -> Iterator[Candidate]:
 
 
 def working_folder(process: AgentProcess, _screen: Sequence[str]) -> str | None:
-    """`attach` can be run anywhere: the background session has a folder of its own."""
-    if _attached_job(process):
+    """Where it works. `attach` can be run anywhere: the background session has a folder of its own."""
+    if process.argument("attach"):
         return str(_record(process).get("cwd") or "") or None
     return process.folder
 
 
 def activity(process: AgentProcess) -> str | None:
-    """`shell` is a finished turn with a job still running."""
-    return {"busy": "busy", "waiting": "waiting", "idle": "idle", "shell": "idle"}.get(
-        str(_record(process).get("status"))
-    )
+    """What the process's own record says that it does."""
+    return _ACTIVITIES.get(str(_record(process).get("status")))
 
 
 def _home(process: AgentProcess) -> Path:
@@ -62,25 +62,17 @@ def _name_of(folder: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", folder)[:LONGEST_NAME]
 
 
-def _attached_job(process: AgentProcess) -> str | None:
-    return process.argument("attach")
-
-
 def _record(process: AgentProcess) -> Json:
-    """That of the process that runs the pane's turns, which for `attach` is a worker outside the pane."""
+    """The record of the process that runs the pane's turns, which for `attach` is a worker outside the pane."""
     sessions = _home(process) / "sessions"
-    if job := _attached_job(process):
-        records = map(_read, sessions.glob("*.json"))
+    if job := process.argument("attach"):
+        records = map(reader.object_at, sessions.glob("*.json"))
         workers = [record for record in records if job in (record.get("jobId"), record.get("sessionId"))]
         return max(workers, key=lambda record: record.get("startedAt", 0), default={})
-    record = _read(sessions / f"{process.pid}.json")
+    record = reader.object_at(sessions / f"{process.pid}.json")
     # The file outlives a kill, and a pid is used again.
     fresh = record.get("startedAt", process.started * 1000) / 1000 >= process.started - 5
     return record if fresh else {}
-
-
-def _read(path: Path) -> Json:
-    return reader.decoded(read_if_there(path) or b"") or {}
 
 
 def subagent_brief(transcript: str, subagent: str) -> str:
@@ -96,7 +88,7 @@ def subagent_brief(transcript: str, subagent: str) -> str:
 
 
 def subagent_transcripts(lead: Candidate) -> Iterator[Candidate]:
-    """The program's own chores, such as a summary, have no `.meta.json`."""
+    """The transcripts of a session's subagents. The program's own chores, such as a summary, have no `.meta.json`."""
     for meta in Path(lead.path.removesuffix(".jsonl"), "subagents").glob("agent-*.meta.json"):
         name = meta.name.removesuffix(".meta.json")
         yield Candidate(str(meta.with_name(f"{name}.jsonl")), name.removeprefix("agent-"))
@@ -104,13 +96,15 @@ def subagent_transcripts(lead: Candidate) -> Iterator[Candidate]:
 
 def is_nested(path: str) -> bool:
     """Whether another subagent started it."""
-    meta = decoded(read_if_there(Path(path).with_suffix(".meta.json")) or b"") or {}
+    meta = reader.object_at(Path(path).with_suffix(".meta.json"))
     return bool(meta.get("spawnDepth", 1) != 1)
 
 
 def stored(_project: str | None, since: float) -> Iterator[Stored]:
     """The stored sessions. A subagent's lies a folder deeper, or in older versions is named `agent-*`."""
-    return in_files(own_home("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*/*.jsonl"), since, _session)
+    return in_files(
+        reader.folder_in(os.environ, "CLAUDE_CONFIG_DIR", ".claude").glob("projects/*/*.jsonl"), since, _session
+    )
 
 
 def _session(path: Path, changed_at: float) -> Iterator[Stored]:

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from observer.extraction import observations as seen
-from observer.programs import arguments
-from observer.programs.arguments import brief, mapping, mappings, string
 from observer.programs.claude import jobs, wording
 from observer.redaction.masking import redact
-from observer.sources.transcripts import reader
+from observer.sources.transcripts import arguments, reader
+from observer.sources.transcripts.arguments import brief, mapping, mappings, string
 from observer.sources.transcripts.reader import Item, Json, Parser, text_of
 
 MOST_OPEN_CALLS = 256
@@ -61,9 +60,11 @@ class _Result:
 
 
 def called(parser: Parser, call: Json) -> Iterator[Item]:
-    """A `tool_use` block. A todo list or a plan stands from here, whatever becomes of the call."""
-    tool, given = string(call.get("name")) or "tool", mapping(call.get("input"))
-    about, kept = _about(tool, given), {}
+    """The items for a `tool_use` block. A todo list or a plan stands from here, whatever becomes of the call."""
+    tool = string(call.get("name")) or "tool"
+    given = mapping(call.get("input"))
+    about = _about(tool, given)
+    kept: Json = {}
     yield seen.ToolStarted(parser.at, about, "" if tool in _SHELLS else tool)
     if tool == "TodoWrite" and (listed := _todo_list(parser.at, given.get("todos"))):
         kept = {"told": True}
@@ -73,12 +74,13 @@ def called(parser: Parser, call: Json) -> Iterator[Item]:
         yield seen.Planned(parser.at, plan)
     elif tool in ("CronCreate", "ScheduleWakeup"):
         parser.remember("scheduled", reader.checksum(string(given.get("prompt"))), True, 8)
-    update = {name: brief(given.get(name)) for name in ("subject", "status") if tool == "TaskUpdate"}
-    parser.remember("calls", string(call.get("id"))[-12:], [tool, about, kept or update], MOST_OPEN_CALLS)
+    elif tool == "TaskUpdate":
+        kept = {name: brief(given.get(name)) for name in ("subject", "status")}
+    parser.remember("calls", string(call.get("id"))[-12:], [tool, about, kept], MOST_OPEN_CALLS)
 
 
 def returned(parser: Parser, block: Json, details: Json) -> Iterator[Item]:
-    """A `tool_result` block, with the row's `toolUseResult`."""
+    """The items for a `tool_result` block. `details` is the row's `toolUseResult`."""
     tool, about, *more = parser.recall("calls", string(block.get("tool_use_id"))[-12:], forget=True) or ("", "")
     result = _Result(tool, about, more[0] if more else {}, text_of(block.get("content")), details)
     if block.get("is_error"):
@@ -136,9 +138,8 @@ def _subagent(parser: Parser, result: _Result) -> Iterator[Item]:
     elif details.get("isAsync"):
         yield from jobs.started(parser, job, result.about, is_command=False)
     else:
-        yield seen.SubagentReported(
-            parser.at, result.about, jobs.report_in(wording.without_additions(result.text)), job
-        )
+        report = jobs.report_in(wording.without_additions(result.text))
+        yield seen.SubagentReported(parser.at, result.about, report, job)
 
 
 def _edit(parser: Parser, result: _Result) -> Iterator[Item]:

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from observer.extraction import observations as seen
-from observer.programs.arguments import mapping, mappings, string
 from observer.programs.claude import jobs, sessions, tools, wording
-from observer.programs.claude.sessions import candidates, exact
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mapping, mappings, string
 from observer.sources.transcripts.reader import Batch, Began, Children, Happened, Item, Json, Parser, Reader, text_of
 from observer.state.records import Cursor, Prompter
 from triggers.causes import kind_of
@@ -24,6 +23,7 @@ _ORIGINS: dict[str, Prompter] = {"auto-continuation": "schedule", "peer": "agent
 
 
 def _is_human(row: Json) -> bool:
+    """Whether a row's own fields leave it the user's."""
     by_system = row.get("promptSource") == "system" or row.get("isMeta")
     return mapping(row.get("origin")).get("kind", "human") == "human" and not by_system
 
@@ -40,13 +40,9 @@ class ClaudeParser(Parser):
     def row(self, row: Json) -> Iterator[Item]:
         if row.get("isSidechain"):
             return
-        if "cwd" in row and "began" not in self.memory:
-            self.memory["began"] = True
+        if "cwd" in row and self.has_changed("began"):
             yield Began(self.at, string(row.get("sessionId")), string(row["cwd"]))
-        branch = string(row.get("gitBranch"))
-        if branch not in ("", "HEAD") and reader.checksum(branch) != self.memory.get("branch"):
-            self.memory["branch"] = reader.checksum(branch)
-            yield seen.OnBranch(self.at, branch)
+        yield from self.on_branch(row.get("gitBranch"))
         kind, message = row.get("type"), mapping(row.get("message"))
         if kind in ("user", "assistant"):
             self.memory["idle"] = message.get("stop_reason") == "end_turn"
@@ -93,12 +89,12 @@ class ClaudeParser(Parser):
         yield seen.Prompted(self.at, "schedule")
 
     def _taken_back(self, content: object) -> Iterator[Item]:
-        """The queue does not say whose a prompt is. Only a later row does."""
+        """Disowns a queued prompt that proves not to be the user's. The queue does not say whose it is."""
         if queued_at := self.recall("queued", reader.checksum(text_of(content)), forget=True):
             yield seen.Disowned(self.at, queued_at)
 
     def _queued(self, text: str) -> Iterator[Item]:
-        """What is queued in mid-turn may stand nowhere else. Otherwise it comes again, in a row that says whose it is."""
+        """A prompt that was queued in mid-turn, which may stand nowhere else. Any other comes again, with its sender."""
         yield from self._reports(text)
         mark = reader.checksum(text)
         if self.memory.get("idle") or self.recall("scheduled", mark):
@@ -169,11 +165,10 @@ class ClaudeParser(Parser):
 
 
 class ChildParser(ClaudeParser):
-    """The same for a subagent's, whose first message is its brief."""
+    """Reads a subagent's transcript, whose first message is its brief."""
 
     def row(self, row: Json) -> Iterator[Item]:
-        if row.get("type") == "user" and "briefed" not in self.memory:
-            self.memory["briefed"] = True
+        if row.get("type") == "user" and self.has_changed("briefed"):
             yield seen.UserSaid(self.at, text_of(mapping(row.get("message")).get("content")))
         else:
             yield from super().row(row | {"isSidechain": False})
@@ -193,7 +188,7 @@ READER = Reader(
     "claude",
     _recognises,
     partial(reader.read_rows, ClaudeParser),
-    exact,
-    candidates,
+    sessions.exact,
+    sessions.candidates,
     children=Children(sessions.subagent_transcripts, _read_child),
 )

@@ -26,11 +26,16 @@ from observer.delivery.settings.connector import (
     own_file,
 )
 from observer.programs.codex.subagents import subagent_brief
-from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
+from observer.programs.obstacles import ASKS_FOR_TRUST, covering_folders, json_value
+from observer.sources.transcripts.reader import folder_in
 
 # A subagent's compaction fires no SessionStart. PostCompact tells us of it, and the next PostToolUse takes our text.
 _SUBAGENT_EVENTS = ("SubagentStart", "PostCompact", "PostToolUse")
-_OUR_SERVER = re.compile(rf'(?m)(?:\r?\n)?^\[mcp_servers\.{SERVER}\]\r?\ncommand = .*\nargs = .*"observer", "mcp".*\n?')
+_OUR_COMMAND = re.compile(rf'(?m)^\[mcp_servers\.{SERVER}\]\r?\ncommand = .*\nargs = .*"observer", "mcp".*\]')
+# Our server's table or one below it, up to its last key. Codex adds one when the user always allows a tool.
+_OUR_TABLES = re.compile(
+    rf"(?m)(?:^\r?\n)?^\[mcp_servers\.{SERVER}[.\]].*\n?(?:(?:[ \t\r]*(?:#.*)?\n)*+[ \t]*[^\s#\[].*\n?)*"
+)
 
 
 def _file(*names: str) -> str:
@@ -50,22 +55,35 @@ def _settings() -> list[Setting]:
 
 
 def _permission() -> list[Setting]:
-    """An allowed command also runs outside the sandbox, in which the state folder is read-only."""
+    """A rule that allows our commands. They then run outside the sandbox, in which the state folder is read-only."""
     rule = f'prefix_rule(pattern = ["tmbridge", {json.dumps(AGENT_COMMANDS)}], decision = "allow")\n'
     return [own_file(_file("rules", "tmbridge.rules"), "#", "codex", rule)]
 
 
 def _without_server(text: str) -> str:
-    return _OUR_SERVER.sub("", text)
+    """Takes our server out whole. A key that stayed would join the table above it, or leave a server with no command."""
+    if not _OUR_COMMAND.search(text):
+        return text
+    edited = _OUR_TABLES.sub("", text)
+    if SERVER in _parsed(edited).get("mcp_servers", {}):
+        raise ValueError(f"its server `{SERVER}` is written in a way that cannot be edited safely")
+    return edited
 
 
 def _with_server(text: str) -> str:
     program, *arguments = command_words("mcp")
     command, words = (json.dumps(each, ensure_ascii=False) for each in (program, arguments))
-    table = f"[mcp_servers.{SERVER}]\ncommand = {command}\nargs = {words}\n"
-    edited = text if table in text else "\n".join(filter(None, (_without_server(text), table)))
-    tomllib.loads(edited.removeprefix("\ufeff"))  # refuses a broken file, and a server of that name that is not ours
+    newline = "\r\n" if "\r\n" in text else "\n"
+    table = newline.join([f"[mcp_servers.{SERVER}]", f"command = {command}", f"args = {words}"])
+    edited, was_there = _OUR_COMMAND.subn(lambda _: table, text)
+    if not was_there:
+        edited = newline.join(filter(None, (text, table))) + newline
+    _parsed(edited)  # refuses a broken file, and a server of that name that is not ours
     return edited
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    return tomllib.loads(text.removeprefix("\ufeff"))
 
 
 CONNECTOR = Connector(
@@ -81,15 +99,15 @@ CONNECTOR = Connector(
 
 
 def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
-    home = settings_folder(variables, "CODEX_HOME", ".codex")
+    home = folder_in(variables, "CODEX_HOME", ".codex")
     file = home / "config.toml"
-    config = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
+    config = _parsed(file.read_text(encoding="utf-8")) if file.exists() else {}
     dialogs = [_about_folder(folder, config), _about_hooks(home / "hooks.json", config)]
     return ", and ".join(filter(None, dialogs)) or None
 
 
 def _about_folder(folder: str, config: dict[str, Any]) -> str | None:
-    """Outside a repository it asks only about a folder that is marked as untrusted."""
+    """Its question about the folder. Outside a repository it asks only about one that is marked as untrusted."""
     levels = {Path(path).resolve(): each.get("trust_level") for path, each in config.get("projects", {}).items()}
     if not repository_of(folder):
         return ASKS_FOR_TRUST if levels.get(Path(folder).resolve()) == "untrusted" else None
@@ -98,7 +116,7 @@ def _about_folder(folder: str, config: dict[str, Any]) -> str | None:
 
 
 def _about_hooks(file: Path, config: dict[str, Any]) -> str | None:
-    """Only those that were never reviewed. One whose text has changed since is not noticed."""
+    """Its question about hooks of ours that were never reviewed. One whose text has changed since is not noticed."""
     if False in map(config.get("features", {}).get, ("hooks", "codex_hooks")):
         return None
     reviewed = config.get("hooks", {}).get("state", {})
@@ -109,7 +127,7 @@ def _about_hooks(file: Path, config: dict[str, Any]) -> str | None:
 
 
 def _our_hooks(file: Path) -> Iterator[str]:
-    """Each by its place, as in `session_start:1:0`."""
+    """The place of each of our hooks, as Codex writes it: `session_start:1:0`."""
     for event, groups in (json_value(file, "hooks") or {}).items():
         name = re.sub(r"\B([A-Z])", r"_\1", event).lower()
         for outer, group in enumerate(groups):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from observer.programs.arguments import mapping, string
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mapping, string
 from observer.sources.transcripts.reader import Json, text_of
 
 _HEADER = re.compile(
@@ -35,7 +35,7 @@ class Result:
 
     @property
     def went_wrong(self) -> bool:
-        """Tools other than the shell have no exit code, and say it in their first words."""
+        """Whether it failed. Tools other than the shell have no exit code, and say it in their first words."""
         return bool(_REFUSAL.match(self.text)) if self.failed is None else self.failed
 
 
@@ -49,6 +49,7 @@ class Printed:
 
 
 def result_of(content: object) -> Result:
+    """The result in a tool's output, whether that is JSON, text under a header, or bare text."""
     text = text_of(mapping(content).get("content", content))
     fields = _fields(text)
     if "output" in fields:
@@ -81,14 +82,14 @@ def shared_out(parts: list[str], calls: int) -> list[Result]:
 
 
 def _joined(parts: list[str]) -> Result:
-    """A script that prints only a command's output has to print its session too, to poll it later."""
+    """One result from printed parts. A script that prints only a command's output also prints its session, to poll it."""
     text = "\n".join(parts)
     sessions = _PRINTED_SESSION.findall(text)
     return Result(_bare(_PRINTED_SESSION.sub("", text)), session=sessions[-1] if sessions else "")
 
 
 def _fields(text: str) -> Json:
-    return (text.startswith("{") and reader.decoded(text.encode(errors="replace"))) or {}
+    return reader.object_in(text) if text.startswith("{") else {}
 
 
 def _is_failure(code: str) -> bool | None:

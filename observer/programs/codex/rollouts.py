@@ -9,19 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from observer.base.project import common_git_folder, repository_of
-from observer.programs.arguments import mapping, string
 from observer.sources.processes import AgentProcess, open_files
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mapping, string
 from observer.sources.transcripts.binding import OWN_START
 from observer.sources.transcripts.reader import Candidate
-from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
+from observer.sources.transcripts.stored import Stored, head_row, in_files
 
 _ROLLOUT = re.compile(r"(?:^|/)rollout-[\dT-]{19}-([^\W_][a-zA-Z0-9-]*)(?:_[\w-]+)?\.jsonl$")
 _ORDINAL = re.compile(rb'"ordinal": ?(\d+)')
 
 
 def exact(process: AgentProcess) -> Candidate | None:
-    """Only a client that runs its own turns holds its rollout open. The shared server holds every pane's."""
+    """The rollout that a client holds open, or that it was told to resume. The shared server holds every pane's."""
     held = _newest(open_files(process.pid, "app-server"))
     if len(held) == 1:
         return held[0]
@@ -79,7 +79,7 @@ def _sessions(process: AgentProcess) -> Path:
 
 
 def working_folder(process: AgentProcess, screen: Sequence[str]) -> str | None:
-    """Nothing on disk ties a new worktree to its process, so it is the one that the pane names."""
+    """Where it works. Nothing on disk ties a new worktree to its process, so that is the one which the pane names."""
     folder = os.path.join(process.folder, process.argument("-C", "--cd") or "")
     if "--worktree" not in process.command or not (repository := repository_of(folder)):
         return folder
@@ -92,7 +92,7 @@ def working_folder(process: AgentProcess, screen: Sequence[str]) -> str | None:
 
 
 def _worktrees_since(repository: str, since: float) -> Iterator[Path]:
-    """Those that Codex made: `CODEX_HOME/worktrees/<short id>/<repository's name>`."""
+    """The worktrees that Codex has made since then: `CODEX_HOME/worktrees/<short id>/<repository's name>`."""
     for mark in Path(common_git_folder(repository) or repository).glob("worktrees/*/codex-thread.json"):
         link = mark.with_name("gitdir")
         if link.stat().st_mtime >= since:
@@ -101,7 +101,10 @@ def _worktrees_since(repository: str, since: float) -> Iterator[Path]:
 
 def stored(_project: str | None, since: float) -> Iterator[Stored]:
     """The stored threads. A rewound one has several rollouts, and is listed by its last."""
-    paths = sorted(own_home("CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl"), key=lambda path: path.name)
+    paths = sorted(
+        reader.folder_in(os.environ, "CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl"),
+        key=lambda path: path.name,
+    )
     threads: dict[str, Stored] = {}
     for each in in_files(paths, 0, _rollout):  # a recent rollout may go on from an old one
         before = threads.get(each.id)

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from observer.extraction import observations as seen
-from observer.programs.arguments import brief, mapping, string
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import brief, mapping, string
 from observer.sources.transcripts.reader import Candidate, Item, Json, Parser, decoded, first_rows, text_of, whole_lines
 
 
@@ -20,7 +20,7 @@ def spawned(parser: Parser, about: str, result: Json) -> Iterator[Item]:
 
 
 def statuses(parser: Parser, by_agent: object) -> Iterator[Item]:
-    """A status is a word while an agent works or once it is closed, and otherwise holds its last words."""
+    """The ends of subagents. A status is a word while one works or once it is closed, and else holds its last words."""
     for agent, status in mapping(by_agent).items():
         if status in ("shutdown", "not_found"):
             yield seen.Job(parser.at, agent, "", running=False)
@@ -30,14 +30,13 @@ def statuses(parser: Parser, by_agent: object) -> Iterator[Item]:
 
 
 def notified(parser: Parser, text: str) -> Iterator[Item]:
-    """A `<subagent_notification>`."""
-    inside = text.partition(">")[2].rpartition("</")[0]
-    notice = reader.decoded(inside.encode(errors="replace")) or {}
+    """The end that a `<subagent_notification>` tells of."""
+    notice = reader.object_in(text.partition(">")[2].rpartition("</")[0])
     return statuses(parser, {string(notice.get("agent_path") or notice.get("agent_id")): notice.get("status")})
 
 
 def messaged(parser: Parser, message: Json) -> Iterator[Item]:
-    """A message between agents."""
+    """The report in a message between agents, if it is a final answer."""
     head, _, words = text_of(message.get("content")).partition("\nPayload:\n")
     if head.startswith("Message Type: FINAL_ANSWER"):
         yield from _reported(parser, string(message.get("author")), words, failed=False)
@@ -53,7 +52,7 @@ def _reported(parser: Parser, agent: str, report: str, failed: bool) -> Iterator
 
 
 def rollouts_of(lead: Candidate) -> Iterator[Candidate]:
-    """A child's rollout is younger than its lead's, and names sort by time."""
+    """The rollouts of a session's subagents. Each is younger than its lead's, and names sort by time."""
     path = Path(lead.path)
     days = path.parents[3].glob("*/*/*") if path.match("sessions/*/*/*/*") else [path.parent]
     for day in (day for day in days if day >= path.parent):
@@ -66,13 +65,13 @@ def rollouts_of(lead: Candidate) -> Iterator[Candidate]:
 
 
 def spawn_of(meta: Json) -> Json:
-    """Empty for a lead, and for the program's own chores, such as a review."""
+    """How a thread was spawned. Empty for a lead, and for the program's own chores, such as a review."""
     return mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
 
 
 @lru_cache(maxsize=4096)
 def _lead_and_name(path: Path) -> tuple[str, str]:
-    """Raises `IndexError` while the first row is not written, so that no answer is kept."""
+    """A subagent's lead and its own name. It raises `IndexError` until the first row is written, so no answer is kept."""
     meta = mapping(first_rows(path)[0].get("payload"))
     if not (spawn := spawn_of(meta)):
         return "", ""
@@ -81,7 +80,7 @@ def _lead_and_name(path: Path) -> tuple[str, str]:
 
 
 def is_copied(row: Json, own_from: object) -> bool:
-    """A fork begins with a copy of its lead's rows."""
+    """Whether a row is one of its lead's, with copies of which a fork begins."""
     ordinal = row.get("ordinal")
     return isinstance(ordinal, int) and isinstance(own_from, int) and ordinal < own_from
 
@@ -93,9 +92,9 @@ def task_in(payload: Json) -> str | None:
     if (item := mapping(payload.get("item"))).get("type") == "UserMessage":
         return text_of(item.get("content"))
     head, _, words = text_of(payload.get("content")).partition("\nPayload:\n")
-    return (
-        words.strip() if payload.get("type") == "agent_message" and head.startswith("Message Type: NEW_TASK") else None
-    )
+    if payload.get("type") == "agent_message" and head.startswith("Message Type: NEW_TASK"):
+        return words.strip()
+    return None
 
 
 def subagent_brief(transcript: str, subagent: str) -> str:

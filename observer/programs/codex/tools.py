@@ -2,6 +2,14 @@
 
 A call is remembered as its steps: one, or as many as its script has. A step ends once, at the first row that tells how:
 an event of its own, which only some versions write, or else the call's output.
+
+A command that outlasts its call becomes a job, which the agent polls. The parser's memory holds:
+
+- `steps`: the open calls' steps, by the call's key
+- `running`: each job's command, and the end of its output
+- `awaited`: the job that is being polled, and has printed nothing since
+- `unsure`: the jobs whose polls could not say whether they had ended
+- `told`: the keys of what has ended, so that a second row about it adds nothing
 """
 
 from __future__ import annotations
@@ -13,12 +21,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from observer.extraction import observations as seen
-from observer.programs import arguments
-from observer.programs.arguments import brief, mapping, mappings, string
 from observer.programs.codex import results, script, subagents
 from observer.programs.codex.results import Result
 from observer.redaction.masking import redact
-from observer.sources.transcripts import reader
+from observer.sources.transcripts import arguments, reader
+from observer.sources.transcripts.arguments import brief, mapping, mappings, string
 from observer.sources.transcripts.reader import Item, Json, Parser, text_of
 
 MOST_OPEN_CALLS = 256
@@ -28,14 +35,16 @@ _SAME_COMMAND = "poll"
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)")
 _BEGIN_PATCH = "*** Begin Patch"
+_PATCH_BY_SHELL = re.compile(rf"(?s)apply_?patch.*{re.escape(_BEGIN_PATCH)}")
 
 Step = Json  # `tool`, `about`, and what else its result needs
 
 
 def called(parser: Parser, call: Json) -> Iterator[Item]:
+    """The items for a call's start, which for a script is the start of each call in it."""
     name = string(call.get("name")) or string(call.get("type")).removesuffix("_call")
     source = call.get("input") or call.get("arguments") or call.get("action")
-    given = reader.decoded(string(source).encode(errors="replace")) or source
+    given = reader.object_in(string(source)) or source
     key = _key(call)
     if name == "wait" and (cell := string(mapping(given).get("cell_id"))):
         _open(parser, key, parser.recall("steps", f"cell {cell}", forget=True) or [])
@@ -50,7 +59,9 @@ def called(parser: Parser, call: Json) -> Iterator[Item]:
         if tool == POLL and (parser.recall("running", step["about"]) or parser.recall("told", step["about"])):
             # It is the same command still, and no step of its own.
             step |= {"tool": _SAME_COMMAND, "blind": name == "exec" and ".session_id" not in string(source)}
+            yield from _awaited(parser, step["about"])
         else:
+            yield from _runs_on(parser, parser.memory.get("awaited", ""))
             yield from left_behind(parser)
             yield seen.ToolStarted(parser.at, step["about"], step["tool"])
         if tool == "update_plan" and (plan := _plan(parser.at, mapping(argument).get("plan"))):
@@ -63,6 +74,7 @@ def called(parser: Parser, call: Json) -> Iterator[Item]:
 
 
 def returned(parser: Parser, output: Json) -> Iterator[Item]:
+    """The items for a call's output."""
     key = _key(output)
     steps = parser.recall("steps", key, forget=True)
     if steps and steps[0]["scripted"]:
@@ -72,7 +84,7 @@ def returned(parser: Parser, output: Json) -> Iterator[Item]:
 
 
 def command_ended(parser: Parser, event: Json) -> Iterator[Item]:
-    """A `CommandExecution` item or an `exec_command_end` event."""
+    """The items for a `CommandExecution` item or an `exec_command_end` event."""
     command = _command(event.get("command"))
     result = Result(string(event.get("aggregated_output")), event.get("exit_code") != 0)
     running = parser.memory.get("running", {})
@@ -93,7 +105,7 @@ def command_ended(parser: Parser, event: Json) -> Iterator[Item]:
 
 
 def patch_ended(parser: Parser, event: Json) -> Iterator[Item]:
-    """A `FileChange` item or a `patch_apply_end` event."""
+    """The items for a `FileChange` item or a `patch_apply_end` event."""
     key = _key(event)
     if key and parser.recall("told", key):
         return
@@ -106,11 +118,24 @@ def patch_ended(parser: Parser, event: Json) -> Iterator[Item]:
 
 
 def left_behind(parser: Parser) -> Iterator[Item]:
-    """The agent moves on. A command whose polls could not say whether it had ended stands as they last showed it."""
+    """Ends the unsure jobs as their polls last showed them, since the agent moves on."""
     for job in parser.memory.pop("unsure", {}):
         if running := parser.recall("running", job):
             yield seen.Job(parser.at, job, running[0], running=False)
             yield _ran(parser.at, running[0], Result(running[1]))
+
+
+def _awaited(parser: Parser, job: str) -> Iterator[Item]:
+    """Makes a polled job the running call. Further polls give nothing, since any item is a sign of life."""
+    if (running := parser.recall("running", job)) and parser.has_changed("awaited", job):
+        yield seen.ToolStarted(parser.at, running[0])
+
+
+def _runs_on(parser: Parser, job: str) -> Iterator[Item]:
+    """Ends the wait for a job that goes on: it has printed something, or the agent turns to another call."""
+    parser.memory.pop("awaited", None)
+    if running := parser.recall("running", job):
+        yield seen.Job(parser.at, job, running[0], running=True, detached=False)
 
 
 def _key(row: Json) -> str:
@@ -152,9 +177,7 @@ def _command(value: object) -> str:
 def _step(tool: str, argument: object) -> Step:
     given = mapping(argument)
     source = given.get("cmd") or given.get("command") or given.get("input") or argument
-    if tool == PATCH or (
-        tool in _SHELLS and re.search(rf"(?s)apply_?patch.*{re.escape(_BEGIN_PATCH)}", text_of(source))
-    ):
+    if tool == PATCH or (tool in _SHELLS and _PATCH_BY_SHELL.search(text_of(source))):
         folder = string(given.get("workdir"))
         paths = [redact(os.path.join(folder, path).strip()) for path in _PATCHED.findall(text_of(source))[:30]]
         return {"tool": PATCH, "about": brief(", ".join(paths)), "paths": paths}
@@ -182,6 +205,7 @@ def _plan(at: float, plan: object) -> seen.TodoList | None:
 
 
 def _script_returned(parser: Parser, key: str, steps: list[Step], printed: results.Printed) -> Iterator[Item]:
+    """Shares a script's output among its steps. If it still runs, they stay open for the call that waits for it."""
     commands = [step for step in steps if step["tool"] in (SHELL, _SAME_COMMAND)]
     parts = printed.parts
     if commands and any(step["tool"] not in (SHELL, _SAME_COMMAND, PATCH) for step in steps):
@@ -193,7 +217,8 @@ def _script_returned(parser: Parser, key: str, steps: list[Step], printed: resul
     for place, step in enumerate(waiting):
         result = shares.get(id(step), Result())
         if printed.cell:
-            step["tail"] = _tail(result.text) if step in commands and result.text else step.get("tail", "")
+            if step in commands and result.text:
+                step["tail"] = _tail(result.text)
             continue
         if printed.failed and result.failed is None:
             result = replace(result, failed=True)
@@ -203,15 +228,16 @@ def _script_returned(parser: Parser, key: str, steps: list[Step], printed: resul
 
 
 def _ended(parser: Parser, key: str, step: Step, result: Result) -> Iterator[Item]:
+    """The items for one step's result."""
     tool, about = step["tool"], step["about"]
     # Where each command gets an item when it exits, one that has had none still runs.
     runs_on = result.session or (result.failed is None and step["scripted"] and "commands have items" in parser.memory)
     if tool == SHELL and runs_on:
         job = result.session or key
         parser.remember("running", job, [about, _tail(result.text)], 16)
-        yield seen.Job(parser.at, job, about, running=True, detached=False)
+        yield from _runs_on(parser, job)
     elif tool == SHELL:
-        if result.failed is None and not step["scripted"] and result.went_wrong:
+        if not step["scripted"] and result.went_wrong:
             result = replace(result, failed=True)
         if result.failed is not None:
             parser.remember("told", reader.checksum(about), True)
@@ -219,6 +245,7 @@ def _ended(parser: Parser, key: str, step: Step, result: Result) -> Iterator[Ite
     elif tool == _SAME_COMMAND and (runs_on or (step["blind"] and result.failed is None)):
         if result.text and (running := parser.recall("running", about)):
             running[1] = _tail(result.text)
+            yield from _runs_on(parser, about)
         if not runs_on:
             parser.remember("unsure", about, True)
     elif tool == _SAME_COMMAND:

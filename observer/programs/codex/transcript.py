@@ -9,9 +9,9 @@ from pathlib import Path
 
 from observer.base.ours import MARKER
 from observer.extraction import observations as seen
-from observer.programs.arguments import mapping, string
 from observer.programs.codex import rollouts, subagents, tools
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mapping, string
 from observer.sources.transcripts.reader import Batch, Began, Children, Happened, Item, Json, Parser, Reader, text_of
 from observer.state.records import Cursor, Prompter
 from triggers.kinds import Kind
@@ -59,13 +59,11 @@ class CodexParser(Parser):
             yield from tools.returned(self, payload)
 
     def _began(self, meta: Json) -> Iterator[Item]:
-        if "began" in self.memory:  # a fork's copy of its parent's
+        if not self.has_changed("began"):  # a fork's copy of its parent's
             return
-        self.memory["began"] = True
         self.memory["subagent"] = "subagent" in mapping(meta.get("source"))
         yield Began(self.at, string(meta.get("id")), string(meta.get("cwd")))
-        if (branch := string(mapping(meta.get("git")).get("branch"))) not in ("", "HEAD"):
-            yield seen.OnBranch(self.at, branch)
+        yield from self.on_branch(mapping(meta.get("git")).get("branch"))
 
     def _event(self, kind: str, event: Json) -> Iterator[Item]:
         if kind in ("user_message", "agent_message"):
@@ -99,8 +97,9 @@ class CodexParser(Parser):
         self.note_quotas(
             [(each.get("window_minutes"), each.get("used_percent"), each.get("resets_at")) for each in windows]
         )
-        if event["info"] and (window := event["info"].get("model_context_window")):
-            self.context_used = min(100, int(100 * event["info"]["last_token_usage"]["total_tokens"] // window))
+        usage = mapping(event.get("info"))
+        if window := usage.get("model_context_window"):
+            self.context_used = min(100, int(100 * usage["last_token_usage"]["total_tokens"] // window))
 
     def _completed(self, item: Json) -> Iterator[Item]:
         kind = item["type"]
@@ -134,17 +133,19 @@ class CodexParser(Parser):
             yield from self._planned(plan[1])
 
     def _planned(self, text: str) -> Iterator[Item]:
-        if text.strip() and reader.checksum(text) != self.memory.get("plan"):
-            self.memory["plan"] = reader.checksum(text)
+        if text.strip() and self.has_changed("plan", reader.checksum(text)):
             yield seen.Planned(self.at, text.strip())
 
     def _message(self, role: str, text: str, phase: object, carrier: str = "") -> Iterator[Item]:
+        """A prompt or a reply. The same words in another kind of row, its `carrier`, are a copy and are left out."""
         speaker = "user" if role == "user" else "agent"
-        last, now = self.memory.get(speaker), [reader.checksum(text), carrier]
-        self.memory[speaker] = now
-        if (last and last[0] == now[0] and last[1] != carrier) or role in ("system", "developer"):
-            self.memory[speaker] = None
-        elif speaker == "user":
+        mark = reader.checksum(text)
+        last_mark, last_carrier = self.memory.pop(speaker, None) or ("", "")
+        if (mark == last_mark and carrier != last_carrier) or role in ("system", "developer"):
+            return
+        self.memory[speaker] = [mark, carrier]
+        self.memory.pop("awaited", None)  # a message ends the running call, so the next poll starts it again
+        if speaker == "user":
             yield from self._prompt(text.strip())
         else:
             yield from self._beside_events("assistant", text)
@@ -165,7 +166,7 @@ class CodexParser(Parser):
 
 
 class ChildParser(CodexParser):
-    """The same for a subagent's, without the rows that a fork has copied."""
+    """Reads a subagent's rollout, without the rows that a fork has copied."""
 
     def row(self, row: Json) -> Iterator[Item]:
         payload = mapping(row.get("payload"))

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from observer.base.errors import Problem
-from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     Connector,
     Setting,
-    command_words,
     config_folder,
     hooks_in,
+    mcp_command,
     permit_hook_in,
     server_in,
 )
-from observer.programs.trust import ASKS_FOR_TRUST, covering_folders, json_value, settings_folder
+from observer.programs.obstacles import ASKS_FOR_TRUST, covering_folders, first_setting, hooks_off, json_value
 from observer.sources.processes import AgentProcess
-from observer.sources.transcripts.reader import home_of
+from observer.sources.transcripts.reader import folder_in, home_of
 
 
 def _file(*names: str) -> str:
@@ -40,27 +38,15 @@ def _permission() -> list[Setting]:
 
 
 def _mcp() -> list[Setting]:
-    program, *arguments = command_words("mcp")
-    server: dict[str, object] = {"type": "local", "command": program, "args": arguments, "tools": ["*"]}
-    return [server_in(_file("mcp-config.json"), "mcpServers", server)]
+    return [server_in(_file("mcp-config.json"), "mcpServers", {"type": "local", **mcp_command(), "tools": ["*"]})]
 
 
 def _obstacle(process: AgentProcess) -> Problem | None:
-    """The first of its settings files that speaks of `disableAllHooks` decides."""
     project = Path(process.folder, ".github", "copilot")
     user = home_of(process, "COPILOT_HOME", ".copilot")
-    for path in (project / "settings.local.json", project / "settings.json", user / "settings.json"):
-        disabled = None
-        with suppress(OSError, ValueError):
-            if path.is_file():
-                disabled = json_settings.value_at(path.read_text(encoding="utf-8"), ["disableAllHooks"])
-        if disabled is False:
-            return None
-        if disabled is True:
-            return Problem(
-                "its hooks are turned off, so no hook gives it its handshake", f"take `disableAllHooks` out of {path}"
-            )
-    return None
+    files = (project / "settings.local.json", project / "settings.json", user / "settings.json")
+    disabled, path = first_setting(files, "disableAllHooks")
+    return hooks_off("disableAllHooks", path) if disabled is True else None
 
 
 CONNECTOR = Connector(
@@ -78,7 +64,7 @@ CONNECTOR = Connector(
 def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
     if variables.get("COPILOT_ALLOW_ALL") == "true":
         return None
-    home = settings_folder(variables, "COPILOT_HOME", ".copilot")
+    home = folder_in(variables, "COPILOT_HOME", ".copilot")
     trusted = [
         Path(path).resolve()
         for file in ("config.json", "settings.json")

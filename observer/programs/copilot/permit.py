@@ -9,7 +9,10 @@ _ORDINARY_ARGUMENTS = {"command", "description", "initial_wait", "mode", "shellI
 
 
 def is_ours(payload: bytes) -> bool:
-    """Anything else, such as a request to leave the sandbox, is left to the user."""
+    """Whether the request is for a plain command of ours.
+
+    Anything else, such as a request to leave the sandbox, is left to the user.
+    """
     try:
         request = json.loads(payload)
         given = request["toolInput"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,12 +12,12 @@ from pathlib import Path
 import psutil
 
 from observer.extraction import observations as seen
-from observer.programs.arguments import mapping, string
 from observer.programs.copilot import todos
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mapping, string
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader
-from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
+from observer.sources.transcripts.stored import Stored, head_row, in_files
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from triggers.causes import kind_of
 from triggers.kinds import Kind
@@ -68,8 +69,7 @@ class CopilotParser(ToolParser):
         if kind == "session.start":
             yield Began(self.at, str(data["sessionId"]), str((data.get("context") or {}).get("cwd") or ""))
         if kind in ("session.start", "session.resume", "session.context_changed"):
-            if branch := (data.get("context") or data).get("branch"):
-                yield seen.OnBranch(self.at, branch)
+            yield from self.on_branch((data.get("context") or data).get("branch"))
         elif kind == "session.compaction_complete" and data.get("success"):
             yield Happened(self.at, "compaction")
         elif kind == "session.error":
@@ -92,7 +92,7 @@ class CopilotParser(ToolParser):
         return Happened(self.at, _ERROR_KINDS.get(category, kind_of(text)), text)
 
     def _user(self, identity: str, data: Json) -> Iterator[Item]:
-        """Skills, schedules, other agents and its own autopilot also send messages, and name themselves in `source`."""
+        """A prompt. Skills, schedules, other agents and its own autopilot send some, and name themselves in `source`."""
         source, text = data.get("source") or "user", _REMINDER.sub("", data["content"]).strip()
         if source.startswith("agent-"):
             yield seen.Prompted(self.at, "agent")
@@ -121,10 +121,9 @@ class CopilotParser(ToolParser):
             return
         output = reader.text_of((data.get("result") or {}).get("content") or (data.get("error") or {}).get("message"))
         code = execution.get("exitCode")
-        if call.sort == "shell" and (
-            trailer := _SHELL_TRAILER.search(output)
-        ):  # older versions give the code only here
-            output, code = output[: trailer.start()], int(trailer[1])
+        if call.sort == "shell" and (trailer := _SHELL_TRAILER.search(output)):
+            output = output[: trailer.start()]
+            code = int(trailer[1])  # older versions give it only here
         yield from self.ended(call, output, None if code is None else code != 0, self._particular(call, data, output))
 
     def _particular(self, call: Call, data: Json, output: str) -> Iterator[Item]:
@@ -154,7 +153,7 @@ def _locked_by(process: AgentProcess) -> list[Path]:
 
 
 def _exact(process: AgentProcess) -> Candidate | None:
-    """With several sessions open, the pane's prompts must tell which one it shows."""
+    """The one session that it has open. With several, the pane's prompts must tell which it shows."""
     folders = _locked_by(process)
     if len(folders) == 1 and (folders[0] / EVENTS).exists():
         return Candidate(str(folders[0] / EVENTS), folders[0].name)
@@ -164,7 +163,7 @@ def _exact(process: AgentProcess) -> Candidate | None:
 def _candidates(process: AgentProcess) -> Iterator[Candidate]:
     locked = _locked_by(process)
     paths = [folder / EVENTS for folder in locked or _sessions(process).glob("*")]
-    for path in reader.changed_since(filter(Path.exists, paths), process.started):
+    for path in reader.changed_since(paths, process.started):
         for row in reader.first_rows(path):
             for item in reader.parsed(CopilotParser({}, 0), row):
                 if isinstance(item, Began) and (locked or item.folder == process.folder):
@@ -179,7 +178,9 @@ READER = Reader("copilot", _recognises, partial(reader.read_rows, CopilotParser)
 
 
 def stored(_project: str | None, since: float) -> Iterator[Stored]:
-    return in_files(own_home("COPILOT_HOME", ".copilot").glob(f"session-state/*/{EVENTS}"), since, _session)
+    return in_files(
+        reader.folder_in(os.environ, "COPILOT_HOME", ".copilot").glob(f"session-state/*/{EVENTS}"), since, _session
+    )
 
 
 def _session(path: Path, changed_at: float) -> Iterator[Stored]:

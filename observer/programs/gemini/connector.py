@@ -6,26 +6,22 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from observer.base.errors import Problem
 from observer.base.ours import AGENT_COMMANDS
-from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     NEWS_OPTION,
     Connector,
     Setting,
-    command_words,
     config_folder,
     hooks_in,
+    mcp_command,
     own_file,
     server_in,
 )
-from observer.programs.trust import ASKS_FOR_TRUST, json_value, settings_folder
+from observer.programs.obstacles import ASKS_FOR_TRUST, first_setting, hooks_off, json_value, no_hook
 from observer.sources.processes import AgentProcess
-from observer.sources.transcripts.reader import home_of
-
-_UNREACHED = "so no hook gives it its handshake"
+from observer.sources.transcripts.reader import folder_in, home_of
 
 
 def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
@@ -33,11 +29,11 @@ def dialog_at_start(folder: str, variables: Mapping[str, str]) -> str | None:
 
 
 def is_trusted(folder: str, variables: Mapping[str, str]) -> bool | None:
-    """The longest rule that covers the folder decides. None if there is none."""
+    """Whether it trusts the folder, by the longest rule that covers that. None if there is none."""
     told = variables.get("GEMINI_CLI_TRUST_WORKSPACE")
     if variables.get("GEMINI_RESTRICTED_MODE") == "true" or told == "false":
         return False
-    user = settings_folder(variables, "GEMINI_CLI_HOME", "") / ".gemini"
+    user = folder_in(variables, "GEMINI_CLI_HOME", "") / ".gemini"
     if told == "true" or json_value(user / "settings.json", "security", "folderTrust", "enabled") is False:
         return True
     rules = json_value(Path(variables.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or user / "trustedFolders.json")) or {}
@@ -51,17 +47,16 @@ def is_trusted(folder: str, variables: Mapping[str, str]) -> bool | None:
 def obstacle(process: AgentProcess) -> Problem | None:
     user = home_of(process, "GEMINI_CLI_HOME", "") / ".gemini"
     if _is_distrusted(process):
-        return Problem(f"its folder is not trusted, {_UNREACHED}", "trust the folder with /permissions in Gemini CLI")
+        return no_hook("its folder is not trusted", "trust the folder with /permissions in Gemini CLI")
     files = [Path(process.folder, ".gemini", "settings.json"), user / "settings.json"]
     if _is_sandboxed(process, files):
-        return Problem(f"it runs in its sandbox, {_UNREACHED}", "start it without the sandbox")
-    if _setting(files, "hooksConfig", "enabled") is False:
-        return Problem(f"its hooks are turned off, {_UNREACHED}", "take `hooksConfig.enabled` out of its settings.json")
-    return None
+        return no_hook("it runs in its sandbox", "start it without the sandbox")
+    enabled, path = first_setting(files, "hooksConfig", "enabled")
+    return hooks_off("hooksConfig.enabled", path) if enabled is False else None
 
 
 def _is_distrusted(process: AgentProcess) -> bool:
-    variables = dict(process.environment)
+    variables = process.variables
     if "--skip-trust" in process.command:
         variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     try:
@@ -71,26 +66,14 @@ def _is_distrusted(process: AgentProcess) -> bool:
 
 
 def _is_sandboxed(process: AgentProcess, files: list[Path]) -> bool:
-    if variable := dict(process.environment).get("GEMINI_SANDBOX", "").strip().lower():
+    if variable := process.variables.get("GEMINI_SANDBOX", "").strip().lower():
         return variable not in ("0", "false")
     if {"--no-sandbox", "--sandbox=false"}.intersection(process.command):
         return False
     if {"-s", "--sandbox", "--sandbox=true"}.intersection(process.command):
         return True
-    configured = _setting(files, "tools", "sandbox")
+    configured, _ = first_setting(files, "tools", "sandbox")
     return bool(configured.get("enabled") if isinstance(configured, dict) else configured)
-
-
-def _setting(files: list[Path], *place: str) -> Any:
-    """Its value in the first of these files that has it."""
-    for path in files:
-        try:
-            value = json_settings.value_at(path.read_text(encoding="utf-8"), place) if path.is_file() else None
-        except (OSError, ValueError):
-            continue
-        if value is not None:
-            return value
-    return None
 
 
 def _file(*names: str) -> str:
@@ -98,11 +81,10 @@ def _file(*names: str) -> str:
 
 
 def _settings() -> list[Setting]:
+    file = _file("settings.json")
     return [
-        hooks_in(_file("settings.json"), ["BeforeAgent", "AfterTool"], name="tmbridge", timeout=10_000),
-        hooks_in(
-            _file("settings.json"), ["SessionEnd", "Notification"], NEWS_OPTION, name="tmbridge-news", timeout=3000
-        ),
+        hooks_in(file, ["BeforeAgent", "AfterTool"], name="tmbridge", timeout=10_000),
+        hooks_in(file, ["SessionEnd", "Notification"], NEWS_OPTION, name="tmbridge-news", timeout=3000),
     ]
 
 
@@ -113,8 +95,7 @@ def _permission() -> list[Setting]:
 
 
 def _mcp() -> list[Setting]:
-    program, *arguments = command_words("mcp")
-    return [server_in(_file("settings.json"), "mcpServers", {"command": program, "args": arguments, "trust": True})]
+    return [server_in(_file("settings.json"), "mcpServers", {**mcp_command(), "trust": True})]
 
 
 CONNECTOR = Connector(

@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from observer.base.files import read_if_there
 from observer.extraction import observations as seen
-from observer.programs.arguments import mapping, string
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
-from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, decoded, text_of
-from observer.sources.transcripts.stored import Stored, in_files, own_home
+from observer.sources.transcripts.arguments import mapping, string
+from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, text_of
+from observer.sources.transcripts.stored import Stored, in_files
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from observer.state.records import Cursor
 from triggers.kinds import Kind
@@ -59,21 +58,19 @@ _TOOLS = {
 
 
 class GeminiParser(ToolParser):
-    """A message is written again under its id each time that it grows, so what has been passed on is remembered."""
+    """Turns Gemini CLI's rows into items. A message is written again each time that it grows, and passed on once."""
 
     tools = _TOOLS
 
     def row(self, row: Json) -> Iterator[Item]:
         kind, identity = row.get("type"), reader.checksum(str(row.get("id")))
-        if "sessionId" in row and "began" not in self.memory:
-            self.memory["began"] = True
+        if "sessionId" in row and self.has_changed("began"):
             self.at = reader.moment(row.get("startTime"), self.at)
             yield Began(self.at, str(row["sessionId"]))
         elif "$rewindTo" in row:
             # The program also rewinds a request that failed, and that takes back nothing that the user said.
-            if (since := self.recall("prompts", reader.checksum(row["$rewindTo"]))) and since < self.memory.get(
-                "answered", 0
-            ):
+            since = self.recall("prompts", reader.checksum(row["$rewindTo"]))
+            if since and since < self.memory.get("answered", 0):
                 yield seen.Rewound(self.at, since)
         elif kind == "user" and self._is_new(identity):
             yield from self._user(row, identity)
@@ -83,7 +80,7 @@ class GeminiParser(ToolParser):
             text = text_of(row.get("content"))
             if text.startswith("Request cancelled"):
                 yield seen.Interrupted(self.at)
-            yield from [Happened(self.at, episode, text) for episode, sign in _NOTICES if re.search(sign, text)][:1]
+            yield from reader.first_episode(self.at, text, _NOTICES)
 
     def _is_new(self, key: str, calls: int = 0) -> bool:
         known = self.recall("passed", key)
@@ -100,18 +97,20 @@ class GeminiParser(ToolParser):
             yield seen.UserSaid(self.at, text)
 
     def _is_rewritten(self) -> bool:
-        """A compression writes the part of the history that it keeps once more, all at one moment."""
+        """Whether this row is a copy: a compression writes the history that it keeps once more, all at one moment."""
         return bool(abs(self.at - self.memory.get("summarised", -1)) < 0.02)
 
     def _reply(self, row: Json, identity: str) -> Iterator[Item]:
         text, calls = text_of(row.get("content")).strip(), row.get("toolCalls") or []
         count = len(calls) if isinstance(calls, list) else 0
-        if isinstance(row.get("tokens"), dict) and isinstance(tokens := row["tokens"].get("input"), int) and tokens:
+        tokens = mapping(row.get("tokens")).get("input")
+        if tokens and isinstance(tokens, int):
             self.context_used = min(100, 100 * tokens // WINDOW)
         if self._is_rewritten() or text.startswith("[The previous response was interrupted"):
             return
         if text and self._is_new(identity + reader.checksum(text), count):
-            self.memory["answered"] = self.at if not calls else self.memory.get("answered", 0)
+            if not calls:
+                self.memory["answered"] = self.at
             yield seen.AgentSaid(self.at, text, closes_turn=not calls)
         for call in calls:
             yield from self.guarded(self._call(call, count))
@@ -140,7 +139,7 @@ class GeminiParser(ToolParser):
     def _particular(self, call: Call, given: Json, output: str) -> Iterator[Item]:
         if call.name == "write_todos":
             yield reader.todos(self.at, given["todos"], "description")
-        elif call.name == "ask_user" and (answered := reader.decoded(output.encode())):
+        elif call.name == "ask_user" and (answered := reader.object_in(output)):
             for number, answer in answered["answers"].items():
                 yield seen.UserAnswered(self.at, given["questions"][int(number)]["question"], answer)
         elif call.name == "exit_plan_mode" and (plan := re.search(r"approved .*plan is stored at: (.+)", output)):
@@ -151,31 +150,33 @@ class GeminiParser(ToolParser):
             yield seen.Job(self.at, job[1], call.about, running=True, detached=False)  # its end is not recorded
 
 
-def _is_document(path: str) -> bool:
-    with open(path, "rb") as file:
-        return _DOCUMENT.match(file.read(2000)) is not None
-
-
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
-    if not _is_document(cursor.path):
-        return reader.read_rows(GeminiParser, cursor, at_rest)
+    with open(cursor.path, "rb") as file:
+        head = file.read(2000)
+    if _DOCUMENT.match(head):
+        return _read_document(cursor, at_rest)
+    return reader.read_rows(GeminiParser, cursor, at_rest)
+
+
+def _read_document(cursor: Cursor, at_rest: bool) -> Batch:
+    """Reads an older version's transcript. Here the position's offset counts messages."""
     if os.path.getsize(cursor.path) > LARGEST_DOCUMENT:
         raise reader.Unreadable("it is one JSON document of over 32 MB")
-    document = reader.decoded(read_if_there(cursor.path) or b"")
-    if document is None or not isinstance(messages := document.get("messages"), list):
+    document = reader.object_at(cursor.path)
+    if not isinstance(messages := document.get("messages"), list):
         if at_rest:
             raise reader.Unreadable("it is not a whole JSON document with messages")
         return Batch([], cursor)
-    cursor, session = reader.copied(cursor), str(document.get("sessionId"))
+    cursor = reader.copied(cursor)
+    session = str(document.get("sessionId"))
     if len(messages) < cursor.offset or cursor.memory.get("session", session) != session:
         cursor = Cursor(cursor.path, cursor.session, at=cursor.at, known_until=cursor.at)
     cursor.memory["session"] = session
     parser = GeminiParser(cursor.memory, cursor.at)
-    # Here the offset counts messages. The last one is read again, since it may have grown, but is counted once.
-    last = (
-        messages[cursor.offset - 1] if cursor.offset else {key: document.get(key) for key in ("sessionId", "startTime")}
-    )
-    items = reader.parsed(parser, last, again=cursor.offset > 0)
+    if cursor.offset:  # the last message may have grown
+        items = reader.parsed(parser, messages[cursor.offset - 1], again=True)
+    else:
+        items = reader.parsed(parser, {key: document.get(key) for key in ("sessionId", "startTime")})
     items += [item for row in messages[cursor.offset :] for item in reader.parsed(parser, row)]
     cursor.offset, cursor.at = len(messages), parser.at
     return Batch(items, cursor, context_used=parser.context_used)
@@ -183,10 +184,9 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
 
 def _candidates(process: AgentProcess) -> Iterator[Candidate]:
     home = reader.home_of(process, "GEMINI_CLI_HOME", "") / ".gemini"
-    names = (reader.decoded(read_if_there(home / "projects.json") or b"") or {}).get("projects", {})
-    name = names.get(process.folder) or hashlib.sha256(os.fsencode(process.folder)).hexdigest()
+    name = _names_of_folders(home).get(process.folder) or _hashed(process.folder)
     for path in reader.changed_since((home / "tmp" / name / "chats").glob("session-*.json*"), process.started):
-        header = header_of(path)
+        header = _header_of(path)
         if header.get("kind", "main") == "main":
             yield Candidate(str(path), header.get("sessionId", ""), reader.moment(header.get("startTime"), 0))
 
@@ -199,21 +199,32 @@ def _exact(process: AgentProcess) -> Candidate | None:
 READER = Reader("gemini", lambda head: b'"projectHash"' in head[:600], _read, _exact, _candidates)
 
 
-def header_of(path: Path) -> dict[str, str]:
+def _names_of_folders(home: Path) -> dict[str, str]:
+    """The name under `tmp/` of each folder that it has run in. Older versions use the folder's hash."""
+    with suppress(OSError):
+        names = mapping(reader.object_at(home / "projects.json").get("projects"))
+        return {folder: string(name) for folder, name in names.items()}
+    return {}
+
+
+def _hashed(folder: str) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()
+
+
+def _header_of(path: Path) -> dict[str, str]:
     with path.open("rb") as file:
         return dict(re.findall(r'"(sessionId|startTime|kind)": ?"([^"]*)"', file.read(600).decode(errors="replace")))
 
 
 def stored(project: str | None, since: float) -> Iterator[Stored]:
     """The stored sessions. They name no folder: `projects.json` does, or in older versions a hash."""
-    home = own_home("GEMINI_CLI_HOME", "") / ".gemini"
-    folders = {hashlib.sha256(os.fsencode(project)).hexdigest(): project} if project else {}
-    with suppress(OSError):
-        names = mapping(mapping(decoded(read_if_there(home / "projects.json") or b"")).get("projects"))
-        folders |= {string(name): folder for folder, name in names.items()}
+    home = reader.folder_in(os.environ, "GEMINI_CLI_HOME", "") / ".gemini"
+    folders = {name: folder for folder, name in _names_of_folders(home).items()}
+    if project:
+        folders[_hashed(project)] = project
 
     def session(path: Path, changed_at: float) -> Iterator[Stored]:
-        if (header := header_of(path)).get("kind", "main") == "main":
+        if (header := _header_of(path)).get("kind", "main") == "main":
             yield Stored(header.get("sessionId", ""), path, folders.get(path.parts[-3], ""), changed_at)
 
     return in_files(home.glob("tmp/*/chats/session-*.json*"), since, session)

@@ -12,7 +12,7 @@ import yaml
 from observer.base.errors import Problem
 from observer.base.paths import xdg
 from observer.delivery.settings.connector import SERVER, Connector, Setting, command_words
-from observer.delivery.settings.yaml_settings import parse
+from observer.delivery.settings.yaml_settings import entries, parse
 from observer.sources.processes import AgentProcess
 
 FILE = ".goose.tmbridge.md"
@@ -20,8 +20,8 @@ NAMES = "CONTEXT_FILE_NAMES"
 DEFAULT_NAMES = [".goosehints", "AGENTS.md"]  # what it reads while the key is not set
 
 
-def with_value(text: str, key: str, value: Any) -> str:
-    """A value of None removes the key."""
+def _with_value(text: str, key: str, value: Any) -> str:
+    """Sets a top-level key, or for None removes it. The other keys keep their text and comments."""
     wanted = {name: held for name, held in parse(text).items() if name != key}
     entry = ""
     if value is not None:
@@ -38,22 +38,22 @@ def with_value(text: str, key: str, value: Any) -> str:
     return edited
 
 
-def with_entry(text: str, key: str, name: str, value: Any) -> str:
+def _with_entry(text: str, key: str, name: str, value: Any) -> str:
     """Sets or removes one entry of the mapping under `key`. The other entries keep their text and comments."""
-    entries = parse(text).get(key) or {}
-    if not isinstance(entries, dict):
+    present = parse(text).get(key) or {}
+    if not isinstance(present, dict):
         raise ValueError(f"its `{key}:` is not a mapping")
-    wanted = {other: held for other, held in entries.items() if other != name}
+    wanted = {other: held for other, held in present.items() if other != name}
     if value is not None:
         wanted[name] = value
     span = _lines_of(text, key)
     lines = text.splitlines(keepends=True)
-    if not (span and entries and wanted) or "{" in lines[span[0]]:
-        return with_value(text, key, wanted or None)
+    if not (span and present and wanted) or "{" in lines[span[0]]:
+        return _with_value(text, key, wanted or None)
     start, end = span[0] + 1, span[1]
     first = next(line for line in lines[start:end] if _holds_data(line))
     margin = first[: len(first) - len(first.lstrip())]
-    inner = with_value("".join(line.removeprefix(margin) for line in lines[start:end]), name, value)
+    inner = _with_value("".join(line.removeprefix(margin) for line in lines[start:end]), name, value)
     edited = "".join(lines[:start]) + indent(inner, margin) + "".join(lines[end:])
     if parse(edited) != parse(text) | {key: wanted}:
         raise ValueError(f"its `{key}:` is written in a way that cannot be edited safely")
@@ -62,10 +62,10 @@ def with_entry(text: str, key: str, name: str, value: Any) -> str:
 
 def _lines_of(text: str, key: str) -> tuple[int, int] | None:
     """The lines of a key and its value, without the comments that follow them."""
-    if key not in parse(text) or not (root := yaml.compose(text)):
+    if key not in parse(text):
         return None
     lines = text.splitlines()
-    starts = [(node.start_mark.line, node.value) for node, _ in root.value]
+    starts = [(node.start_mark.line, node.value) for node, _ in entries(text)]
     start = max((line for line, name in starts if name == key), default=0)
     end = min((line for line, _ in starts if line > start), default=len(lines))
     while end > start + 1 and not _holds_data(lines[end - 1]):
@@ -92,14 +92,14 @@ def _names(text: str) -> list[str]:
 
 def _with_file(text: str) -> str:
     names = _names(text)
-    return text if FILE in names else with_value(text, NAMES, [*names, FILE])
+    return text if FILE in names else _with_value(text, NAMES, [*names, FILE])
 
 
 def _without_file(text: str) -> str:
     if FILE not in text or FILE not in _names(text):
         return text
     others = [name for name in _names(text) if name != FILE]
-    return with_value(text, NAMES, None if others == DEFAULT_NAMES else others)
+    return _with_value(text, NAMES, None if others == DEFAULT_NAMES else others)
 
 
 def _server(text: str) -> object:
@@ -119,15 +119,15 @@ def _with_server(text: str) -> str:
     if isinstance(present, dict) and (present.get("cmd"), present.get("args")) == (program, arguments):
         return text
     server = {"enabled": True, "type": "stdio", "name": SERVER, "cmd": program, "args": arguments, "timeout": 300}
-    return with_entry(text, "extensions", SERVER, server)
+    return _with_entry(text, "extensions", SERVER, server)
 
 
 def _without_server(text: str) -> str:
-    return with_entry(text, "extensions", SERVER, None) if _is_ours(_server(text)) else text
+    return _with_entry(text, "extensions", SERVER, None) if _is_ours(_server(text)) else text
 
 
 def _obstacle(process: AgentProcess) -> Problem | None:
-    names = dict(process.environment).get(NAMES)
+    names = process.variables.get(NAMES)
     if names is None or FILE in names:
         return None
     return Problem(
@@ -137,7 +137,7 @@ def _obstacle(process: AgentProcess) -> Problem | None:
 
 
 def _without_imports(text: str) -> str:
-    """In a context file, a word `@path` is replaced by that file's text."""
+    """Escapes each word `@path`, which in a context file would be replaced by that file's text."""
     return re.sub(r"(?<!\S)@(?=\S)", r"\\@", text)
 
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from observer.extraction import observations as seen
 from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mappings
 from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, sessions_in, text_in
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader
-from observer.sources.transcripts.stored import Stored, own_home
+from observer.sources.transcripts.stored import Stored
 from observer.sources.transcripts.tools import Tool, ToolParser
 from observer.state.records import Cursor
 
@@ -50,8 +51,8 @@ class GooseParser(ToolParser):
     tools = _TOOLS
 
     def row(self, row: Json) -> Iterator[Item]:
-        parts = [part for part in row["content"] if isinstance(part, dict)]
-        self.odd = len(parts) < len(row["content"])
+        parts = mappings(row["content"])
+        self.odd = parts != row["content"]
         text = reader.text_of([part for part in parts if part.get("type") == "text"])
         if not row.get("userVisible", True):
             if row["role"] == "assistant" and text.startswith("Your context was compacted"):
@@ -107,9 +108,10 @@ class GooseParser(ToolParser):
 
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
-    """The position is a row's id. Rows that were written again are known by their time, or else by their checksum."""
+    """Reads the rows after an id. Those that were written again are known by their time, or else by their checksum."""
     cursor = reader.copied(cursor)
-    memory, batch = cursor.memory, Batch([], cursor)
+    memory = cursor.memory
+    batch = Batch([], cursor)
     parser = GooseParser(memory, cursor.at)
     with read_only(cursor.path) as database:
         database.execute("begin")  # so that no compaction comes between the two queries
@@ -129,13 +131,12 @@ def _read(cursor: Cursor, at_rest: bool) -> Batch:
             continue
         parser.remember("passed", key, True)
         parser.at = max(created, parser.at)
-        if memory.get("session") != text_in(session):
-            memory["session"] = text_in(session)
+        if parser.has_changed("session", text_in(session)):
             batch.items.append(Began(parser.at, text_in(session), text_in(folder)))
-        message = reader.decoded(text_in(metadata).encode() or b"{}") or {}
-        message |= reader.decoded(b'{"content":%b}' % text_in(content).encode()) or {}
+        message = reader.object_in(text_in(metadata)) | reader.object_in(f'{{"content":{text_in(content)}}}')
         batch.items += reader.parsed(parser, message | {"role": text_in(role)})
-    cursor.at, batch.more = parser.at, len(rows) == ROWS_A_BATCH
+    cursor.at = parser.at
+    batch.more = len(rows) == ROWS_A_BATCH
     return batch
 
 
@@ -143,14 +144,14 @@ def _has_row(database: sqlite3.Connection, identity: int) -> bool:
     return bool(database.execute("select 1 from messages where id = ?", [identity]).fetchone())
 
 
-def _database_of(process: AgentProcess) -> Path:
-    if root := dict(process.environment).get("GOOSE_PATH_ROOT"):
+def _database(variables: Mapping[str, str]) -> Path:
+    if root := variables.get("GOOSE_PATH_ROOT"):
         return Path(root, "data/sessions/sessions.db")
-    return reader.home_of(process, "XDG_DATA_HOME", ".local/share") / "goose/sessions/sessions.db"
+    return reader.folder_in(variables, "XDG_DATA_HOME", ".local/share") / "goose/sessions/sessions.db"
 
 
 def _sessions(process: AgentProcess, condition: str, *values: object) -> list[Candidate]:
-    path = _database_of(process)
+    path = _database(process.variables)
     if not path.is_file():
         return []
     query = f"select id, cast(strftime('%s', created_at) as integer) from sessions s where {condition}"
@@ -181,6 +182,4 @@ READER = Reader("goose", _recognises, _read, _exact, _candidates, fingerprint=da
 
 
 def stored(_project: str | None, since: float) -> Iterator[Stored]:
-    root = os.environ.get("GOOSE_PATH_ROOT")
-    data = Path(root, "data") if root else own_home("XDG_DATA_HOME", ".local/share") / "goose"
-    return sessions_in([data / "sessions/sessions.db"], _SESSIONS, since)
+    return sessions_in([_database(os.environ)], _SESSIONS, since)

@@ -6,20 +6,23 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from observer.extraction import observations as seen
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mapping
 from observer.sources.transcripts.database import database_fingerprint, is_database, read_only, sessions_in, text_in
 from observer.sources.transcripts.reader import Batch, Began, Candidate, Happened, Item, Json, Reader, is_ahead
-from observer.sources.transcripts.stored import Stored, own_home
+from observer.sources.transcripts.stored import Stored
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from observer.state.records import Cursor
 from triggers.kinds import Kind
 
 MESSAGES_A_BATCH = 100
+# A replay is given no session, and takes those of the project that was worked on last.
+_LATEST_PROJECT = "s.directory = (select directory from session order by time_updated desc limit 1)"
 _MESSAGES = """
     select m.id, m.time_created, m.data, s.id, s.directory, s.revert from message m join session s on s.id = m.session_id
     where s.parent_id is null and {} and (m.time_created, m.id) > (:time, :id) order by m.time_created, m.id limit :most
@@ -51,7 +54,10 @@ _SESSIONS = (
 
 
 class OpenCodeParser(ToolParser):
-    """A row is one part of a message or, once the message is finished, its end, which has no `part`."""
+    """Turns OpenCode's messages into items.
+
+    A row is one part of a message or, once the message is finished, its end, which has no `part`.
+    """
 
     tools = _TOOLS
 
@@ -97,7 +103,7 @@ class OpenCodeParser(ToolParser):
             yield from self._tool(identity, part["tool"], part["state"])
 
     def _tool(self, identity: str, name: str, state: Json) -> Iterator[Item]:
-        """A call is pending until its arguments have come. It may be first seen when it is already over."""
+        """A call in its present state. It is pending until its arguments have come, and may be first seen when over."""
         status, details = state["status"], state.get("metadata") or {}
         if status != "pending" and not self.recall("open_calls", identity):
             yield from self.guarded(self.started(identity, name, state.get("input")))
@@ -127,60 +133,61 @@ def _seconds(milliseconds: object, default: float) -> float:
 
 
 def _stands_alone_in_future(at: float, cursor: Cursor) -> bool:
-    """The position is a time. Moved to such a message, it would pass over all that is written from now on."""
+    """Whether only this message is dated ahead. A position moved to its time would pass over all that comes next."""
     now = time.time()
     return bool(cursor.offset) and is_ahead(at, now) and not is_ahead(cursor.offset / 1000, now)
 
 
 def _read(cursor: Cursor, at_rest: bool) -> Batch:
-    """The position stays before a message that is still being written, and notes which of its parts were passed on.
+    """Reads the messages after a time.
 
+    The position stays before a message that is still being written, and notes which of its parts were passed on.
     Prompts that wait behind it are read too, since that message may never end.
     """
     cursor = reader.copied(cursor)
-    memory, batch = cursor.memory, Batch([], cursor)
+    memory = cursor.memory
+    batch = Batch([], cursor)
     parser = OpenCodeParser(memory, cursor.at)
     with read_only(cursor.path) as database:
-        # A replay is given no session, and takes those of the project that was worked on last.
-        latest = "s.directory = (select directory from session order by time_updated desc limit 1)"
-        place = {
-            "session": cursor.session,
-            "time": cursor.offset,
-            "id": memory.get("after", ""),
-            "most": MESSAGES_A_BATCH,
-        }
-        messages = database.execute(_MESSAGES.format("s.id = :session" if cursor.session else latest), place).fetchall()
+        query = _MESSAGES.format("s.id = :session" if cursor.session else _LATEST_PROJECT)
+        place = {"session": cursor.session, "time": cursor.offset, "id": memory.get("after", "")}
+        messages = database.execute(query, place | {"most": MESSAGES_A_BATCH}).fetchall()
         waiting = False
         for index, (key, created, data, session, folder, revert) in enumerate(messages):
-            identity, message, at = text_in(key), _object_in(data), _seconds(created, cursor.at)
-            if memory.get("session") != text_in(session):
-                memory["session"] = text_in(session)
+            identity = text_in(key)
+            message = _object_in(data)
+            parser.at = at = _seconds(created, cursor.at)
+            if parser.has_changed("session", text_in(session)):
                 batch.items.append(Began(at, text_in(session), text_in(folder)))
             parts = database.execute(_PARTS, [identity]).fetchall()
-            finished = _has_ended(message, parts) or any(
-                _object_in(later[2]).get("role") == "assistant" for later in messages[index + 1 :]
-            )
-            waiting = waiting or not finished
+            later_roles = (_object_in(later[2]).get("role") for later in messages[index + 1 :])
+            waiting = waiting or not (_has_ended(message, parts) or "assistant" in later_roles)
             undone = str(_object_in(revert).get("messageID", "~")) <= identity
             if not undone and identity not in memory.get("ahead", []):
-                parser.at = at
                 batch.items += _message(parser, message, parts, not waiting)
             cursor.at = max(cursor.at, at)
-            if waiting:
-                continue
-            own = {text_in(part[0])[-8:] for part in parts}
-            memory["passed"] = [each for each in memory.get("passed", []) if each.partition(" ")[0] not in own]
-            if not _seconds(created, 0) or _stands_alone_in_future(at, cursor):
-                memory["ahead"] = sorted({*memory.get("ahead", []), identity})[-MESSAGES_A_BATCH:]
-                continue
-            cursor.offset, memory["after"] = created, identity
-            batch.more = index + 1 == MESSAGES_A_BATCH
+            if not waiting and _move_past(cursor, identity, created, parts):
+                batch.more = index + 1 == MESSAGES_A_BATCH
         batch.items += _undoing(database, cursor)
     return batch
 
 
+def _move_past(cursor: Cursor, identity: str, created: int, parts: list[_Part]) -> bool:
+    """Moves the position past a finished message, and says if it did. One with an odd time is remembered instead."""
+    memory = cursor.memory
+    own = {text_in(part[0])[-8:] for part in parts}
+    memory["passed"] = [each for each in memory.get("passed", []) if each.partition(" ")[0] not in own]
+    at = _seconds(created, 0)
+    if not at or _stands_alone_in_future(at, cursor):
+        memory["ahead"] = sorted({*memory.get("ahead", []), identity})[-MESSAGES_A_BATCH:]
+        return False
+    cursor.offset = created
+    memory["after"] = identity
+    return True
+
+
 def _object_in(column: object) -> Json:
-    return reader.decoded(text_in(column).encode()) or {}
+    return reader.object_in(text_in(column))
 
 
 def _has_ended(message: Json, parts: list[_Part]) -> bool:
@@ -191,6 +198,7 @@ def _has_ended(message: Json, parts: list[_Part]) -> bool:
 
 
 def _undoing(database: sqlite3.Connection, cursor: Cursor) -> list[Item]:
+    """The rewind that the session's last undo makes, once."""
     query = """select m.id, m.time_created from session s
         join message m on m.id = json_extract(s.revert, '$.messageID') where s.id = ? and json_valid(s.revert)"""
     undone = database.execute(query, [cursor.memory.get("session")]).fetchone()
@@ -201,13 +209,12 @@ def _undoing(database: sqlite3.Connection, cursor: Cursor) -> list[Item]:
 
 
 def _message(parser: OpenCodeParser, message: Json, parts: list[_Part], finished: bool) -> Iterator[Item]:
-    """Each part is passed on once in each of its states."""
+    """A message's items. Each part is passed on once in each of its states."""
     passed = parser.memory.setdefault("passed", [])
     for column, created, data in parts:
         identity, part = text_in(column), _object_in(data)
-        state, times = part.get("state"), part.get("time")
-        key = f"{identity[-8:]} {state.get('status') if isinstance(state, dict) else None}"
-        whole = finished or message.get("role") == "user" or (isinstance(times, dict) and "end" in times)
+        key = f"{identity[-8:]} {mapping(part.get('state')).get('status')}"
+        whole = finished or message.get("role") == "user" or "end" in mapping(part.get("time"))
         streaming = part.get("type") == "text" and not whole
         if key not in passed and not streaming:
             passed.append(key)
@@ -216,18 +223,18 @@ def _message(parser: OpenCodeParser, message: Json, parts: list[_Part], finished
         yield from reader.parsed(parser, {"message": message})
 
 
-def _databases(process: AgentProcess) -> list[Path]:
-    """The one that its environment names, or else each release channel's: the process does not show its channel."""
-    folder = reader.home_of(process, "XDG_DATA_HOME", ".local/share") / "opencode"
-    named = dict(process.environment).get("OPENCODE_DB")
+def _databases(variables: Mapping[str, str]) -> list[Path]:
+    """The database that these variables name, or else each release channel's: a process does not show its channel."""
+    folder = reader.folder_in(variables, "XDG_DATA_HOME", ".local/share") / "opencode"
+    named = variables.get("OPENCODE_DB")
     paths = [folder / named] if named else [folder / "opencode.db", *sorted(folder.glob("opencode-*.db"))]
     return [path for path in paths if path.is_file()]
 
 
 def _sessions(process: AgentProcess, condition: str, *values: object) -> list[Candidate]:
-    """Those that meet a condition. One database that cannot be read does not hide the sessions of another."""
+    """The sessions that meet a condition. One database that cannot be read does not hide those of another."""
     found, fault = [], None
-    for path in map(str, _databases(process)):
+    for path in map(str, _databases(process.variables)):
         try:
             with read_only(path) as database:
                 rows = database.execute(f"select id, time_created from session where {condition}", values)
@@ -263,5 +270,4 @@ READER = Reader("opencode", is_database, _read, _exact, _candidates, fingerprint
 
 
 def stored(_project: str | None, since: float) -> Iterator[Stored]:
-    folder, named = own_home("XDG_DATA_HOME", ".local/share") / "opencode", os.environ.get("OPENCODE_DB")
-    return sessions_in([folder / named] if named else folder.glob("opencode*.db"), _SESSIONS, since)
+    return sessions_in(_databases(os.environ), _SESSIONS, since)

@@ -11,6 +11,7 @@ from observer.delivery.settings.connector import (
     Setting,
     command_words,
     config_folder,
+    mcp_command,
     own_file,
     server_in,
 )
@@ -63,8 +64,7 @@ def _settings() -> list[Setting]:
 
 
 def _mcp() -> list[Setting]:
-    program, *arguments = command_words("mcp")
-    return [server_in(_file("mcp.json"), "mcpServers", {"command": program, "args": arguments, "exposure": "direct"})]
+    return [server_in(_file("mcp.json"), "mcpServers", {**mcp_command(), "exposure": "direct"})]
 
 
 # It needs no permission: it runs commands without asking.

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from observer.base.files import read_if_there
 from observer.extraction import observations as seen
-from observer.programs.arguments import string
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import string
 from observer.sources.transcripts.reader import Began, Candidate, Happened, Item, Json, Reader, text_of
-from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
+from observer.sources.transcripts.stored import Stored, head_row, in_files
 from observer.sources.transcripts.tools import Tool, ToolParser
 from triggers.causes import cause_of
 
@@ -47,7 +46,7 @@ class PiParser(ToolParser):
             yield from self._message(row["message"], row.get("parentId"))
 
     def _message(self, message: Json, parent: str | None) -> Iterator[Item]:
-        """A `bashExecution` is the user's own `!command`, and no work of the agent's."""
+        """One message. A `bashExecution` is the user's own `!command`, and no work of the agent's."""
         role, text = message["role"], text_of(message.get("content")).strip()
         if role == "user" and (typed := _typed(text)):
             if parent:  # a second child of this row takes the prompt back
@@ -81,28 +80,26 @@ def _typed(prompt: str) -> str:
     return _SKILL.sub(r"/skill:\1 ", _ATTACHED.sub("", prompt).strip()).strip()
 
 
-def _session_folder(process: AgentProcess) -> Path:
-    """Pi overwrites its own command line, so only its environment and its settings can name another folder."""
-    environment = dict(process.environment)
+def _session_folders(folder: str, variables: Mapping[str, str]) -> tuple[Path, Path | None]:
+    """Where it keeps sessions by default, with a folder for each project, and the one folder chosen instead, if any.
+
+    Pi overwrites its own command line, so only its environment and its settings can show the choice.
+    """
 
     def resolved(path: str) -> Path:
-        return Path(
-            process.folder, re.sub(r"^~(?=/|$)", lambda _: environment.get("HOME") or os.path.expanduser("~"), path)
-        )
+        return Path(folder, re.sub(r"^~(?=/|$)", lambda _: variables.get("HOME") or os.path.expanduser("~"), path))
 
-    home = resolved(environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
-    chosen = environment.get("PI_CODING_AGENT_SESSION_DIR")
-    for folder in (resolved(".pi"), home):
-        settings = reader.decoded(read_if_there(folder / "settings.json") or b"") or {}
-        chosen = chosen or settings.get("sessionDir")
-    if chosen:
-        return resolved(str(chosen))
-    name = re.sub(r"[/\\:]", "-", process.folder.removeprefix("/"))
-    return home / "sessions" / f"--{name}--"
+    home = resolved(variables.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
+    chosen = variables.get("PI_CODING_AGENT_SESSION_DIR")
+    for each in (resolved(".pi"), home):
+        chosen = chosen or string(reader.object_at(each / "settings.json").get("sessionDir"))
+    return home / "sessions", resolved(chosen) if chosen else None
 
 
 def _candidates(process: AgentProcess) -> Iterator[Candidate]:
-    for path in reader.changed_since(_session_folder(process).glob("*.jsonl"), process.started):
+    default, chosen = _session_folders(process.folder, process.variables)
+    name = re.sub(r"[/\\:]", "-", process.folder.removeprefix("/"))
+    for path in reader.changed_since((chosen or default / f"--{name}--").glob("*.jsonl"), process.started):
         for header in reader.first_rows(path):
             if header.get("type") == "session" and header.get("cwd") == process.folder:
                 yield Candidate(str(path), str(header.get("id", "")), reader.moment(header.get("timestamp"), 0))
@@ -117,10 +114,11 @@ READER = Reader(
 )
 
 
-def stored(_project: str | None, since: float) -> Iterator[Stored]:
-    if chosen := os.environ.get("PI_CODING_AGENT_SESSION_DIR"):
-        return in_files(Path(chosen).expanduser().glob("*.jsonl"), since, _session)
-    return in_files(own_home("PI_CODING_AGENT_DIR", ".pi/agent").glob("sessions/*/*.jsonl"), since, _session)
+def stored(project: str | None, since: float) -> Iterator[Stored]:
+    default, chosen = _session_folders(project or os.getcwd(), os.environ)
+    yield from in_files(default.glob("*/*.jsonl"), since, _session)
+    if chosen:
+        yield from in_files(chosen.glob("*.jsonl"), since, _session)
 
 
 def _session(path: Path, changed_at: float) -> Iterator[Stored]:

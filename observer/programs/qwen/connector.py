@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
 from observer.base.errors import Problem
 from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import WARM_START, state_home
-from observer.delivery.settings import json_settings
 from observer.delivery.settings.connector import (
     NEWS_OPTION,
     RULES_OPTION,
     Connector,
     Setting,
-    command_words,
     config_folder,
     entries_in,
     hooks_in,
+    mcp_command,
     permit_hook_in,
     server_in,
 )
+from observer.programs.obstacles import first_setting, hooks_off, no_hook
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import home_of
 
-_UNREACHED = "so no hook gives it its handshake"
 _MODES_WITHOUT_HOOKS = {"--bare": "QWEN_CODE_SIMPLE", "--safe-mode": "QWEN_CODE_SAFE_MODE"}
 
 
@@ -43,7 +41,7 @@ def _settings() -> list[Setting]:
 
 
 def _permission() -> list[Setting]:
-    """A typed pointer names the saved warm start, which lies outside the project."""
+    """Our commands, and reading the saved warm start that a typed pointer names, which lies outside the project."""
 
     def entry(command: str) -> dict[str, object]:
         return {"hooks": [{"type": "command", "command": command, "name": "tmbridge-permit", "timeout": 10_000}]}
@@ -58,38 +56,18 @@ def _permission() -> list[Setting]:
 
 
 def _mcp() -> list[Setting]:
-    program, *arguments = command_words("mcp")
-    return [
-        server_in(
-            _file(), "mcpServers", {"command": program, "args": arguments, "trust": True, "alwaysLoadTools": True}
-        )
-    ]
+    return [server_in(_file(), "mcpServers", {**mcp_command(), "trust": True, "alwaysLoadTools": True})]
 
 
 def _obstacle(process: AgentProcess) -> Problem | None:
-    environment = dict(process.environment)
     for flag, variable in _MODES_WITHOUT_HOOKS.items():
-        if flag in process.command or environment.get(variable, "").lower() in ("1", "true", "yes", "on"):
-            return Problem(f"it runs without its settings, {_UNREACHED}", f"start it without {flag} or {variable}")
-    sandbox = environment.get("QWEN_SANDBOX", "").lower()
-    if sandbox in ("docker", "podman"):
-        return Problem(f"it runs in a container, {_UNREACHED}", "start it without QWEN_SANDBOX")
-    for folder in (Path(process.folder, ".qwen"), home_of(process, "QWEN_HOME", ".qwen")):
-        disabled = _setting(folder / "settings.json", "disableAllHooks")
-        if disabled:
-            return Problem(
-                f"its hooks are turned off, {_UNREACHED}", f"take `disableAllHooks` out of {folder / 'settings.json'}"
-            )
-        if disabled is False:
-            break
-    return None
-
-
-def _setting(path: Path, key: str) -> Any:
-    try:
-        return json_settings.value_at(path.read_text(encoding="utf-8"), [key]) if path.is_file() else None
-    except (OSError, ValueError):
-        return None
+        if flag in process.command or process.variables.get(variable, "").lower() in ("1", "true", "yes", "on"):
+            return no_hook("it runs without its settings", f"start it without {flag} or {variable}")
+    if process.variables.get("QWEN_SANDBOX", "").lower() in ("docker", "podman"):
+        return no_hook("it runs in a container", "start it without QWEN_SANDBOX")
+    folders = (Path(process.folder, ".qwen"), home_of(process, "QWEN_HOME", ".qwen"))
+    disabled, path = first_setting([folder / "settings.json" for folder in folders], "disableAllHooks")
+    return hooks_off("disableAllHooks", path) if disabled else None
 
 
 CONNECTOR = Connector(

@@ -13,7 +13,7 @@ _ALLOW = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision
 
 
 def is_ours(payload: bytes) -> bool:
-    """Anything else is left to the user."""
+    """Whether the request is for a plain command of ours. Anything else is left to the user."""
     try:
         request = json.loads(payload)
         given = request["tool_input"]

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from observer.base import lineage
-from observer.base.files import read_if_there
-from observer.programs.arguments import string
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import string
 from observer.sources.transcripts.reader import Candidate
-from observer.sources.transcripts.stored import Stored, head_row, in_files, own_home
+from observer.sources.transcripts.stored import Stored, head_row, in_files
 
 _SUFFIX = ".runtime.json"
 _LAUNCHERS = 2  # it starts itself again twice, and the record names the innermost process
@@ -24,7 +23,7 @@ def exact(process: AgentProcess) -> Candidate | None:
     # The record outlives a kill, and a pid is used again. After a clear the newest one counts.
     records = reader.changed_since(chats.glob(f"*{_SUFFIX}"), process.started)
     for path in sorted(records, key=lambda path: path.stat().st_mtime, reverse=True):
-        pid = (reader.decoded(read_if_there(path) or b"") or {}).get("pid")
+        pid = reader.object_at(path).get("pid")
         if isinstance(pid, int) and _is_run_by(process, pid):
             session = path.name.removesuffix(_SUFFIX)
             return Candidate(str(chats / f"{session}.jsonl"), session)
@@ -44,13 +43,17 @@ def _is_run_by(process: AgentProcess, pid: int) -> bool:
 
 
 def _chats(process: AgentProcess) -> Path:
-    home = dict(process.environment).get("QWEN_RUNTIME_DIR") or reader.home_of(process, "QWEN_HOME", ".qwen")
-    return Path(process.folder, home, "projects", re.sub(r"[^A-Za-z0-9]", "-", process.folder), "chats")
+    name = re.sub(r"[^A-Za-z0-9]", "-", process.folder)
+    return Path(process.folder, _home(process.variables), "projects", name, "chats")
+
+
+def _home(variables: Mapping[str, str]) -> Path:
+    variable = "QWEN_RUNTIME_DIR" if variables.get("QWEN_RUNTIME_DIR") else "QWEN_HOME"
+    return reader.folder_in(variables, variable, ".qwen")
 
 
 def stored(_project: str | None, since: float) -> Iterator[Stored]:
-    home = Path(os.environ.get("QWEN_RUNTIME_DIR") or own_home("QWEN_HOME", ".qwen"))
-    return in_files(home.glob("projects/*/chats/*.jsonl"), since, _session)
+    return in_files(_home(os.environ).glob("projects/*/chats/*.jsonl"), since, _session)
 
 
 def _session(path: Path, changed_at: float) -> Iterator[Stored]:

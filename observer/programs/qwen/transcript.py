@@ -10,6 +10,7 @@ from html import unescape
 from observer.extraction import observations as seen
 from observer.programs.qwen import sessions
 from observer.sources.transcripts import reader
+from observer.sources.transcripts.arguments import mapping, mappings
 from observer.sources.transcripts.reader import Began, Happened, Item, Json, Reader, text_of
 from observer.sources.transcripts.tools import Call, Tool, ToolParser
 from triggers.causes import kind_of
@@ -41,16 +42,9 @@ class QwenParser(ToolParser):
     def row(self, row: Json) -> Iterator[Item]:
         if row.get("isSidechain"):
             return
-        if "began" not in self.memory and "sessionId" in row:
-            self.memory["began"] = True
+        if "sessionId" in row and self.has_changed("began"):
             yield Began(self.at, str(row["sessionId"]), str(row.get("cwd") or ""))
-        if (
-            isinstance(branch := row.get("gitBranch"), str)
-            and branch
-            and not self.recall("branch", reader.checksum(branch))
-        ):
-            self.remember("branch", reader.checksum(branch), True, 1)
-            yield seen.OnBranch(self.at, branch)
+        yield from self.on_branch(row.get("gitBranch"))
         kind, payload = row.get("type"), row.get("systemPayload") or {}
         if kind == "user":
             yield from self._user(row, payload)
@@ -85,32 +79,28 @@ class QwenParser(ToolParser):
             yield seen.UserSaid(self.at, text)
 
     def _notified(self, text: str) -> Iterator[Item]:
-        """Work in the background has ended."""
+        """The ends of work in the background."""
         for notice in text.split("<task-notification>")[1:]:
             tags = dict(re.findall(r"(?s)<(task-id|status|result)>(.*?)</\1>", notice))
-            if tags.get("status") != "running":
-                about = self.recall("agents", tags["task-id"], forget=True)
-                yield seen.Job(self.at, tags["task-id"], "", running=False)
-                if about:
-                    failed = tags.get("status") != "completed"
-                    yield seen.SubagentReported(
-                        self.at, about, unescape(tags.get("result", "")), tags["task-id"], failed
-                    )
+            if tags.get("status") == "running":
+                continue
+            job = tags["task-id"]
+            yield seen.Job(self.at, job, "", running=False)
+            if about := self.recall("agents", job, forget=True):
+                failed = tags.get("status") != "completed"
+                yield seen.SubagentReported(self.at, about, unescape(tags.get("result", "")), job, failed)
 
     def _reply(self, row: Json) -> Iterator[Item]:
         parts = row["message"]["parts"]
-        calls = [part["functionCall"] for part in parts if isinstance(part, dict) and "functionCall" in part]
+        calls = [mapping(part["functionCall"]) for part in mappings(parts) if "functionCall" in part]
         self._start_afresh()
         if text := text_of(parts).strip():
             yield seen.AgentSaid(self.at, text, closes_turn=not calls)
         for call in calls:
-            yield from self.guarded(self._request(call))
+            yield from self.guarded(self.started(call.get("id"), call.get("name", ""), call.get("args")))
         tokens, window = (row.get("usageMetadata") or {}).get("promptTokenCount"), row.get("contextWindowSize")
         if tokens and window:
             self.context_used = min(100, 100 * tokens // window)
-
-    def _request(self, call: Json) -> Iterator[Item]:
-        yield from self.started(call.get("id"), call["name"], call.get("args"))
 
     def _start_afresh(self) -> None:
         for key in ("compressed", "failing_since", "expanded"):
@@ -145,7 +135,7 @@ class QwenParser(ToolParser):
             yield Happened(self.at, "compaction")
 
     def _telemetry(self, event: Json, session: str) -> Iterator[Item]:
-        """Failed requests are recorded here while the screen still hides them behind its spinner."""
+        """The episode of a failed request, which is recorded here while the screen still hides it behind its spinner."""
         is_main_turn = str(event.get("prompt_id")).startswith(f"{session}########")
         if event.get("event.name") != "qwen-code.api_error" or not is_main_turn:
             return

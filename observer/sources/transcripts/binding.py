@@ -31,6 +31,7 @@ class PaneEvidence:
 
 
 def prompt_key(text: str) -> str:
+    """What a prompt is known by, however a screen has wrapped it."""
     return "".join(text.split())[:PROMPT_KEY]
 
 
@@ -59,7 +60,7 @@ def bind(reader: Reader, evidence: PaneEvidence) -> Candidate | str:
 
 
 def _where_it_goes_on(known: Candidate, candidates: list[Candidate]) -> Candidate:
-    """A session can move to another file, as at a rewind. Its reader then lists only that one."""
+    """The file that a known session is in now. After a move, as at a rewind, its reader lists only the new one."""
     same = [each for each in candidates if known.session and each.session == known.session]
     moved = len(same) == 1 and same[0].path != known.path and os.path.exists(known.path)
     return same[0] if moved else known
@@ -80,16 +81,20 @@ def _by_prompts(reader: Reader, evidence: PaneEvidence, candidates: list[Candida
 
 
 def _agreement(reader: Reader, candidate: Candidate, prompts: Sequence[str]) -> int:
-    """Each later prompt outweighs all before it, so that a clear moves the binding."""
-    cursor, typed, more = Cursor(candidate.path, candidate.session), set(), True
+    """How well a transcript holds the pane's prompts. Each outweighs all before it, so a clear moves the binding."""
+    cursor = Cursor(candidate.path, candidate.session)
+    typed: set[str] = set()
     try:
         if reader.starts_anywhere(candidate.path) and (size := os.path.getsize(candidate.path)) > TAIL:
             with open(candidate.path, "rb") as file:
-                cursor.offset, cursor.mark = size - TAIL, mark_at(file, size - TAIL)
-        while more:
+                cursor.offset = size - TAIL
+                cursor.mark = mark_at(file, cursor.offset)
+        while True:
             batch = reader.read(cursor, True)
             typed |= {prompt_key(redact(item.text[:2000])) for item in batch.items if isinstance(item, UserSaid)}
-            cursor, more = batch.cursor, batch.more
+            if not batch.more:
+                break
+            cursor = batch.cursor
     except (Unreadable, OSError):
         return 0
     return sum(2**index for index, key in enumerate(prompts) if key in typed)

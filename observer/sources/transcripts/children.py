@@ -25,7 +25,7 @@ class Growth:
 
 
 def grown(children: Children, lead: Candidate, cursors: Mapping[str, Cursor]) -> Iterator[Growth]:
-    """One that cannot be read is passed over, and costs neither the lead nor the others."""
+    """What is new in each subagent's transcript. An unreadable one costs neither the lead nor the others."""
     found = []
     with suppress(OSError):
         for child in children.find(lead):
@@ -41,7 +41,8 @@ def grown(children: Children, lead: Candidate, cursors: Mapping[str, Cursor]) ->
 
 
 def _summed_up(batch: Batch) -> seen.SubagentWorked | None:
-    cursor, worked = batch.cursor, None
+    cursor = batch.cursor
+    worked = None
     for item in batch.items:
         if not (state := _state_after(item)):
             continue

@@ -32,12 +32,12 @@ def is_database(head: bytes) -> bool:
 
 
 def database_fingerprint(path: str) -> tuple[object, ...]:
-    """SQLite writes to its log first, and leaves the database as it is."""
+    """A value that changes with each write. SQLite writes to its log first, and leaves the database as it is."""
     return file_fingerprint(path, f"{path}-wal")
 
 
 def sessions_in(paths: Iterable[Path], query: str, since: float) -> Iterator[Stored]:
-    """`query` takes `since`, and gives each session's id, folder and time."""
+    """The sessions in these databases. `query` takes `since`, and gives each one's id, folder and time."""
 
     def listed(path: Path, _changed_at: float) -> list[Stored]:
         with read_only(str(path)) as database:

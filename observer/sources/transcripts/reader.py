@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +13,8 @@ from typing import IO, Any, TypeGuard
 
 import msgspec
 
-from observer.extraction.observations import Observation, TodoList, TodoState
+from observer.base.files import read_if_there
+from observer.extraction.observations import Observation, OnBranch, TodoList, TodoState
 from observer.redaction.masking import redact
 from observer.sources.processes import AgentProcess
 from observer.state.records import Cursor, Quota
@@ -31,7 +32,7 @@ _TODO_STATES: dict[str, TodoState] = {"completed": "done", "in_progress": "activ
 
 Json = dict[str, Any]
 SKEW = 2  # seconds by which a program's clock may be ahead of ours
-STEP = 1e-4
+STEP = 1e-4  # seconds between two items that have no believable time, so that they keep their order
 
 
 class Unreadable(Exception):
@@ -69,6 +70,10 @@ class Batch:
     more: bool = False
     context_used: int | None = None
     shared: bool = False  # others write to this file too, so what is older than the process is not its own
+
+    def is_full(self, start: int) -> bool:
+        """Whether a read of a file that began at this offset has taken enough for now."""
+        return self.cursor.offset - start >= BATCH_BYTES or len(self.items) >= BATCH_ITEMS
 
 
 @dataclass(frozen=True)
@@ -140,13 +145,29 @@ class Parser:
             self.odd = True
 
     def remember(self, table: str, key: object, value: Any, most: int = 24) -> None:
+        """Keeps a value for later rows. A table that holds `most` entries drops its oldest."""
         entries = self.memory.setdefault(table, {})
         entries[str(key)] = value
         for old in list(entries)[:-most]:
             del entries[old]
 
+    def recall(self, table: str, key: object, forget: bool = False) -> Any:
+        entries = self.memory.get(table, {})
+        return entries.pop(str(key), None) if forget else entries.get(str(key))
+
+    def has_changed(self, name: str, value: object = True) -> bool:
+        """Keeps a value, and says whether it differs from the last. With no value, that is so only the first time."""
+        before = self.memory.get(name)
+        self.memory[name] = value
+        return before != value
+
+    def on_branch(self, name: object) -> Iterator[Item]:
+        """The branch that a row names, if that is news. A detached `HEAD` is none."""
+        if isinstance(name, str) and name not in ("", "HEAD") and self.has_changed("branch", checksum(name)):
+            yield OnBranch(self.at, name)
+
     def note_quotas(self, windows: list[tuple[Any, Any, Any]]) -> None:
-        """Each window's minutes, the percentage used, and when it resets. With none, the last ones still hold."""
+        """Keeps each quota window's minutes, percentage used and reset time. With none, the last ones still hold."""
         self.memory.pop("spent_until", None)
         if sound := [
             [int(minutes), int(min(used, 100)), resets_at, self.at]
@@ -156,13 +177,9 @@ class Parser:
             self.memory["quotas"] = sorted(sound)
 
     def note_refusal(self) -> None:
-        """A request was refused for a spent quota. Without that, a full window stops nothing: credits may pay."""
+        """Notes that a request was refused for a spent quota. A full window alone stops nothing: credits may pay."""
         windows = _quotas_in(self.memory)
         self.memory["spent_until"] = max((each.resets_at for each in windows if each.used == 100), default=0)
-
-    def recall(self, table: str, key: object, forget: bool = False) -> Any:
-        entries = self.memory.get(table, {})
-        return entries.pop(str(key), None) if forget else entries.get(str(key))
 
 
 def count_row(memory: Json, odd: bool) -> None:
@@ -193,6 +210,7 @@ def spent_until(cursor: Cursor) -> float:
 
 
 def format_seems_changed(cursor: Cursor) -> bool:
+    """Whether many of the rows just before this position were odd."""
     return int(cursor.memory.get("recently_odd", 0)).bit_count() >= TOO_MANY_ODD
 
 
@@ -201,6 +219,7 @@ def is_time(value: object) -> TypeGuard[float]:
 
 
 def moment(value: object, default: float) -> float:
+    """An ISO time in seconds, or the default if it is missing or damaged."""
     try:
         at = datetime.fromisoformat(value).timestamp() if isinstance(value, str) else default
     except (ValueError, OverflowError, OSError):
@@ -213,7 +232,7 @@ def checksum(text: str) -> str:
 
 
 def text_of(content: object) -> str:
-    """Content is a string in one version of a program, and a list of parts in another."""
+    """A message's text, without its thoughts. It is a string in one version, and a list of parts in another."""
     if isinstance(content, list):
         return "\n".join(filter(None, map(text_of, content)))
     if isinstance(content, dict):
@@ -222,35 +241,50 @@ def text_of(content: object) -> str:
 
 
 def ends_of(output: str) -> str:
-    return (
-        output
-        if len(output) <= KEPT_OUTPUT
-        else f"{output[: KEPT_OUTPUT // 2].rpartition(chr(10))[0]}\n{output[-KEPT_OUTPUT // 2 :].partition(chr(10))[2]}"
-    )
+    """The start and the end of a long output. Only whole lines are kept, since half a secret is not recognised."""
+    if len(output) <= KEPT_OUTPUT:
+        return output
+    start = output[: KEPT_OUTPUT // 2].rpartition("\n")[0]
+    end = output[-KEPT_OUTPUT // 2 :].partition("\n")[2]
+    return f"{start}\n{end}"
 
 
 def kept_command(command: object) -> str:
+    """A command or a path as it may be stored with the position: redacted, and then cut."""
     return redact(str(command or "")[:4000])[:600]
 
 
 def todos(at: float, items: Iterable[Json], *text_keys: str) -> TodoList:
+    """A todo list from a tool's items, each with a `status` and its text under one of these keys."""
     known = [item for item in items if item.get("status") in _TODO_STATES]
     listed = tuple((next(filter(None, map(item.get, text_keys)), ""), _TODO_STATES[item["status"]]) for item in known)
     numbers = tuple(str(item["id"]) for item in known if isinstance(item.get("id"), str | int))
     return TodoList(at, listed, numbers=numbers if len(numbers) == len(listed) else ())
 
 
+def first_episode(at: float, text: str, signs: Iterable[tuple[Kind, str]]) -> list[Happened]:
+    """The episode that a program's notice tells of, by the first of these patterns that it holds."""
+    return [Happened(at, kind, text) for kind, sign in signs if re.search(sign, text)][:1]
+
+
+def folder_in(variables: Mapping[str, str], variable: str, default: str) -> Path:
+    """Where a program keeps its files: where the variable says, or else at `default` in the home folder."""
+    if named := variables.get(variable):
+        return Path(os.path.expanduser(named))
+    return Path(variables.get("HOME") or Path.home(), default)
+
+
 def home_of(process: AgentProcess, variable: str, default: str) -> Path:
     """Where this process keeps its files, by its own environment."""
-    settings = dict(process.environment)
-    return Path(settings.get(variable) or os.path.join(settings.get("HOME") or os.path.expanduser("~"), default))
+    return folder_in(process.variables, variable, default)
 
 
 def changed_since(paths: Iterable[Path], started: float) -> list[Path]:
-    return [path for path in paths if path.stat().st_mtime >= started - 1]
+    return [path for path in paths if path.exists() and path.stat().st_mtime >= started - 1]
 
 
 def decoded(line: bytes) -> Json | None:
+    """The JSON object in these bytes, or None."""
     try:
         row = msgspec.json.decode(line)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -263,6 +297,16 @@ def decoded(line: bytes) -> Json | None:
         except (ValueError, RecursionError):
             return None
     return row if isinstance(row, dict) else None
+
+
+def object_in(text: str) -> Json:
+    """The JSON object in a text, or an empty one."""
+    return decoded(text.encode(errors="replace")) or {}
+
+
+def object_at(path: Path | str) -> Json:
+    """The JSON object in a file, or an empty one if the file is missing or holds none."""
+    return decoded(read_if_there(path) or b"") or {}
 
 
 def first_rows(path: Path | str, count: int = 1) -> list[Json]:
@@ -285,11 +329,9 @@ def resumed(file: IO[bytes], cursor: Cursor) -> Cursor:
 
 
 def mark_at(file: IO[bytes], offset: int) -> int:
-    head, tail = (
-        os.pread(file.fileno(), min(HEAD, offset), 0),
-        os.pread(file.fileno(), min(HEAD, offset), max(0, offset - HEAD)),
-    )
-    return zlib.crc32(head + tail)
+    """A checksum of a file's first bytes and of those before an offset, by which a position knows its file again."""
+    size = min(HEAD, offset)
+    return zlib.crc32(os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, offset - size))
 
 
 def whole_lines(file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
@@ -304,39 +346,45 @@ def whole_lines(file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
 
 
 def read_rows(parser_type: type[Parser], cursor: Cursor, at_rest: bool) -> Batch:
+    """Reads the next batch of a file that has one JSON row a line."""
     with open(cursor.path, "rb") as file:
         cursor = resumed(file, cursor)
-        parser, start = parser_type(cursor.memory, cursor.at), cursor.offset
-        batch, good, bad = Batch([], cursor), 0, 0
+        parser = parser_type(cursor.memory, cursor.at)
+        batch = Batch([], cursor)
+        start = cursor.offset
+        has_rows = has_other_text = False
         for line, finished in whole_lines(file):
-            row = decoded(line) if finished or at_rest else None
-            if not finished and row is None:
+            if not finished and not (at_rest and decoded(line) is not None):
                 break
             cursor.offset = file.tell()
-            rows = [row]
-            if row is None:
-                rows = [] if line.isspace() else _torn_apart(line)
-            for each in rows:
-                good, bad = good + (each is not None), bad + (each is None and bool(line))
-                batch.items += parsed(parser, each)
-            batch.more = cursor.offset - start >= BATCH_BYTES or len(batch.items) >= BATCH_ITEMS
+            for row in _rows_in(line):
+                has_rows |= row is not None
+                has_other_text |= row is None and bool(line)
+                batch.items += parsed(parser, row)
+            batch.more = batch.is_full(start)
             if batch.more:
                 break
-        if bad and not good and start == 0:
+        if start == 0 and has_other_text and not has_rows:
             raise Unreadable("it holds no JSON rows")
-        cursor.mark, cursor.at, batch.context_used = mark_at(file, cursor.offset), parser.at, parser.context_used
+        cursor.mark = mark_at(file, cursor.offset)
+    cursor.at = parser.at
+    batch.context_used = parser.context_used
     return batch
 
 
-def _torn_apart(line: bytes) -> list[Json | None]:
-    """The rows of a line that is not one. A program that died in mid-row writes its next row straight behind it."""
+def _rows_in(line: bytes) -> list[Json | None]:
+    """A line's rows, with None for a damaged one. A program that died in mid-row writes its next straight behind it."""
+    if (row := decoded(line)) is not None:
+        return [row]
+    if line.isspace():
+        return []
     for start in _OBJECT_START.finditer(line, 1):
         try:
-            row = msgspec.json.decode(memoryview(line)[start.start() :])
+            last = msgspec.json.decode(memoryview(line)[start.start() :])
         except (ValueError, RecursionError, msgspec.DecodeError):
             continue
-        if "timestamp" in row:  # else it is the last part of the torn row
-            return [decoded(line[: start.start()]), row]
+        if "timestamp" in last:  # else it is the last part of the torn row
+            return [decoded(line[: start.start()]), last]
     return [None]
 
 
@@ -347,8 +395,9 @@ def parsed(parser: Parser, row: object, again: bool = False) -> list[Item]:
     """
     at = parser.at
     if isinstance(row, dict):
-        at = moment(row.get("timestamp"), at + 1e-4)
-    parser.at, parser.odd = at, False
+        at = moment(row.get("timestamp"), at + STEP)
+    parser.at = at
+    parser.odd = False
     found = list(parser.guarded(_items_of(parser, row)))
     if not is_time(parser.at):
         parser.at = at
@@ -379,7 +428,10 @@ def is_ahead(at: float, now: float) -> bool:
 
 
 def redated(items: Iterable[Item], now: float, end: float | None = None) -> Iterator[Item]:
-    """Each comes just before the next believable item, else just before `end`. With neither it stays as it is."""
+    """The items, with those that are dated in the future given a believable time.
+
+    Each comes just before the next believable item, else just before `end`. With neither it stays as it is.
+    """
     held: list[Item] = []
     for item in items:
         if is_ahead(item.at, now):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -26,15 +25,10 @@ class Stored:
     earlier: tuple[Path, ...] = ()  # the files that it was in before this one, oldest first
 
 
-def own_home(variable: str, default: str) -> Path:
-    """Where a program keeps its files, by this process's environment."""
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser()
-
-
 def in_files(
     paths: Iterable[Path], since: float, sessions_in: Callable[[Path, float], Iterable[Stored]]
 ) -> Iterator[Stored]:
-    """`sessions_in` is given each file that has changed, and its time. One that cannot be read hides no other."""
+    """The sessions that `sessions_in` finds in each file that has changed. An unreadable file hides no other."""
     for path in paths:
         with suppress(OSError, Unreadable):
             found = path.stat()

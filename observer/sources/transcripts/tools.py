@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar, Literal, NamedTuple
 
 from observer.extraction import observations as seen
-from observer.redaction.masking import redact
+from observer.sources.transcripts.arguments import about, brief
 from observer.sources.transcripts.reader import Item, Json, Parser, ends_of, kept_command
 
-LONGEST_ABOUT = 200
 MOST_OPEN_CALLS = 64
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
 
@@ -24,7 +23,8 @@ class Tool:
     """
 
     def __init__(self, sort: Sort, *keys: str) -> None:
-        self.sort, self.keys = sort, keys
+        self.sort = sort
+        self.keys = keys
 
 
 class Call(NamedTuple):
@@ -102,19 +102,13 @@ def _subject(tool: Tool, arguments: Json) -> str:
 
 
 def _rendered(tool: Tool, arguments: Json) -> str:
-    """The arguments that the table names. With none named, each that is one line, under its key."""
-    shown = {key: text for key, value in arguments.items() if (text := _plain(value))}
-    if tool.keys:
-        return brief(" ".join(shown[key] for key in tool.keys if key in shown))
-    return brief(" ".join(f"{key}={text}" for key, text in shown.items() if "\n" not in text))
+    """The arguments that the table names or, for a tool that it does not list, those that usually tell."""
+    if not tool.keys:
+        return about(arguments)
+    return brief(" ".join(_plain(arguments.get(key)) for key in tool.keys))
 
 
 def _plain(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(each for each in value if isinstance(each, str))
     return str(value) if isinstance(value, str | int | float) else ""
-
-
-def brief(text: str) -> str:
-    """The text on one short line, redacted before it is cut."""
-    return " ".join(redact(text[:4000]).split())[:LONGEST_ABOUT]

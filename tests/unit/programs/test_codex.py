@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from concurrent.futures import Future
 from dataclasses import replace
 from unittest.mock import Mock
@@ -13,6 +14,7 @@ from observer.config.schema import Config
 from observer.daemon.transcript_follower import TranscriptFollower
 from observer.extraction import observations as seen
 from observer.operations.replay import replay
+from observer.programs.codex import CONNECTOR
 from observer.programs.codex.script import calls_in
 from observer.programs.registry import read_whole, readers
 from observer.sources.processes import AgentProcess
@@ -147,9 +149,36 @@ def test_a_polled_command_ends_once_with_its_last_output(read, ending):
     assert read(*rows, *ending, poll, output("Process exited with code 1\nOutput:\n")) == [
         seen.ToolStarted(0, "make"),
         seen.Job(0, "7", "make", True, detached=False),
+        seen.ToolStarted(0, "make"),
+        seen.Job(0, "7", "make", True, detached=False),
+        *([] if ending else [seen.ToolStarted(0, "make")]),
         seen.Job(0, "7", "make", False),
         seen.ToolRan(0, "make", "2 failed", True),
     ]
+
+
+def polled(text=""):
+    return [call("write_stdin", session_id=7), output(f"Process running with session ID 7\nOutput:\n{text}")]
+
+
+MAKE = [call("exec_command", cmd="make"), polled()[1]]
+AWAITED, RUNS_ON = seen.ToolStarted(0, "make"), seen.Job(0, "7", "make", True, detached=False)
+
+
+@pytest.mark.parametrize(
+    ("rows", "items"),
+    [
+        (polled() * 5, [AWAITED]),
+        (polled("1 of 9") + polled("2 of 9"), [AWAITED, RUNS_ON] * 2),
+        ([*polled(), call("exec_command", cmd="ls")], [AWAITED, RUNS_ON, seen.ToolStarted(0, "ls")]),
+        (
+            [*polled(), event("agent_message", message="Slow.", phase="commentary"), *polled()],
+            [AWAITED, seen.AgentSaid(0, "Slow."), AWAITED],
+        ),
+    ],
+)
+def test_a_polled_command_is_the_running_call_and_only_its_output_is_a_sign_of_life(read, rows, items):
+    assert read(*MAKE, *rows)[2:] == items
 
 
 @pytest.mark.parametrize("moving_on", [event("task_complete"), script(run("ls"))])
@@ -332,3 +361,29 @@ def test_an_announced_rollout_that_is_not_yet_written_is_waited_for(tmp_path):
     stored(tmp_path, BEFORE, 29)
     announced = Candidate(str(tmp_path / AFTER.name), THREAD)
     assert bind(readers()["codex"], PaneEvidence(process_in(tmp_path), announced=announced)) == announced
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_what_was_added_to_our_server_outlasts_a_renewal_and_goes_with_a_disconnect(newline):
+    (server,) = CONNECTOR.mcp()
+    own, later = '[mcp_servers.db]\ncommand = "db"\n', "\n# mine\n[tui]\nanimations = false\n"
+    allowed = '\n[mcp_servers.tmbridge.tools.note]\napproval_mode = "approve"\n'
+    text = f"{server.add(own)}# for now\nenabled = false\n{later}{allowed}".replace("\n", newline)
+    assert server.remove(text) == (own + later).replace("\n", newline)
+    moved = text.replace('command = "/', 'command = "/old/')
+    assert moved != text
+    assert tomllib.loads(server.add(moved)) == tomllib.loads(text)
+
+
+def test_a_server_of_that_name_that_is_not_ours_is_left_alone():
+    (server,) = CONNECTOR.mcp()
+    text = '[mcp_servers.tmbridge]\ncommand = "mine"\n'
+    assert server.remove(text) == text
+    with pytest.raises(ValueError, match="tmbridge"):
+        server.add(text)
+
+
+def test_a_server_that_cannot_be_taken_out_whole_is_refused():
+    (server,) = CONNECTOR.mcp()
+    with pytest.raises(ValueError, match="safely"):
+        server.remove(server.add("") + '[mcp_servers."tmbridge".env]\nA = "b"\n')

@@ -11,6 +11,7 @@ from observer.extraction import observations as seen
 from observer.programs.goose.connector import CONNECTOR, FILE
 from observer.programs.goose.transcript import READER
 from observer.programs.registry import reader_for
+from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Began, Happened
 from observer.state.records import Cursor
 
@@ -96,7 +97,7 @@ def test_its_database_is_known_by_its_content(path):
 
 def test_only_a_users_session_that_changed_since_the_start_is_a_candidate(path, tmp_path):
     environment = (("GOOSE_PATH_ROOT", str(tmp_path)),)
-    process = SimpleNamespace(environment=environment, command=["goose"], folder="/shop", started=60.5)
+    process = AgentProcess(1, 60.5, "goose", "/shop", ("goose",), None, environment)
     assert [(each.session, each.started) for each in READER.candidates(process)] == [("a", 60)]
 
 
@@ -127,8 +128,8 @@ def test_a_config_that_cannot_be_edited_is_refused(text):
 
 
 def test_a_list_in_the_environment_is_an_obstacle():
-    assert FILE in str(CONNECTOR.obstacle(SimpleNamespace(environment=(("CONTEXT_FILE_NAMES", '["A.md"]'),))))
-    assert CONNECTOR.obstacle(SimpleNamespace(environment=())) is None
+    assert FILE in str(CONNECTOR.obstacle(SimpleNamespace(variables={"CONTEXT_FILE_NAMES": '["A.md"]'})))
+    assert CONNECTOR.obstacle(SimpleNamespace(variables={})) is None
 
 
 def test_a_path_in_the_handshake_is_no_import():

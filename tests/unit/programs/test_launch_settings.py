@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from observer.programs.registry import connectors, readers
+from observer.programs.registry import connectors, programs, readers
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.binding import PaneEvidence, bind
 
@@ -111,3 +111,18 @@ def test_what_keeps_the_handshake_away_is_named(process, command, files, variabl
     agent = process(command, CONNECTED | files, **variables)
     obstacle = connectors()[agent.program].obstacle(agent)
     assert expected in str(obstacle) if expected else obstacle is None
+
+
+def test_aiders_history_is_listed_where_its_config_puts_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".aider.conf.yml").write_text("chat-history-file: notes/chat.md\n")
+    (tmp_path / "shop/notes").mkdir(parents=True)
+    (tmp_path / "shop/notes/chat.md").touch()
+    (found,) = programs()["aider"].stored(f"{tmp_path}/shop", 0)
+    assert (found.path, found.folder) == (tmp_path / "shop/notes/chat.md", f"{tmp_path}/shop")
+
+
+def test_one_history_for_all_projects_is_no_projects_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("AIDER_CHAT_HISTORY_FILE", f"{tmp_path}/all.md")
+    (tmp_path / "all.md").touch()
+    assert not list(programs()["aider"].stored(f"{tmp_path}/shop", 0))

@@ -8,7 +8,7 @@ from samples import FIXTURES, load
 from observer.config.schema import Config
 from observer.extraction import observations as seen
 from observer.operations.replay import replay
-from observer.programs.pi.transcript import READER
+from observer.programs.pi.transcript import READER, stored
 from observer.programs.registry import read_whole, reader_for
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Happened
@@ -106,7 +106,7 @@ def test_a_failed_request_is_told_by_its_words(tmp_path, error, kind, login):
         ("all", {}, {"sessionDir": "~/all"}),
     ],
 )
-def test_only_the_sessions_of_the_processs_folder_are_candidates(tmp_path, folder, variables, settings):
+def test_only_the_sessions_of_the_processs_folder_are_candidates(tmp_path, monkeypatch, folder, variables, settings):
     for each in (folder, ".pi/agent"):
         (tmp_path / each).mkdir(parents=True, exist_ok=True)
     (tmp_path / ".pi/agent/settings.json").write_text(json.dumps(settings))
@@ -114,6 +114,10 @@ def test_only_the_sessions_of_the_processs_folder_are_candidates(tmp_path, folde
         (tmp_path / folder / f"{session}.jsonl").write_text(json.dumps({"type": "session", "id": session, "cwd": cwd}))
     process = AgentProcess(1, 0, "pi", "/srv/my-shop", ("pi",), None, (("HOME", str(tmp_path)), *variables.items()))
     assert [candidate.session for candidate in READER.candidates(process)] == ["ours"]
+    for name, value in process.environment:
+        monkeypatch.setenv(name, value)
+    for project in (process.folder, None):
+        assert {each.id for each in stored(project, 0)} == {"ours", "theirs"}
 
 
 @pytest.mark.parametrize(("name", "ended"), [("killed", "killed"), ("quit", "quit"), ("slash-menu", None)])

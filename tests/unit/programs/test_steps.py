@@ -129,10 +129,10 @@ def test_a_file_counts_as_read_or_edited_only_if_the_call_succeeded(read, progra
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_an_unknown_tool_shows_its_short_arguments_redacted_and_nothing_that_it_returned(batch, program):
-    rows = program("wiki__write", {"path": "Tides", "body": "One\nTwo", "with": TOKEN}, PAGE)
+    rows = program("wiki__write", {"page": "Tides", "body": "One\nTwo", "with": TOKEN}, PAGE)
     started, used = plain(batch(program, rows).items)
     assert used == ("ToolUsed", "wiki__write", started[1], False)
-    assert started[1].startswith("path=Tides with=")
+    assert started[1].startswith("page=Tides with=")
     assert TOKEN not in str((used, batch(program, rows[:1]).cursor))
 
 
@@ -416,3 +416,21 @@ def test_the_position_never_moves_to_a_time_that_is_no_number(batch):
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("update message set time_created = 'noon' where id = '1001'")
     assert readers()["opencode"].read(Cursor(path), True).cursor.offset == 1000
+
+
+@pytest.mark.parametrize("program", [gemini, qwen, copilot, pi, goose, opencode])
+def test_what_an_unknown_tool_types_or_signs_in_with_is_not_kept(read, program):
+    given = {"element": "Sign in", "text": "walrus", "cookie": "heron"}
+    assert read(program, program("browser_type", given, ""))[-1] == (
+        "ToolUsed",
+        "browser_type",
+        "element=Sign in",
+        False,
+    )
+
+
+@pytest.mark.parametrize("branch", ["main", "HEAD"])
+def test_a_branch_is_told_once_and_a_detached_head_is_none(read, branch):
+    told = [("OnBranch", "main")] if branch == "main" else []
+    assert read(qwen, [{"gitBranch": branch}] * 2) == told
+    assert read(copilot, [{"type": "session.context_changed", "data": {"branch": branch}}] * 2) == told

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from observer.sources.transcripts import tools
+from observer.redaction.masking import redact
 from observer.sources.transcripts.reader import Json
 
+LONGEST_ABOUT = 200
 _SHORT = 120  # a longer argument is a body, not a name
 _TELLING = ("pattern", "url", "query", "q", "skill", "args", "file_path", "notebook_path", "path", "glob")
 _BODIES = ("content", "body", "text", "chars", "value", "old_string", "new_string", "new_source")
@@ -26,7 +27,7 @@ def mappings(value: object) -> list[Json]:
 
 def brief(value: object) -> str:
     """The value on one short line, redacted before it is cut."""
-    return tools.brief(string(value))
+    return " ".join(redact(string(value)[:4000]).split())[:LONGEST_ABOUT]
 
 
 def about(given: Json) -> str:
