@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +17,17 @@ from observer.base.errors import BadUsage
 from observer.base.paths import agent_folder, project_key
 from observer.base.project import main_worktree, project_of
 from observer.config.schema import Config
-from observer.extraction.observations import UserSaid
+from observer.extraction.observations import (
+    AgentSaid,
+    FileRead,
+    Message,
+    ToolCall,
+    ToolRan,
+    ToolResult,
+    ToolStarted,
+    ToolUsed,
+    UserSaid,
+)
 from observer.memory.handed_over import source_of
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.replay import take_in
@@ -32,6 +44,9 @@ from observer.writer.pending_notes import with_pending
 
 OPENING_ITEMS = 50  # a handover stands among the first of these
 LONGEST_CHAIN = 100
+LATEST_STEPS = 2000  # starts and ends of tool calls: many more than a capsule has room for
+# Perhaps a commit, its undoing, a pull request or a write to a file.
+_MAY_LAST = re.compile(r"\b(?:commit|reset|revert|pr create)\b|> ?[\"']?[\w./-]+\.[a-z]")
 Shown = Callable[[Iterator[Item]], Iterable[Item]]  # passes the items on, and may tell of progress
 
 
@@ -44,32 +59,38 @@ class StoredSession(Stored):
 
 
 def stored_sessions(project: str | None = None, since: float = 0) -> list[StoredSession]:
-    """Newest first, without subagents. Only the files' names, times and first rows are read."""
+    """The sessions of one project or of all, newest first and without subagents.
+
+    Only the files' names, times and first rows are read.
+    """
     found: dict[tuple[str, str], StoredSession] = {}
     project_at = cache(project_of)
     for name, program in programs().items():
         with suppress(OSError):  # a store that cannot be listed hides no other
             for each in program.stored(project, since) if program.stored and program.reader else ():
-                if each.id and each.folder.startswith("/") and "\0" not in each.folder:
-                    known = found.get((name, each.id))
-                    if project in (None, project_at(each.folder)) and not (
-                        known and known.changed_at > each.changed_at
-                    ):
-                        found[name, each.id] = StoredSession(
-                            **vars(each), program=name, project=project_at(each.folder)
-                        )
+                is_sound = each.id and each.folder.startswith("/") and "\0" not in each.folder
+                if not is_sound or project not in (None, project_at(each.folder)):
+                    continue
+                known = found.get((name, each.id))
+                if not known or known.changed_at <= each.changed_at:
+                    found[name, each.id] = StoredSession(**vars(each), program=name, project=project_at(each.folder))
     return sorted(found.values(), key=lambda each: each.changed_at, reverse=True)
 
 
 def items_of(session: StoredSession) -> Iterator[Item]:
-    """All of it, in order. It raises `BadUsage` if a file is not in its program's form, and `OSError` if it is gone."""
+    """A session's items, in order.
+
+    It raises `BadUsage` if a file is not in its program's form, and `OSError` if it is gone.
+    """
     for path in (*session.earlier, session.path):
         yield from redated(read_whole(readers()[session.program], path, session=session.id), time.time())
 
 
 def work_of_subagents(session: StoredSession) -> Iterator[Item]:
     """What its subagents did, by their own transcripts."""
-    children, cursors, more = readers()[session.program].children, dict[str, Cursor](), True
+    children = readers()[session.program].children
+    cursors: dict[str, Cursor] = {}
+    more = True
     while children and more:
         growths = list(grown(children, Candidate(str(session.path), session.id), cursors))
         cursors |= {growth.cursor.path: growth.cursor for growth in growths}
@@ -78,10 +99,11 @@ def work_of_subagents(session: StoredSession) -> Iterator[Item]:
 
 
 def agents_in(home: str, config: Config, project: str) -> list[AgentState]:
-    """Those that have worked in a project, and the one that keeps its past sessions."""
-    keys, cache = {project_key(project), project_key(main_worktree(project))}, LastingMemoryCache(home, config)
+    """The agents that have worked in a project, and the one that keeps its past sessions."""
+    keys = {project_key(project), project_key(main_worktree(project))}
+    lasting_cache = LastingMemoryCache(home, config)
     return [
-        with_pending(cache, name)
+        with_pending(lasting_cache, name)
         for name in agent_names(home)
         if any(os.path.isdir(os.path.join(agent_folder(home, name), "projects", key)) for key in keys)
     ]
@@ -99,23 +121,56 @@ def state_after(
 
     The second result is the handover that the oldest of them began with, if the session behind that cannot be read.
     """
-    project, agents = session.project, agents_in(home, config, session.project)
+    project = session.project
+    agents = agents_in(home, config, project)
     chain, orphan = _chain(session, until)
     state = AgentState(os.path.basename(project) or "root", tombstones=tombstones(home, agents))
     told: list[Fact] = []
     if watcher := _watcher_of([each for each, _ in chain], agents):
-        state.name, told = watcher.name, _told_besides(watcher, session)
+        state.name = watcher.name
+        told = _told_besides(watcher, session)
     capsule = state.capsules[project] = Capsule(project, facts={fact.id: fact for fact in told})
     items = (
         item for each, end in chain for read in (items_of, work_of_subagents) for item in read(each) if item.at <= end
     )
     seat = Seat(program=session.program, project=project, session=session.id, folder=session.folder)
-    state = take_in(iter(shown(items)), state, seat, config)
+    state = take_in(without_old_steps(shown(items)), state, seat, config)
     for fact in told:
         if (again := capsule.facts.get(fact.id)) and again.at == fact.at:
             capsule.facts[fact.id] = fact  # it was read twice, and said once
     _leave_out_dropped_rules(home, agents, capsule)
     return state, orphan
+
+
+def without_old_steps(items: Iterable[Item]) -> Iterator[Item]:
+    """Leaves out old reads, searches, commands and remarks: most of a long session, and none of its handshake.
+
+    A turn's first call stays, since it shows that the work had begun.
+    """
+    waiting: deque[Item] = deque()
+    steps = 0
+    at_work = False
+    for item in items:
+        waiting.append(item)
+        steps += _is_passing_step(item)
+        while steps > LATEST_STEPS:
+            old = waiting.popleft()
+            is_step = _is_passing_step(old)
+            is_remark = isinstance(old, AgentSaid) and isinstance(waiting[0], ToolCall)
+            steps -= is_step
+            if at_work and (is_step or is_remark):
+                continue
+            yield old
+            if isinstance(old, Message | ToolResult):
+                at_work = isinstance(old, ToolResult)
+    yield from waiting
+
+
+def _is_passing_step(item: Item) -> bool:
+    """Whether it is a tool call that leaves no edit, commit or pull request behind."""
+    if isinstance(item, ToolRan):
+        return not _MAY_LAST.search(item.command)
+    return isinstance(item, ToolStarted | ToolUsed | FileRead)
 
 
 def _watcher_of(chain: list[StoredSession], agents: list[AgentState]) -> AgentState | None:
@@ -137,7 +192,7 @@ def _told_besides(watcher: AgentState, session: StoredSession) -> list[Fact]:
 
 
 def _leave_out_dropped_rules(home: str, agents: list[AgentState], capsule: Capsule) -> None:
-    """One that was said again after `rule drop` counts anew."""
+    """Removes the rules that `rule drop` has dropped. One that was said again afterwards counts anew."""
     rules = capsule.of("rule")
     for state in agents if rules else ():
         ledger = Ledger(agent_folder(home, state.name))
@@ -148,7 +203,8 @@ def _leave_out_dropped_rules(home: str, agents: list[AgentState], capsule: Capsu
 
 def _chain(session: StoredSession, until: float) -> tuple[list[tuple[StoredSession, float]], UserSaid | None]:
     """The sessions that led to this one, oldest first, each with the time at which it was handed over."""
-    chain, known = [(session, until)], None
+    chain = [(session, until)]
+    known = None
     handed = _opening(session)
     while handed and (source := source_of(handed.text)):
         known = known or {(each.program, each.id): each for each in stored_sessions(session.project)}

@@ -253,3 +253,24 @@ def test_an_agent_whose_program_is_not_connected_keeps_that_work_too(world, shop
     wait_for(lambda: "for shortcuts" in world.tmux.screen(pane))
     world.say(pane, "go on => The header row is written.")
     wait_for(lambda: RULE in world.file("shop") and TASK in world.file("shop"))
+
+
+def test_a_long_session_keeps_its_words_edits_and_commits_and_only_its_latest_commands(world, shop, monkeypatch):
+    def ran(command, output=""):
+        call = {"type": "tool_use", "id": command, "name": "Bash", "input": {"command": command}}
+        result = {"type": "tool_result", "tool_use_id": command, "content": output}
+        return [
+            {"type": "assistant", "message": {"content": [call]}},
+            {"type": "user", "message": {"content": [result]}},
+        ]
+
+    rows = [{"type": "user", "cwd": str(shop), "message": {"content": f"{TASK} {RULE}"}}]
+    rows += ran("make first") + ran("make early") + ran("echo x > export.py")
+    rows += ran("git commit -am Export", "[main 1a2b3c4] Export the rows") + ran("make late")
+    write(world.root / ".claude/projects/any/long.jsonl", 0, rows)
+    assert "make early" in printed(world, shop)
+    monkeypatch.setattr("observer.operations.sessions.LATEST_STEPS", 2)
+    text = printed(world, shop)
+    assert "make early" not in text
+    for kept in (TASK, RULE, "make first", "export.py (edited", 'Commit 1a2b3c4: "Export the rows"', "make late"):
+        assert kept in text
