@@ -20,6 +20,7 @@ def installed(home: str) -> Manager | None:
 
 
 def chosen(home: str, kind: str | None) -> Manager:
+    """The manager of that kind, else the installed one, else the one that suits this machine."""
     managers = _managers(home)
     if kind and kind not in managers:
         raise BadUsage(f"--kind: choose one of: {', '.join(managers)}")

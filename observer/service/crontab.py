@@ -13,12 +13,18 @@ from observer.service.manager import control
 
 
 def _marker() -> str:
-    """It names the config folder, which holds the service's file: each has one service."""
+    """The comment by which we know our line.
+
+    It names the config folder, which holds the service's file: each has one service.
+    """
     return f" # tmbridge {digest(default_config())}"
 
 
 def boot_line(home: str) -> str:
-    """Cron has a bare PATH and none of the user's variables, so the line spells out where things are."""
+    """The `@reboot` line.
+
+    Cron has a bare PATH and none of the user's variables, so the line spells out where things are.
+    """
     tmux_folder = os.path.dirname(shutil.which("tmux") or "/usr/bin/tmux")
     variables = [f"PATH={tmux_folder}:{os.defpath}", f"TMBRIDGE_HOME={home}"]
     if config_home := os.environ.get("XDG_CONFIG_HOME"):
@@ -31,8 +37,7 @@ def boot_line(home: str) -> str:
 
 
 def has_line() -> bool:
-    lines = control("crontab", "-l", check=False).stdout.splitlines()
-    return any(line.endswith(_marker()) for line in lines)
+    return f"{_marker()}\n" in control("crontab", "-l", check=False).stdout
 
 
 def add_line(home: str) -> None:
@@ -45,11 +50,15 @@ def remove_line() -> None:
 
 
 def _other_lines() -> list[str]:
-    """A crontab that could not be read must not be taken for an empty one, and written over."""
+    """The crontab without our line.
+
+    A crontab that could not be read must not be taken for an empty one, and written over.
+    """
     listed = control("crontab", "-l", check=False)
     if listed.returncode and "no crontab" not in listed.stderr:
         raise Refused(f"`crontab -l` failed: {listed.stderr.strip()}")
-    return [line for line in listed.stdout.splitlines() if not line.endswith(_marker())]
+    lines = listed.stdout.removesuffix("\n").split("\n") if listed.stdout else []
+    return [line for line in lines if not line.endswith(_marker())]
 
 
 def _write(lines: list[str]) -> None:

@@ -47,6 +47,7 @@ class Manager(Protocol):
 
 
 def launch_for(home: str, options: list[str]) -> ServiceCommand:
+    """The command and the environment for a service that is installed from here."""
     from observer.programs.registry import environment_variables
 
     carried = (*_CARRIED, *environment_variables())
@@ -56,19 +57,26 @@ def launch_for(home: str, options: list[str]) -> ServiceCommand:
     return ServiceCommand([*python_module(), "watch", *options], environment)
 
 
-def renewed_launch(manager: Manager) -> ServiceCommand:
-    """This installation's command, with the options and the environment that the service was installed with."""
+def watch_options(manager: Manager) -> list[str]:
+    """The options with which the installed service runs `watch`."""
     try:
-        earlier = manager.installed_launch()
-        options = earlier.command[earlier.command.index("watch") + 1 :]
+        command = manager.installed_launch().command
+        return command[command.index("watch") + 1 :]
     except (ValueError, LookupError, TypeError, ExpatError):
         raise Refused(f"{manager.path} cannot be read; run `tmbridge service install`") from None
-    return ServiceCommand([*python_module(), "watch", *options], earlier.environment)
+
+
+def renewed_launch(manager: Manager) -> ServiceCommand:
+    """This installation's command, with the options and the environment that the service was installed with."""
+    command = [*python_module(), "watch", *watch_options(manager)]
+    return ServiceCommand(command, manager.installed_launch().environment)
 
 
 def control(*command: str, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    """Runs a system tool, such as `systemctl`. Its text keeps every byte, since a crontab is written back."""
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=60)
+        ran = subprocess.run(command, input=os.fsencode(stdin), capture_output=True, timeout=60)
+        done = subprocess.CompletedProcess(command, ran.returncode, os.fsdecode(ran.stdout), os.fsdecode(ran.stderr))
     except (OSError, subprocess.TimeoutExpired) as error:
         done = subprocess.CompletedProcess(command, 127, "", getattr(error, "strerror", None) or "it timed out")
     if check and done.returncode:
@@ -77,7 +85,10 @@ def control(*command: str, check: bool = True, stdin: str = "") -> subprocess.Co
 
 
 def restore_command(arguments: Sequence[str], environment: Mapping[str, str]) -> list[str]:
-    """No child can shed a system call filter or `NoNewPrivileges`, so under systemd the manager starts it."""
+    """The command by which the daemon runs `restore`.
+
+    No child can shed a system call filter or `NoNewPrivileges`, so under systemd the manager starts it.
+    """
     command = [*python_module("observer"), "restore", *arguments]
     if "NOTIFY_SOCKET" not in environment:
         return command
@@ -88,7 +99,7 @@ def restore_command(arguments: Sequence[str], environment: Mapping[str, str]) ->
 
 
 def start_restore(arguments: Sequence[str]) -> subprocess.Popen[bytes]:
-    """Its report goes to the daemon's log, or under systemd to the journal."""
+    """Starts `restore` and does not wait. Its report goes to the daemon's log, or under systemd to the journal."""
     return subprocess.Popen(
         restore_command(arguments, os.environ),
         env={name: value for name, value in os.environ.items() if name not in _OF_THE_SERVICE},

@@ -16,16 +16,11 @@ UNIT = "tmbridge.service"
 
 
 def unit_text(launch: ServiceCommand) -> str:
+    """The shipped unit, with this command and environment."""
     command = " ".join(_quoted(word).replace("$", "$$") for word in launch.command)
     ours = [f"ExecStart={command}", *(f"Environment={_quoted(f'{k}={v}')}" for k, v in launch.environment.items())]
-    shipped = Path(__file__).with_name(UNIT).read_text(encoding="utf-8").splitlines()
-    lines = []
-    for line in shipped:
-        if line.startswith("ExecStart="):
-            lines += ours
-        else:
-            lines.append(line)
-    return "\n".join(lines) + "\n"
+    shipped = Path(__file__).with_name(UNIT).read_text(encoding="utf-8")
+    return re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(ours), shipped)
 
 
 def _quoted(word: str) -> str:
@@ -44,7 +39,7 @@ def is_available() -> bool:
 
 
 def lingers() -> bool:
-    """Without lingering, a user's services start at login and end at logout."""
+    """Whether the user's services run without a login. Otherwise they start at login and end at logout."""
     return os.path.exists(f"/var/lib/systemd/linger/{getpass.getuser()}")
 
 

@@ -26,12 +26,12 @@ class TmuxSession:
 
     kind = "tmux"
 
-    def __init__(self, home: str, program: str = "tmux") -> None:
+    def __init__(self, home: str) -> None:
         # Neither is under the state folder, which may be deleted while we run.
         self.path = os.path.join(os.path.dirname(default_config()), "service.json")
         socket = f"/tmp/tmbridge-{os.getuid()}/service-{digest(self.path + home)}"
-        self._tmux = Tmux(socket, program, CALL_TIMEOUT)
-        self.logs = shlex.join([program, "-S", socket, "attach", "-r"])
+        self._tmux = Tmux(socket, timeout=CALL_TIMEOUT)
+        self.logs = shlex.join(["tmux", "-S", socket, "attach", "-r"])
 
     def install(self, launch: ServiceCommand) -> None:
         write_atomic(self.path, json.dumps({"v": 1, "command": launch.command, "environment": launch.environment}))
