@@ -33,22 +33,10 @@ from observer.cli import (
     vault,
 )
 
-_EVERYDAY = (
-    "setup",
-    "status",
-    "report",
-    "kindle",
-    "top",
-    "log",
-    "doctor",
-    "say",
-    "reboot",
-    "continue",
-    "restore",
-    "forget",
-    "rule",
-    "recall",
-)
+_EVERYDAY = {
+    "setup", "status", "report", "kindle", "top", "log", "doctor",
+    "say", "reboot", "continue", "restore", "forget", "rule", "recall",
+}  # fmt: skip
 _SHOW_ALL = "tmbridge.show_all"
 
 
@@ -56,7 +44,10 @@ class _Grouped(TyperGroup):
     """The top command group. Without a terminal the help has no boxes, and keeps its groups."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        """The other commands are hidden only meanwhile, so that the shell still completes them."""
+        """Prints the everyday commands.
+
+        The others are hidden only meanwhile, so that the shell still completes them.
+        """
         others = []
         if not ctx.meta.get(_SHOW_ALL):
             others = sorted(self.commands.keys() - _EVERYDAY)

@@ -9,7 +9,7 @@ import typer
 
 from observer.base.errors import Refused
 from observer.base.paths import with_tilde
-from observer.cli.common import AgentName, Json, edited, memory_of, say, say_json
+from observer.cli.common import AgentName, Json, edited, memory_of, say, say_json, say_result
 
 if TYPE_CHECKING:
     from observer.memory.bank import Bank, Offer, Stale, Verdict
@@ -23,10 +23,7 @@ def manifest(name: AgentName = None, as_json: Json = False) -> None:
     from observer.memory.manifest import render_manifest
 
     found = memory_of(name, known=True).manifest()
-    if as_json:
-        say_json(found)
-    else:
-        say(render_manifest(found))
+    say_result(as_json, found, render_manifest(found))
 
 
 def bank(
@@ -59,15 +56,8 @@ def bank(
         exported = export_memory(memory_of(agent_memory.name), export)  # opened anew, to see what was just banked
     waiting = [offer for offer in session.offers if offer.verdict == "wait"]
     if as_json:
-        say_json(
-            {
-                "agent": agent_memory.name,
-                "by": session.by,
-                "added": added,
-                "waiting": [each.text for each in waiting],
-                "exported": exported,
-            }
-        )
+        left = [offer.text for offer in waiting]
+        say_json({"agent": agent_memory.name, "by": session.by, "added": added, "waiting": left, "exported": exported})
         return
     say(summary or "Nothing was banked.")
     for path in (*(f"{vault_folder(session.home)}/{each}" for each in added), *exported):
@@ -96,7 +86,7 @@ def _recap(session: Bank) -> None:
 
 
 def _choose(choices: list[str], default: str) -> str:
-    """By its first letter or in full. `y` and `n` mean the first two."""
+    """Asks for one of the choices, by its first letter or in full. `y` and `n` mean the first two."""
     meanings = {"y": choices[0], "yes": choices[0], "n": choices[1], "no": choices[1]}
     meanings |= {spelling: choice for choice in choices for spelling in (choice, choice[0])}
     question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
@@ -106,7 +96,7 @@ def _choose(choices: list[str], default: str) -> str:
 
 
 def _review(session: Bank) -> None:
-    """Nothing is written, and no lock is held, until all is answered."""
+    """Asks about each item. Nothing is written, and no lock is held, until all is answered."""
     for number, offer in enumerate(session.offers, 1):
         if offer.verdict == "wait":
             _review_offer(session, offer, f"{number}/{len(session.offers)}")
@@ -120,10 +110,9 @@ def _review_offer(session: Bank, offer: Offer, place: str) -> None:
 
     fact = offer.item.fact
     similar = session.similar(offer)
-    origin = (
-        f"{'noted' if fact.kind == 'note' else 'observed, said'} by the {'user' if fact.speaker == 'user' else 'agent'}"
-    )
-    say(f"\n{place} {label_of(fact)} ({origin}), for {offer.namespace}", "yellow")
+    how = "noted" if fact.kind == "note" else "observed, said"
+    who = "user" if fact.speaker == "user" else "agent"
+    say(f"\n{place} {label_of(fact)} ({how} by the {who}), for {offer.namespace}", "yellow")
     older = similar[0].description if similar else ""
     for label, words in (
         ("", offer.text),
@@ -133,14 +122,15 @@ def _review_offer(session: Bank, offer: Offer, place: str) -> None:
     ):
         if words:
             say(f"  {label}{words}")
-    extra = []
+    choices = ["accept", "drop", "edit", "later"]
     if offer.kind != "charter":
-        extra = ["global", "supersede"] if similar else ["global"]
-    choice = _choose(["accept", "drop", "edit", "later", *extra], "accept")
+        choices += ["global", "supersede"] if similar else ["global"]
+    choice = _choose(choices, "accept")
     if choice == "edit":
         words = edited(offer.text) if "\n" in offer.text else typer.prompt("New text", offer.text, show_default=False)
         offer.text = redact(words).strip() or offer.text
-    offer.namespace = "global" if choice == "global" else offer.namespace
+    if choice == "global":
+        offer.namespace = "global"
     offer.supersedes = similar[0] if similar and choice == "supersede" else None
     offer.verdict = _OFFER_VERDICTS.get(choice, "accept")
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from observer.memory.vault.view import VaultView
     from observer.operations.agent_memory import AgentMemory
     from observer.writer.requests import Request
+
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
@@ -60,10 +61,12 @@ chosen_config: list[Path] = []  # `--config` given before the command
 
 
 def config_file(path: Path | None) -> Path | None:
+    """The file given after the command, or else before it."""
     return path or next(iter(chosen_config), None)
 
 
 def configured(path: Path | None, **flags: Any) -> Config:
+    """Loads the config, with the flags that were given in place of their keys."""
     from observer.agents.settings import with_aliases
     from observer.base.names import aliases
     from observer.config.load import load_config
@@ -75,6 +78,7 @@ def configured(path: Path | None, **flags: Any) -> Config:
 
 
 def agent_named(name: str | None) -> str:
+    """The present name of a known agent: the one given, or else the caller's."""
     from observer.agents.caller import who_calls
     from observer.operations.access import require_name
     from observer.store.agents import require_agent
@@ -83,12 +87,15 @@ def agent_named(name: str | None) -> str:
 
 
 def agent_to_read(name: str | None) -> str:
-    """Its ledger and its screen belong to its namespace."""
+    """As `agent_named`, but the caller must be allowed to read that agent's memory."""
     return memory_of(agent_named(name), config_or_defaults()[0]).name
 
 
 def config_or_defaults() -> tuple[Config, tuple[Problem, ...]]:
-    """A broken config must not keep an agent from its handshake. It then reads only what is its own."""
+    """The config, or if that is broken a warning and defaults that share no memory.
+
+    A broken config must not keep an agent from its handshake.
+    """
     from observer.config.schema import Config
 
     try:
@@ -100,6 +107,7 @@ def config_or_defaults() -> tuple[Config, tuple[Problem, ...]]:
 def memory_of(
     given: str | None, config: Config | None = None, reading: bool = True, known: bool = False
 ) -> AgentMemory:
+    """Opens an agent's memory as `open_memory` does, and warns of a name that is new."""
     from observer.operations.access import open_memory
 
     memory = open_memory(state_home(), config or configured(None), given, reading, known)
@@ -116,7 +124,7 @@ def warn_if_unknown(name: str | None) -> None:
 
 
 def vault_for(agent: str | None, lenient: bool = False) -> VaultView:
-    """With `lenient`, a broken config is no error."""
+    """Opens the vault as an agent sees it, or else as the caller does. With `lenient`, a broken config is no error."""
     from observer.operations.access import open_vault
 
     config = config_or_defaults()[0] if lenient else configured(None)
@@ -127,18 +135,23 @@ def vault_for(agent: str | None, lenient: bool = False) -> VaultView:
 
 
 def request(message: Request, deadline: float = 15) -> dict[str, Any]:
+    """Has the one writer apply a request, and returns its answer."""
     from observer.writer.writer import submit
 
     return submit(state_home(), lambda: configured(None), message, deadline)
 
 
 def read_given(file: str, limit: int) -> str:
+    """Reads a file that the user named, or standard input for `-`."""
     from observer.base.files import as_text, read_text
 
-    return as_text(sys.stdin.buffer.read(limit + 1), "standard input", limit) if file == "-" else read_text(file, limit)
+    if file == "-":
+        return as_text(sys.stdin.buffer.read(limit + 1), "standard input", limit)
+    return read_text(file, limit)
 
 
 def edited(text: str) -> str:
+    """Opens a text in the user's editor, and returns what was saved."""
     import subprocess
     import tempfile
 
@@ -151,6 +164,7 @@ def edited(text: str) -> str:
 
 
 def say(text: str, colour: str | None = None) -> None:
+    """Prints a line without its control characters. Only a terminal gets the colour."""
     text = printable(text).rstrip("\n")
     if colour and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = typer.style(text, fg=colour)
@@ -159,10 +173,15 @@ def say(text: str, colour: str | None = None) -> None:
 
 
 def show_progress(what: str, done: int, total: int) -> None:
-    """One line on a terminal, which is rewritten, and cleared at the end. A pipe or a file gets none of it."""
-    if total and sys.stderr.isatty():
-        sys.stderr.write("\r\x1b[K" + f"{printable(what)}: {done}/{total}" * (done < total))
-        sys.stderr.flush()
+    """Shows a count on the progress line, and clears that at the end."""
+    if total:
+        set_progress_line(f"{what}: {done}/{total}" if done < total else "")
+
+
+def set_progress_line(text: str) -> None:
+    """Rewrites one line on the terminal. A pipe or a file gets none of it."""
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{printable(text)}", end="", file=sys.stderr, flush=True)
 
 
 def say_json(value: object) -> None:
@@ -171,10 +190,18 @@ def say_json(value: object) -> None:
     say(msgspec.json.encode(value, enc_hook=Problem.__str__).decode())
 
 
+def say_result(as_json: bool, value: object, text: str) -> None:
+    """Prints a command's result: the value for `--json`, else the text."""
+    if as_json:
+        say_json(value)
+    else:
+        say(text)
+
+
 def say_table(
     header: Sequence[str], rows: Sequence[Sequence[str]], style: Callable[[str, str], str] = lambda *_: ""
 ) -> None:
-    """Cells are text, never markup. Without a terminal nothing is wrapped, cut or coloured."""
+    """Prints a table whose cells are text, never markup. Without a terminal nothing is wrapped, cut or coloured."""
     rows = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
     if not sys.stdout.isatty():
         widths = [max(len(row[column]) for row in (header, *rows)) for column in range(len(header))]
@@ -194,14 +221,18 @@ def say_table(
 
 
 def confirm(question: str, yes: bool) -> None:
-    if not yes and not sys.stdin.isatty():
+    """Asks a question, and raises `Refused` unless the answer is yes."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
         raise Refused("nothing was changed: there is no terminal to ask at, so give --yes")
-    if not yes and not typer.confirm(question):
+    if not typer.confirm(question):
         raise Refused("nothing was changed")
 
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
+    """Turns a failed import into an error that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -209,7 +240,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 def moment_of(text: str, flag: str) -> float:
-    """A span counts back from now. A time with no zone is local."""
+    """The time that a flag's value names. A span counts back from now. A time with no zone is local."""
     if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text):
         return time.time() - float(span[1]) * _UNITS[span[2]]
     try:

@@ -3,7 +3,7 @@
 import typer
 
 from observer.base.errors import Refused
-from observer.cli.common import ConfigFile, Json, config_file, configured, say, say_json
+from observer.cli.common import ConfigFile, Json, config_file, configured, say, say_json, say_result
 
 app = typer.Typer(help="Find, show, check or start the config file.", no_args_is_help=True)
 
@@ -14,26 +14,19 @@ def path(config: ConfigFile = None, as_json: Json = False) -> None:
     from observer.config.load import config_path
 
     found = config_path(config_file(config))
-    if as_json:
-        say_json({"path": str(found), "exists": found.exists()})
-    else:
-        say(str(found))
+    say_result(as_json, {"path": str(found), "exists": found.exists()}, str(found))
 
 
 @app.command()
 def show(config: ConfigFile = None, as_json: Json = False) -> None:
     """Print the config in force, with its defaults."""
-    import json
-
+    import msgspec
     import yaml
 
     from observer.config.template import as_data
 
-    data = as_data(configured(config))
-    if as_json:
-        say_json(data)
-    else:
-        say(yaml.safe_dump(json.loads(json.dumps(data)), sort_keys=False, allow_unicode=True))
+    data = msgspec.json.decode(msgspec.json.encode(as_data(configured(config))))  # YAML would tag a tuple
+    say_result(as_json, data, yaml.safe_dump(data, sort_keys=False, allow_unicode=True))
 
 
 @app.command()

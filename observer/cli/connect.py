@@ -1,6 +1,7 @@
 """`tmbridge connect`, `disconnect` and `hook`"""
 
 import os
+import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ from observer.base.catalogue import process_patterns
 from observer.base.errors import BadUsage, Refused
 from observer.base.ours import AGENT_COMMANDS
 from observer.base.paths import state_home, with_tilde
-from observer.cli.common import Json, Yes, confirm, say, say_json
+from observer.cli.common import Json, Yes, confirm, say, say_json, say_result
 
 if TYPE_CHECKING:
     from observer.delivery.settings.changes import SettingsEdit
@@ -38,21 +39,19 @@ def connect(
         _require_mcp(program, bool(connector.mcp()))
     changes = connecting.to_connect(connector, permission, mcp)
     connecting.require_writable(changes)
-    quiet = as_json and yes
-    if not quiet:
+    if changes and not (as_json and yes):
         for change in changes:
             say(change.shown())
-    if changes and not quiet and changes != connecting.to_connect(connector, False, mcp):
-        say(
-            f"This also lets it run `tmbridge` with {PERMITTED} without asking.\n"
-            f"`tmbridge connect {program} --no-permission` leaves that out."
-        )
-    if changes:
+        if changes != connecting.to_connect(connector, False, mcp):
+            say(f"This also lets it run `tmbridge` with {PERMITTED} without asking.")
+            say(f"`tmbridge connect {program} --no-permission` leaves that out.")
         confirm("Make this change?", yes)
     make_changes(connector, changes)
-    caveat, obstacle = connector.caveat, obstacle_here(connector)
+    caveat = connector.caveat
+    obstacle = obstacle_here(connector)
     if obstacle and obstacle.cause == HARMLESS:
-        caveat, obstacle = f"{caveat} {obstacle}.".lstrip(), None
+        caveat = f"{caveat} {obstacle}.".lstrip()
+        obstacle = None
     if as_json:
         changed = [change.path for change in changes]
         say_json({"program": program, "changed": changed, "caveat": caveat or None, "obstacle": obstacle})
@@ -67,6 +66,7 @@ def connect(
 
 
 def make_changes(connector: "Connector", changes: "list[SettingsEdit]") -> None:
+    """Writes a program's settings, and its standing file in this repository if it needs one."""
     from observer.base.project import repository_of
     from observer.delivery import standing_file
     from observer.delivery.settings.changes import apply
@@ -96,11 +96,9 @@ def disconnect(
 
     changes = disconnect_program(state_home(), connector_for(program))
     record_choice(state_home(), program, wanted=False)
-    if as_json:
-        say_json({"program": program, "changed": [change.path for change in changes]})
-    else:
-        paths = ", ".join(with_tilde(change.path) for change in changes)
-        say(f"{program} is disconnected; ours is gone from {paths}" if changes else f"{program} was not connected")
+    paths = [change.path for change in changes]
+    told = f"is disconnected; ours is gone from {', '.join(map(with_tilde, paths))}" if paths else "was not connected"
+    say_result(as_json, {"program": program, "changed": paths}, f"{program} {told}")
 
 
 def hook(
@@ -117,14 +115,4 @@ def hook(
     """Print the calling agent's warm start. Agent programs run this, with their payload on standard input."""
     from observer.cli.hook import main
 
-    arguments = ["--home", home] if home else []
-    given = {
-        "--json": as_json,
-        "--rules": rules,
-        "--second-part": second_part,
-        "--news": news,
-        "--subagents": subagents,
-        "--flat": flat,
-    }
-    arguments += [option for option, is_given in given.items() if is_given]
-    main(arguments)
+    main(sys.argv[1:])  # it reads the options itself, since as a rule it runs without Typer

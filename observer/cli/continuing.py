@@ -14,7 +14,8 @@ from observer.base.errors import BadUsage, Refused
 from observer.base.files import storable
 from observer.base.paths import state_home, with_tilde
 from observer.base.project import project_of
-from observer.cli.common import Json, configured, say, say_json, say_table
+from observer.cli.common import Json, configured, say, say_json, say_table, set_progress_line
+from observer.text.words import age
 
 if TYPE_CHECKING:
     from observer.config.schema import Config
@@ -42,7 +43,8 @@ def continue_(
 
     if as_list and (session or program or only_print):
         raise BadUsage("--list takes no SESSION, --as or --print")
-    config, project = configured(None), project_of(os.getcwd())
+    config = configured(None)
+    project = project_of(os.getcwd())
     if as_list:
         _list(config, project, limit, as_json)
         return
@@ -56,7 +58,7 @@ def continue_(
     try:
         text = continuing.handover(state_home(), config, chosen, _with_progress)
     finally:
-        _tell("")
+        set_progress_line("")
     if as_json:
         say_json(_described(chosen) | {"handshake": text})
     elif only_print:
@@ -71,7 +73,8 @@ def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
     from observer.operations.continuing import task_of
     from observer.operations.sessions import agents_in, stored_sessions, tombstones
 
-    found, stones = stored_sessions(project), tombstones(state_home(), agents_in(state_home(), config, project))
+    found = stored_sessions(project)
+    stones = tombstones(state_home(), agents_in(state_home(), config, project))
     shown = [(number, each, task_of(each, stones)) for number, each in enumerate(found[:limit], 1)]
     if as_json:
         sessions = [_described(each) | {"number": number, "task": task} for number, each, task in shown]
@@ -81,13 +84,7 @@ def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
         say(f"No program has stored a session in {with_tilde(project)}.")
         return
     rows = [
-        (
-            str(number),
-            _age(each),
-            each.program + " (one-off)" * each.one_off,
-            each.id[:SHOWN_ID],
-            task,
-        )
+        (str(number), _age(each), each.program + (" (one-off)" if each.one_off else ""), each.id[:SHOWN_ID], task)
         for number, each, task in shown
     ]
     say_table(("#", "AGE", "PROGRAM", "ID", "TASK"), rows)
@@ -96,9 +93,7 @@ def _list(config: Config, project: str, limit: int, as_json: bool) -> None:
 
 
 def _age(session: StoredSession) -> str:
-    from observer.text.words import age
-
-    return age(max(time.time() - session.changed_at, 0))
+    return age(time.time() - session.changed_at)
 
 
 def _described(session: StoredSession) -> dict[str, object]:
@@ -109,10 +104,5 @@ def _described(session: StoredSession) -> dict[str, object]:
 def _with_progress(items: Iterator[Item]) -> Iterator[Item]:
     for count, item in enumerate(items, 1):
         if count % PROGRESS_EVERY == 0:
-            _tell(f"Reading the transcript: {count:,} steps so far. Ctrl-C stops it.")
+            set_progress_line(f"Reading the transcript: {count:,} steps so far. Ctrl-C stops it.")
         yield item
-
-
-def _tell(progress: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r\x1b[K{progress}", end="", file=sys.stderr, flush=True)

@@ -3,7 +3,7 @@
 import shlex
 import sys
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,6 +23,9 @@ from observer.cli.common import (
     vault_for,
 )
 from observer.text.words import clip, one_line
+
+if TYPE_CHECKING:
+    from observer.operations.remains import Remnant
 
 SHORTEST_PURGE = 4
 
@@ -57,18 +60,9 @@ def forget(
         say_json(answer | ({"remains": [remnant._asdict() for remnant in left]} if purge else {}))
     else:
         _tell_forgotten(name, answer["forgotten"])
-        for remnant in left:
-            say(f"still in {remnant.place}: {remnant.why}\n  {remnant.command}")
+        _tell_what_remains(name, text, purge, left)
     if left:
         raise Refused(f"{len(left)} place(s) still hold the text; run their commands, and then this one again")
-    if as_json:
-        return
-    if purge and text:
-        say("purged: no file of ours holds it. The agent's own transcript, the pane and the system's journal may")
-    elif purge:
-        say(f"purged all that {name} said and was told. The vault, its own transcript and the pane are as they were")
-    elif text:
-        _tell_of_vault(text)
 
 
 def _tell_forgotten(name: str, facts: list[dict[str, str]]) -> None:
@@ -76,6 +70,18 @@ def _tell_forgotten(name: str, facts: list[dict[str, str]]) -> None:
         say(f"forgot {_described(fact['kind'], fact['text'])}")
     if not facts:
         say(f"nothing was retired: no current fact of {name} holds that text. If its history does, that is now hidden")
+
+
+def _tell_what_remains(name: str, text: str, purged: bool, left: "list[Remnant]") -> None:
+    if left:
+        for remnant in left:
+            say(f"still in {remnant.place}: {remnant.why}\n  {remnant.command}")
+    elif purged and text:
+        say("purged: no file of ours holds it. The agent's own transcript, the pane and the system's journal may")
+    elif purged:
+        say(f"purged all that {name} said and was told. The vault, its own transcript and the pane are as they were")
+    elif text:
+        _tell_of_vault(text)
 
 
 def _tell_of_vault(text: str) -> None:
@@ -90,6 +96,7 @@ def _described(kind: str, text: str) -> str:
 
 
 def _confirm_several(name: str, text: str) -> None:
+    """Asks first if the text would retire more than one thing that was said."""
     from observer.writer.corrections import facts_holding
 
     facts = facts_holding(memory_of(name, config_or_defaults()[0]).state, text, time.time())

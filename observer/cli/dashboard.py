@@ -20,7 +20,8 @@ from observer.base.errors import Refused
 from observer.base.files import read_if_there
 from observer.base.paths import HANDSHAKE, agent_folder
 from observer.base.tmux import Tmux, TmuxError
-from observer.cli.status_page import headline, outlook, style_of, table
+from observer.cli.status_page import headline, outlook
+from observer.cli.status_table import style_of, table
 from observer.cli.view import plain, view_of
 from observer.config.schema import Config
 from observer.operations.needs import is_blocked
@@ -38,6 +39,7 @@ WIDE_FOR_STRIP = 150  # and the strip of the last hour, beside the task
 MARGINS = 4  # the table's padding and scroll bar
 HOUR = 3600
 SLOTS = 30
+LONGEST_TIMELINE = 100
 PANELS = ("handshake", "screen", "episodes")
 
 
@@ -134,7 +136,7 @@ class Dashboard(App[None]):
         self._show_panels()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Enter belongs to the reply while one is typed."""
+        """Switches the jump off while a reply is typed, since Enter then belongs to the reply."""
         return not (action == "jump" and isinstance(self.screen, Reply))
 
     def action_next_waiting(self) -> None:
@@ -144,14 +146,23 @@ class Dashboard(App[None]):
         else:
             self.notify("No agent waits for you.")
 
-    def action_reply(self) -> None:
-        """The agent is fixed now, since the rows may move while the reply is typed."""
+    def _selected_in_pane(self) -> AgentReport | None:
+        """The selected agent if it runs in a pane. Otherwise the user is told why not."""
         agent = self._selected()
         if not agent or agent.state == "stopped":
             self.notify("No running agent is selected.", severity="warning")
-        elif agent.state == "waiting":
-            self.notify("A dialog is answered in its pane. Enter goes there.", severity="warning")
+        elif not agent.pane:
+            self.notify("This agent runs outside tmux, so it has no pane.", severity="warning")
         else:
+            return agent
+        return None
+
+    def action_reply(self) -> None:
+        """Asks for a reply. The agent is fixed now, since the rows may move while the reply is typed."""
+        agent = self._selected_in_pane()
+        if agent and agent.state == "waiting":
+            self.notify("A dialog is answered in its pane. Enter goes there.", severity="warning")
+        elif agent:
             self.push_screen(Reply(agent), partial(self._send, agent.name))
 
     def _send(self, name: str, text: str | None) -> None:
@@ -166,17 +177,15 @@ class Dashboard(App[None]):
             self.notify(plain(f"{name}: {error}"), severity="error", markup=False, timeout=15)
 
     def action_jump(self) -> None:
-        agent = self._selected()
-        if not (agent and agent.socket and agent.pane) or agent.state == "stopped":
-            self.notify("No running agent is selected.", severity="warning")
-            return
-        try:
-            self._go_to(Tmux(agent.socket, self._config.tmux), agent.pane)
-        except (TmuxError, OSError) as error:
-            self.notify(printable(str(error)), severity="error", markup=False)
+        agent = self._selected_in_pane()
+        if agent and agent.socket and agent.pane:
+            try:
+                self._go_to(Tmux(agent.socket, self._config.tmux), agent.pane)
+            except (TmuxError, OSError) as error:
+                self.notify(printable(str(error)), severity="error", markup=False)
 
     def _go_to(self, tmux: Tmux, pane: str) -> None:
-        """From outside the agent's tmux server it attaches, and comes back on a detach."""
+        """Shows a pane. From outside the agent's tmux server it attaches, and comes back on a detach."""
         own_socket = os.environ.get("TMUX", "").split(",")[0]
         if own_socket and os.path.realpath(own_socket) == os.path.realpath(tmux.socket):
             switch_to(tmux, pane)
@@ -220,6 +229,7 @@ class Dashboard(App[None]):
 
 
 def _strip(agent: AgentReport, now: float) -> Text:
+    """An agent's last hour as a row of marks, one for each slot of time."""
     slots = [("·", "dim")] * SLOTS
     for episode in agent.recent:
         began = seconds(episode.since)
@@ -232,9 +242,9 @@ def _strip(agent: AgentReport, now: float) -> Text:
 
 def _timeline(agents: list[AgentReport]) -> Text:
     lines = []
-    for episode, name in sorted(((e, a.name) for a in agents for e in a.recent), key=lambda pair: pair[0].since)[
-        :-101:-1
-    ]:
+    episodes = [(episode, agent.name) for agent in agents for episode in agent.recent]
+    episodes.sort(key=lambda pair: pair[0].since)
+    for episode, name in reversed(episodes[-LONGEST_TIMELINE:]):
         began = seconds(episode.since)
         lasted = age(seconds(episode.until) - began) if episode.until else "open"
         mark, style = EPISODE_KINDS[episode.kind].mark

@@ -27,9 +27,7 @@ def main() -> None:
 
             if try_note(arguments[1:]):
                 return
-        from observer.cli.app import app
-
-        app(_with_config_first(arguments), prog_name="tmbridge")
+        _run_command(arguments)
     except Refused as error:
         print(f"tmbridge: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
@@ -40,10 +38,22 @@ def main() -> None:
         sys.exit(1)
 
 
+def _run_command(arguments: list[str]) -> None:
+    from observer.base.errors import Refused
+    from observer.base.tmux import TmuxError
+    from observer.cli.app import app
+
+    try:
+        app(_with_config_first(arguments), prog_name="tmbridge")
+    except TmuxError as error:
+        raise Refused(str(error)) from None
+
+
 def _with_config_first(arguments: list[str]) -> list[str]:
-    """So that every command takes `--config`, before or after its name."""
+    """Moves `--config` to the front, so that every command takes it before or after its name."""
     for place, word in enumerate(arguments[: arguments.index("--") if "--" in arguments else None]):
         if word == "--config" or word.startswith("--config="):
-            end = place + 1 + (word == "--config")
-            return [*arguments[place:end], *arguments[:place], *arguments[end:]] if end <= len(arguments) else arguments
+            end = place + (2 if word == "--config" else 1)
+            if end <= len(arguments):
+                return [*arguments[place:end], *arguments[:place], *arguments[end:]]
     return arguments

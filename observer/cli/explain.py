@@ -57,7 +57,10 @@ def explain(
         _record(settings, save, seconds)
     screen, program = next(_live(settings)) if target else (_saved(file), None)
     name = settings.profile or program
-    chosen = profiles[name] if name else recognise(profiles.values(), screen) or profiles["generic"]
+    if name:
+        chosen = profiles[name]
+    else:
+        chosen = recognise(profiles.values(), screen) or profiles["generic"]
     view, findings = rules.explain(chosen, screen)
     if not view.recognised:
         state = "not recognised"
@@ -102,15 +105,15 @@ def _saved(file: Path | None) -> Screen:
 
 
 def _record(config: Config, path: Path, seconds: int) -> None:
-    """Ctrl-C or the pane's end stops it early, and what was recorded is kept."""
+    """Saves the target's screens as a cast. Ctrl-C or the pane's end stops it early, and what was recorded is kept."""
     from observer.sources.recordings.playback import cast_lines
 
     polls = _live(config)
-    first = next(polls)
+    first, _ = next(polls)  # a wrong target is refused before the file is made
 
     def timed() -> Iterator[tuple[float, Screen]]:
         start = time.monotonic()
-        yield 0.0, first[0]
+        yield 0.0, first
         for screen, _ in polls:
             elapsed = time.monotonic() - start
             yield round(elapsed, 2), screen
@@ -128,23 +131,20 @@ def _record(config: Config, path: Path, seconds: int) -> None:
 
 def _live(config: Config) -> Iterator[tuple[Screen, str | None]]:
     """The target's screen and its program, again and again for as long as the pane lasts."""
-    from observer.base.tmux import Tmux, TmuxError
+    from observer.base.tmux import Tmux
     from observer.config.schema import all_profiles
     from observer.sources.tmux.poller import Poller
     from observer.sources.tmux.servers import sockets_of
 
     for socket in sockets_of(config):
         poller = Poller(Tmux(socket, config.tmux), config, all_profiles(config))
-        try:
-            shown = [sample for sample in poller.poll().samples if sample.screen]
-            sample = min(shown, key=lambda each: each.occupant.agent is None, default=None)
-            while sample and sample.screen:
-                yield sample.screen, sample.occupant.agent.program if sample.occupant.agent else None
-                time.sleep(SAVE_INTERVAL)
-                pane = sample.pane.id
-                sample = next((each for each in poller.poll(everything=True).samples if each.pane.id == pane), None)
-        except TmuxError as error:
-            raise Refused(str(error)) from None
+        shown = [sample for sample in poller.poll().samples if sample.screen]
+        sample = min(shown, key=lambda each: each.occupant.agent is None, default=None)
+        while sample and sample.screen:
+            yield sample.screen, sample.occupant.agent.program if sample.occupant.agent else None
+            time.sleep(SAVE_INTERVAL)
+            pane = sample.pane.id
+            sample = next((each for each in poller.poll(everything=True).samples if each.pane.id == pane), None)
         if shown:
             return
     raise Refused(f"no pane matches `{config.targets[0]}`; check the name, and give -S or -L for another tmux server")

@@ -8,32 +8,34 @@ from binascii import b2a_base64
 from observer.base.client import NoAnswer, NoDaemon, ask_for_text
 from observer.base.paths import state_home
 
-DEADLINE, PAYLOAD_TIMEOUT = 1.5, 0.5
+DEADLINE = 1.5
+PAYLOAD_TIMEOUT = 0.5
 LONGEST_PAYLOAD = 4 << 20
 
 
 def main(arguments: list[str]) -> None:
-    """The options are those of `tmbridge hook -h`."""
+    """Prints the answer to the payload on standard input. The options are those of `tmbridge hook -h`."""
     try:
-        if not _is_off():
-            home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
-            flat = "--flat" in arguments
-            as_json = flat or "--json" in arguments
-            roles = (option in arguments for option in ("--rules", "--second-part", "--news"))
-            payload = _payload()
-            if "--subagents" in arguments and b'"agent_id"' not in payload:
-                return  # the lead's own tool call
-            output = _output(home, payload, as_json, *roles)
-            if flat and output:
-                output = _flattened(output)
-            while output:
-                output = output[os.write(1, output) :]
+        output = b"" if _is_off() else _answer(arguments)
+        while output:
+            output = output[os.write(1, output) :]
     except Exception as error:  # whatever is wrong with us, the agent must start
         os.write(2, f"tmbridge hook: {error!r}\n".encode())
 
 
+def _answer(arguments: list[str]) -> bytes:
+    payload = _payload()
+    if "--subagents" in arguments and b'"agent_id"' not in payload:
+        return b""  # the lead's own tool call
+    output = _output(arguments, payload)
+    return _flattened(output) if output and "--flat" in arguments else output
+
+
 def _is_off() -> bool:
-    """A shared server has its first client's environment, so there the calling pane's own decides, later."""
+    """Whether `TMBRIDGE=off` holds here.
+
+    A shared server has its first client's environment, so there the calling pane's own decides, later.
+    """
     if os.environ.get("TMBRIDGE", "").lower() != "off":
         return False
     from observer.base.lineage import ancestors
@@ -49,7 +51,9 @@ def _flattened(output: bytes) -> bytes:
 
 
 def _payload() -> bytes:
-    payload, give_up = b"", time.monotonic() + PAYLOAD_TIMEOUT
+    """What the program sends on standard input. It is not waited for long, since the pipe may never be closed."""
+    payload = b""
+    give_up = time.monotonic() + PAYLOAD_TIMEOUT
     while not os.isatty(0) and select.select([0], [], [], max(0, give_up - time.monotonic()))[0]:
         if not (chunk := os.read(0, 1 << 20)) or time.monotonic() > give_up + PAYLOAD_TIMEOUT:
             break
@@ -58,7 +62,12 @@ def _payload() -> bytes:
     return payload
 
 
-def _output(home: str, payload: bytes, as_json: bool, only_rules: bool, second: bool, is_news: bool) -> bytes:
+def _output(arguments: list[str], payload: bytes) -> bytes:
+    """The daemon's answer, or else one made from the stored state. The request is spelled out, to spare importing `json`."""
+    home = arguments[arguments.index("--home") + 1] if "--home" in arguments else state_home()
+    as_json = "--json" in arguments or "--flat" in arguments
+    only_rules = "--rules" in arguments
+    second = "--second-part" in arguments
     coded, folder = (b2a_base64(part, newline=False).decode() for part in (payload, os.getcwdb()))
     fields = f'"pid":{os.getpid()},"payload":"{coded}","folder":"{folder}","as_json":{str(as_json).lower()}'
     if only_rules:
@@ -69,7 +78,7 @@ def _output(home: str, payload: bytes, as_json: bool, only_rules: bool, second: 
     try:
         return ask_for_text(home, request, DEADLINE)
     except (NoDaemon, NoAnswer) as error:
-        if is_news:
+        if "--news" in arguments:
             return b""
         from observer.cli.hook_from_disk import from_disk
         from observer.delivery.hook.call import answer, read_call

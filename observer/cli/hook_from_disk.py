@@ -23,7 +23,7 @@ from observer.config.cues import Cues
 from observer.config.load import load_config
 from observer.config.schema import Config, all_profiles
 from observer.delivery.hook.call import Call, caller_of, program_above
-from observer.delivery.hook.occasion import occasion_of
+from observer.delivery.hook.occasion import Arrival, occasion_of
 from observer.extraction.classifier import Classifier
 from observer.memory.lasting import LastingMemoryCache
 from observer.operations.hook_answer import answer_for, arrival_of, rules_alone
@@ -39,11 +39,13 @@ RECEIPT = "given-without-daemon"
 
 def from_disk(home: str, call: Call, hung: bool) -> str:
     """The text for this hook. Two hooks of one event read the same files, and so cut the same text."""
-    lineage, seats, now = ancestors(os.getpid()), read_seats(home), time.time()
     if call.subagent and call.recurring:
         return ""  # only the daemon knows whether it has had the rules
+    lineage = ancestors(os.getpid())
+    seats = read_seats(home)
     cache = LastingMemoryCache(home, _config(home))
-    if not (seat := (known := caller_of(call, lineage, seats))):
+    seat = known = caller_of(call, lineage, seats)
+    if not seat:
         caller = calling_run(lineage, call.folder, all_profiles(cache.config), cache.config.tmux)
         if not caller:
             return ""
@@ -55,14 +57,22 @@ def from_disk(home: str, call: Call, hung: bool) -> str:
             return rules_alone(call, None, cache)
     if is_shared_server(nearest_run(lineage)) and seat.pid and is_switched_off(seat.pid):
         return ""
-    state, receipt = with_pending(cache, seat.name), os.path.join(agent_folder(home, seat.name), RECEIPT)
-    if not call.source:  # else the receipt may be that of this event's other hook
-        _take_in(receipt, state)
+    state = with_pending(cache, seat.name)
     program = program_above(lineage) or seat.program
     if known and state.seat:
         arrival = arrival_of(call, program, seat.project, seat.pid, state.seat.started)
     else:
-        arrival = arrival_of(call, program, seat.project, nearest_run(lineage)[-1].pid, now)
+        arrival = arrival_of(call, program, seat.project, nearest_run(lineage)[-1].pid, time.time())
+    return _deliver(state, arrival, cache, hung)
+
+
+def _deliver(state: AgentState, arrival: Arrival, cache: LastingMemoryCache, hung: bool) -> str:
+    """Renders what the occasion calls for, and keeps a receipt in place of the daemon's ledger row."""
+    call = arrival.call
+    now = time.time()
+    receipt = os.path.join(agent_folder(cache.home, state.name), RECEIPT)
+    if not call.source:  # else the receipt may be that of this event's other hook
+        _take_in(receipt, state)
     occasion = occasion_of(state, arrival, now, Classifier(Cues(cache.config.cues)).only_says_carry_on)
     if occasion == "running":
         if call.prompt and state.delivered and state.delivered.occasion == "new_work":
@@ -90,15 +100,19 @@ def _inherited(home: str, call: Call, caller: CallingRun, seats: list[SeatSummar
 
 
 def _still_runs(seat: SeatSummary) -> bool:
-    """After a restart of the machine its pid may be another process's."""
+    """Whether the seat's process is still that program.
+
+    After a restart of the machine its pid may be another process's.
+    """
     if not (seat.pid or seat.pane):
         return True  # a session on a server
     found = process_by_pid(seat.pid) if seat.pid else None
-    return bool(found and (program_run_by(found.command) or ("",))[0] == seat.program)
+    program = program_run_by(found.command) if found else None
+    return bool(program and program[0] == seat.program)
 
 
 def _config(home: str) -> Config:
-    """With a broken config an agent still gets what is its own."""
+    """The config, or defaults if it is broken, so that an agent still gets what is its own."""
     try:
         return with_aliases(load_config(), aliases(home))
     except BadUsage:

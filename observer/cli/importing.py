@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from observer.base.errors import BadUsage, Refused
-from observer.cli.common import AgentOption, Json, memory_of, read_given, say, say_json, vault_for
+from observer.cli.common import AgentOption, Json, memory_of, read_given, say_result, vault_for
 from observer.cli.vault import Namespace
 
 OFFERED = 1000  # entries in one request. The writer takes as many as it has time for
@@ -19,10 +19,7 @@ def protocol(as_json: Json = False) -> None:
     from importlib.resources import files
 
     text = files("observer.memory.chat").joinpath("protocol.md").read_text(encoding="utf-8")
-    if as_json:
-        say_json({"protocol": text})
-    else:
-        say(text)
+    say_result(as_json, {"protocol": text}, text)
 
 
 def import_(
@@ -46,14 +43,14 @@ def import_(
     if source == "-" and sys.stdin.isatty():
         typer.echo("Paste the chat, then press Ctrl-D.", err=True)
     entries = read_chat(read_given(source, SIZE_LIMIT), "standard input" if source == "-" else source)
-    project, answer = agent_memory.project(writing=True), {"imported": 0, "known": 0}
+    project = agent_memory.project(writing=True)
+    answer = {"imported": 0, "known": 0}
     while batch := entries[sum(answer.values()) :][:OFFERED]:
         counts = agent_memory.submit(Import(agent=agent_memory.name, project=project, entries=batch))
         answer = {key: count + counts[key] for key, count in answer.items()}
-    if as_json:
-        say_json(answer)
-    else:
-        say(f"imported {answer['imported']} row(s) for {agent_memory.name}; {answer['known']} were known")
+    say_result(
+        as_json, answer, f"imported {answer['imported']} row(s) for {agent_memory.name}; {answer['known']} were known"
+    )
 
 
 def _import_vault(folder: str, agent: str | None, namespace: str | None, as_json: bool) -> None:
@@ -68,10 +65,9 @@ def _import_vault(folder: str, agent: str | None, namespace: str | None, as_json
     )
     written, proposed = view.write(memories, f"Import {len(memories)} memories")
     added = [path for path, is_new in written if is_new]
-    if as_json:
-        say_json({"imported": len(added), "known": len(written) - len(added), "proposed": proposed, "refused": refused})
-    else:
-        waiting = f"; {proposed} wait as proposals" if proposed else ""
-        say(f"imported {len(added)} memories; {len(written) - len(added)} were known{waiting}")
+    known = len(written) - len(added)
+    result = {"imported": len(added), "known": known, "proposed": proposed, "refused": refused}
+    waiting = f"; {proposed} wait as proposals" if proposed else ""
+    say_result(as_json, result, f"imported {len(added)} memories; {known} were known{waiting}")
     if refused:
         raise Refused(f"not imported: {'; '.join(refused)}")

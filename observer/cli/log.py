@@ -6,8 +6,9 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
@@ -19,6 +20,7 @@ from observer.cli.common import AgentName, Json, agent_to_read, known_agents, mo
 
 if TYPE_CHECKING:
     from observer.state.records import Row
+    from observer.store.capture_log import FileTail
 
 PAUSE = 0.2
 LOOK_FOR_AGENTS = 10  # rounds
@@ -68,11 +70,9 @@ def log(
         elif steps or kinds or not _is_bookkeeping(row):
             told += _entries(row, steps, known)
     _print(sorted(told, key=lambda entry: entry[0]))
-    if reading.damaged:
-        typer.echo(
-            f"tmbridge: {len(reading.damaged)} damaged row(s) were skipped, from {ledger.path(reading.damaged[0][0].segment)} on",
-            err=True,
-        )
+    if damaged := reading.damaged:
+        segment = ledger.path(damaged[0][0].segment)
+        typer.echo(f"tmbridge: {len(damaged)} damaged row(s) were skipped, from {segment} on", err=True)
 
 
 def _is_bookkeeping(row: Row) -> bool:
@@ -82,7 +82,7 @@ def _is_bookkeeping(row: Row) -> bool:
 
 
 def _print(entries: list[tuple[float, Row, str]]) -> None:
-    """On a terminal the words get the room of the event code, and none of them is broken."""
+    """Prints the entries. On a terminal the words get the room of the event code, and none of them is broken."""
     from observer.cli.status_page import wrapped
 
     for at, row, text in entries:
@@ -95,7 +95,10 @@ def _print(entries: list[tuple[float, Row, str]]) -> None:
 
 
 def _entries(row: Row, steps: bool, known: dict[str, str]) -> Iterator[tuple[float, Row, str]]:
-    """Each with its time. A row that only sums up its facts gives way to them, each at its own time."""
+    """The lines that tell of a row, each with its time.
+
+    A row that only sums up its facts gives way to them, each at its own time.
+    """
     from observer.state.fact_kinds import FACT_KINDS
     from observer.state.records import Fact, seconds
     from observer.state.rows import facts_row
@@ -109,7 +112,8 @@ def _entries(row: Row, steps: bool, known: dict[str, str]) -> Iterator[tuple[flo
             known[key] = fact.text
         return policy.logged and not repeats and (steps or policy.sort not in ("step", "tally"))
 
-    at, episode = seconds(row.timestamp), row.data.episode
+    at = seconds(row.timestamp)
+    episode = row.data.episode
     sums_up = bool(row.data.add) and row.event == facts_row(row.data, at, row.source).event
     if not sums_up:
         yield at, row, f"{row.event} {episode.text}".rstrip() if episode and row.episode else row.event
@@ -140,9 +144,8 @@ def _handshakes(folder: Path, first: float, last: float, kinds: set[str], as_jso
         if first - 1 <= copy.at <= last and (not kinds or copy.episode in kinds):
             text = copy.path.read_text(encoding="utf-8", errors="replace")
             if as_json:
-                say_json(
-                    {"timestamp": stamp(copy.at), "episode": copy.episode, "path": str(copy.path), "handshake": text}
-                )
+                where = str(copy.path)
+                say_json({"timestamp": stamp(copy.at), "episode": copy.episode, "path": where, "handshake": text})
             else:
                 say(f"== {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(copy.at))} {copy.episode}", "yellow")
                 say(text)
@@ -155,52 +158,53 @@ def tail(
     as_json: Json = False,
 ) -> None:
     """Follow what agents print, with episodes marked."""
-    from itertools import count
-
     from observer.store.agents import agent_names, is_dormant
-    from observer.store.capture_log import LOG, FileTail
 
     home = state_home()
     only = name and agent_to_read(name)
     began = time.time()
     allows = vault_for(None, lenient=True).scope.allows
-    followers: dict[str, FileTail] = {}
+
+    def agents() -> list[str]:
+        if only:
+            return [only]
+        return [
+            each for each in agent_names(home) if allows(f"agent:{each}") and not is_dormant(home, each, time.time())
+        ]
+
     with suppress(KeyboardInterrupt):
-        for number in count():
-            if number % LOOK_FOR_AGENTS == 0:
-                names = [only] if only else agent_names(home)
-                names = [
-                    each
-                    for each in names
-                    if only or (allows(f"agent:{each}") and not is_dormant(home, each, time.time()))
-                ]
-                followers = {
-                    each: followers.get(each)
-                    or FileTail(os.path.join(agent_folder(home, each), LOG), None if number else lines + WRAPPED)
-                    for each in names
-                }
-            read = {each: list(follower.new_lines()) for each, follower in followers.items()}
-            if not number:  # later lines are newer than any `forget`
-                read = {each: _without_forgotten(home, each, earlier) for each, earlier in read.items()}
-            fresh = sorted(
-                ((line, each) for each, new in read.items() for line in new),
-                key=lambda pair: pair[0].partition(" ")[0],
-            )
-            if not number:
-                fresh = fresh[max(0, len(fresh) - lines) :]
-            for line, each in fresh:
-                _show(line, each, not only, as_json, began if number else 0)
-            if not follow:
-                return
+        logs = {each: _log_of(home, each, lines + WRAPPED) for each in agents()}
+        # Later lines are newer than any `forget`.
+        earlier = _by_time({each: _without_forgotten(home, each, log.new_lines()) for each, log in logs.items()})
+        for line, agent in earlier[max(0, len(earlier) - lines) :]:
+            _show(line, agent, not only, as_json, 0)
+        for number in count(1) if follow else ():
             time.sleep(PAUSE)
+            if number % LOOK_FOR_AGENTS == 0:
+                logs = {each: logs.get(each) or _log_of(home, each, None) for each in agents()}
+            for line, agent in _by_time({each: log.new_lines() for each, log in logs.items()}):
+                _show(line, agent, not only, as_json, began)
 
 
-def _without_forgotten(home: str, agent: str, lines: list[str]) -> list[str]:
+def _log_of(home: str, agent: str, earlier_lines: int | None) -> FileTail:
+    from observer.store.capture_log import LOG, FileTail
+
+    return FileTail(os.path.join(agent_folder(home, agent), LOG), earlier_lines)
+
+
+def _by_time(lines_of: Mapping[str, Iterable[str]]) -> list[tuple[str, str]]:
+    """Several agents' lines in one order, each with its agent."""
+    lines = [(line, agent) for agent, its_lines in lines_of.items() for line in its_lines]
+    return sorted(lines, key=lambda pair: pair[0].partition(" ")[0])
+
+
+def _without_forgotten(home: str, agent: str, lines: Iterable[str]) -> list[str]:
     from observer.state.forgetting import FORGOTTEN, forgotten_lines
     from observer.state.records import seconds
     from observer.store.agents import load_agent
 
-    dated, prefixes = [], []
+    dated = []
+    prefixes = []
     for line in lines:
         with suppress(ValueError):  # cut short, and not shown
             moment, sign, text = line.split(" ", 2)

@@ -29,7 +29,10 @@ Kind = Literal["decision", "state", "open", "done", "next", "rule", "lesson", "b
 
 
 def _identity(given: str | None) -> str:
-    """A server that all panes' programs are set up to start gets no name, and takes that of the agent above it."""
+    """The name of the agent that the server is for.
+
+    A server in a program's own settings is given none, and takes that of the agent above it.
+    """
     home = state_home()
     if given is None and not who_calls(home).name:
         with suppress(Refused):

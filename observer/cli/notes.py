@@ -19,6 +19,7 @@ from observer.cli.common import (
     request,
     say,
     say_json,
+    say_result,
     warn_if_unknown,
 )
 
@@ -37,10 +38,7 @@ def note(
     from observer.cli import quick_note
 
     told = quick_note.note(kind, text, why, "; ".join(rejected or ()), agent)
-    if as_json:
-        say_json({"kind": kind.lower(), "message": told})
-    else:
-        say(told)
+    say_result(as_json, {"kind": kind.lower(), "message": told}, told)
 
 
 def bank_own(name: str, kind: str) -> str:
@@ -53,7 +51,7 @@ def bank_own(name: str, kind: str) -> str:
         return ""
     try:
         bank_persons_notes(open_memory(state_home(), configured(None), name, reading=False))
-    except (Refused, BadUsage, OSError) as error:
+    except (Refused, OSError) as error:
         return f"; it waits for `tmbridge bank`, since the vault was not written: {error}"
     return ", and kept in the vault"
 
@@ -68,10 +66,7 @@ def fold(
 
     warn_if_unknown(name or agent)
     answer = request(ApplyNotes(agent=name or agent, folder=os.getcwd()), deadline=120)
-    if as_json:
-        say_json(answer)
-    else:
-        say("\n".join([f"folded {answer['folded']} note(s)", *answer["set_aside"]]))
+    say_result(as_json, answer, "\n".join([f"folded {answer['folded']} note(s)", *answer["set_aside"]]))
 
 
 def claim(
@@ -81,10 +76,7 @@ def claim(
 ) -> None:
     """Take files for one agent. Exits 1, and takes none, if another holds one."""
     answer = memory_of(agent, reading=False).claim(files)
-    if as_json:
-        say_json(answer)
-    else:
-        say(f"claimed {', '.join(answer['claimed'])}")
+    say_result(as_json, answer, f"claimed {', '.join(answer['claimed'])}")
 
 
 def release(
@@ -107,10 +99,7 @@ def kindle(name: AgentName = None, as_json: Json = False) -> None:
     """Print the warm start: what a new session should read first."""
     config, warnings = config_or_defaults()
     start = memory_of(name, config, known=True).kindle(warnings)
-    if as_json:
-        say_json(start)
-    else:
-        say(start.text)
+    say_result(as_json, start, start.text)
 
 
 def charter(
@@ -139,14 +128,15 @@ def charter(
         refuse_an_agent(caller, "give --file", "propose a change with --why or --gate")
         text = read_given(file, charters.SIZE_LIMIT)
     for key, words in (("why", why), ("gate", gate)):
-        text = text if words is None else charters.with_section(text, charters.SECTIONS[key], words)
+        if words is not None:
+            text = charters.with_section(text, charters.SECTIONS[key], words)
     if edit and not caller.is_person:
         raise Refused("--edit needs a person at a terminal; propose a change with --why or --gate")
     if edit:
         text = edited(text or charters.TEMPLATE)
-    proposed = text != before and not caller.is_person
     if text != before and not text.strip():
         raise BadUsage(f"the charter would be empty; to have none, delete {path}")
+    proposed = text != before and not caller.is_person
     if proposed:
         require_own(home, caller, named(agent, caller))
         warn_if_unknown(agent)
@@ -157,7 +147,4 @@ def charter(
     else:
         told = text or f"{with_tilde(project)} has no charter. Give --why and --gate, or write {with_tilde(path)}"
     current = charters.read_charter(home, project) or None
-    if as_json:
-        say_json({"project": project, "path": path, "charter": current, "proposed": proposed})
-    else:
-        say(told)
+    say_result(as_json, {"project": project, "path": path, "charter": current, "proposed": proposed}, told)

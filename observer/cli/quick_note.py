@@ -12,6 +12,7 @@ from observer.base.seats import agent_of_project
 
 
 def note(kind: str, text: str, why: str = "", rejected: str = "", agent: str | None = None) -> str:
+    """Drops a note, and returns what to tell its author."""
     home = state_home()
     caller = who_calls(home)
     if agent is None and caller.is_person and not caller.name:
@@ -33,6 +34,7 @@ def note(kind: str, text: str, why: str = "", rejected: str = "", agent: str | N
 
 
 def try_note(arguments: list[str]) -> bool:
+    """Makes the note if the arguments are plain, and says whether it did."""
     words = []
     options = {}
     rest = iter(arguments)
@@ -46,6 +48,7 @@ def try_note(arguments: list[str]) -> bool:
             return False
         else:
             words.append(word)
-    if len(words) == 2:
-        print(note(words[0], words[1], **options))
-    return len(words) == 2
+    if len(words) != 2:
+        return False
+    print(note(words[0], words[1], **options))
+    return True

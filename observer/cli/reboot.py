@@ -3,14 +3,27 @@
 import os
 import shlex
 import signal
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
-from observer.cli.common import AgentName, ConfigFile, Json, agent_named, configured, known_agents, say, say_json
+from observer.cli.common import (
+    AgentName,
+    ConfigFile,
+    Json,
+    agent_named,
+    configured,
+    known_agents,
+    say,
+    say_json,
+    say_result,
+)
 from observer.text.words import age
+
+if TYPE_CHECKING:
+    from observer.actions.restore import Restoration
 
 _ROUTES = {
     "hook": "its hook gave it the handshake",
@@ -41,14 +54,13 @@ def reanchor(name: AgentName = None, config: ConfigFile = None, as_json: Json = 
         delivery = Rebooter(state_home(), name, configured(config)).reanchor()
     except Declined as reason:
         raise Refused(f"nothing was typed: {reason}. Try again at an idle, empty prompt") from None
-    if as_json:
-        say_json({"agent": name, "route": delivery.route, "size": delivery.size})
-    else:
-        say(f"{name}: {_ROUTES[delivery.route]}")
+    say_result(
+        as_json, {"agent": name, "route": delivery.route, "size": delivery.size}, f"{name}: {_ROUTES[delivery.route]}"
+    )
 
 
 def say_(
-    name: Annotated[str, typer.Argument(help="The agent.")],
+    name: Annotated[str, typer.Argument(help="The agent.", autocompletion=known_agents)],
     text: Annotated[list[str], typer.Argument(help="Your words. They are typed on one line.")],
     config: ConfigFile = None,
     as_json: Json = False,
@@ -57,10 +69,7 @@ def say_(
     from observer.operations.saying import say_as_person
 
     name = say_as_person(state_home(), configured(config), name, " ".join(text))
-    if as_json:
-        say_json({"agent": name, "said": True})
-    else:
-        say(f"{name}: typed and sent")
+    say_result(as_json, {"agent": name, "said": True}, f"{name}: typed and sent")
 
 
 def reboot(
@@ -90,12 +99,8 @@ def reboot(
     if dry_run:
         plan = rebooter.dry_run(order)
         command = masked(plan.resuming or plan.command)
-        if as_json:
-            say_json(
-                {"agent": name, "dry_run": True, "command": command, "folder": plan.folder, "reason": plan.why_fresh}
-            )
-        else:
-            say(f"{name} would be started in {plan.folder} as: {shlex.join(command)}")
+        result = {"agent": name, "dry_run": True, "command": command, "folder": plan.folder, "reason": plan.why_fresh}
+        say_result(as_json, result, f"{name} would be started in {plan.folder} as: {shlex.join(command)}")
         return
     seat = load_agent(home, name).state.seat
     signal.signal(signal.SIGHUP, lambda *_: None)  # the reboot may take this very terminal away
@@ -117,7 +122,7 @@ def reboot(
 
 
 def _leave_the_agent() -> None:
-    """An agent that reboots itself would otherwise end this command with its own."""
+    """Detaches this process. An agent that reboots itself would otherwise end this command with its own."""
     os.setsid()
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
@@ -149,19 +154,8 @@ def restore(
     elif not outcomes:
         say("Nothing to restore: no agent is down because its tmux server or the machine went down.")
     else:
-        sentences = _PLANNED if dry_run else _DONE
         for each in outcomes:
-            down = "" if each.down_for is None else f" (down {age(each.down_for)})"
-            say(f"{each.agent}{down} {sentences[each.result].format(folder=each.folder, reason=each.reason)}")
-            if dry_run and each.command:
-                say(f"  {shlex.join(each.command)}")
-            if each.missing_variables:
-                say(
-                    f"  not brought back, since a new shell lacks them or has other values: {', '.join(each.missing_variables)}",
-                    "yellow",
-                )
-            for warning in each.warnings:
-                say(f"  {warning}", "yellow")
+            _tell_outcome(each, dry_run)
         for command in dict.fromkeys(each.attach for each in outcomes if each.attach):
             say(f"To attach: {command}")
         if not daemon_runs(home):
@@ -170,8 +164,23 @@ def restore(
         raise Refused(f"not restored: {', '.join(failed)}")
 
 
+def _tell_outcome(outcome: "Restoration", dry_run: bool) -> None:
+    sentence = (_PLANNED if dry_run else _DONE)[outcome.result].format(folder=outcome.folder, reason=outcome.reason)
+    down = "" if outcome.down_for is None else f" (down {age(outcome.down_for)})"
+    say(f"{outcome.agent}{down} {sentence}")
+    if dry_run and outcome.command:
+        say(f"  {shlex.join(outcome.command)}")
+    if missing := ", ".join(outcome.missing_variables):
+        say(f"  not brought back, since a new shell lacks them or has other values: {missing}", "yellow")
+    for warning in outcome.warnings:
+        say(f"  {warning}", "yellow")
+
+
 def _start_service() -> None:
-    """Starts it if one is installed, in place of another release's. Agents come back without it, so a failure is only told."""
+    """Starts the service if one is installed, in place of another release's.
+
+    Agents come back without it, so a failure is only told.
+    """
     from observer.base.client import daemon_runs
     from observer.cli.service import renew, start_and_wait
     from observer.service import choice

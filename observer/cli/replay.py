@@ -31,15 +31,11 @@ def replay(
     config: ConfigFile = None,
 ) -> None:
     """Run the pipeline over a recording, in virtual time. Nothing is stored."""
-    from observer.base.tmux import TmuxError
     from observer.operations import replay as pipeline
 
     if not cast and not transcripts:
         raise BadUsage("give a CAST, --transcript FILE, or both")
-    try:
-        result = pipeline.replay(cast, configured(config, profile=profile), transcripts or [])
-    except TmuxError as error:
-        raise Refused(str(error)) from None
+    result = pipeline.replay(cast, configured(config, profile=profile), transcripts or [])
     for path, count in result.odd_rows.items():
         print(f"{path}: rows of an unknown form, skipped whole or in part: {count}", file=sys.stderr)
     if as_json:
@@ -56,7 +52,6 @@ def replay(
 
 def demo() -> None:
     """Run the real daemon on a bundled recording, in a private tmux server."""
-    from observer.base.tmux import TmuxError
     from observer.sources.recordings.cast import Cast
     from observer.sources.tmux.servers import open_pane, private_server
 
@@ -64,37 +59,33 @@ def demo() -> None:
     profile = RECORDING.with_name("demo.profile").read_text(encoding="utf-8").strip()
     length = max(event.at for event in cast.events()) / SPEED
     say(f"Playing a recorded agent session at {SPEED}x in a private tmux server. The daemon sees only its screen.\n ")
-    try:
-        with private_server() as tmux:
-            scratch = Path(tmux.socket).parent
-            (scratch / AGENT).mkdir()
-            (scratch / "config.yaml").touch()
-            player = [*python_module("observer.sources.recordings.cast"), str(RECORDING), str(SPEED)]
-            open_pane(tmux, AGENT, cast.size, player, str(scratch / AGENT))
-            watch = ["watch", "-S", tmux.socket, "-t", AGENT, "--profile", profile, "--interval", "0.2"]
-            command = [*python_module(), *watch, "--config", str(scratch / "config.yaml")]
-            environment = os.environ | {"TMBRIDGE_HOME": str(scratch / "state"), "HOME": str(scratch)}
-            with subprocess.Popen(
-                command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-            ) as daemon:
-                try:
-                    handshake = _narrate(
-                        agent_folder(str(scratch / "state"), AGENT), length + 1.5, lambda: tmux.run("kill-server")
-                    )
-                finally:
-                    daemon.terminate()
-                    errors = daemon.communicate()[1]
-    except TmuxError as error:
-        raise Refused(str(error)) from None
+    with private_server() as tmux:
+        scratch = Path(tmux.socket).parent
+        (scratch / AGENT).mkdir()
+        (scratch / "config.yaml").touch()
+        player = [*python_module("observer.sources.recordings.cast"), str(RECORDING), str(SPEED)]
+        open_pane(tmux, AGENT, cast.size, player, str(scratch / AGENT))
+        watch = ["watch", "-S", tmux.socket, "-t", AGENT, "--profile", profile, "--interval", "0.2"]
+        command = [*python_module(), *watch, "--config", str(scratch / "config.yaml")]
+        home = str(scratch / "state")
+        environment = os.environ | {"TMBRIDGE_HOME": home, "HOME": str(scratch)}
+        daemon = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        try:
+            handshake = _narrate(agent_folder(home, AGENT), length + 1.5, lambda: tmux.run("kill-server"))
+        finally:
+            daemon.terminate()
+            errors = daemon.communicate()[1]
     if not handshake:
         raise Refused(f"the daemon wrote no handshake. It said:\n{errors}")
     say(f" \nThe agent is gone. This is what its next session reads:\n\n{handshake}")
 
 
 def _narrate(folder: str, length: float, kill: Callable[[], object]) -> str:
+    """Prints the ledger's rows as they come, kills the agent after `length` seconds, and returns its handshake."""
     from observer.store.ledger import Ledger, Reading
 
-    reading, started = Reading(), time.monotonic()
+    reading = Reading()
+    started = time.monotonic()
     killed = ended = False
     while not ended and (elapsed := time.monotonic() - started) < length + 4:
         time.sleep(0.1)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from observer.base.paths import with_tilde
-from observer.cli.status_page import LONGEST_NAME, Line, cut, needs_lists, notes, tally, wrapped
+from observer.cli.status_page import Line, cut, needs_lists, notes, short_name, tally, wrapped
 from observer.cli.view import clock, plain, stuck_words, view_of
 from observer.operations.report import Account, FleetReport, Period
 from observer.state.records import seconds
@@ -18,8 +18,9 @@ STUCK_NAMED = 3
 
 
 def page(report: FleetReport, width: int) -> list[Line]:
-    width, now = max(width, NARROWEST), seconds(report.until)
-    names = {agent.name: cut(plain(agent.name), LONGEST_NAME) for agent in report.agents}
+    """All the report's lines."""
+    width = max(width, NARROWEST)
+    now = seconds(report.until)
     lines = [Line(_headline(report, now))]
     for warning in report.warnings:
         lines += [Line(text, "yellow") for text in wrapped("warning: ", str(warning), width)]
@@ -28,7 +29,7 @@ def page(report: FleetReport, width: int) -> list[Line]:
     if report.agents:
         lines.append(Line(""))
     for agent in report.agents:
-        standing = cut(f"{names[agent.name]}: {plain(_standing(agent, now))}", width)
+        standing = cut(f"{short_name(agent)}: {plain(_standing(agent, now))}", width)
         lines.append(Line(standing, "cyan", "named above" if agent.needs_operator else "agent"))
         for label, text in _details(agent, now):
             if text:
@@ -62,7 +63,7 @@ def _headline(report: FleetReport, now: float) -> str:
 
 
 def _standing(agent: Account, now: float) -> str:
-    """What matters most comes first, since the line may be cut."""
+    """Where an agent stands, on one line. What matters most comes first, since the line may be cut."""
     parts = [view_of(agent, agent.stop, now, agent.last_active).doing]
     if agent.check:
         parts.append(f"last check {agent.check}")
@@ -76,7 +77,7 @@ def _standing(agent: Account, now: float) -> str:
 
 
 def _details(agent: Account, now: float) -> Iterator[tuple[str, str]]:
-    """Each with its label. An empty one is not shown."""
+    """An agent's detail lines, each with its label. An empty one is not shown."""
     period = agent.period
     task = agent.task or (period.asked[-1].text if period.asked else "")
     yield "asked", f"({len(period.asked)} requests) {task}" if len(period.asked) > 1 else task
@@ -86,10 +87,10 @@ def _details(agent: Account, now: float) -> Iterator[tuple[str, str]]:
     if earlier := period.stuck[:-STUCK_NAMED]:
         yield "stuck", f"{counted(len(earlier), 'time')} before these"
     for each in period.stuck[-STUCK_NAMED:]:
-        lasted = (
-            f"{each.kind} at {clock(each.since, now)} for {_span(round(seconds(each.until) - seconds(each.since)))}"
-        )
-        yield "stuck", ": ".join(filter(None, [lasted, stuck_words(each.kind, each.text, None)]))
+        lasted = _span(round(seconds(each.until) - seconds(each.since)))
+        when = f"{each.kind} at {clock(each.since, now)} for {lasted}"
+        words = stuck_words(each.kind, each.text, None)
+        yield "stuck", f"{when}: {words}" if words else when
     yield "stops", " · ".join(filter(None, [_losses(period), _our_part(period, now)]))
     if "check" not in agent.needs_operator:
         yield "warn", "; ".join(map(str, agent.warnings))
@@ -116,7 +117,7 @@ def _losses(period: Period) -> str:
 
 
 def _our_part(period: Period, now: float) -> str:
-    """A reboot is told in its own words, which name the program that took over."""
+    """What we did for the agent. A reboot is told in its own words, which name the program that took over."""
     reboots = [action for action in period.actions if action.kind == "reboot" and not action.failed]
     others = [action for action in period.actions if action not in reboots and action.kind != "handshake"]
     counts = Counter((action.kind, action.failed) for action in others)

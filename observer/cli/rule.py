@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observer.base.errors import BadUsage
-from observer.cli.common import Json, known_agents, say, say_json, say_table, vault_for, warn_if_unknown
+from observer.cli.common import Json, known_agents, say, say_json, say_result, say_table, vault_for, warn_if_unknown
 
 if TYPE_CHECKING:
     from observer.operations.rules import Rules
@@ -45,9 +45,8 @@ def add(
     elif rule.agent:
         say(f"proposed, and not in force until a person accepts it at `tmbridge bank {shlex.quote(rule.agent)}`")
     elif is_new:
-        say(
-            f"added {rule.id} ({rule.namespace}): {rule.text}\nA watched, connected agent gets it with its next prompt."
-        )
+        say(f"added {rule.id} ({rule.namespace}): {rule.text}")
+        say("A watched, connected agent gets it with its next prompt.")
     else:
         say(f"already there: {rule.id} ({rule.namespace}): {rule.text}")
 
@@ -80,7 +79,4 @@ def drop(
 ) -> None:
     """Drop a rule. The vault keeps it in its history."""
     dropped = _rules().drop(rule)
-    if as_json:
-        say_json({"dropped": dropped})
-    else:
-        say(f"dropped {dropped.id} ({dropped.namespace}): {dropped.text}")
+    say_result(as_json, {"dropped": dropped}, f"dropped {dropped.id} ({dropped.namespace}): {dropped.text}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,20 +41,26 @@ def install(
     config: ConfigFile = None,
 ) -> None:
     """Install the service, and start it. It takes all else from config."""
+    options = [word for socket in sockets or () for word in ("-S", os.path.abspath(socket))]
+    options += [word for name in socket_names or () for word in ("-L", name)]
+    install_with(kind, options, config, then_start)
+
+
+def install_with(kind: str | None, options: list[str], config: Path | None, then_start: bool = True) -> None:
+    """Installs the service in place of any earlier one. `options` are those of `watch`."""
     from observer.service import choice, systemd
     from observer.service.manager import launch_for
 
     configured(config)
     home = state_home()
-    path = config_file(config)
-    options = [word for socket in sockets or () for word in ("-S", os.path.abspath(socket))]
-    options += [word for name in socket_names or () for word in ("-L", name)]
+    if path := config_file(config):
+        others = options[: options.index("--config")] if "--config" in options else options  # it is always the last
+        options = [*others, "--config", str(path.expanduser().absolute())]
     manager = choice.chosen(home, kind)
-    earlier = choice.installed(home)
-    if earlier:
+    if earlier := choice.installed(home):
         earlier.stop()
         earlier.uninstall()
-    manager.install(launch_for(home, options + (["--config", str(path.expanduser().absolute())] if path else [])))
+    manager.install(launch_for(home, options))
     say(f"installed {with_tilde(manager.path)}")
     if then_start:
         start()
@@ -69,7 +76,7 @@ def start() -> None:
 
 
 def start_and_wait(manager: Manager) -> int | None:
-    """Returns the daemon's pid."""
+    """Starts the service, and returns the daemon's pid once it answers."""
     from observer.operations.status import current_report
 
     home = state_home()
@@ -94,7 +101,7 @@ def restart() -> None:
 
 
 def renew(manager: Manager) -> None:
-    """Leaves the service stopped, and written for this installation."""
+    """Stops the service, and writes it anew for this installation."""
     from observer.service.manager import renewed_launch
 
     launch = renewed_launch(manager)
@@ -121,11 +128,8 @@ def status(as_json: Json = False) -> None:
     if as_json:
         say_json({"installed": bool(manager), "kind": manager and manager.kind, "active": active, "daemon": daemon})
     else:
-        say(
-            f"service: {manager.kind}, {'active' if active else 'stopped'}; its log: {manager.logs}"
-            if manager
-            else "service: not installed"
-        )
+        state = "active" if active else "stopped"
+        say(f"service: {manager.kind}, {state}; its log: {manager.logs}" if manager else "service: not installed")
         say(f"daemon: running (pid {daemon.pid})" if daemon.running else "daemon: not running")
     raise typer.Exit(not (active and daemon.running))
 

@@ -23,6 +23,7 @@ from observer.cli.common import (
     moment_of,
     say,
     say_json,
+    set_progress_line,
     show_progress,
 )
 from observer.cli.connect import PERMITTED, make_changes
@@ -42,27 +43,22 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
         _offer_past(moment_of(past, "--past"), True, config)
         return
     found = [program for program in connectors() if shutil.which(program)]
-    say(
-        f"Found: {', '.join(found)}."
-        if found
-        else f"None of {', '.join(connectors())} is on PATH; `tmbridge connect` one later."
-    )
+    if found:
+        say(f"Found: {', '.join(found)}.")
+    else:
+        say(f"None of {', '.join(connectors())} is on PATH; `tmbridge connect` one later.")
     if not sys.stdin.isatty():
-        confirm("", yes)
-
-    def install() -> None:
-        confirm("Install the service?", yes)
-        service.install(kind, config=config)
-
+        confirm("", yes)  # refuses without --yes
     steps: dict[str, Callable[[], None]] = {"programs": partial(_connect, found, yes)} if found else {}
-    steps |= {"service": install, "autopilot": partial(_offer_autopilot, found, yes, config)}
+    steps["service"] = partial(_offer_service, kind, yes, config)
+    steps["autopilot"] = partial(_offer_autopilot, found, yes, config)
     steps["start with the machine"] = partial(_offer_start_at_boot, yes)
     steps["the last two weeks"] = partial(_offer_past, moment_of("2w", "--past"), yes, config)
     for title, step in steps.items():
         say(f"\n== {title}", "yellow")
         try:
             step()
-        except Refused as error:
+        except (Refused, OSError) as error:
             say(f"skipped: {error}")
     say("\n== doctor", "yellow")
     doctor(config)
@@ -120,10 +116,21 @@ def _choose(offered: list[str]) -> list[str]:
             return names
 
 
+def _offer_service(kind: str | None, yes: bool, config: Path | None) -> None:
+    """Installs the service. One that is there already keeps its sockets and its config file."""
+    from observer.service import choice
+    from observer.service.manager import watch_options
+
+    confirm("Install the service?", yes)
+    earlier = choice.installed(state_home())
+    service.install_with(kind, watch_options(earlier) if earlier else [], config)
+
+
 def _offer_past(since: float, yes: bool, config: Path | None) -> None:
     from observer.operations.past import read_past, unread_sessions
 
-    home, settings = state_home(), configured(config)
+    home = state_home()
+    settings = configured(config)
     if not (sessions := unread_sessions(home, settings, since)):
         say("There is no unread session from that time.")
         return
@@ -132,7 +139,7 @@ def _offer_past(since: float, yes: bool, config: Path | None) -> None:
     try:
         read = read_past(home, settings, sessions, show_progress)
     except KeyboardInterrupt:
-        show_progress("", 1, 1)
+        set_progress_line("")
         raise Refused("stopped; what was read is kept, and `tmbridge setup --past SPAN` reads the rest") from None
     for problem in read.unreadable:
         say(f"not read: {problem}")
@@ -141,7 +148,10 @@ def _offer_past(since: float, yes: bool, config: Path | None) -> None:
 
 
 def _offer_start_at_boot(yes: bool) -> None:
-    """It changes the account beyond our own files, so only an answer switches it on, and `--yes` does not."""
+    """Offers a start with the machine.
+
+    It changes the account beyond our own files, so only an answer switches it on, and `--yes` does not.
+    """
     from observer.service import choice, crontab, systemd
 
     home = state_home()
@@ -150,20 +160,21 @@ def _offer_start_at_boot(yes: bool) -> None:
     if manager.kind == "launchd":
         say("launchd starts it when you log in.")
         return
-    if manager.kind == "systemd":
-        is_on, switch_on, how = systemd.lingers(), systemd.enable_lingering, "runs `loginctl enable-linger`"
-    else:
-        is_on, switch_on, how = crontab.has_line(), partial(crontab.add_line, home), "adds a line to your crontab"
-    if not is_on:
+    with_systemd = manager.kind == "systemd"
+    if not (systemd.lingers() if with_systemd else crontab.has_line()):
+        how = "runs `loginctl enable-linger`" if with_systemd else "adds a line to your crontab"
         if yes or not typer.confirm(f"Start it with the machine? This {how}"):
             say("It does not start with the machine; `tmbridge doctor` says how it can.")
             return
-        switch_on()
+        if with_systemd:
+            systemd.enable_lingering()
+        else:
+            crontab.add_line(home)
     say("It starts with the machine.")
 
 
 def _offer_autopilot(programs: list[str], yes: bool, config: Path | None) -> None:
-    """It types into panes, so only an answer switches it on, and `--yes` does not."""
+    """Offers the autopilot. It types into panes, so only an answer switches it on, and `--yes` does not."""
     from observer.config.load import config_path
     from observer.config.template import add_to_config, autopilot_lines
 
@@ -194,7 +205,7 @@ def doctor(config: ConfigFile = None, as_json: Json = False) -> None:
     healthy = all(check.result != "fail" for check in checks)
     if as_json:
         say_json({"ok": healthy, "checks": checks})
-    if not as_json:
+    else:
         for check in checks:
             say(f"{check.result:<4}  {check.subject}: {check.detail}", _COLOURS[check.result])
             if check.fix:
@@ -214,11 +225,8 @@ def uninstall(
     if purge:
         say(f"It also deletes every handshake, ledger and the vault in {with_tilde(home)}. That cannot be undone.")
     confirm("Go ahead?", yes)
-    steps: list[Callable[[], None]] = [
-        service.uninstall,
-        *(partial(_disconnect, home, program) for program in connectors()),
-    ]
-    succeeded = [_attempt(step) for step in steps]
+    succeeded = [_attempt(service.uninstall)]
+    succeeded += [_attempt(partial(_disconnect, home, program)) for program in connectors()]
     if purge and all(succeeded):  # a second run needs the ledgers, which say where the standing files are
         succeeded.append(_attempt(partial(_purge, home)))
     say("\nWhat stays:")

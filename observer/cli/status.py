@@ -25,7 +25,8 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show the daemon's health, and which agents need you."""
-    from observer.cli.status_page import headline, needs_lists, notes, style_of, table, wrapped
+    from observer.cli.status_page import headline, needs_lists, notes, wrapped
+    from observer.cli.status_table import style_of, table
     from observer.operations.status import by_urgency, current_report
 
     if line:
@@ -40,10 +41,8 @@ def status(
     if agents := by_urgency(report):
         say_table(*table(agents, width, needs=False), style_of)
     now = time.time()
-    for row in (
-        *needs_lists([(agent, agent.episode) for agent in agents], now, width),
-        *notes(agents, now, width, sources=True),
-    ):
+    rows = needs_lists([(agent, agent.episode) for agent in agents], now, width)
+    for row in rows + notes(agents, now, width, sources=True):
         say(row.text, row.colour)
     if agents and report.warnings:
         say("")

@@ -11,7 +11,17 @@ import typer
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
-from observer.cli.common import AgentOption, Json, needs_extra, say, say_json, say_table, show_progress, vault_for
+from observer.cli.common import (
+    AgentOption,
+    Json,
+    needs_extra,
+    say,
+    say_json,
+    say_result,
+    say_table,
+    show_progress,
+    vault_for,
+)
 from observer.redaction.masking import printable
 
 app = typer.Typer(help="List, read, add and check lasting memory.", no_args_is_help=True)
@@ -40,6 +50,7 @@ def list_(
     """List the memories, oldest first, with their age and whether they need a check."""
     from observer.memory.namespaces import resolved
     from observer.memory.vault.memory import namespace_at
+    from observer.memory.vault.view import remarks_on
     from observer.state.records import day
 
     view = vault_for(agent)
@@ -47,12 +58,10 @@ def list_(
     sort = sort and _known_type(sort)
     vault = view.read()
     only = view.namespace(namespace) if namespace else None
-    memories = [
-        each
-        for each in (sorted(vault.memories.values(), key=lambda each: each.at) if everything else vault.current())
-        if view.scope.allows(each.namespace) and sort in (None, each.type)
-        and only in (None, resolved(view.home, view.config, each.namespace))
-    ]  # fmt: skip
+    listed = sorted(vault.memories.values(), key=lambda each: each.at) if everything else vault.current()
+    memories = [each for each in listed if view.scope.allows(each.namespace) and sort in (None, each.type)]
+    if only:
+        memories = [each for each in memories if resolved(view.home, view.config, each.namespace) == only]
     if as_json:
         say_json([
             {"path": each.path, "name": each.name, "type": each.type, "namespace": each.namespace,
@@ -61,8 +70,6 @@ def list_(
             for each in memories
         ])  # fmt: skip
     elif memories:
-        from observer.memory.vault.view import remarks_on
-
         rows = [
             (each.name, each.type, each.namespace, "; ".join(remarks_on(vault, each, now)), vault.summary(each))
             for each in memories
@@ -86,18 +93,11 @@ def show(
 
     view = vault_for(agent)
     now = time.time()
-    memory = view.find(vault := view.read(), name)
-    if as_json:
-        say_json(
-            {
-                "path": memory.path,
-                "fields": memory.fields,
-                "body": memory.body,
-                "remarks": remarks_on(vault, memory, now),
-            }
-        )
-    else:
-        say(render_memory(vault, memory, now))
+    vault = view.read()
+    memory = view.find(vault, name)
+    remarks = remarks_on(vault, memory, now)
+    result = {"path": memory.path, "fields": memory.fields, "body": memory.body, "remarks": remarks}
+    say_result(as_json, result, render_memory(vault, memory, now))
 
 
 @app.command()
@@ -164,20 +164,14 @@ def check(
         with writing(view.home):
             pass  # every writer begins by taking in edits
     vault = view.read()
-    found = [
-        each
-        for each in findings(vault_folder(view.home), vault, time.time())
-        if view.scope.allows(
-            vault.memories[each.path].namespace if each.path in vault.memories else namespace_at(each.path)
-        )
-    ]
-    if as_json:
-        say_json({"ok": not found, "memories": len(vault.memories), "findings": found})
-    else:
-        say(
-            "\n".join(f"{each.path}: {each.problem}: {each.detail}" for each in found)
-            or f"ok: {len(vault.memories)} checked"
-        )
+    found = []
+    for finding in findings(vault_folder(view.home), vault, time.time()):
+        memory = vault.memories.get(finding.path)
+        if view.scope.allows(memory.namespace if memory else namespace_at(finding.path)):
+            found.append(finding)
+    listed = "\n".join(f"{each.path}: {each.problem}: {each.detail}" for each in found)
+    count = len(vault.memories)
+    say_result(as_json, {"ok": not found, "memories": count, "findings": found}, listed or f"ok: {count} checked")
     if found:
         raise Refused(f"{len(found)} finding(s) in {vault_folder(view.home)}")
 

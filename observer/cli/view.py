@@ -1,17 +1,16 @@
 """Says in words what an agent is doing, what it needs and why, for `status`, `top` and `report` alike."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from observer.operations.needs import shown_need
+from observer.operations.status import AgentReport, EpisodeReport
 from observer.redaction.masking import printable
+from observer.state.records import seconds
 from observer.text.words import age, one_line
-
-if TYPE_CHECKING:
-    from observer.operations.status import AgentReport, EpisodeReport
+from triggers.kinds import EPISODE_KINDS, ERRORS
 
 _STILL_FOR = re.compile(r" for (\d+)([smhd])$")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -31,11 +30,10 @@ class View(NamedTuple):
 
 
 def view_of(agent: AgentReport, stop: EpisodeReport | None, now: float, last_active: str | None = None) -> View:
-    from observer.operations.needs import shown_needs
-
+    """Describes an agent. `stop` is the open episode that holds it up."""
     return View(
         _busy(agent, now) if agent.state == "busy" and not stop else _doing(agent.state, stop, now, last_active),
-        ", ".join(shown_needs(agent.needs_operator)),
+        ", ".join(map(shown_need, agent.needs_operator)),
         plain(_why(agent, stop, now)),
         [plain(str(each)) for each in (*agent.pending_operator_actions, *agent.warnings)],
     )
@@ -47,7 +45,10 @@ def _busy(agent: AgentReport, now: float) -> str:
 
 
 def stuck_words(kind: str, text: str, lasted: float | None) -> str:
-    """A stall's words give its length when it was noticed. That is brought up to date, or with None left out."""
+    """The words of a stall or a loop.
+
+    A stall's give its length when it was noticed. That is brought up to date, or with None left out.
+    """
     if kind != "stalled" or not (found := _STILL_FOR.search(text)):
         return text
     lasting = "" if lasted is None else f" for {age(int(found[1]) * _UNITS[found[2]] + lasted)}"
@@ -55,18 +56,16 @@ def stuck_words(kind: str, text: str, lasted: float | None) -> str:
 
 
 def elapsed(timestamp: str, now: float) -> float:
-    return now - datetime.fromisoformat(timestamp).timestamp()
+    return now - seconds(timestamp)
 
 
 def _doing(state: str, stop: EpisodeReport | None, now: float, last_active: str | None) -> str:
-    from triggers.kinds import EPISODE_KINDS, ERRORS
-
     if stop and stop.kind == "exit":
         return f"ended at {clock(stop.since, now)}"
     if stop and stop.kind == "ceiling":
         return f"{state}, near or at a ceiling"
     if stop:
-        ends = f", until {clock(stop.resets_at, now)}" if stop.resets_at and _is_ahead(stop.resets_at, now) else ""
+        ends = f", until {clock(stop.resets_at, now)}" if stop.resets_at and seconds(stop.resets_at) > now else ""
         retrying = "retrying " if state == "busy" and stop.kind in ERRORS else ""
         return f"{retrying}{EPISODE_KINDS[stop.kind].stop} since {clock(stop.since, now)}{ends}"
     if state in ("busy", "waiting") or not last_active:
@@ -75,9 +74,9 @@ def _doing(state: str, stop: EpisodeReport | None, now: float, last_active: str 
 
 
 def _why(agent: AgentReport, stop: EpisodeReport | None, now: float) -> str:
-    from triggers.kinds import EPISODE_KINDS
-
-    need, name = next(iter(agent.needs_operator), ""), shlex.quote(agent.name)
+    """The reason for an agent's first need, or nothing if it has not stopped."""
+    need = next(iter(agent.needs_operator), "")
+    name = shlex.quote(agent.name)
     if need == "restart":
         return (
             f"it ended without warning; `tmbridge restore {name}` brings it back, `tmbridge dismiss {name}` lets it go"
@@ -85,7 +84,9 @@ def _why(agent: AgentReport, stop: EpisodeReport | None, now: float) -> str:
     if need == "nudge":
         return f"it stopped early, with work still open; `tmbridge say {name} continue` sends it on"
     if need == "answer":
-        question = agent.question or (stop.text if stop and stop.kind == "waiting" else "")
+        question = agent.question
+        if not question and stop and stop.kind == "waiting":
+            question = stop.text
         options = f" [{' | '.join(agent.options)}]" if agent.options else ""
         return (f'"{question}"' if question else "a dialog is open in its pane") + options
     if stop and stop.text and EPISODE_KINDS[stop.kind].is_stuck and need == EPISODE_KINDS[stop.kind].need:
@@ -94,12 +95,8 @@ def _why(agent: AgentReport, stop: EpisodeReport | None, now: float) -> str:
         return ""
     parts = [f'"{stop.text}"'] if stop.text else []
     if reset := stop.resets_at:
-        parts.insert(0, f"the limit {'resets' if _is_ahead(reset, now) else 'was reset'} at {clock(reset, now)}")
+        parts.insert(0, f"the limit {'resets' if seconds(reset) > now else 'was reset'} at {clock(reset, now)}")
     return "; ".join(parts) or f"it stopped {EPISODE_KINDS[stop.kind].stop}"
-
-
-def _is_ahead(timestamp: str, now: float) -> bool:
-    return datetime.fromisoformat(timestamp).timestamp() > now
 
 
 def clock(timestamp: str, now: float) -> str:
@@ -109,4 +106,5 @@ def clock(timestamp: str, now: float) -> str:
 
 
 def plain(text: str) -> str:
+    """A text on one line, without control characters."""
     return one_line(printable(text))

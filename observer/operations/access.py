@@ -15,17 +15,14 @@ from observer.store.agents import agent_names, require_agent, true_name
 
 
 def open_memory(home: str, config: Config, given: str | None, reading: bool = True, known: bool = False) -> AgentMemory:
-    """With `reading`, an agent that names another must be allowed its namespace. With `known`, a typo is refused."""
+    """Opens the named agent's memory, or else the caller's.
+
+    With `reading`, an agent that names another must be allowed its namespace. With `known`, a typo is refused.
+    """
     caller = who_calls(home)
-    if given is None and known:
-        name = true_name(home, require_name(home, caller.name))
-    else:
-        name = true_name(home, named(given, caller))
-    if (
-        known
-        and name not in (*config.agents, caller.name)
-        and not os.path.isdir(agent_folder(vault_folder(home), name))
-    ):
+    name = true_name(home, require_name(home, caller.name) if given is None and known else named(given, caller))
+    is_expected = name in (*config.agents, caller.name) or os.path.isdir(agent_folder(vault_folder(home), name))
+    if known and not is_expected:
         require_agent(home, name)
     asking = true_name(home, caller.name) if caller.name and not caller.is_person else name
     if reading and asking != name and not AgentMemory(home, config, asking, caller).scope().allows(f"agent:{name}"):
@@ -45,6 +42,7 @@ def open_vault(home: str, config: Config, agent: str | None) -> VaultView:
 
 
 def require_name(home: str, name: str | None) -> str:
+    """Returns the name, or raises an error that lists the known ones."""
     if not name:
         known = ", ".join(agent_names(home)) or "none yet"
         raise BadUsage(f"this command does not run under a watched agent, so give its NAME (known: {known})")

@@ -88,11 +88,9 @@ class AgentMemory:
         lasting = self.lasting_cache.lasting(self.name, project)
         warnings = [*staleness(capsule, self.config.boards), *map(str, health)]
         size = self.config.handshake_size
-        handshake = (
-            render_handshake(self.name, capsule, now, Budget.of(size), rules=lasting.rules)
-            if capsule.facts or capsule.reason
-            else None
-        )
+        handshake = None
+        if capsule.facts or capsule.reason:
+            handshake = render_handshake(self.name, capsule, now, Budget.of(size), rules=lasting.rules)
         left = left_work(self.home, state, project)
         text = warm_start(state, project, now, warnings, handshake or "", lasting, size, "start", WHOLE_SIZE, left)
         warnings += lasting.warnings
@@ -111,11 +109,10 @@ class AgentMemory:
         now = time.time()
         paths = dict.fromkeys(os.path.realpath(os.path.expanduser(file)) for file in files)
         claims = [Claim(path, project, now, self.caller.pid) for path in paths]
-        taken = (
-            Fingerprints(now)
-            if project in self.state.fingerprints
-            else take_fingerprints(project, self.config.protected)
-        )
+        if project in self.state.fingerprints:
+            taken = Fingerprints(now)
+        else:
+            taken = take_fingerprints(project, self.config.protected)
         return self.submit(TakeClaims(agent=self.name, claims=claims, fingerprints=taken))
 
     def release(self, force: bool = False) -> dict[str, Any]:
@@ -135,7 +132,10 @@ class AgentMemory:
 
 
 def apply_waiting_notes(scope: Scope) -> None:
-    """Before a search, which reads only ledgers. Notes that cannot be folded just now are found by the next."""
+    """Takes pending notes into the ledgers, since a search reads only those.
+
+    Notes that cannot be applied just now are found by the next search.
+    """
     for name in agents_with_notes(scope.home):
         if scope.allows(f"agent:{name}"):
             with suppress(Refused, OSError):
@@ -143,14 +143,16 @@ def apply_waiting_notes(scope: Scope) -> None:
 
 
 def open_bank(memory: AgentMemory, export_to: str | None) -> Bank:
-    """A bad export folder is refused here, before anyone has answered a question."""
+    """Gathers what there is to decide on.
+
+    A bad export folder is refused here, before anyone has answered a question.
+    """
     if export_to is not None:
         check_destination(memory.home, export_to)
     memory.submit(ApplyNotes(agent=memory.name))
     by = "person" if memory.caller.is_person else f"agent:{memory.caller.name or memory.name}"
-    return Bank(
-        memory.home, memory.config, memory.state, VaultReader(vault_folder(memory.home)).read(), time.time(), by
-    )
+    vault = VaultReader(vault_folder(memory.home)).read()
+    return Bank(memory.home, memory.config, memory.state, vault, time.time(), by)
 
 
 def save_verdicts(memory: AgentMemory, bank: Bank) -> tuple[list[str], str | None]:

@@ -10,7 +10,10 @@ from observer.store.agents import agent_names, true_name
 
 
 def config_warnings(home: str, config: Config) -> list[Problem]:
-    """A key with a `target` makes its agent, and one that is an agent's earlier name still belongs to it."""
+    """Warns of an `agents` key that matches no agent, and of an unknown cue.
+
+    A key with a `target` makes its agent, and one that is an agent's earlier name still belongs to it.
+    """
     keys = [key for key, settings in config.agents.items() if not settings.target and true_name(home, key) == key]
     warnings = unmatched_warnings(keys, agent_names(home)) if keys else []
     for name in config.cues:

@@ -40,7 +40,7 @@ def obstacle_here(connector: Connector) -> Problem | None:
 
 
 def fallback_warning(home: str, agent: AgentReport, config: Config) -> Problem | None:
-    """Where it cannot be told, there is none."""
+    """Why an agent's fallback would stop, if that can be foreseen."""
     fallback = config.agent(agent.name).fallback
     if not fallback or fallback == agent.program or agent.remote or not agent.project:
         return None
@@ -54,7 +54,6 @@ def fallback_warning(home: str, agent: AgentReport, config: Config) -> Problem |
     if program and program.dialog_at_start and plan.command == (fallback,):
         with suppress(OSError, ValueError, TypeError, AttributeError):  # settings that we cannot read
             if dialog := program.dialog_at_start(plan.folder, plan.variables):
-                return Problem(
-                    f"{stops}: {dialog}", f"start `{fallback}` in {with_tilde(plan.folder)} once, and answer it"
-                )
+                fix = f"start `{fallback}` in {with_tilde(plan.folder)} once, and answer it"
+                return Problem(f"{stops}: {dialog}", fix)
     return None

@@ -41,7 +41,7 @@ _HANDED_TASK = re.compile(r'(?m)^## Current task\n- User: "(.*?)"?$')
 
 
 def choose(project: str, wanted: str | None) -> StoredSession:
-    """`wanted` is a number in this project's list, or the start of an id in any project."""
+    """The session to continue. `wanted` is a number in this project's list, or the start of an id in any project."""
     here = stored_sessions(project)
     if not wanted:
         if not here:
@@ -67,7 +67,7 @@ def _named(sessions: Sequence[StoredSession], start: str) -> list[StoredSession]
 
 
 def task_of(session: StoredSession, stones: Sequence[Tombstone]) -> str:
-    """One line for a list."""
+    """A session's request on one line, without secrets or forgotten text."""
     if not (said := _request(session)):
         return ""
     text = said.text
@@ -92,7 +92,9 @@ def _request(session: StoredSession) -> UserSaid | PlanGiven | None:
 
 
 def _ends(session: StoredSession) -> Iterator[Cursor]:
-    path, size = str(session.path), session.path.stat().st_size
+    """Positions from which to read: shortly before the transcript's end, and then its start."""
+    path = str(session.path)
+    size = session.path.stat().st_size
     if size > TAIL and readers()[session.program].starts_anywhere(path):
         with session.path.open("rb") as file:
             file.seek(size - TAIL)
@@ -105,7 +107,8 @@ def _ends(session: StoredSession) -> Iterator[Cursor]:
 def handover(home: str, config: Config, session: StoredSession, shown: Shown) -> str:
     """The first prompt of the session that continues this one."""
     state, orphan = state_after(home, config, session, shown=shown)
-    project, stones = session.project, state.tombstones
+    project = session.project
+    stones = state.tombstones
     inherited = handed_on(orphan.text, orphan.at, stones) if orphan else ""
     if not (inherited or state.capsule(project).of("prompt", "reply")):
         raise Refused(f"the session {session.id} holds nothing to continue; see `tmbridge continue --list`")
@@ -122,7 +125,7 @@ def handover(home: str, config: Config, session: StoredSession, shown: Shown) ->
 
 
 def command_for(program: str) -> list[str]:
-    """How to start it, with a place for the text."""
+    """The command that starts a program, with a placeholder for the text."""
     able = {name: each.first_prompt for name, each in programs().items() if each.first_prompt}
     if program not in able:
         raise BadUsage(f"`{program}` cannot be started with a handshake; give --as one of: {', '.join(able)}")

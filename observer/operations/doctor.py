@@ -15,7 +15,7 @@ from observer.base.errors import Problem, Refused
 from observer.base.tmux import Tmux, TmuxError
 from observer.config.schema import Config
 from observer.delivery.settings.changes import connection, has_permission, lacking
-from observer.delivery.settings.connector import HARMLESS
+from observer.delivery.settings.connector import HARMLESS, Connector
 from observer.operations.connecting import declined, fallback_warning, obstacle_here
 from observer.operations.status import AgentReport, Report, current_report
 from observer.programs.registry import connectors
@@ -33,6 +33,7 @@ class Check(msgspec.Struct):
 
 
 def examine(home: str, load: Callable[[], Config]) -> list[Check]:
+    """Runs every check. A broken config fails one, and the others then use the defaults."""
     try:
         config = load()
         checks = [Check("config", "ok", "valid")]
@@ -72,9 +73,8 @@ def _service(home: str) -> Iterator[Check]:
     if not (manager := choice.installed(home)):
         yield Check("service", "warn", "not installed, so nothing restarts the daemon", "`tmbridge service install`")
     elif not manager.is_active():
-        yield Check(
-            "service", "fail", f"{manager.kind}: not running", f"`tmbridge service start`; see `{manager.logs}`"
-        )
+        fix = f"`tmbridge service start`; see `{manager.logs}`"
+        yield Check("service", "fail", f"{manager.kind}: not running", fix)
     else:
         yield Check("service", "ok", f"{manager.kind}: running")
     if manager and manager.kind == "systemd" and not systemd.lingers():
@@ -85,56 +85,53 @@ def _service(home: str) -> Iterator[Check]:
 
 def _connections(home: str, report: Report) -> Iterator[Check]:
     for program, connector in connectors().items():
-        running = [agent for agent in report.agents if agent.program == program and agent.pid]
         fix = f"`tmbridge connect {program}`"
         try:
             state = connection(connector)
-            lacks = lacking(connector) if state == "connected" else []
+            if state == "connected":
+                yield from _connected(connector, fix)
+            elif state == "outdated":
+                yield Check(program, "fail", "connected to another installation or state folder", fix)
+            elif program in declined(home):
+                yield Check(program, "note", f"not connected, as you chose; {fix} connects it")
+            elif shutil.which(program) or any(agent.program == program and agent.pid for agent in report.agents):
+                yield Check(program, "warn", "not connected, so it will not read its handshake", fix)
         except Refused as error:
             yield Check(program, "fail", str(error).partition(". Fix")[0], f"fix that file, then {fix}")
-            continue
-        if state == "outdated":
-            yield Check(program, "fail", "connected to another installation or state folder", fix)
-        elif state == "connected":
-            yield Check(program, "ok", f"connected by {connector.route}")
-            if (obstacle := obstacle_here(connector)) and obstacle.cause == HARMLESS:
-                yield Check(program, "note", obstacle.text)
-            elif obstacle:
-                yield _warning(program, obstacle, fix)
-            if lacks:
-                option = " --no-permission" if connector.permission() and not has_permission(connector) else ""
-                renew = f"`tmbridge connect {program}{option}`"
-                yield Check(program, "warn", f"an older `connect` lacks {', and '.join(lacks)}", renew)
-            if connector.caveat:
-                yield Check(program, "note", connector.caveat)
-        elif program in declined(home):
-            yield Check(program, "note", f"not connected, as you chose; {fix} connects it")
-        elif running or shutil.which(program):
-            yield Check(program, "warn", "not connected, so it will not read its handshake", fix)
+
+
+def _connected(connector: Connector, fix: str) -> Iterator[Check]:
+    program = connector.program
+    lacks = lacking(connector)
+    yield Check(program, "ok", f"connected by {connector.route}")
+    if (obstacle := obstacle_here(connector)) and obstacle.cause == HARMLESS:
+        yield Check(program, "note", obstacle.text)
+    elif obstacle:
+        yield _warning(program, obstacle, fix)
+    if lacks:
+        option = " --no-permission" if connector.permission() and not has_permission(connector) else ""
+        renew = f"`tmbridge connect {program}{option}`"
+        yield Check(program, "warn", f"an older `connect` lacks {', and '.join(lacks)}", renew)
+    if connector.caveat:
+        yield Check(program, "note", connector.caveat)
 
 
 def _agent(agent: AgentReport) -> Iterator[Check]:
     subject = f"agent {agent.name}"
     name = shlex.quote(agent.name)
-    if agent.state in ("idle", "busy", "waiting"):
-        seen = (
-            f"the {agent.program} profile reads its screen"
-            if agent.pane
-            else "it has no pane, and is followed by its hooks"
-        )
-        yield Check(subject, "ok", seen)
+    is_read = agent.state in ("idle", "busy", "waiting")
+    if is_read and agent.pane:
+        yield Check(subject, "ok", f"the {agent.program} profile reads its screen")
+    elif is_read:
+        yield Check(subject, "ok", "it has no pane, and is followed by its hooks")
     elif agent.state == "unknown" and agent.pane and not any(warning.cause == "screen" for warning in agent.warnings):
         yield Check(subject, "warn", "its screen is not recognised just now", f"`tmbridge explain -t {agent.pane}`")
     if agent.transcript and os.path.exists(agent.transcript):
         yield Check(subject, "ok", f"bound to {agent.transcript}")
     elif agent.screen_only:
         fix = f"give it a prompt; `tmbridge connect {agent.program}` lets it name its own"
-        yield Check(
-            subject,
-            "note",
-            f"{'only the screen' if agent.pane else 'nothing'} is read; transcript: {agent.screen_only}",
-            fix,
-        )
+        read = "only the screen" if agent.pane else "nothing"
+        yield Check(subject, "note", f"{read} is read; transcript: {agent.screen_only}", fix)
     for warning in (*agent.pending_operator_actions, *agent.warnings):
         yield _warning(subject, warning, f"see `tmbridge log {name}`")
 

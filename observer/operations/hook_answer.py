@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -52,9 +52,11 @@ def answer_for(
     warnings: Sequence[Problem | str] = (),
 ) -> Answer:
     """Renders what an occasion calls for. It changes nothing: the caller records the row, if the answer arrives."""
-    call, project, now = arrival.call, arrival.project, time.time()
-    lasting, state = cache.lasting(state.name, project), _as_the_caller_finds_it(occasion, state, arrival, now)
-    left, brief = "", ""
+    project = arrival.project
+    now = time.time()
+    lasting = cache.lasting(state.name, project)
+    state = _as_the_caller_finds_it(occasion, state, arrival, now)
+    left = brief = ""
     if occasion == "start":
         left = left_work(cache.home, state, project)
     elif occasion == "compaction" and state.cleared_at < arrival.started:
@@ -70,29 +72,34 @@ def answer_for(
         # That is this session's delivery. It may lack the rules of the agent that the caller has inherited.
         lacking = {rule.id: rule for rule in state.capsule(project).of("rule") if safe(rule.text) not in handed}
         parts = [rules_for_others(Capsule(project, facts=lacking), LastingMemory(), cache.config.handshake_size)]
-        occasion, text = "start", handed + parts[0]
+        occasion = "start"
+        text = handed + parts[0]
     else:
-        parts = _parts(render, two=occasion == "start" and _takes_two(arrival))
+        parts = in_parts(render) if occasion == "start" and _takes_two(arrival) else [render(PART_SIZE)]
         text = "".join(parts)
     if occasion == "subagent" or (occasion == "running" and not text):
         return Answer(text)
-    given = rules_shown(lasting.rules, text)
+    row = _row_of(occasion, state, arrival, len(text), now)
     if occasion in ("running", "resume", "carry_on"):
-        given = rule_news(lasting.vault, lasting.rules, state.rules_given)[1]
-    if occasion == "running":
-        row = Row(timestamp=stamp(now), event="Told it of a change to its standing rules.", data=Data())
+        row.data.rules_given = rule_news(lasting.vault, lasting.rules, state.rules_given)[1]
     else:
-        turn = state.capsule(project).counters.turn
-        session = call.session[:200]
-        row = delivery_row(Delivery(now, "hook", len(text), arrival.pid, session, occasion, arrival.program, turn))
-    row.data.rules_given = given
+        row.data.rules_given = rules_shown(lasting.rules, text)
     return Answer(parts[0], "".join(parts[1:]), row)
 
 
-def rules_alone(call: Call, state: AgentState | None, cache: LastingMemoryCache) -> str:
-    """For a run that is no agent of ours. `state` is that of the agent that started it, whose rules hold for it too.
+def _row_of(occasion: Occasion, state: AgentState, arrival: Arrival, size: int, now: float) -> Row:
+    if occasion == "running":
+        return Row(timestamp=stamp(now), event="Told it of a change to its standing rules.", data=Data())
+    turn = state.capsule(arrival.project).counters.turn
+    session = arrival.call.session[:200]
+    return delivery_row(Delivery(now, "hook", size, arrival.pid, session, occasion, arrival.program, turn))
 
-    Nothing remembers such a run, so a program with no hook at its start gets the rules with each prompt.
+
+def rules_alone(call: Call, state: AgentState | None, cache: LastingMemoryCache) -> str:
+    """The standing rules, for a run that is no agent of ours.
+
+    `state` is that of the agent that started it, whose rules hold for it too. Nothing remembers such a run, so a
+    program with no hook at its start gets the rules with each prompt.
     """
     if call.second or (call.only_rules and not call.subagent) or (call.recurring and not call.prompt):
         return ""
@@ -104,7 +111,8 @@ def rules_alone(call: Call, state: AgentState | None, cache: LastingMemoryCache)
 
 def _handed_over(state: AgentState, arrival: Arrival) -> str:
     """The first prompt that `tmbridge continue` gave the caller, while it is in the session that began with that."""
-    call, last = arrival.call, state.delivered
+    call = arrival.call
+    last = state.delivered
     if call.prompt.startswith(HANDOVER):
         whole = _first_prompt_of(arrival.pid)
         return whole if whole.startswith(call.prompt) else str(call.prompt)
@@ -127,11 +135,8 @@ def _first_prompt_of(pid: int) -> str:
     return handover_in(found.command if found else ())
 
 
-def _parts(render: Callable[[int], str], two: bool) -> list[str]:
-    return in_parts(render) if two else [render(PART_SIZE)]
-
-
 def _as_the_caller_finds_it(occasion: Occasion, state: AgentState, arrival: Arrival, now: float) -> AgentState:
+    """The state with the loss that this call tells of, which the daemon may not have seen yet."""
     if occasion == "resume" and not (state.delivered and state.delivered.session == arrival.call.session):
         return replace(state, rules_given={})  # they were given to another conversation
     if occasion == "compaction":
@@ -144,6 +149,7 @@ def _as_the_caller_finds_it(occasion: Occasion, state: AgentState, arrival: Arri
 
 
 def _takes_two(arrival: Arrival) -> bool:
+    """Whether the program runs a second hook, for the rest of a long warm start."""
     if arrival.call.second:
         return True
     connector = connectors().get(arrival.program)
@@ -152,7 +158,8 @@ def _takes_two(arrival: Arrival) -> bool:
 
 def _brief(state: AgentState, arrival: Arrival) -> str:
     """What a subagent was asked, if it has compacted that away."""
-    call, connector = arrival.call, connectors().get(arrival.program)
+    call = arrival.call
+    connector = connectors().get(arrival.program)
     if not (call.source == "compact" or call.recurring) or not (connector and connector.subagent_brief):
         return ""
     return without_purged(redact(connector.subagent_brief(call.transcript, call.subagent)), state.tombstones)

@@ -12,7 +12,6 @@ from triggers.kinds import EPISODE_KINDS
 NEEDS_RESTART_FOR = 86400
 NEEDS_NUDGE_AFTER = 20  # seconds, which leave the autopilot its turn
 APPROVALS = ("commit", "decide", "review")  # needs that hold no agent up
-_SHOWN_AS = {"commit": "bank"}  # JSON keeps `commit`, which a reader takes for git's
 
 
 def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False) -> list[str]:
@@ -26,15 +25,14 @@ def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False
         return ["login"]
     if "waiting" in state.episodes or doing == "waiting" or open_question(state, doing):
         return ["answer"]
-    if stuck := [
-        row.need for kind, row in EPISODE_KINDS.items() if row.need and row.is_stuck and kind in state.episodes
-    ]:
+    stops = [row for kind, row in EPISODE_KINDS.items() if kind in state.episodes]
+    if stuck := [row.need for row in stops if row.need and row.is_stuck]:
         return stuck[:1]
     if state.owed and doing != "busy" and not is_rebooting(state, now):
         return ["resume"]
     if doing != "idle" or carries_on:
         return []
-    if stopped := [row.need for kind, row in EPISODE_KINDS.items() if row.need and kind in state.episodes]:
+    if stopped := [row.need for row in stops if row.need]:
         return stopped[:1]
     announced = announced_step(state, has_open_boxes)
     return ["nudge"] if announced and now - announced.at >= NEEDS_NUDGE_AFTER else []
@@ -42,17 +40,18 @@ def needs_of(state: AgentState, doing: str, now: float, carries_on: bool = False
 
 def failed_handover(state: AgentState) -> Problem | None:
     """Why the autopilot's last change of program failed, while that is still wanted."""
-    for act in [act for act in state.acts if act.kind in REBOOTS and state.seat and act.at > state.seat.started][-1:]:
-        wanted = state.handover if act.kind == "return" else "rate_limit" in state.episodes
-        if act.fault and act.kind != "reboot" and wanted:
-            return Problem(f"the automatic {act.kind} failed: {act.fault}")
-    return None
+    acts = [act for act in state.acts if act.kind in REBOOTS and state.seat and act.at > state.seat.started]
+    if not acts or not (act := acts[-1]).fault or act.kind == "reboot":
+        return None
+    wanted = state.handover if act.kind == "return" else "rate_limit" in state.episodes
+    return Problem(f"the automatic {act.kind} failed: {act.fault}") if wanted else None
 
 
 def is_blocked(needs: list[str]) -> bool:
+    """Whether one of these needs holds the agent up."""
     return any(need not in APPROVALS for need in needs)
 
 
-def shown_needs(needs: list[str]) -> list[str]:
-    """The verbs as a person reads them."""
-    return [_SHOWN_AS.get(need, need) for need in needs]
+def shown_need(need: str) -> str:
+    """A need as a person reads it. JSON keeps `commit`, which a reader would take for git's."""
+    return "bank" if need == "commit" else need

@@ -47,7 +47,7 @@ class PastRead:
 
 
 def unread_sessions(home: str, config: Config, since: float) -> list[StoredSession]:
-    """Oldest first, so that a later session can take a rule back."""
+    """The stored sessions that no ledger holds. Oldest first, so that a later session can take a rule back."""
     stored = [each for each in stored_sessions(since=since) if not config.ignore.covers_folder(each.folder)]
     known: set[str] = set()
     for name in agent_names(home) if stored else ():
@@ -62,7 +62,9 @@ def unread_sessions(home: str, config: Config, since: float) -> list[StoredSessi
 def read_past(
     home: str, config: Config, sessions: list[StoredSession], progress: Callable[[str, int, int], None]
 ) -> PastRead:
-    read, classifier = PastRead(), Classifier(Cues(config.cues))
+    """Takes the sessions into the ledgers. One that cannot be read stops no other."""
+    read = PastRead()
+    classifier = Classifier(Cues(config.cues))
     for done, session in enumerate(sessions):
         progress("reading past sessions", done, len(sessions))
         project = main_worktree(session.project)
@@ -83,7 +85,7 @@ def read_past(
 
 
 def _session_key(session: StoredSession) -> str:
-    """One that has grown since has another, and is read again for what is new."""
+    """Marks a session as read. One that has grown since has another, and is read again for what is new."""
     return digest(f"{session.program} {session.id} {session.changed_at}")
 
 

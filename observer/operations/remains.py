@@ -33,7 +33,9 @@ class Remnant(NamedTuple):
 
 
 def remains(home: str, text: str) -> list[Remnant]:
-    pattern, vault = stored_pattern(outside.spellings(text)), Path(vault_folder(home))
+    """The places where a purged text can still be found."""
+    pattern = stored_pattern(outside.spellings(text))
+    vault = Path(vault_folder(home))
     agents = [Path(folder) for folder in agent_folders(home)]
     found = [remnant for folder in agents for remnant in _in_agent(folder, pattern)]
     for path in _files(Path(home), skipped={vault, Path(home, TOMBSTONES), *agents}):
@@ -49,7 +51,7 @@ def remains(home: str, text: str) -> list[Remnant]:
 
 
 def _files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
-    """Links too, and folders that cannot be listed."""
+    """All files below a folder, with links and with folders that cannot be listed."""
     try:
         entries = sorted(set(folder.iterdir()) - skipped)
     except (FileNotFoundError, NotADirectoryError):
@@ -65,7 +67,7 @@ def _files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
 
 
 def _content(path: Path) -> str:
-    """Without our own placeholder, which a text may be part of."""
+    """A file's text without our own placeholder, which a purged text may be part of."""
     try:
         return os.readlink(path) if path.is_symlink() and not path.is_file() else read(path).replace(PURGED, "\0")
     except FileNotFoundError:
@@ -73,7 +75,7 @@ def _content(path: Path) -> str:
 
 
 def _in_file(path: Path, pattern: re.Pattern[str], why: str, root: Path, whole: bool) -> list[Remnant]:
-    """The command removes the `whole` file, or else the lines. Its name counts from `root` on."""
+    """Searches a file's content, and its name from `root` on. The command removes the `whole` file, or else the lines."""
     removal = shlex.join(["rm", "-f", "--", str(path)])
     if pattern.search(str(path.relative_to(root))):
         return [Remnant(str(path), f"{why}; its name holds the text", removal)]
@@ -107,7 +109,10 @@ def _in_agent(folder: Path, pattern: re.Pattern[str]) -> list[Remnant]:
 
 
 def _record_holds(path: Path, pattern: re.Pattern[str]) -> bool:
-    """Keys, numbers, ids and our fixed words are not the user's text, however they are spelled."""
+    """Whether a ledger or a checkpoint holds the text.
+
+    Keys, numbers, ids and our fixed words are not the user's text, however they are spelled.
+    """
     decode = partial(msgspec.json.decode, type=Checkpoint) if path.name == CHECKPOINT else decoded_row
     for line in filter(pattern.search, _content(path).replace("\0", "~").split("\n")):
         try:
@@ -120,7 +125,7 @@ def _record_holds(path: Path, pattern: re.Pattern[str]) -> bool:
 
 
 def _in_history(vault: Path, pattern: re.Pattern[str]) -> list[Remnant]:
-    """Every object, also one that no branch reaches, and git's own logs."""
+    """Searches the vault's git objects, also those that no branch reaches, and git's own logs."""
     if not (own := vault / ".git").exists():
         return []
     why = "the vault's git history holds it"

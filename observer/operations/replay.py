@@ -42,9 +42,11 @@ class _Run:
     """One replay in progress: its pipeline, its clock and the episodes so far."""
 
     def __init__(self, pipeline: Pipeline, items: Iterator[Item]) -> None:
-        self.pipeline, self.now = pipeline, 0.0
+        self.pipeline = pipeline
+        self.now = 0.0
         self.episodes: dict[tuple[str, float], Episode] = {}
-        self._items, self._next = items, next(items, None)
+        self._items = items
+        self._next = next(items, None)
 
     def read_transcript_until(self, moment: float) -> None:
         while self._next and self._next.at <= moment:
@@ -82,8 +84,7 @@ def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] =
     first = next(items, None)
     start = (cast.timestamp if cast else None) or (first.at if first else time.time())
     name = config.profile or (readers[0].program if readers else _recognised(cast, config))
-    profile, classifier = profile_named(config, name), Classifier(Cues(config.cues))
-    pipeline = Pipeline(Journal(AgentState(NAME)), profile, config, classifier, watching_since=start if cast else 0)
+    pipeline = _pipeline(AgentState(NAME), name, config, watching_since=start if cast else 0)
     folder = first.folder if isinstance(first, Began) else None
     pipeline.sit(Seat(program=name, project=folder or ".", session=NAME), start, running=True)
     if first is not None:
@@ -94,34 +95,38 @@ def replay(cast_path: Path | None, config: Config, transcripts: Sequence[Path] =
     run.read_transcript_until(math.inf)
     pipeline.take_last_words()
     episodes = [_from_start(episode, start) for episode in run.episodes.values()]
-    return Replayed(
-        episodes, render_handshake(NAME, pipeline.journal.capsule, run.now, Budget.of(config.handshake_size)), odd_rows
-    )
+    handshake = render_handshake(NAME, pipeline.journal.capsule, run.now, Budget.of(config.handshake_size))
+    return Replayed(episodes, handshake, odd_rows)
 
 
 def take_in(items: Iterator[Item], state: AgentState, seat: Seat, config: Config) -> AgentState:
     """The state after a transcript's items."""
-    profile, classifier = profile_named(config, seat.program), Classifier(Cues(config.cues))
-    pipeline, first = Pipeline(Journal(state), profile, config, classifier), list(islice(items, 1))
+    pipeline = _pipeline(state, seat.program, config)
+    first = list(islice(items, 1))
     pipeline.sit(seat, first[0].at if first else time.time(), running=True)
     pipeline.transcript_known()
     _Run(pipeline, chain(first, items)).read_transcript_until(math.inf)
     return pipeline.journal.state
 
 
+def _pipeline(state: AgentState, program: str, config: Config, watching_since: float = 0) -> Pipeline:
+    profile = profile_named(config, program)
+    return Pipeline(Journal(state), profile, config, Classifier(Cues(config.cues)), watching_since=watching_since)
+
+
 def _in_order(
     readers: Sequence[Reader], paths: Sequence[Path], odd_rows: dict[Path, int], with_episodes: bool
 ) -> Iterator[Item]:
     """One transcript after another, by their start. What a resumed session copied from the last one is left out."""
-    opened = [
-        (next(items, None), items, reader)
-        for reader, path in zip(readers, paths, strict=True)
-        if (items := redated(read_whole(reader, path, odd_rows), time.time()))
-    ]
+    opened = []
+    for reader, path in zip(readers, paths, strict=True):
+        items = redated(read_whole(reader, path, odd_rows), time.time())
+        if first := next(items, None):
+            opened.append((first, items, reader))
     latest = -math.inf
-    for first, items, reader in sorted(opened, key=lambda each: each[0].at if each[0] else 0):
+    for first, items, reader in sorted(opened, key=lambda each: each[0].at):
         known = latest
-        for item in chain([first] if first else [], items):
+        for item in chain([first], items):
             untimed = isinstance(item, Happened) and reader.shared_file and not with_episodes
             if item.at > known and not untimed:
                 latest = max(latest, item.at)

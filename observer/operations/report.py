@@ -83,7 +83,10 @@ class Period(msgspec.Struct):
 
 
 def period_of(state: AgentState, rows: Iterable[Row], since: float, until: float) -> Period:
-    """`rows` may begin before `since`. An episode that is still open counts up to `until`."""
+    """Sums up a ledger's rows for a period.
+
+    `rows` may begin before `since`. An episode that is still open counts up to `until`.
+    """
     facts: dict[str, Fact] = {}
     episodes: dict[tuple[Kind, float], Episode] = {}
     actions = []
@@ -115,14 +118,20 @@ def period_of(state: AgentState, rows: Iterable[Row], since: float, until: float
 
 
 def _facts_to_tell(facts: dict[str, Fact], state: AgentState, since: float) -> list[Fact]:
-    """Oldest first. The state may hold notes that are not in the ledger yet."""
+    """The period's facts that are not forgotten, oldest first.
+
+    The state may hold notes that are not in the ledger yet.
+    """
     for capsule in state.capsules.values():
         facts = facts | {note.id: note for note in capsule.notes("task", "done") if note.at >= since}
     return sorted((fact for fact in facts.values() if not covers(fact, state.tombstones)), key=lambda fact: fact.at)
 
 
 def _follow_facts(facts: dict[str, Fact], row: Row, since: float) -> None:
-    """Keeps what the capsule has since dropped for lack of room, and drops what was undone."""
+    """Applies a row to `facts`.
+
+    It keeps what the capsule has since dropped for lack of room, and drops what was undone.
+    """
     for fact in row.data.add:
         if fact.at >= since and fact.kind in ("prompt", "done", "file", "note"):
             facts[fact.id] = fact
@@ -170,8 +179,12 @@ def _action_in(row: Row) -> Action | None:
 
 
 def _time_in(episodes: Iterable[Episode], kind: Kind, since: float, until: float) -> int:
-    """Time that two episodes share, as those of merged agents may, counts once."""
-    total, counted_to = 0.0, since
+    """The seconds spent in episodes of a kind.
+
+    Time that two episodes share, as those of merged agents may, counts once.
+    """
+    total = 0.0
+    counted_to = since
     for episode in sorted((each for each in episodes if each.kind == kind), key=lambda each: each.at):
         start, end = max(episode.at, counted_to), min(episode.until or until, until)
         if end > start:
@@ -208,9 +221,8 @@ def fleet_report(home: str, config: Config, since: float, now: float) -> FleetRe
     lasting_cache = LastingMemoryCache(home, config)
     readable = [agent for agent in by_urgency(status) if _may_read(home, config, agent.name)]
     if closed := len(status.agents) - len(readable):
-        report.warnings.append(
-            Problem(f"{counted(closed, 'agent')} left out, whose memory the calling agent may not read")
-        )
+        left_out = f"{counted(closed, 'agent')} left out, whose memory the calling agent may not read"
+        report.warnings.append(Problem(left_out))
     for agent in readable:
         try:
             state = with_pending(lasting_cache, agent.name)
@@ -238,13 +250,12 @@ def _belongs(agent: AgentReport, state: AgentState, since: float) -> bool:
 
 
 def _account(home: str, agent: AgentReport, state: AgentState, since: float, until: float) -> Account:
-    ledger, reading = Ledger(agent_folder(home, agent.name)), Reading()
+    ledger = Ledger(agent_folder(home, agent.name))
+    reading = Reading()
     period = period_of(state, ledger.rows(ledger.first_written_after(since), reading), since, until)
     warnings = list(agent.warnings)
-    if reading.damaged:
-        warnings.append(
-            Problem(f"{counted(len(reading.damaged), 'damaged row')} skipped, so its account may lack something")
-        )
+    if damaged := len(reading.damaged):
+        warnings.append(Problem(f"{counted(damaged, 'damaged row')} skipped, so its account may lack something"))
     capsule = state.capsule(agent.project or "")
     return Account(
         **msgspec.structs.asdict(msgspec.structs.replace(agent, warnings=warnings)),
@@ -272,6 +283,9 @@ def _last_check(capsule: Capsule) -> str | None:
 
 
 def _last_words(capsule: Capsule) -> str | None:
-    """Only those of the latest turn: an earlier reply would read as the answer to the latest request."""
+    """The agent's newest message of the latest turn.
+
+    An earlier reply would read as the answer to the latest request.
+    """
     said = [fact for fact in capsule.of("reply", "screen") if fact.turn == capsule.counters.turn]
     return within(restored(said[-1].text, said[-1].weights), LONGEST_LAST_WORDS) if said else None

@@ -50,7 +50,7 @@ class Rules:
     view: VaultView
 
     def listed(self) -> list[ListedRule]:
-        """The vault's, and then those that only one agent knows."""
+        """The vault's rules, and then those that only one agent knows."""
         standing = self._standing()
         found = list(standing)
         for state in self._states():
@@ -61,7 +61,10 @@ class Rules:
         return found
 
     def add(self, words: str, namespace: str | None, agent: str | None, why: str = "") -> tuple[ListedRule, bool]:
-        """`words` is a text, or the id of a rule to promote. Also returns whether anything is new."""
+        """Adds a rule, or proposes it for an agent. Also returns whether it is new.
+
+        `words` is a text, or the id of a rule to promote.
+        """
         known = next((rule for rule in self.listed() if rule.id == words), None)
         if not known and re.fullmatch(rf"(?=.*\d)[0-9a-f]{{{ID_LENGTH}}}", words):
             raise Refused(f"no rule has the id `{words}`; `tmbridge rule list` shows them")
@@ -84,13 +87,14 @@ class Rules:
         given = {"type": "feedback", "kind": "rule", "namespace": where, "why": why, "how": "Follow it."}
         project = project_of(os.getcwd()) if where == view.namespace("project") else ""
         memory = compose(text, now, view.config.vault.review_at(now), given | {"author": "person"}, project)
-        path = view.write([memory])[0][0][0]
+        written, _ = view.write([memory])
+        path, _ = written[0]
         with suppress(Refused):  # the vault holds it, and a delivery looks there afresh
             submit(view.home, lambda: view.config, RulesChanged(), 60)
         return next(rule for rule in self._standing() if rule.path == path), True
 
     def drop(self, wanted: str) -> ListedRule:
-        """Also from each agent that it covers and that has heard the same words."""
+        """Drops a rule, also from each agent that it covers and that has heard the same words."""
         view = self.view
         if not view.caller.is_person:
             raise Refused("only a person at a terminal drops a rule")
@@ -114,10 +118,9 @@ class Rules:
         for memory in vault.current():
             if is_rule(memory) and view.scope.allows(memory.namespace):
                 where = resolved(view.home, view.config, memory.namespace)
+                identity = _short_id(memory.path)
                 text = rule_text(vault, memory)
-                found.append(
-                    ListedRule(_short_id(memory.path), text, "standing", where, day(memory.at), path=memory.path)
-                )
+                found.append(ListedRule(identity, text, "standing", where, day(memory.at), path=memory.path))
         return found
 
     def _states(self) -> list[AgentState]:
@@ -128,12 +131,14 @@ class Rules:
     def _of_agent(self, state: AgentState, project: str, fact: Fact) -> ListedRule:
         filing = state.unbanked[fact.id].filing if fact.id in state.unbanked else {}
         where = resolved(self.view.home, self.view.config, filing.get("namespace") or project_namespace(project))
-        status = "proposed" if is_proposal(fact) else "past" if keeps_past(state) else "observed"
+        status = "past" if keeps_past(state) else "observed"
+        if is_proposal(fact):
+            status = "proposed"
         return ListedRule(_short_id(state.name, where, fact.text), fact.text, status, where, day(fact.at), state.name)
 
 
 def _rules_known_to(state: AgentState) -> list[tuple[str, Fact]]:
-    """With the project of each."""
+    """The rules that an agent has heard or proposed, each with its project."""
     found = {(item.project, key): item.fact for key, item in state.unbanked.items() if item.fact.tag == "rule"}
     for project, capsule in state.capsules.items():
         found |= {(project, fact.id): fact for fact in (*capsule.of("rule"), *capsule.notes("rule"))}

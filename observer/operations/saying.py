@@ -16,7 +16,7 @@ _QUITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
 
 
 def say_as_person(home: str, config: Config, name: str, text: str) -> str:
-    """Returns the agent's present name."""
+    """Types a person's words into an agent's input box, and returns the agent's present name."""
     refuse_an_agent(who_calls(home), "speak as the user", "ask the user to say it")
     text = one_line(printable(text))
     if not text or len(text) > LONGEST:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ from observer.agents.turns import open_question, turn_began
 from observer.base import client
 from observer.base.client import DAEMON_DOWN
 from observer.base.errors import Problem, Refused
-from observer.base.paths import agent_folder
+from observer.base.paths import HANDSHAKE, agent_folder
 from observer.config.schema import Config
 from observer.handshake.render import rules_left_out
 from observer.handshake.sections import answered_by
@@ -23,12 +24,11 @@ from observer.memory.claims import held
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.lost import loss_warnings
 from observer.memory.own_state import operator_actions
-from observer.operations.needs import failed_handover, is_blocked, needs_of, shown_needs
+from observer.operations.needs import failed_handover, is_blocked, needs_of, shown_need
 from observer.redaction.masking import printable
-from observer.state.fact_kinds import FactKind
 from observer.state.forgetting import is_forgotten
 from observer.state.notes import with_notes
-from observer.state.records import AgentState, Capsule, stamp
+from observer.state.records import AgentState, Capsule, Seat, stamp
 from observer.store.agents import agent_names, is_dormant, load_agent
 from observer.text.words import clip, counted, one_line
 from observer.writer.pending_notes import with_pending
@@ -66,17 +66,17 @@ class NextStep(msgspec.Struct):
     program: str | None = None  # that takes over
 
 
-class AgentReport(msgspec.Struct):
+class AgentReport(msgspec.Struct, kw_only=True):
     """One agent, as `status` shows it."""
 
     name: str
-    program: str | None
-    state: str  # busy, idle, stopped, empty or unknown
+    program: str | None = None
+    state: str  # busy, idle, waiting, stopped, empty or unknown
     project: str | None
-    pane: str | None
-    socket: str | None
-    pid: int | None
-    remote: bool
+    pane: str | None = None
+    socket: str | None = None
+    pid: int | None = None
+    remote: bool = False
     context_used: int | None
     episode: EpisodeReport | None
     handshake: str | None
@@ -135,69 +135,58 @@ def agent_report(
     warnings: list[Problem] | None = None,
     carries_on: bool = False,
 ) -> AgentReport:
-    home = lasting_cache.home
-    seat = state.seat
+    """Describes an agent from its stored state, and from what the daemon sees of it if one runs."""
     latest = state.latest()
-    folder = agent_folder(home, state.name)
-    episode = next(
-        (state.episodes[kind] for kind, row in EPISODE_KINDS.items() if row.stop and kind in state.episodes), None
-    )
-    stopped = episode is not None and episode.kind == "exit"
-    warnings = [
-        *(warnings or []),
-        *map(Problem, state.losses),
-        *_set_aside_warnings(folder),
-        *filter(None, [failed_handover(state)]),
-    ]
+    folder = agent_folder(lasting_cache.home, state.name)
     project = _project_of(state)
+    capsule = state.capsule(project or "")
+    stops = (state.episodes[kind] for kind, row in EPISODE_KINDS.items() if row.stop and kind in state.episodes)
+    episode = next(stops, None)
+    stopped = episode is not None and episode.kind == "exit"
+    warnings = [*(warnings or []), *_stored_warnings(state, folder)]
     actions = operator_actions(state) | _rule_review(lasting_cache, state, project)
-    needs = [*needs_of(state, doing, now, carries_on), *actions]
-    if warnings:
-        needs.append("check")
+    branch = capsule.newest("branch")
     report = AgentReport(
         name=state.name,
-        program=None,
         state="stopped" if stopped else doing,
         project=project,
-        pane=None,
-        socket=None,
-        pid=None,
-        remote=False,
         context_used=used,
         episode=_shown(episode, state) if episode and not stopped else None,
-        handshake=os.path.join(folder, "HANDSHAKE.md") if latest else None,
+        handshake=os.path.join(folder, HANDSHAKE) if latest else None,
         handshake_age=max(0, int(now - latest.updated)) if latest else None,
         warnings=warnings,
-        needs_operator=needs,
+        needs_operator=[*needs_of(state, doing, now, carries_on), *actions, *(["check"] if warnings else [])],
         recent=[_shown(each, state) for each in state.recent],
         locks=held(state, project or "/"),
         pending_operator_actions=list(actions.values()),
         folder=project,
-        branch=_newest(state, project, "branch"),
-        task=_task(state.capsule(project or "")),
+        branch=clip(one_line(branch.text), LONGEST_TASK) if branch else None,
+        task=_task(capsule),
         question=open_question(state, doing),
     )
     if report.state == "busy":
-        capsule = state.capsule(project or "")
         report.busy_since = stamp(began) if (began := turn_began(capsule)) else None
         calls = [call for call in capsule.of("doing") if call.tag != "interrupted"]
         report.busy_in = call_in_words(calls[-1]) if calls else None
-    if seat:
-        if seat.pane and seat.window and not stopped:
-            report.place = f"{seat.tmux_session}:{seat.window}.{seat.pane_index}"
-        report.program, report.remote = seat.program, seat.remote
-        report.pane, report.socket = (seat.pane, seat.socket) if seat.pane else (None, None)
-        report.pid = seat.pid if seat.pid and not stopped else None
-        report.folder = seat.folder or project
-        if (handover := state.handover) and handover.seat.pid != seat.pid:
-            report.stands_in_for = handover.seat.runs
-            report.stands_in_until = stamp(handover.until) if handover.until else None
+    if state.seat:
+        _add_seat(report, state, state.seat)
     return report
 
 
-def _newest(state: AgentState, project: str | None, *kinds: FactKind) -> str | None:
-    facts = state.capsule(project or "").of(*kinds)
-    return clip(one_line(facts[-1].text), LONGEST_TASK) if facts else None
+def _add_seat(report: AgentReport, state: AgentState, seat: Seat) -> None:
+    """Fills in where the agent runs, and as which program."""
+    report.program = seat.program
+    report.remote = seat.remote
+    report.folder = seat.folder or report.project
+    if seat.pane:
+        report.pane, report.socket = seat.pane, seat.socket
+    if report.state != "stopped":
+        report.pid = seat.pid or None
+        if seat.pane and seat.window:
+            report.place = f"{seat.tmux_session}:{seat.window}.{seat.pane_index}"
+    if (handover := state.handover) and handover.seat.pid != seat.pid:
+        report.stands_in_for = handover.seat.runs
+        report.stands_in_until = stamp(handover.until) if handover.until else None
 
 
 def _rule_review(lasting_cache: LastingMemoryCache, state: AgentState, project: str | None) -> dict[str, Problem]:
@@ -223,19 +212,17 @@ def _project_of(state: AgentState) -> str | None:
     return last.project if last else next(iter(state.capsules), None)
 
 
-def _set_aside_warnings(folder: str) -> list[Problem]:
-    aside = glob.glob("*", root_dir=f"{folder}/aside") if os.path.isdir(f"{folder}/aside") else []
-    if not aside:
-        return []
-    return [
-        Problem(
-            f"{len(aside)} damaged or foreign file(s) kept in {folder}/aside (such as {max(aside)})",
-            "delete them once seen",
-        )
-    ]
+def _stored_warnings(state: AgentState, folder: str) -> Iterator[Problem]:
+    yield from map(Problem, state.losses)
+    if os.path.isdir(aside := f"{folder}/aside") and (files := glob.glob("*", root_dir=aside)):
+        kept = f"{len(files)} damaged or foreign file(s) kept in {aside} (such as {max(files)})"
+        yield Problem(kept, "delete them once seen")
+    if failure := failed_handover(state):
+        yield failure
 
 
 def words_of(episode: Episode, state: AgentState) -> str:
+    """An episode's text on one line, unless it is forgotten."""
     if is_forgotten(episode.text, episode.at, state.tombstones):
         return ""
     return one_line(episode.text)
@@ -247,6 +234,7 @@ def _shown(episode: Episode, state: AgentState) -> EpisodeReport:
 
 
 def by_urgency(report: Report) -> list[AgentReport]:
+    """The agents: blocked ones first, then those with something to approve, and stopped ones last."""
     return sorted(
         report.agents,
         key=lambda agent: (not is_blocked(agent.needs_operator), not agent.needs_operator, agent.state == "stopped"),
@@ -254,19 +242,18 @@ def by_urgency(report: Report) -> list[AgentReport]:
 
 
 def status_line(report: Report) -> str:
-    """For tmux, which would take a `#` for the start of a format."""
-    needy = [agent for agent in report.agents if agent.needs_operator]
-    named = [
-        f"{clip(one_line(printable(agent.name)), 16)}:{shown_needs(agent.needs_operator)[0]}"
-        for agent in needy[:NAMED_IN_LINE]
-    ]
+    """The line for tmux's status bar. Each `#` is doubled, since tmux would take it for the start of a format."""
+    needy = [agent for agent in by_urgency(report) if agent.needs_operator]
     running = sum(agent.state not in ("stopped", "empty") for agent in report.agents)
-    more = [f"+{len(needy) - len(named)}"] if len(needy) > len(named) else []
     if needy:
-        verdict = ["!", *named, *more]
+        verdict = "!"
+        for agent in needy[:NAMED_IN_LINE]:
+            verdict += f" {clip(one_line(printable(agent.name)), 16)}:{shown_need(agent.needs_operator[0])}"
+        if len(needy) > NAMED_IN_LINE:
+            verdict += f" +{len(needy) - NAMED_IN_LINE}"
     else:
-        verdict = ["! see status"] if report.warnings and running else ["ok"]
-    return " ".join(["1 agent" if running == 1 else f"{running} agents", *verdict]).replace("#", "##")
+        verdict = "! see status" if report.warnings and running else "ok"
+    return f"{counted(running, 'agent')} {verdict}".replace("#", "##")
 
 
 def _problem(_: type, sent: Any) -> Problem:
@@ -274,12 +261,12 @@ def _problem(_: type, sent: Any) -> Problem:
 
 
 def _ask(home: str, request: dict[str, object], deadline: float) -> Report:
-    """Of another release's answer, only what it says of the daemon itself is believed."""
+    """Asks the daemon for a report. Of another release's answer, only what it says of the daemon itself is believed."""
     answer = client.ask(home, request, deadline)
     daemon = msgspec.convert(answer["daemon"], DaemonReport)
-    report = (
-        msgspec.convert(answer, Report, dec_hook=_problem) if daemon.version == __version__ else Report(daemon, [], [])
-    )
+    report = Report(daemon, [], [])
+    if daemon.version == __version__:
+        report = msgspec.convert(answer, Report, dec_hook=_problem)
     if not daemon.is_current:
         report.warnings.insert(0, _outdated_warning(home, daemon))
     return report
@@ -303,6 +290,7 @@ def _outdated_warning(home: str, daemon: DaemonReport) -> Problem:
 
 
 def current_report(home: str, deadline: float = 3, everything: bool = False) -> Report:
+    """The daemon's report, or else one made from disk. `everything` includes dormant agents."""
     try:
         report = _ask(home, {"op": "status", "everything": everything}, deadline)
         if report.daemon.version == __version__:

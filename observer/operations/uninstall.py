@@ -57,7 +57,10 @@ def files_in(folder: Path) -> Iterator[Path]:
 
 
 def own_files(home: Path) -> list[Path]:
-    """Each mark comes after the files that it vouches for, so that a deletion which is cut short can be run again."""
+    """The files in the state folder that are provably ours.
+
+    Each mark comes after the files that it vouches for, so that a deletion which is cut short can be run again.
+    """
     marked = [
         *_agents(home / "agents"),
         *_vault(home / "vault"),
@@ -123,6 +126,7 @@ def _text(path: Path) -> str:
 
 
 def disconnect_program(home: str, connector: Connector) -> list[SettingsEdit]:
+    """Takes us out of a program's settings and standing files, and returns the edits to its settings."""
     changes = to_disconnect(connector)
     apply(changes)
     if connector.standing_file:
@@ -157,7 +161,7 @@ def _delete_model(models: Path) -> None:
 
 
 def _delete(files: list[Path], root: Path) -> None:
-    """With them go the folders below `root` in which they leave no file."""
+    """Deletes the files, and the folders below `root` in which they leave no file."""
     for path in files:
         path.unlink(missing_ok=True)
     folders = {folder for path in files for folder in path.parents if root in folder.parents}
@@ -168,7 +172,7 @@ def _delete(files: list[Path], root: Path) -> None:
 
 
 def _left_in(root: Path) -> list[str]:
-    """Each entry by name, and one level deeper in the folders that have our names."""
+    """What is left in the state folder: each entry, and one level deeper in the folders that have our names."""
     left: list[Path] = []
     for path in sorted(root.glob("*")):
         shared = path.name in ("agents", "vault", "charters", "cache") and not path.is_symlink()

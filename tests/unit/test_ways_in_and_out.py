@@ -10,8 +10,8 @@ import pytest
 
 from observer.base.errors import Refused
 from observer.cli import setup
-from observer.service import crontab, launchd
-from observer.service.manager import ServiceCommand
+from observer.service import choice, crontab, launchd
+from observer.service.manager import ServiceCommand, watch_options
 from observer.store.locks import DAEMON, Lock
 
 ROOT = Path(__file__).parents[2]
@@ -137,3 +137,20 @@ def test_make_names_a_python_or_git_that_is_too_old(world, python, git, said):
     program(world, "git", f"echo git version {git}")
     done = subprocess.run([ROOT / "scripts/check-versions"], capture_output=True, text=True)
     assert (done.stderr.partition(" or later")[0], done.returncode) == (said, int(bool(said)))
+
+
+def test_a_crontab_that_is_not_utf8_is_kept_byte_for_byte(world):
+    (table := world.root / "table").write_bytes(before := b"# caf\xe9 \x0c page\r\n0 * * * * backup\n")
+    crontab.add_line(str(world.home))
+    assert crontab.has_line()
+    crontab.remove_line()
+    assert table.read_bytes() == before
+
+
+def test_setup_run_again_keeps_the_sockets_of_the_service(world, monkeypatch):
+    world.run("service", "install", "--kind", "tmux", "--no-start", "-L", "work")
+    (other := world.root / "other.yaml").touch()
+    monkeypatch.setattr("observer.cli.service.start", lambda: None)
+    for config in (world.configure(""), other, None):
+        setup._offer_service(None, True, config)
+    assert watch_options(choice.installed(str(world.home))) == ["-L", "work", "--config", str(other)]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from talk import Talk
 
-from observer.cli.status_page import table
+from observer.cli.status_table import table
 from observer.config.schema import Config
 from observer.daemon.notifier import Notifier, TurnEnds
 from observer.delivery.notifications import episode_alert

@@ -5,16 +5,20 @@ from observer.base.errors import Problem, Refused
 from observer.cli.common import say_json
 from observer.cli.status_page import needs_lists, tally, wrapped
 from observer.cli.view import view_of
+from observer.config.schema import Config
+from observer.memory.lasting import LastingMemoryCache
 from observer.operations import doctor, status
-from observer.state.records import stamp
+from observer.state.records import AgentState, stamp
 from triggers.view import options_in
 
 NOW = 1.8e9
 
 
 def agent(state="idle", warnings=(), needs=(), episode=None):
-    fields = ("shop", "claude", state, None, "%1", None, 1, False, None, episode, None, None)
-    return status.AgentReport(*fields, list(warnings), list(needs), [])
+    report = status.agent_report(LastingMemoryCache("/nonexistent", Config()), AgentState("shop"), NOW, state)
+    return msgspec.structs.replace(
+        report, pane="%1", episode=episode, warnings=list(warnings), needs_operator=list(needs)
+    )
 
 
 def test_doctor_gets_a_fix_whole_from_the_daemon_whatever_its_semicolons():
@@ -87,3 +91,9 @@ def test_no_path_or_command_is_broken():
 )
 def test_a_dialogs_options_are_read_off_its_rows(rows, options):
     assert options_in(rows) == options
+
+
+def test_the_status_line_names_a_blocked_agent_before_those_with_something_to_approve():
+    agents = [msgspec.structs.replace(agent(needs=["commit"]), name=name) for name in "abc"] + [agent(needs=["answer"])]
+    line = status.status_line(status.Report(status.DaemonReport(True), [], agents))
+    assert line == "4 agents ! shop:answer a:bank b:bank +1"
