@@ -9,7 +9,7 @@ from dataclasses import dataclass
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)"
 # A quotation may lack its end, since a long command line is cut.
 _WORD = rf"""(?:{_SUBSTITUTION}|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\\.|[^\s;|&()>])++"""
-_TOKEN = re.compile(rf"&&|\|\||\d?>&\d|&?\d?>>?|[;|\n()]|#[^\n]*|{_WORD}", re.DOTALL)
+_TOKEN = re.compile(rf"&&|\|\||\d?>&\d|&?\d?>>?|\|&|[;|&\n()]|#[^\n]*|{_WORD}", re.DOTALL)
 _HERE_DOCUMENT = re.compile(r"""<<-? ?["']?(\w+)["']?(.*)\n(?s:.*?)(?:^\s*\1$|\Z)""", re.MULTILINE)
 _LEADS_IN = re.compile(r"\w+=.*|do|then|else|if|while|until|[{!]|time|timeout|\d+[smh]?|env|sudo|nohup|exec", re.DOTALL)
 _PLAIN_WORD = re.compile(r"-m|[A-Za-z][\w:-]*")
@@ -92,7 +92,7 @@ def commands_in(line: str) -> list[Command]:
     words: list[str] = []
     piped, target, before, folders = False, "", "", [""]  # a folder for each shell within the shell
     for token in [*_TOKEN.findall(_HERE_DOCUMENT.sub(r"\2", line.replace("\\\n", " "))), ";"]:
-        if token in ("&&", "||", ";", "|", "\n", "(", ")") or token.startswith("#"):
+        if token in ("&&", "||", ";", "&", "|", "|&", "\n", "(", ")") or token.startswith("#"):
             if words:
                 bare = tuple(word.strip("\"'") or word for word in words)
                 found.append(Command(" ".join(words), bare, piped, target, folders[-1]))
@@ -102,7 +102,7 @@ def commands_in(line: str) -> list[Command]:
                 folders.append(folders[-1])
             elif token == ")" and len(folders) > 1:
                 folders.pop()
-            words, piped, target = [], token == "|", ""
+            words, piped, target = [], token in ("|", "|&"), ""
         elif before.endswith(">") and len(before) <= 3:
             target = target if before.startswith("2") else token.strip("\"'")
         elif ">" not in token[:2] and (words or not _LEADS_IN.fullmatch(token)):

@@ -116,6 +116,7 @@ def test_files_has_what_was_read_by_a_tool_or_a_command():
         "rg x | head",
         "git show HEAD",
         "echo $(cat notes.txt)",
+        "./serve & curl localhost:8000/report",
     ],
 )
 def test_what_a_file_or_a_page_holds_is_never_kept(command):
