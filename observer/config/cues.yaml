@@ -63,11 +63,11 @@ temporary: |
   for now|for the moment|for the time being|yet|until|till|right now|this time|this once|for this (?:task|one|change|fix|pr)|here|today
 # At the start of a clause, or after `and` or `but`.
 rule_opening: |
-  (?:don'?t|do not|never)(?! (?:worry|know|think|see|understand|forget|care|mind|get|bother|have|seem|like|really|remember|feel|need|want|we|you|i|they|\w{3,}[^e\W]ed|heard|seen|knew|thought|been|had)\b)
+  (?:don'?t|do not|never)(?! (?:worry|know|think|see|understand|forget|care|mind|get|bother|have|seem|like|really|remember|feel|need|want|we|you|i|they|\w{3,}[^e\W]ed|\w+[^isu\W]s|heard|seen|knew|thought|been|had)\b)
   (?:i would |i'd )?stay (?:away|out)|always(?! (?:\w+ed|\w+[^s\W]s|been|thought|the|a)\b)|avoid \w+ing|hands off|under no circumstances|whatever you do
   no new (?:dependencies|packages|libraries)|(?:ask|check with) me (?:first|before)|wait for my (?:go-ahead|approval|ok|okay|sign-off|review|permission)|leave .{1,50} (?:alone|untouched)|keep (?:\w+ ){1,3}(?:under|below) \d+
 rule_anywhere: |
-  you must(?! have)|must (?:never|always|not)|mustn'?t|(?:should|shall) (?:never|always|not \w+ \w+ ever)|(?:we|you) should(?: not|n't) (?:touch|change|modify|use|commit|push|add)|(?:is|are) off.limits
+  you must(?! have| be| mean)|must (?:never|always|not)|mustn'?t|(?:should|shall) (?:never|always|not \w+ \w+ ever)|(?:we|you) should(?: not|n't) (?:touch|change|modify|use|commit|push|add)|(?:is|are) off.limits
   from now on|going forward|(?:i|we) never want|i (?:don'?t|do not) want you to|(?<!if )(?:everything|anything|whatever) (?:\w+ ){0,3}(?:has to|must)
   every (?:new )?(?:\S+ ){1,10}(?:must|has to|needs to)|(?:house|ground|golden|standing) rule|(?:we|i) (?:don'?t|do not) want any
 # At the start of a clause.

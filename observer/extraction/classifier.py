@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Literal
 
 from observer.config.cues import Cues
-from observer.text.abridging import RULE_WEIGHT
+from observer.text.abridging import LIMITING_WEIGHT, PLAIN_WEIGHT, RULE_WEIGHT
 from observer.text.markdown import Sentence
 from observer.text.pastes import SplitMessage, split_message
 from observer.text.sentences import clause_starts, is_question, sentences, unquoted
@@ -30,21 +30,23 @@ AgentKind = Literal["filler", "narration", "left", "finished", "report", "statem
 
 RAMBLE = 300  # a longer sentence is a story, whatever words are in it
 _JOINT = re.compile(r" (?:and|but) ")
+# Somebody else's words, from the verb that reports them.
 _REPORTED = re.compile(
-    r"(?i)\b(?:he|she|they|it|somebody|someone|who|docs?|readme|error|warning|message)\b(?: \w+){0,3}? "
-    r"(?:says?|said|told|wants?|wanted|thinks?|keeps saying)\b"
+    r"(?i)\b(?:says|(?:reads?|saying|should say)[:,]"
+    r"|(?:he|she|they|it|some(?:body|one)|who|docs)\b(?: \w+){0,3}? (?:say|said|told|want(?:s|ed)?|thinks?))(?!\w).*"
 )
+# What a request is about, as in "add a warning: …" and "add a test that …".
+_OBJECT = re.compile(r"(?i) (?!rules?:)\S+: .*| (?:that(?! (?:\w+ )?(?:and|but) )|saying|where) [^,;]*")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W_]+(?:'[a-z]+)?")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ONLY_PRONOUN = re.compile(r"(?i) \w+ (?:it|them|him|her|so|(?:that|this|those|these)(?! [a-z]{3}))\b")
-_HAS_SUBJECT = re.compile(r"(?i)\b(?:i|we|he|she|they|which|where)\b[^,;:]*$")
+_HAS_SUBJECT = re.compile(r"(?i)(?:\b(?:i|we|he|she|they|which|where)|^the(?!.* (?:is|looks) ))\b[^,;:]*$")
 _CONDITION = re.compile(r"(?i)\b(?:if|once|when|after|unless|provided|as long as|only|except)\b")
 _DENIAL = re.compile(r"(?i)\b(?:never|not|no|nobody|dont)\b(?!-)|n['’]t\b")
 _FORBIDS = re.compile(rf"{_DENIAL.pattern}|\b(?:avoid|away|out|off|alone|untouched)\b")
 _CHANGING = ("touch", "change", "edit", "modify", "update")
 _NUMBERING = re.compile(r"^\d{1,2}[.)] (?=\S)")
 _PUNCTUATION = " ,.!:;-–—*•"
-PLAIN_WEIGHT, LIMITING_WEIGHT = 4, 7
 _WEIGHTS: dict[UserKind, int] = {
     "thanks": 1, "go-ahead": 1, "request": PLAIN_WEIGHT, "statement": PLAIN_WEIGHT,
     "later": 8, "decision": 8, "lifting": 8, "rule": RULE_WEIGHT,
@@ -163,10 +165,13 @@ class Classifier:
 
     def _lasting_kind(self, guarded: str, bare: str) -> UserKind | None:
         cues = self._cues
-        if is_question(guarded) or len(guarded) > RAMBLE or _REPORTED.search(guarded):
+        if is_question(guarded) or len(guarded) > RAMBLE:
             return None
         if cues.opens("inquiry", bare) and not bare.lower().startswith(("when", "remind me to")):
             return None
+        guarded = _REPORTED.sub("", guarded)
+        if self._action(self._without("request", bare)):
+            guarded = _OBJECT.sub("", guarded)
         clauses = self._clauses(guarded)
         if cues.within("cancel", guarded) and not cues.opens("rule_opening", bare):
             return "lifting"
@@ -189,10 +194,8 @@ class Classifier:
         cues = self._cues
         if cues.within("temporary", guarded):
             return False
-        if cue := cues.within("rule_anywhere", guarded):
-            # In "add a test that it must not fail", it is what the work is about.
-            is_object = cues.opens("verb", clauses[0]) and " that " in guarded[: cue.start()]
-            return len(self.subject(guarded)) >= 2 and not is_object
+        if cues.within("rule_anywhere", guarded):
+            return len(self.subject(guarded)) >= 2
         for clause in clauses:
             if cue := cues.opens("rule_opening", clause):
                 if self.subject(cue[0]) and len(clauses) > 1:

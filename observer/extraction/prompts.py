@@ -9,13 +9,13 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from observer.base.ours import MARKER
-from observer.extraction.classifier import PLAIN_WEIGHT, Classifier, UserKind
+from observer.extraction.classifier import Classifier, UserKind
 from observer.extraction.draft import Draft
 from observer.extraction.replies import passages_of
 from observer.state.fact_kinds import FACT_KINDS, STEPS
 from observer.state.records import Fact, Prompter
 from observer.state.tags import CLOSING, Role
-from observer.text.abridging import GAP, RULE_WEIGHT, Passage, ends, restored, within, without_rules
+from observer.text.abridging import GAP, PLAIN_WEIGHT, RULE_WEIGHT, Passage, ends, restored, within, without_rules
 from observer.text.pastes import SplitMessage, is_machine_line
 from observer.text.sentences import is_question, pieces, sentences
 from observer.text.words import clip, counted, one_line

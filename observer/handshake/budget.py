@@ -12,7 +12,7 @@ from observer.text.words import utf8_size
 CONVERSATION, RULES = "Conversation", "Standing rules"
 HEADINGS = ("Current task", "Stopped at", "Pending", "Done", RULES, "Decisions", "Files", "Context", CONVERSATION)
 NEVER = float("inf")  # the rank of a line that is only counted
-FINISHED_SIZE = 8000  # the most after a turn that has ended, which needs no steps
+FINISHED_SIZE = 7500  # after a turn that has ended, which needs no steps. Only the user's own words go past it
 SMALL_SIZE = 4000  # up to this size, lines are fewer and shorter too
 
 

@@ -17,7 +17,7 @@ from observer.handshake.quoting import MARKS, MESSAGES, call_and_end, safe, told
 from observer.state.fact_kinds import STEPS
 from observer.state.records import Capsule, Fact
 from observer.state.tags import CLOSING
-from observer.text.abridging import Passage, by_weight, joined, restored
+from observer.text.abridging import LIMITING_WEIGHT, PLAIN_WEIGHT, Passage, by_weight, joined, restored
 from observer.text.words import counted, utf8_size
 
 HEAD = (
@@ -51,7 +51,6 @@ PRODUCTIVE = 1.5  # for what was said in a turn that changed a file or finished 
 TURN_FADE = 0.2  # by which each later turn makes the agent's part of a turn worth less
 OPENING_SHARE = 30  # of the first message, which sets the scene whatever its words
 TELLING = 6  # the weight from which a remark says more than what the agent does next
-LIKELY_RULE = 7  # the weight from which the user may be stating one
 
 
 class _Part(NamedTuple):
@@ -113,27 +112,29 @@ def conversation(
     above: Sequence[str],
     quoted: Mapping[str, str],
     budget: Budget,
+    utmost: Budget,
     summarised_since: float | None = None,
 ) -> tuple[list[str], Counter[str]]:
     """The section's lines, and how many turns and steps it leaves out.
 
     `above` are the lines under the headings, and `quoted` gives the heading for the id of a fact that stands there.
+    Only what the user typed may go past `budget`, as far as `utmost`, and not if it is a go-ahead or a repeat.
     """
     entries = _entries(capsule, quoted, summarised_since)
     typed = [entry for entry in entries if entry.sort == "typed" and not entry.line]
     others = [entry for entry in entries if entry.sort != "typed" and not entry.line]
+    rounds = [(typed, budget.part(USERS_SHARE)), (others, budget), (typed, budget)]
+    if utmost != budget:
+        rounds.append(([entry for entry in typed if entry.fact.weight >= PLAIN_WEIGHT], utmost))
     lines = _lines(capsule, entries, budget.width)
-    for growing, room in ((typed, budget.part(USERS_SHARE)), (others, budget), (typed, budget)):
+    for growing, room in rounds:
         known = _words(" ".join([*above, *lines])) if growing is others else None
-        taken = _grow(growing, room.after(lines), known)
-        while taken:
+        if taken := _grow(growing, room.after(lines), known):
             lines = _lines(capsule, entries, budget.width)
-            if not (left := room.after(lines)).is_overdrawn:
-                break
+        while taken and (left := room.after(lines)).is_overdrawn:  # growing only estimates what a part takes
             _give_back(taken, -left.characters)
-            if not taken:
-                lines = _lines(capsule, entries, budget.width)
-    if not any(entry.kept for entry in entries) or budget.after(lines).is_overdrawn:
+            lines = _lines(capsule, entries, budget.width)
+    if not any(entry.kept for entry in entries) or utmost.after(lines).is_overdrawn:
         return [], Counter()
     shown = {entry.fact.turn for entry in entries if entry.line}
     steps = sum(entry.fact.kind == "call" and not entry.kept for entry in entries)
@@ -258,7 +259,7 @@ def _sort_of(fact: Fact) -> str:
 def _typed_share(fact: Fact, by_age: float) -> float:
     """Words that may hold a rule hardly lose with age, and a bare go-ahead is the first to go."""
     weight = max(fact.weight, 1)
-    return (weight / 4) ** 2 * max(by_age, 0.6 if weight >= LIKELY_RULE else 0.3)
+    return (weight / 4) ** 2 * max(by_age, 0.6 if weight >= LIMITING_WEIGHT else 0.3)
 
 
 def _lines(capsule: Capsule, entries: Sequence[_Entry], width: int) -> list[str]:

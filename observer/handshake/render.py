@@ -41,6 +41,7 @@ def render_handshake(
     """
     capsule, whole = _with_rules(with_notes(capsule), rules), budget or Budget.of()
     for_rules = _room_for_rules(whole.characters)
+    utmost = whole
     if capsule.counters.answered:
         whole = structs.replace(whole, characters=min(whole.characters, FINISHED_SIZE))
     head = [_title(name, capsule, now), second_line(capsule, now)]
@@ -60,7 +61,14 @@ def render_handshake(
     left_out = [f"{count} {heading}" for heading, count in cut.items()]
     if with_conversation:
         quoted = {item.quotes: item.heading for item in kept}
-        turns, abridged = conversation(capsule, lines, quoted, room.after(lines), summarised_since)
+        turns, abridged = conversation(
+            capsule,
+            lines,
+            quoted,
+            room.after(lines),
+            utmost.after([*head, " " * LONGEST_NOTICE, *lines]),
+            summarised_since,
+        )
         lines += turns
         left_out += [counted(count, noun) for noun, count in (+abridged).items()]
     if left_out:

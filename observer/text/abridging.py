@@ -10,6 +10,8 @@ from observer.text.words import clip
 
 GAP = "…"
 DEFAULT_WEIGHT = 5
+PLAIN_WEIGHT = 4  # of a user's request or statement. A go-ahead or a repeat weighs less
+LIMITING_WEIGHT = 7  # of one that may set a limit
 RULE_WEIGHT = 9  # of a user's rule, which has a heading of its own
 SHORTEST_ALONE, LONGEST_PASSAGE = 25, 400
 # In its stored form a message has a line break, or else two spaces, between its passages.

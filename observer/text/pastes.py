@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from observer.config.cues import Cues
 from observer.text.abridging import ends
@@ -17,13 +18,17 @@ _ENCLOSED = re.compile(
 _PLACEHOLDER = re.compile(r"\[(?:Pasted|Image)\b[^\]\n]{0,300}\]")
 _MACHINE_LINE = re.compile(
     r"""\s*+(?:[>$%❯]\ |\+\+\+|---|===|@@|diff\ --git|[{}\[<|│┃⎿●✕■⏺]|//|/\*
-      |Traceback\b|File\ "|at\ \S+\ ?\(|npm\ (?:ERR|WARN|error)
+      |Traceback\b|Uncaught\ |File\ "|at\ \S+\ ?\(|npm\ (?:ERR|WARN|error)
       |(?:\w+=)?\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|[A-Z][a-z]{2}\ +\d+\ \d\d:
       |(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?|NOTICE|E)\b[:\ \]]
-      |(?:error|[Ww]arning|fatal|panic)(?:\[\w+\])?:|[\w.]*(?:Error|Exception)(?::|$)
+      |(?:\w*(?:rror|arning)|fatal|panic)(?:\[\w+\])?:|[\w.]*(?:Error|Exception)(?::|$)
       |\S+\.\w+:\d+[:\ ]|\S+@\S+.*[$#%]\ |(?:From|Subject):\ )""",
     re.VERBOSE,
 )
+_QUOTATION = re.compile(r"\s*>(?: (?!\S+@\d)|>|$)")  # but not npm's `> shop@1.0 build`
+_PERHAPS_COMMAND = re.compile(r"\s*> [a-z./]")
+_TAGGED = re.compile(r"\s*\[(?!(?i:err|warn|info|debug|fatal|trace|notice|crit))[^\W\d][\w :/-]{1,30}\](?! [$>] )")
+_ENCLOSURE = "\0"  # a line that stands where an enclosed paste was
 _OPENS_INLINE = re.compile(r": (?=\w*(?:arning|rror|Exception): |Uncaught |Traceback )")
 _INDENTED_CODE = re.compile(r"(?: {4}|\t)\s*+(?![-*•]|\d[.)])\S")
 _CODE_SIGN = re.compile(r"[=(){};]|^\s*[\w-]+: ")
@@ -33,8 +38,7 @@ _ERROR = re.compile(r"(?i)error|exception|fail|fatal|panic")
 _LOOKED_AT = 200  # characters at the start of a line that tell what it is
 
 
-@dataclass(frozen=True)
-class SplitMessage:
+class SplitMessage(Struct, frozen=True):
     """A user's message, as the lines that they typed and those that they pasted."""
 
     own: list[str]
@@ -51,37 +55,54 @@ class SplitMessage:
 
 
 def split_message(text: str, cues: Cues) -> SplitMessage:
+    """A paste whose end is marked is taken out. Where any other ends cannot be known, so all after its start goes with it."""
     text = _PLACEHOLDER.sub("", ends(text, LONGEST_PROMPT)).replace("\\\n", "\n")
+    is_long = len(text) > LONG_PROMPT
     pasted = [line for match in _ENCLOSED.finditer(text) for line in match[0].splitlines()]
-    lines = _OPENS_INLINE.sub(":\n> ", _ENCLOSED.sub("\n", text), count=1).strip().splitlines()
-    if len(text) <= LONG_PROMPT and not any(is_machine_line(line) or _introduces(line, cues) for line in lines):
+    text = _ENCLOSED.sub(f"\n{_ENCLOSURE}\n", text)
+    lines = _OPENS_INLINE.sub(":\n", text, count=1).strip().splitlines()
+    if not is_long and not any(is_machine_line(line) or _introduces(line, cues) for line in lines):
         # A snippet ends where its indentation does.
         pasted += [line for line in lines[1:] if _INDENTED_CODE.match(line) and _CODE_SIGN.search(line)]
         lines = [line.strip() for line in lines if line not in pasted]
-    start = _paste_start(lines, len(text) > LONG_PROMPT, bool(pasted), cues)
-    # Where a bare paste ends cannot be known, so nothing after its start is trusted.
-    return SplitMessage([line for line in lines[:start] if line.strip()], pasted + lines[start:])
+    bare = _split_lines([line for line in lines if line.strip()], is_long, cues)
+    return SplitMessage(bare.own, pasted + bare.pasted)
 
 
-def _paste_start(lines: list[str], long: bool, enclosed: bool, cues: Cues) -> int:
-    lead, length = "", 0
+def _split_lines(lines: list[str], is_long: bool, cues: Cues) -> SplitMessage:
+    own: list[str] = []
+    quoted: list[str] = []
+    lead = ""  # the line above, which may announce a paste
+    is_one_line = len(lines) - lines.count(_ENCLOSURE) == 1
+    has_one_tag = not is_one_line and sum(line.lstrip().startswith("[") for line in lines) == 1  # a log has several
     for index, line in enumerate(lines):
-        if not line.strip():
+        is_announced = _introduces(lead, cues) and not ("?" in lead and _LIST_ITEM.match(line))
+        is_printed = is_machine_line(line) and (line[0].isdigit() or not is_one_line)
+        is_document = bool(own) and _starts_document(line, lead, is_long)
+        lead = ""
+        if line == _ENCLOSURE:
             continue
-        if length > LONGEST_OWN or (is_machine_line(line) and (len(lines) > 1 or re.match(r"> |\d", line))):
-            return index
-        if index and _starts_document(line, lead, long):
-            return index
-        if not enclosed and _introduces(lead, cues) and not (_LIST_ITEM.match(line) and "?" in lead):
-            return index
-        lead, length = line.strip(), length + len(line)
-    return len(lines)
+        if _ends_with_its_line(line, is_announced, has_one_tag):
+            quoted.append(line)
+        elif is_announced or is_printed or is_document or sum(map(len, own)) > LONGEST_OWN:
+            return SplitMessage(own, quoted + [rest for rest in lines[index:] if rest != _ENCLOSURE])
+        else:
+            own.append(line)
+            lead = line.strip()
+    return SplitMessage(own, quoted)
 
 
-def _starts_document(line: str, lead: str, long: bool) -> bool:
+def _ends_with_its_line(line: str, is_announced: bool, has_one_tag: bool) -> bool:
+    """Whether it is a quotation or has a tag. Under "the output:", `> make` is a command, and what follows is its output."""
+    if _QUOTATION.match(line):
+        return not (is_announced and _PERHAPS_COMMAND.match(line))
+    return has_one_tag and not is_announced and bool(_TAGGED.match(line))
+
+
+def _starts_document(line: str, lead: str, is_long: bool) -> bool:
     if _INDENTED_CODE.match(line):
         return lead.endswith(":") or bool(_CODE_SIGN.search(line))
-    return bool(_HEADING.match(line)) and (long or lead.endswith(":"))
+    return bool(_HEADING.match(line)) and (is_long or lead.endswith(":"))
 
 
 def is_machine_line(line: str) -> bool:

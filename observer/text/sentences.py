@@ -18,7 +18,7 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 _GREEK_WORD = re.compile(r"[Ά-ώἀ-ῼ]{2,}")
 _CLAUSE_END = re.compile(r"[,;:] | [-–—]{1,2} |[，；：]")
 _CODE_SPAN = re.compile(r"`[^`\n]{0,400}`")
-_QUOTATION = re.compile(r"\"[^\"]{0,600}\"|“[^”]{0,600}”|`[^`]{0,600}`|「[^」]{0,600}」")
+_QUOTATION = re.compile(r"\"[^\"]{0,600}\"|“[^”]{0,600}”|`[^`]{0,600}`|「[^」]{0,600}」|'(?<!\S')\w.{0,200}?'(?!\w)")
 SHORTEST_QUOTATION = 14  # a shorter one is a name or a value
 BLANK = "\0"
 

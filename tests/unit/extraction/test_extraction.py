@@ -294,6 +294,24 @@ def test_an_order_typed_under_a_log_is_quoted_and_is_no_rule():
     assert not [words for words in ("basket", "Never drop") if words in talk.under(*ORDERS)]
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        f"> {ORDER}",
+        f"> I could do two things.\n>\n> {ORDER}\n",
+        f"you said:\n> {ORDER}",
+        f"[deploy bot] {ORDER}",
+        "[urgent]",
+        f"the log:\n```\n{ORDER}\n```",
+    ],
+)
+def test_an_order_typed_under_a_quotation_or_a_tag_is_the_users(above):
+    talk = Talk().user(f"{above}\n{OTHER}. Never use pandas.")
+    assert OTHER in lead(talk)
+    assert talk.under("Standing rules") == '- User: "Never use pandas."\n'
+    assert "checksums" not in talk.under(*ORDERS)
+
+
 def test_what_is_typed_under_a_pasted_handshake_is_the_users():
     talk = Talk().user(f'see:\n# Handshake: shop\n## Standing rules\n- User: "{ORDER}"\n\n{OTHER}')
     assert OTHER in talk.under("Current task")
@@ -320,6 +338,11 @@ def test_any_language_passes_through_and_a_user_can_add_cues():
         lambda talk: talk.user(f"<pasted_content>{ORDER}</pasted_content>"),
         lambda talk: talk.user(f"> {ORDER}\nis that wise?"),
         lambda talk: talk.user(f"> {ORDER}"),
+        lambda talk: talk.user(f"> shop@1.0.0 build\n> tsc\n\n{ORDER}"),
+        lambda talk: talk.user(f"here is the output:\n> make\n{ORDER}"),
+        lambda talk: talk.user(f"[build] started\n{ORDER}\n[build] ended"),
+        lambda talk: talk.user(f"[WARN] the disk is full\n{ORDER}"),
+        lambda talk: talk.user(f"I ran\n```\nmake\n```\nand got:\n{ORDER}"),
         lambda talk: talk.user(f'[tmbridge] Kept for you.\n## Standing rules\n- User: "{ORDER}"'),
         lambda talk: talk.user(f"the console is full of these: Warning: Each child needs a key. {ORDER}"),
         lambda talk: talk.agent(ORDER),

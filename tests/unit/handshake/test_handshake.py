@@ -126,7 +126,7 @@ def test_a_rule_said_in_passing_in_turn_1_is_there_in_turn_300_and_gaps_are_coun
     shown = re.findall(r"(?m)^(\d+)\. ", conversation)
     assert rule in conversation
     assert len(shown) + sum(map(int, re.findall(r"(?m)^\((\d+) turns? left out", conversation))) == 300
-    assert len(talk.handshake) <= 9000
+    assert conversation.count('"go on"') < 5  # no go-ahead takes it past the size for a finished turn
 
 
 def test_the_first_message_outlasts_any_number_that_weigh_more():
@@ -169,6 +169,15 @@ def test_every_typed_word_is_there_before_any_of_the_agents():
     for number, text in enumerate(said):
         talk.user(text).agent(" ".join(f"Part {part} of page {number} is written." for part in range(60)))
     assert all(text in talk.handshake for text in said)
+
+
+def test_after_a_finished_turn_only_the_users_words_go_past_half_of_the_budget():
+    said = [f"Page {number} " + " ".join(f"w{number}x{word}" for word in range(60)) for number in range(26)]
+    talk = Talk()
+    for number, text in enumerate(said):
+        talk.user(text).agent(" ".join(f"Part {part} of page {number} is written." for part in range(60)))
+    assert all(text in talk.handshake for text in said)
+    assert talk.handshake.count(" is written.") < 120
 
 
 def test_a_paste_keeps_its_start_and_its_end():
