@@ -48,9 +48,13 @@ _CHANGING = ("touch", "change", "edit", "modify", "update")
 _NUMBERING = re.compile(r"^\d{1,2}[.)] (?=\S)")
 _PUNCTUATION = " ,.!:;-–—*•"
 _WEIGHTS: dict[UserKind, int] = {
-    "thanks": 1, "go-ahead": 1, "request": PLAIN_WEIGHT, "statement": PLAIN_WEIGHT,
-    "later": 8, "decision": 8, "lifting": 8, "rule": RULE_WEIGHT,
-}  # fmt: skip
+    "thanks": 1,
+    "go-ahead": 1,
+    "later": 8,
+    "decision": 8,
+    "lifting": 8,
+    "rule": RULE_WEIGHT,
+}
 
 
 class Classifier:
@@ -88,9 +92,8 @@ class Classifier:
         cues, guarded = self._cues, unquoted(sentence.text)
         if sentence.form in ("code", "table"):
             return "statement"
-        if cues.is_all("finished", guarded) or (
-            cues.opens("finished", guarded) and not cues.within("not_done", guarded)
-        ):
+        is_finished = cues.opens("finished", guarded) and not cues.within("not_done", guarded)
+        if is_finished or cues.is_all("finished", guarded):
             return "finished"
         if cues.is_all("empty_reply", guarded.rstrip(":")):
             return "filler"
@@ -104,11 +107,11 @@ class Classifier:
 
     def user_weight(self, passage: str, kind: UserKind) -> int:
         """How likely a part of a user's sentence is to matter many turns later."""
-        if kind not in ("request", "statement"):
+        if kind in _WEIGHTS:
             return _WEIGHTS[kind]
         if not self.subject(passage):
             return 2
-        return LIMITING_WEIGHT if self._cues.within("limit", passage) else _WEIGHTS[kind]
+        return LIMITING_WEIGHT if self._cues.within("limit", passage) else PLAIN_WEIGHT
 
     def rule_start(self, sentence: str) -> int:
         """Where the rule begins, as in "commit that, and never push to main". What stands before it is asked once."""
@@ -133,10 +136,8 @@ class Classifier:
         ruled = self._clause_with("rule_opening", rule)
         if bool(_FORBIDS.search(ruled)) == bool(_FORBIDS.search(found[0])):
             return 0  # "you can" lifts what is forbidden, and "no need to" what is demanded
-        named, bare = (
-            self._without("rule_anywhere", named),
-            self._without("rule_anywhere", self._without("rule_opening", ruled)),
-        )
+        named = self._without("rule_anywhere", named)
+        bare = self._without("rule_anywhere", self._without("rule_opening", ruled))
         if len({self._action(named), self._action(bare)} - {""}) > 1:
             return 0
         return max(self.likeness(named, bare), self.likeness(named, ruled)) ** 2
@@ -164,6 +165,7 @@ class Classifier:
         return frozenset(stem(root) for root in roots if (len(root) > 1 or root.isdigit()) and not stop.fullmatch(root))
 
     def _lasting_kind(self, guarded: str, bare: str) -> UserKind | None:
+        """The kind of a sentence that outlasts its turn. `guarded` has no quotations, and `bare` no filler either."""
         cues = self._cues
         if is_question(guarded) or len(guarded) > RAMBLE:
             return None
@@ -186,7 +188,7 @@ class Classifier:
         return None
 
     def _only_permits(self, guarded: str) -> bool:
-        """As in "from now on you can push", which sets no limit."""
+        """Whether it sets no limit, as in "from now on you can push"."""
         rest = self._without("permission", guarded)
         return rest != guarded and not self._cues.within("limit", rest) and not self._cues.within("rule_opening", rest)
 

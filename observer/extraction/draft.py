@@ -16,11 +16,9 @@ from observer.state.tags import CLOSING, Tag
 from observer.text.abridging import Passage, stored
 from observer.text.words import clip, one_line
 
-LONGEST_FACT = 660
-RECENT, RECENT_STEPS = (
-    24,
-    48,
-)  # so many of the newest prompts, and of the newest remarks and calls, stay, whatever they hold
+LONGEST_FACT, LONGEST_KEY = 660, 80
+RECENT = 24  # so many of the newest prompts stay, whatever they hold
+RECENT_STEPS = 48  # likewise of remarks and calls
 SLIGHT_REMARK = 100  # characters up to which a remark goes before the longer ones
 KEPT_CLOSING = 40  # replies that closed a turn, beyond which they go like any other
 _KEPT_TAGS = (*CLOSING, "plan")
@@ -42,7 +40,9 @@ class Draft:
         self._over_cap: dict[str, float] = {}
         self._working = replace(capsule, facts=dict(capsule.facts))
         self.counters = copy.copy(capsule.counters)
-        self.classifier, self.source, self.session = classifier, source, session
+        self.classifier = classifier
+        self.source = source
+        self.session = session
         self.project = capsule.project
         self.at = 0.0  # the time of the observation in hand
 
@@ -60,8 +60,10 @@ class Draft:
 
     def fact(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "", key: str = "") -> Fact:
         """A fact of the observation in hand, which is not added yet."""
-        text, detail = self._short(text, LONGEST_FACT), self._short(detail, LONGEST_FACT)
-        turn, key = self.counters.turn, self._short(key, 80)
+        text = self._short(text, LONGEST_FACT)
+        detail = self._short(detail, LONGEST_FACT)
+        key = self._short(key, LONGEST_KEY)
+        turn = self.counters.turn
         return Fact(
             fact_id(kind, text), kind, text, self.at, speaker, self.source, self.session, turn, tag, detail, key=key
         )
@@ -82,6 +84,7 @@ class Draft:
         self.put(replace(fact, count=max(known.count, 1) + 1 if known else 1))
 
     def put(self, fact: Fact) -> None:
+        """Adds a fact, unless it is empty, forgotten or known from a later time. In a full kind, another makes room."""
         facts = self._working.facts
         known = facts.get(fact.id)
         if not (fact.text or fact.key) or (known and known.at > fact.at) or covers(fact, self._tombstones):
@@ -95,6 +98,7 @@ class Draft:
                 self._over_cap[weakest.id] = weakest.at
 
     def amend(self, fact: Fact) -> None:
+        """Changes a fact where it stands."""
         self._working.facts[fact.id] = fact
 
     def retire(self, facts: Iterable[Fact]) -> None:
@@ -104,17 +108,20 @@ class Draft:
                 self._working.facts.pop(fact.id, None)
 
     def replace(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "") -> None:
+        """Makes this the only fact of its kind, unless a newer one is known."""
         self.retire(self.of(kind))
         if not self.of(kind):
             self.add(kind, text, speaker, tag, detail)
 
     def cleaned(self, text: str) -> str:
+        """The text without secrets, and without what was purged."""
         return without_purged(redact(text), self._tombstones)
 
     def _short(self, text: str, longest: int) -> str:
         return clip(one_line(self.cleaned(text)), longest) if text else ""
 
     def changes(self) -> Data | None:
+        """The data for a ledger row, or None if nothing has changed."""
         before, after = self._base.facts, self._working.facts
         data = Data(
             add=[fact for identity, fact in after.items() if before.get(identity) != fact],
@@ -136,9 +143,8 @@ def _weakest(facts: list[Fact]) -> Fact:
         others = [fact for fact in older if fact.id not in closing]
         return next((fact for fact in others if len(fact.text) <= SLIGHT_REMARK), (others or older)[0])
     if kind == "call":
-        return next(
-            (fact for fact in facts[:-RECENT_STEPS] if not (fact.tag or fact.detail or fact.count > 1)), facts[0]
-        )
+        uneventful = (fact for fact in facts[:-RECENT_STEPS] if not (fact.tag or fact.detail or fact.count > 1))
+        return next(uneventful, facts[0])
     if FACT_KINDS[kind].repeats:
         return min(facts[: -len(facts) // 3], key=lambda fact: fact.count > 1)
     return min(facts[:-1], key=lambda fact: fact.tag in ("commit", "typed"))

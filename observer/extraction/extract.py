@@ -24,13 +24,12 @@ def extract(draft: Draft, observation: Observation, ignored_prompts: tuple[Patte
     Text is redacted whole, before it is cut into facts: half a secret is harder to recognise.
     """
     draft.at = observation.at
-    doing = draft.of("doing")
-    interrupted = [fact for fact in doing if fact.tag == "interrupted"]
+    interrupted = [fact for fact in draft.of("doing") if fact.tag == "interrupted"]
     if isinstance(observation, observations.ToolCall) and not getattr(observation, "after_reply", False):
         replies.work_went_on(draft)
         draft.retire(interrupted)
-    elif isinstance(observation, observations.Message):
-        draft.retire(doing)
+    elif isinstance(observation, observations.Message | observations.TodoList | observations.PlanApproved):
+        draft.retire(draft.of("doing"))
     match observation:
         case observations.UserSaid(text=text) if any(pattern.search(text) for pattern in ignored_prompts):
             prompts.prompted(draft, "script")
@@ -68,9 +67,9 @@ def _extract_step(draft: Draft, observation: Observation) -> None:
         case observations.ToolUsed():
             steps.tool_used(draft, observation)
         case observations.FileRead(path=path):
-            steps.file_read(draft, path)
+            steps.file_used(draft, "read", path)
         case observations.Edited(path=path):
-            steps.edited(draft, path)
+            steps.file_used(draft, "file", path)
         case observations.SubagentReported():
             steps.subagent_reported(draft, observation)
         case observations.SubagentWorked():
@@ -78,10 +77,8 @@ def _extract_step(draft: Draft, observation: Observation) -> None:
         case observations.Job():
             steps.job_changed(draft, observation)
         case observations.TodoList():
-            draft.retire(draft.of("doing"))
             steps.todo_list(draft, observation)
         case observations.PlanApproved(path=path):
-            draft.retire(draft.of("doing"))
             draft.replace("plan", path, "observer")
         case observations.Committed(subject=subject, sha=sha):
             surroundings.record_commit(draft, subject, sha)
@@ -92,10 +89,7 @@ def _extract_step(draft: Draft, observation: Observation) -> None:
 
 
 def by_turn(seen: Iterable[Observation]) -> Iterator[list[Observation]]:
-    """Groups observations by turn.
-
-    One ledger row is written for each of these groups, so catching up on a long transcript writes few.
-    """
+    """Groups observations by turn. Each group becomes one ledger row, so catching up on a long transcript writes few."""
     seen = list(seen)
     disowned = {each.said_at for each in seen if isinstance(each, observations.Disowned)}
     group: list[Observation] = []
@@ -111,6 +105,7 @@ def by_turn(seen: Iterable[Observation]) -> Iterator[list[Observation]]:
 
 
 def _screen_showed(draft: Draft, shown: observations.ScreenShowed) -> None:
+    """Keeps each paragraph that is mostly words, in place of any earlier one that it contains."""
     if MARKER in shown.text:
         return
     if shown.looks_typed:
@@ -123,6 +118,6 @@ def _screen_showed(draft: Draft, shown: observations.ScreenShowed) -> None:
         if not (wordy and len(classifier.subject(paragraph)) >= 2):
             continue
         draft.retire(fact for fact in draft.of("screen") if classifier.share(fact.text, paragraph) == 1)
-        parts = [part for sentence in sentences(paragraph) for part in pieces(sentence, prompts.LONGEST_PIECE)]
+        parts = [part for sentence in sentences(paragraph) for part in pieces(sentence)]
         passages = [Passage(part, classifier.user_weight(part, "statement")) for part in parts]
         draft.put(draft.message("screen", passages, STORED_PARAGRAPH, "screen", "typed" if shown.looks_typed else ""))

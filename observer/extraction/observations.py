@@ -12,81 +12,79 @@ TodoState = Literal["open", "active", "done", "dropped"]
 
 
 @dataclass(frozen=True)
-class UserSaid:
+class Observation:
+    """Something that was seen, with the time at which it happened."""
+
+    at: float
+
+
+@dataclass(frozen=True)
+class UserSaid(Observation):
     """A message that the user typed."""
 
-    at: float
     text: str
 
 
 @dataclass(frozen=True)
-class PlanGiven:
+class PlanGiven(Observation):
     """An approved plan that the program sends as the prompt, without the program's own words around it."""
 
-    at: float
     text: str
 
 
 @dataclass(frozen=True)
-class Prompted:
+class Prompted(Observation):
     """A prompt that is not the user's: a scheduled one, another agent's message or a hook's text."""
 
-    at: float
     by: Prompter
 
 
 @dataclass(frozen=True)
-class AgentSaid:
+class AgentSaid(Observation):
     """A message of the agent's, in the middle of a turn or at its end."""
 
-    at: float
     text: str
     closes_turn: bool = False
 
 
 @dataclass(frozen=True)
-class ScreenShowed:
+class ScreenShowed(Observation):
     """Prose whose speaker is unknown."""
 
-    at: float
     text: str
     looks_typed: bool = False
 
 
 @dataclass(frozen=True)
-class ToolRan:
+class ToolRan(Observation):
     """A shell command that has returned."""
 
-    at: float
     command: str
     output: str = ""
     failed: bool | None = None  # None: the source does not say
 
 
 @dataclass(frozen=True)
-class ToolUsed:
+class ToolUsed(Observation):
     """Any other tool call that has returned, or an edit or a read that failed. What it returned is never kept."""
 
-    at: float
     tool: str
     about: str = ""  # what it was given: a pattern and its folder, an address, a query
     failed: bool = False
 
 
 @dataclass(frozen=True)
-class FileRead:
+class FileRead(Observation):
     """A file that the agent has read."""
 
-    at: float
     path: str
     content: int | None = field(default=None, compare=False)  # a hash of what it was shown, where that is known
 
 
 @dataclass(frozen=True)
-class SubagentReported:
+class SubagentReported(Observation):
     """What a subagent handed back."""
 
-    at: float
     about: str  # its job, in a few words
     report: str
     id: str = ""
@@ -94,10 +92,9 @@ class SubagentReported:
 
 
 @dataclass(frozen=True)
-class SubagentWorked:
+class SubagentWorked(Observation):
     """What a piece of a subagent's own transcript shows. An empty text leaves what was known."""
 
-    at: float
     id: str
     transcript: str
     state: ChildState = "working"
@@ -107,79 +104,69 @@ class SubagentWorked:
 
 
 @dataclass(frozen=True)
-class Edited:
+class Edited(Observation):
     """A successful change to a file."""
 
-    at: float
     path: str
     after_reply: bool = False  # the program applies it once the reply is in, so the turn does not go on
 
 
 @dataclass(frozen=True)
-class Committed:
+class Committed(Observation):
     """A commit that the program itself reports."""
 
-    at: float
     subject: str
     sha: str = ""
 
 
 @dataclass(frozen=True)
-class TodoList:
+class TodoList(Observation):
     """The agent's todo list, or a change to it."""
 
-    at: float
     items: tuple[tuple[str, TodoState], ...]
     partial: bool = False  # items that it does not name stay as they were
     numbers: tuple[str, ...] = ()  # by which the agent's tools know the items, if they have any
 
 
 @dataclass(frozen=True)
-class UserAnswered:
+class UserAnswered(Observation):
     """The user's answer to a question that the agent put in a dialog."""
 
-    at: float
     question: str
     answer: str
 
 
 @dataclass(frozen=True)
-class ToolStarted:
+class ToolStarted(Observation):
     """A tool call that has begun."""
 
-    at: float
     about: str  # the shell command, or what the tool was given
     tool: str = ""  # none for a shell command
 
 
 @dataclass(frozen=True)
-class Interrupted:
+class Interrupted(Observation):
     """The user's interruption of a turn."""
-
-    at: float
 
 
 @dataclass(frozen=True)
-class Rewound:
+class Rewound(Observation):
     """A rewind, by which the user took back everything from `since` on."""
 
-    at: float
     since: float
 
 
 @dataclass(frozen=True)
-class Disowned:
+class Disowned(Observation):
     """Word that the message at `said_at` was not the user's after all."""
 
-    at: float
     said_at: float
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Observation):
     """A command or a helper that runs in the background."""
 
-    at: float
     id: str
     about: str
     running: bool
@@ -188,62 +175,33 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Planned:
+class Planned(Observation):
     """A plan that the agent has put forward."""
 
-    at: float
     text: str
 
 
 @dataclass(frozen=True)
-class PlanApproved:
+class PlanApproved(Observation):
     """A plan that the user has approved, by the path of its file."""
 
-    at: float
     path: str
 
 
 @dataclass(frozen=True)
-class OnBranch:
+class OnBranch(Observation):
     """The git branch that the program says it works on."""
 
-    at: float
     name: str
 
 
 @dataclass(frozen=True)
-class CommitUndone:
+class CommitUndone(Observation):
     """A commit that the program has taken back."""
 
-    at: float
     sha: str
 
 
-Observation = (
-    UserSaid
-    | PlanGiven
-    | Prompted
-    | UserAnswered
-    | AgentSaid
-    | ScreenShowed
-    | Interrupted
-    | Rewound
-    | Disowned
-    | ToolStarted
-    | ToolRan
-    | ToolUsed
-    | FileRead
-    | SubagentReported
-    | SubagentWorked
-    | Job
-    | Edited
-    | Committed
-    | CommitUndone
-    | TodoList
-    | Planned
-    | PlanApproved
-    | OnBranch
-)
 Message = UserSaid | PlanGiven | Prompted | UserAnswered | AgentSaid | Planned | ScreenShowed | Interrupted | Rewound
 ToolResult = ToolRan | ToolUsed | FileRead | Edited
 ToolCall = ToolStarted | ToolResult

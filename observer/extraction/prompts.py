@@ -22,18 +22,14 @@ from observer.text.words import clip, counted, one_line
 
 STORED_PROMPT, STORED_PASTE, STORED_PLAN = 8000, 4000, 6000
 LONGEST_MESSAGE = 200_000  # of a longer one, even the ledger has only the start and the end
-LONGEST_PIECE, LONGEST_GIST = 200, 120
-LONGEST_TASK, LONGEST_PROPOSAL = 440, 400
+LONGEST_TASK, LONGEST_PROPOSAL, LONGEST_GIST = 440, 400, 120
 ALIKE = 0.6  # from here on, a message mostly says again what an earlier one said
 WRAP_COLUMN = 60  # text that is wrapped at a fixed width has longer lines than this
+PLAINLY = 0.55  # the least that a sentence must have to do with a rule to lift it
 DURING = "said during the work on"
 _WRAPPED = re.compile(r"(?:,|\b(?:a|an|the|and|or|to|of|in|for|with|that))$")
 # What we deliver has no empty line, so what follows one is the user's again.
 _OUR_TEXT = re.compile(rf"(?s)(?:{re.escape(MARKER)}|# Handshake: ).*?(?:\n\n|\Z)")
-
-Said = list[tuple[str, UserKind]]
-
-PLAINLY = 0.55  # the least that a sentence must have to do with a rule to lift it
 _LEAD_IN = re.compile(r"(?i)^(?:[-*•] |\d{1,2}[.)] |(?:and|but|also|btw|oh|so|ok|okay)\b,? )+")
 # What a user changes when they replace a rule: whether it forbids or demands, or the figure in a limit.
 _SETTING = re.compile(
@@ -41,8 +37,10 @@ _SETTING = re.compile(
     r"|(?:(?<=under )|(?<=below )|(?<=over )|(?<=than )|(?<=most )|(?<=least ))\d+| instead$| from now on$"
 )
 
+Said = list[tuple[str, UserKind]]
 
-def user_said(draft: Draft, text: str, interrupted: bool = False) -> None:
+
+def user_said(draft: Draft, text: str, interrupted: bool) -> None:
     if text.lstrip().startswith(MARKER):
         return
     classifier = draft.classifier
@@ -53,11 +51,15 @@ def user_said(draft: Draft, text: str, interrupted: bool = False) -> None:
         return
     previous_closed = draft.counters.answered
     is_choice = bool(draft.of("offer")) and len(classifier.subject(text[:200])) <= 2 and not is_question(text)
-    is_aside = not interrupted and _is_at_work(draft)
+    was_at_work = not interrupted and _is_at_work(draft)
     _start_turn(draft)
     kinds = _take_lasting(draft, said)
-    is_aside = is_aside and not message.pasted and "statement" in kinds and not {"request", "decision"} & {*kinds}
-    role = "answer" if is_aside else _role_of(kinds, bool(message.pasted), is_choice)
+    only_states = not message.pasted and "statement" in kinds and not {"request", "decision"} & kinds
+    is_aside = was_at_work and only_states
+    if is_aside or (is_choice and only_states and len(kinds) == 1):  # such as "Postgres", after a question
+        role: Role = "answer"
+    else:
+        role = "request" if message.pasted else _role_of(kinds)
     prompt = draft.message("prompt", passages, STORED_PROMPT, "user", role)
     if "".join(prompt.text.split()) != "".join(text.split()):
         prompt = replace(prompt, whole=draft.cleaned(ends(text, LONGEST_MESSAGE)))
@@ -68,7 +70,7 @@ def user_said(draft: Draft, text: str, interrupted: bool = False) -> None:
 
 
 def plan_given(draft: Draft, text: str) -> None:
-    """The agent wrote it and the user approved it, so it is the task and holds no rule."""
+    """Takes in a plan as the task. The agent wrote it and the user only approved it, so it holds no rule."""
     _start_turn(draft)
     prompt = draft.message("prompt", passages_of(draft.classifier, text, outline=True), STORED_PLAN, "user", "plan")
     draft.put(replace(prompt, whole=draft.cleaned(ends(text, LONGEST_MESSAGE))))
@@ -76,12 +78,13 @@ def plan_given(draft: Draft, text: str) -> None:
 
 
 def prompted(draft: Draft, by: Prompter) -> None:
-    """Something other than the user has set the agent to work. Its words are not kept, and it is no turn."""
-    draft.counters.answered, draft.counters.prompter = False, by
+    """Notes that something other than the user has set the agent to work. Its words are not kept, and it is no turn."""
+    draft.counters.answered = False
+    draft.counters.prompter = by
 
 
 def user_answered(draft: Draft, question: str, answer: str) -> None:
-    """The agent wrote the question and the options, so the answer is a decision and never a rule."""
+    """Takes in an answer in a dialog as a decision. The agent wrote the options, so it is never a rule."""
     draft.retire(draft.of("offer"))
     decision = draft.fact("decision", answer, "user", "dialog", f'answering: "{clip(one_line(question), 160)}"')
     whole = draft.cleaned(answer) if decision.text.endswith(GAP) else ""
@@ -110,7 +113,8 @@ def _start_turn(draft: Draft) -> None:
     counters = draft.counters
     counters.turn += 1
     counters.session_turn += 1
-    counters.answered, counters.prompter = False, "user"
+    counters.answered = False
+    counters.prompter = "user"
     draft.retire(draft.of("offer"))
     for kind, policy in FACT_KINDS.items():
         if policy.life is not None:
@@ -137,33 +141,34 @@ def _kinds_in(classifier: Classifier, line: str) -> Said:
     return said
 
 
-def _take_lasting(draft: Draft, said: Said) -> list[UserKind]:
+def _take_lasting(draft: Draft, said: Said) -> set[UserKind]:
     """Takes in rules and decisions, and returns the sentences' kinds. A permission that lifts no rule is a request."""
-    kinds: list[UserKind] = []
+    kinds: set[UserKind] = set()
     for sentence, kind in said:
         if kind == "rule":
-            add_rule(draft, sentence)
+            _add_rule(draft, sentence)
         elif kind == "decision":
             draft.add("decision", sentence, "user")
-        elif kind == "lifting" and not lift_rule(draft, sentence):
+        elif kind == "lifting" and not _lift_rule(draft, sentence):
             kind = "request"
-        kinds.append(kind)
+        kinds.add(kind)
     return kinds
 
 
-def _role_of(kinds: list[UserKind], pasted: bool, is_choice: bool) -> Role:
-    """`is_choice` says that it is a word or two after a question, such as "Postgres"."""
-    if is_choice and not pasted and set(kinds) == {"statement"}:
-        return "answer"
-    if pasted or {"request", "decision", "statement"} & {*kinds}:
+def _role_of(kinds: set[UserKind]) -> Role:
+    if {"request", "decision", "statement"} & kinds:
         return "request"
-    return "answer" if "go-ahead" in kinds and set(kinds) <= {"go-ahead", "thanks"} else "remark"
+    return "answer" if kinds - {"thanks"} == {"go-ahead"} else "remark"
 
 
 def _set_task(draft: Draft, prompt: Fact, previous_closed: bool, is_aside: bool = False) -> None:
-    """An aside was typed while the agent worked, and asks for nothing that we know of. The request in hand stays with it."""
+    """Makes the prompt the task. A short answer comes with the reply or the request that it refers to.
+
+    An aside was typed while the agent worked, and asks for nothing that we know of. The request in hand stays with it.
+    """
     asked = [fact for fact in draft.of("task", "note") if "task" in (fact.kind, fact.tag)]
-    earlier, answered = asked[-1] if asked else None, draft.newest("proposal")
+    earlier = asked[-1] if asked else None
+    answered = draft.newest("proposal")
     draft.retire(draft.of("task", "proposal"))
     if draft.of("task"):
         return  # a newer one is known
@@ -189,7 +194,7 @@ def _task_of(draft: Draft, prompt: Fact) -> Fact:
 
 
 def _end_of(reply: Fact) -> str:
-    """That is what a short message answers. Options are named by how they begin."""
+    """The end of a reply and the start of each option in it, which is what a short message answers."""
     passages = restored(reply.text, reply.weights)
     weighted = []
     for place, passage in enumerate(passages):
@@ -200,7 +205,7 @@ def _end_of(reply: Fact) -> str:
 
 
 def _logical_lines(classifier: Classifier, lines: list[str]) -> list[str]:
-    """A line break in the middle of a sentence is only a wrap."""
+    """The lines, joined where a break in the middle of a sentence is only a wrap."""
     joined: list[str] = []
     for before, line in pairwise(["", *map(str.strip, lines)]):
         is_full = len(before) > WRAP_COLUMN and before[-1].isalnum()
@@ -214,16 +219,19 @@ def _logical_lines(classifier: Classifier, lines: list[str]) -> list[str]:
 
 
 def _passages(draft: Draft, said: Said, message: SplitMessage) -> list[Passage]:
-    """Words that come in turn after turn weigh little, so that they cannot crowd out what was said once.
+    """A user's message as weighted passages.
 
+    Words that come in turn after turn weigh little, so that they cannot crowd out what was said once.
     A request is used up when it is done. A statement may be a rule in words that we do not know, so it weighs more.
     """
-    classifier, passages = draft.classifier, []
-    words, recent = " ".join(sentence for sentence, _ in said), [fact.text for fact in draft.of("prompt")[-20:]]
+    classifier = draft.classifier
+    words = " ".join(sentence for sentence, _ in said)
+    recent = [fact.text for fact in draft.of("prompt")[-20:]]
     is_stale = any(classifier.likeness(words, text) >= ALIKE for text in recent)
     known = frozenset().union(*map(classifier.subject, recent))
+    passages = []
     for sentence, kind in said:
-        for place, piece in enumerate(pieces(sentence, LONGEST_PIECE)):
+        for place, piece in enumerate(pieces(sentence)):
             weight, subject = classifier.user_weight(piece, kind), classifier.subject(piece)
             if len(subject - known) > max(len(subject) / 2, 1):
                 if weight == PLAIN_WEIGHT:
@@ -237,7 +245,7 @@ def _passages(draft: Draft, said: Said, message: SplitMessage) -> list[Passage]:
 
 
 def _paste_marker(classifier: Classifier, message: SplitMessage) -> str:
-    """It may stand under Current task, so it quotes nothing that could be taken for an order, except a title."""
+    """What stands for a paste. That may be under Current task, so it quotes nothing like an order, except a title."""
     titled = any(line.startswith("#") for line in message.pasted[:3])
     gist = [clip(one_line(line), LONGEST_GIST) for line in message.gist]
     parts = [line for place, line in enumerate(gist) if (titled and not place) or not classifier.could_order(line)]
@@ -246,8 +254,8 @@ def _paste_marker(classifier: Classifier, message: SplitMessage) -> str:
 
 
 def _pasted_passages(lines: list[str]) -> list[Passage]:
-    """Its ends weigh most, and the last more than the first: that is where a person types."""
-    parts = [part for line in lines if not line.startswith("```") for part in pieces(one_line(line), LONGEST_PIECE)]
+    """A paste as passages. Its ends weigh most, and the last more than the first: that is where a person types."""
+    parts = [part for line in lines if not line.startswith("```") for part in pieces(one_line(line))]
     passages = []
     for place, part in enumerate(parts):
         from_an_end = min(place + 1, len(parts) - 1 - place)
@@ -256,7 +264,7 @@ def _pasted_passages(lines: list[str]) -> list[Passage]:
     return passages
 
 
-def add_rule(draft: Draft, sentence: str) -> None:
+def _add_rule(draft: Draft, sentence: str) -> None:
     """Adds the user's sentence as a rule.
 
     A rule that is said again counts for more. One that differs only in its setting takes the older one's place.
@@ -271,7 +279,7 @@ def add_rule(draft: Draft, sentence: str) -> None:
     draft.tally(rule)
 
 
-def lift_rule(draft: Draft, sentence: str) -> bool:
+def _lift_rule(draft: Draft, sentence: str) -> bool:
     """Retires the one rule that the sentence plainly lifts. If two fit as well, both stand."""
     earlier = [fact for fact in draft.of("rule") if fact.turn < draft.counters.turn]
     fits = [draft.classifier.lifts(sentence, fact.text) for fact in earlier]

@@ -16,7 +16,6 @@ from observer.text.sentences import is_question, pieces
 from observer.text.words import clip, one_line
 
 STORED_REPLY, STORED_REMARK, STORED_PLAN = 3000, 1500, 5000
-LONGEST_PIECE = 200
 LONGEST_ITEM, LONGEST_OFFER, MOST_ITEMS = 240, 360, 5
 SHORT_REPLY = 600
 SHORTEST_LEAD = 25
@@ -27,7 +26,8 @@ Said = list[tuple[Sentence, AgentKind]]
 
 
 def agent_said(draft: Draft, text: str, closes_turn: bool) -> None:
-    counters, said = draft.counters, _kinds_in(draft.classifier, text)
+    counters = draft.counters
+    said = _kinds_in(draft.classifier, text)
     # Not every transcript says whether a message ends its turn, but one that announces the next step does not.
     if said and said[-1][1] == "narration" and sum(len(sentence.text) for sentence, _ in said) <= SHORT_REPLY:
         closes_turn = False
@@ -49,7 +49,7 @@ def planned(draft: Draft, text: str) -> None:
 
 
 def work_went_on(draft: Draft) -> None:
-    """The agent used a tool, so what it said just before did not close the turn."""
+    """Reopens the turn. The agent used a tool, so what it said just before did not close it."""
     if draft.counters.answered and (last := draft.newest("reply", "call", "report")) and last.at <= draft.at:
         if last.tag in CLOSING and last.turn == draft.counters.turn:
             draft.amend(replace(last, tag="passing"))
@@ -58,7 +58,7 @@ def work_went_on(draft: Draft) -> None:
 
 
 def passages_of(classifier: Classifier, text: str, outline: bool = False) -> list[Passage]:
-    """A text in Markdown. In an `outline`, such as a plan, the headings and the numbered steps weigh most."""
+    """Markdown as weighted passages. In an `outline`, such as a plan, headings and numbered steps weigh most."""
     return _passages(_kinds_in(classifier, text), outline)
 
 
@@ -74,14 +74,15 @@ def _keep_message(draft: Draft, said: Said, closes_turn: bool) -> None:
     if previous and previous.at < reply.at and previous.text == reply.text:
         reply = replace(reply, count=previous.count + 1)
     if draft.source == "screen":  # where a message is read again when it has grown
-        whole, this_turn = one_line(reply.text), (fact for fact in draft.of("reply") if fact.turn == reply.turn)
+        whole = one_line(reply.text)
+        this_turn = [fact for fact in draft.of("reply") if fact.turn == reply.turn]
         draft.retire(fact for fact in this_turn if whole.startswith(one_line(fact.text)[:SHORT_REPLY]))
     draft.retire(draft.of("stopped"))
     draft.put(reply)
 
 
 def _sort_of(said: Said, closes_turn: bool) -> ReplyTag:
-    """To be `finished`, every sentence must be known to be a report: a missed cue must never become an order to stop."""
+    """A reply's tag. It is `finished` only if every sentence is a report: a missed cue must never order a stop."""
     if not closes_turn:
         return "passing"
     kinds = {kind for _, kind in said}
@@ -89,11 +90,11 @@ def _sort_of(said: Said, closes_turn: bool) -> ReplyTag:
 
 
 def _passages(said: Said, outline: bool = False) -> list[Passage]:
-    """A message's start and end weigh most, then the start of each line, and whatever names something."""
+    """Weighs a message's passages: its start and end most, then the start of each line, and whatever names something."""
     passages: list[Passage] = []
     lead = next((place for place, (each, kind) in enumerate(said) if _can_lead(each, kind)), None)
     for place, (sentence, kind) in enumerate(said):
-        parts = [sentence.text] if sentence.form == "code" else pieces(sentence.text, LONGEST_PIECE)
+        parts = [sentence.text] if sentence.form == "code" else pieces(sentence.text)
         for number, part in enumerate(parts):
             starts_line = sentence.starts_line and not number
             weight = 3 + starts_line + bool(_NAME.search(part)) + bool(_REFERENCE.search(part) or kind == "report")
@@ -116,10 +117,8 @@ def _can_lead(sentence: Sentence, kind: AgentKind) -> bool:
 
 
 def _keep_what_is_open(draft: Draft, said: Said) -> None:
-    """What the last line asks or says is left, and a list under a heading such as "Next steps"."""
-    last_line = [
-        sentence.text for sentence, _ in said if sentence.line == said[-1][0].line and sentence.form == "prose"
-    ]
+    """Keeps what the last line asks or says is left, and a list under a heading such as "Next steps"."""
+    last_line = [each.text for each, _ in said if each.line == said[-1][0].line and each.form == "prose"]
     for place, text in enumerate(last_line):
         if is_question(text):
             if len(draft.classifier.subject(text)) <= 2:  # such as "Shall I fix it?"

@@ -33,6 +33,7 @@ Utterance = UserSaid | AgentSaid
 
 
 def question(conversation: Sequence[Utterance]) -> str:
+    """What the second reader's command gets on its standard input."""
     messages = [{"speaker": _speaker(message), "text": message.text} for message in conversation]
     return f"{INSTRUCTIONS}\n{json.dumps(messages, ensure_ascii=False, indent=1)}\n"
 
@@ -42,7 +43,7 @@ def _speaker(message: Utterance) -> Speaker:
 
 
 def _items(answer: str) -> Iterator[tuple[FactKind, str, str]]:
-    """Raises ValueError if there is no JSON. A model may put words or a fence around it."""
+    """Each item's kind, speaker and quote. Words or a fence may stand around the JSON; with none, it raises ValueError."""
     parsed, _ = json.JSONDecoder().raw_decode(answer[answer.index("{") :])
     if not isinstance(parsed.get("items"), list):
         return
@@ -53,6 +54,7 @@ def _items(answer: str) -> Iterator[tuple[FactKind, str, str]]:
 
 
 def take_answer(draft: Draft, answer: str, conversation: Sequence[Utterance]) -> None:
+    """Adds each item that its speaker did say, and that is neither known already nor withdrawn since."""
     for kind, speaker, quote in _items(answer):
         said = (m for m in reversed(conversation) if _speaker(m) == speaker and _was_said(draft, quote, m))
         if len(quote) < SHORTEST_QUOTE or not (message := next(said, None)):

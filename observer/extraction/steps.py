@@ -33,34 +33,31 @@ def started(draft: Draft, call: observations.ToolStarted) -> None:
     draft.add("doing", _about(draft, call.about), "observer", key=call.tool)
 
 
-def edited(draft: Draft, path: str) -> None:
+def file_used(draft: Draft, kind: FactKind, path: str) -> None:
+    """Takes in an edit, whose kind is `file`, or a `read`."""
     _returned(draft, path)
-    _tally_file(draft, "file", path)
-
-
-def file_read(draft: Draft, path: str) -> None:
-    _returned(draft, path)
-    _tally_file(draft, "read", path)
+    _tally_file(draft, kind, path)
 
 
 def tool_used(draft: Draft, call: observations.ToolUsed) -> None:
     _returned(draft, call.about)
-    _tally_call(
-        draft, draft.fact("call", _about(draft, call.about), "observer", _failed_or_not(call.failed), key=call.tool)
-    )
+    fact = draft.fact("call", _about(draft, call.about), "observer", _failed_or_not(call.failed), key=call.tool)
+    _tally_call(draft, fact)
 
 
 def command_ran(draft: Draft, call: observations.ToolRan) -> None:
+    """Takes in a command line: the files that it read or wrote, the call itself, and each check in it."""
     _returned(draft, call.command)
     surroundings.command_ran(draft, call)
     commands = commands_in(call.command)
-    for command in [] if call.failed else commands:
-        for path in command.files_read:
-            _tally_file(draft, "read", path)
-        if command.file_written:
-            _tally_file(draft, "file", command.file_written)
-    if not call.failed and all(command.files_read or command.piped for command in commands):
-        return
+    if not call.failed:
+        for command in commands:
+            for path in command.files_read:
+                _tally_file(draft, "read", path)
+            if command.file_written:
+                _tally_file(draft, "file", command.file_written)
+        if all(command.files_read or command.piped for command in commands):
+            return
     output = "" if any(command.prints_content for command in commands) else _NOISE.sub("", call.output)
     checks = {command.name: command for command in commands if not command.is_plumbing}
     had_verdict = any(fact.key in checks and fact.tag in ("passed", "failed") for fact in draft.of("check"))
@@ -85,7 +82,7 @@ def subagent_reported(draft: Draft, report: observations.SubagentReported) -> No
 
 
 def subagent_worked(draft: Draft, child: observations.SubagentWorked) -> None:
-    """Its words are never the user's or the lead's, and its steps do not move the lead's turn."""
+    """Updates a subagent's record. Its words are never the user's or the lead's, and it does not move the lead's turn."""
     for path in child.files:
         _tally_file(draft, "file", path)
     fact = draft.fact("child", child.brief, "observer", child.state, child.words, child.id)
@@ -117,7 +114,8 @@ def todo_list(draft: Draft, todos: observations.TodoList) -> None:
     for text, (_, state), number in zip(listed, todos.items, numbers, strict=False):
         draft.retire(fact for fact in known if fact.text == text or (number and fact.key == number))
         if state in ("open", "active"):
-            draft.retire([done[text]] if text in done else [])
+            if text in done:
+                draft.retire([done[text]])
             draft.add("todo", text, "agent", state, key=number)
         elif state == "done" and text not in done:
             draft.add("done", text, "agent", "todo")
@@ -133,7 +131,7 @@ def has_verdict(output: str) -> bool:
 
 
 def _returned(draft: Draft, about: str) -> None:
-    """Calls that were made together return one by one. If this one cannot be told, none counts as running."""
+    """Retires the running call that has returned. If it cannot be told from those made with it, they all go."""
     running = draft.of("doing")
     if len(running) > 1:
         text = draft.fact("doing", _about(draft, about), "observer").text
@@ -142,7 +140,7 @@ def _returned(draft: Draft, about: str) -> None:
 
 
 def _about(draft: Draft, text: str) -> str:
-    """On one line, and without the project's own folder."""
+    """A call's text on one line, and without the project's own folder."""
     text = one_line(draft.cleaned(text))
     if draft.project.startswith("/") and len(draft.project) > 1:
         text = text.removeprefix(f"cd {draft.project} && ").replace(f" {draft.project}/", " ")
@@ -166,7 +164,7 @@ def _failed_or_not(failed: bool | None) -> Outcome:
 
 
 def _outcome(call: observations.ToolRan, output: str, had_verdict: bool) -> Outcome:
-    """A pipe or a later command hides the exit code, and then only the output's own verdict counts."""
+    """How a command ended. A pipe or a later command hides the exit code, and then only the output's verdict counts."""
     hidden = call.failed is None or bool(re.search(r"[|;\n]", call.command.strip()))
     if call.failed or (hidden and _FAILURE.search(output)):
         return "failed"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 
-import msgspec
+from msgspec.structs import replace
 
 from observer.extraction.draft import Draft
 from observer.extraction.observations import ToolRan
@@ -19,7 +19,7 @@ _COMMIT_LINE = re.compile(
 )
 _COMMIT_COMMAND = re.compile(
     r"""\bgit\ (?:-\S+\ \S+\ )*commit\b[^\n]*?\ -[a-z]*m\ ?
-        (?:"\$\(cat\ <<-?'?\w+'?\s+(?P<here>[^\n]+)|"(?P<double>[^"\n]+)|'(?P<single>[^'\n]+))""",
+        (?:"\$\(cat\ <<-?'?\w+'?\s+([^\n]+)|"([^"\n]+)|'([^'\n]+))""",
     re.VERBOSE,
 )
 _GIT = r"(?:^|[;&|] ?)git (?:-\S+ \S+ )*"
@@ -33,6 +33,7 @@ _ADDRESS = re.compile(r"https://\S+/(?:pull|merge_requests)/\d+")
 
 
 def command_ran(draft: Draft, tool: ToolRan) -> None:
+    """Takes in the commits that a command made or undid, and a pull request that it opened."""
     if "git" in tool.command:
         if not tool.failed and (reset := _RESET.search(tool.command)):
             _reset(draft, reset)
@@ -53,7 +54,7 @@ def record_commit(draft: Draft, subject: str, sha: str = "") -> None:
 
 
 def on_branch(draft: Draft, name: str) -> None:
-    """What git itself has told us counts for more."""
+    """Sets the branch, unless git itself has named one."""
     if all(fact.source != "git" for fact in draft.of("branch")):
         draft.replace("branch", name, "observer")
 
@@ -75,9 +76,7 @@ def _look_for_commit(draft: Draft, tool: ToolRan) -> None:
     if lines and " " not in lines[-1]["branch"] and not _ELSEWHERE.search(tool.command):
         on_branch(draft, lines[-1]["branch"])
     if not made and tool.failed is False:
-        made = [
-            (said["here"] or said["double"] or said["single"], "") for said in _COMMIT_COMMAND.finditer(tool.command)
-        ]
+        made = [("".join(subject), "") for subject in _COMMIT_COMMAND.findall(tool.command)]
     if made and _AMEND.search(tool.command):
         draft.retire(_commits(draft)[-1:])
     for subject, sha in made:
@@ -99,8 +98,9 @@ def _reset(draft: Draft, reset: re.Match[str]) -> None:
 def worktree_seen(
     draft: Draft, branch: str, head: str, states: Mapping[str, FileState], elsewhere: Mapping[str, str]
 ) -> None:
+    """Takes in what git says: the branch, its head, the state of each edited file and any other project that it is in."""
     known = draft.newest("branch")
-    if not known or (known.text, known.detail, known.source) != (branch, head, "git"):
+    if not known or (known.text, known.detail, known.source) != (draft.cleaned(branch), head, "git"):
         draft.replace("branch", branch, "observer", detail=head)
     same_head = known is not None and known.detail == head
     for fact in draft.of("file"):
@@ -108,7 +108,7 @@ def worktree_seen(
             continue
         if state == COMMITTED and (fact.tag == UNDONE or (fact.tag == UNCOMMITTED and same_head)):
             state = UNDONE  # it became clean without a commit: restored or stashed
-        draft.amend(msgspec.structs.replace(fact, tag=state, detail=elsewhere.get(fact.text, "")))
+        draft.amend(replace(fact, tag=state, detail=elsewhere.get(fact.text, "")))
 
 
 def edits_settled(draft: Draft, committed_at: Mapping[str, float], asked: Mapping[str, float]) -> None:
@@ -119,7 +119,7 @@ def edits_settled(draft: Draft, committed_at: Mapping[str, float], asked: Mappin
     for fact in draft.of("file"):
         is_over = fact.tag in (COMMITTED, UNDONE) or fact.at < committed_at.get(fact.text, 0)
         if is_over and asked.get(fact.id) == fact.at:
-            draft.amend(msgspec.structs.replace(fact, settled=True))
+            draft.amend(replace(fact, settled=True))
 
 
 def conditions_seen(
@@ -129,8 +129,12 @@ def conditions_seen(
 
     A condition is known by its key. One that is no longer `possible` was taken out of the config.
     """
-    known = {fact.key: fact for fact in draft.of("condition")}
-    draft.retire(f for tag, f in known.items() if tag not in possible or (tag in checked and faults.get(tag) != f.text))
-    for tag, text in faults.items():
-        if tag not in known or known[tag].text != text:
-            draft.add("condition", text, "observer", key=tag)
+    failing = [draft.fact("condition", text, "observer", key=key) for key, text in faults.items()]
+    failing_ids = {fact.id for fact in failing}
+    known = draft.of("condition")
+    draft.retire(
+        fact for fact in known if fact.key not in possible or (fact.key in checked and fact.id not in failing_ids)
+    )
+    for fact in failing:
+        if all(fact.id != each.id for each in known):
+            draft.put(fact)

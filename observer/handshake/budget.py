@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -10,7 +11,6 @@ from observer.config.schema import HANDSHAKE_SIZE
 from observer.text.words import utf8_size
 
 CONVERSATION, RULES = "Conversation", "Standing rules"
-HEADINGS = ("Current task", "Stopped at", "Pending", "Done", RULES, "Decisions", "Files", "Context", CONVERSATION)
 NEVER = float("inf")  # the rank of a line that is only counted
 FINISHED_SIZE = 7500  # after a turn that has ended, which needs no steps. Only the user's own words go past it
 SMALL_SIZE = 4000  # up to this size, lines are fewer and shorter too
@@ -34,6 +34,7 @@ class Budget(Struct, frozen=True):
         return min(self.lines, self.characters, self.size) < 0
 
     def after(self, lines: Sequence[str]) -> Budget:
+        """What is left once these lines are written."""
         text = "\n".join([*lines, ""])
         return Budget(self.lines - len(lines), self.characters - len(text), self.size - utf8_size(text), self.width)
 
@@ -70,10 +71,6 @@ def choose(items: Sequence[Item], budget: Budget, for_rules: Budget) -> list[Ite
 
 def under_headings(items: Iterable[Item]) -> list[str]:
     lines: list[str] = []
-    heading = ""
-    for item in items:
-        if item.heading != heading:
-            heading = item.heading
-            lines.append(f"## {heading}")
-        lines += item.lines
+    for heading, group in groupby(items, lambda item: item.heading):
+        lines += [f"## {heading}", *(line for item in group for line in item.lines)]
     return lines

@@ -10,7 +10,8 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from observer.handshake.budget import CONVERSATION, Budget
 from observer.handshake.quoting import MARKS, MESSAGES, call_and_end, safe, told, who_said, wrapped
@@ -53,7 +54,7 @@ OPENING_SHARE = 30  # of the first message, which sets the scene whatever its wo
 TELLING = 6  # the weight from which a remark says more than what the agent does next
 
 
-class _Part(NamedTuple):
+class _Part(Struct, frozen=True):
     """What an entry grows by."""
 
     text: str
@@ -73,13 +74,14 @@ class _Entry:
     passages: Sequence[Passage] = ()
 
     def missing_parts(self) -> Iterator[_Part]:
-        """The best first."""
-        fact, shorter = self.fact, ""
+        """The parts that it can still grow by, the best first."""
+        fact = self.fact
         if fact.kind in MESSAGES and len(fact.text) > LONGEST_WHOLE:
             self.passages = self.passages or restored(fact.text, fact.weights)
             for places in by_weight(self.passages, self.kept):
                 yield _Part(" ".join([self.passages[place].text for place in places]), places)
         elif fact.kind == "call":
+            shorter = ""
             for room in CALL_ROOMS:
                 text = call_and_end(fact, room)
                 if len(text) > len(shorter) or not self.kept:
@@ -92,11 +94,13 @@ class _Entry:
 
     def take(self, part: _Part) -> None:
         self.kept.update(part.places)
-        self.size, self.line = self.size + len(part.text), ""
+        self.size += len(part.text)
+        self.line = ""
 
     def give_back(self, part: _Part) -> None:
         self.kept.difference_update(part.places)
-        self.size, self.line = self.size - len(part.text), ""
+        self.size -= len(part.text)
+        self.line = ""
 
     def shown(self) -> str:
         if self.kept and not self.line:
@@ -113,7 +117,7 @@ def conversation(
     quoted: Mapping[str, str],
     budget: Budget,
     utmost: Budget,
-    summarised_since: float | None = None,
+    summarised_since: float | None,
 ) -> tuple[list[str], Counter[str]]:
     """The section's lines, and how many turns and steps it leaves out.
 
@@ -152,7 +156,8 @@ def _grow(entries: Sequence[_Entry], room: Budget, known: set[bytes] | None) -> 
         (LEAST_SIZE / entry.share, place, None) for place, entry in enumerate(entries)
     ]
     heapq.heapify(queue)
-    lines, characters, size, taken = room.lines, room.characters, room.size, []
+    lines, characters, size = room.lines, room.characters, room.size
+    taken = []
     while queue and min(characters, size) > LINE_COST * 3:
         _, place, part = heapq.heappop(queue)
         if not (part := part or next(missing[place], None)):
@@ -188,27 +193,29 @@ def _give_back(taken: list[tuple[_Entry, _Part]], characters: int) -> None:
 
 
 def _words(text: str) -> set[bytes]:
-    """As bytes, which are split several times faster than a pattern finds words."""
+    """The text's words as bytes, which are split several times faster than a pattern finds words."""
     return set(text.encode(errors="replace").translate(_WORD_BYTES).split())
 
 
 def _entries(capsule: Capsule, quoted: Mapping[str, str], summarised_since: float | None) -> list[_Entry]:
-    """Oldest first, each with its share."""
-    open_since, turn, entries = capsule.open_since(), capsule.counters.turn, []
+    """The conversation's entries, oldest first, each with its share."""
+    open_since = capsule.open_since()
+    entries = []
     newer = dict.fromkeys(_SHARES, 0)
     brief_turns = {fact.turn for fact in capsule.of("prompt") if len(fact.text) < SHORTEST_REFERRED_TO}
     productive_turns = {fact.turn for fact in capsule.of("file", "done")}
     seen_texts: set[str] = set()
     for fact in reversed(_facts(capsule, summarised_since)):
-        is_long, sort = len(fact.text) >= SHORTEST_REFERRED_TO, _sort_of(fact)
+        is_long = len(fact.text) >= SHORTEST_REFERRED_TO
         if (fact.kind in STEPS and fact.id in quoted) or (is_long and fact.text in seen_texts):
             continue
+        sort = _sort_of(fact)
         first, halved_after = _SHARES[sort]
         share = first / (1 + newer[sort] / halved_after)
         if sort == "typed":
             share = _typed_share(fact, share)
         else:
-            share /= 1 + TURN_FADE * max(turn - fact.turn, 0)
+            share /= 1 + TURN_FADE * max(capsule.counters.turn - fact.turn, 0)
         if sort in ("remark", "call", "file") and fact.at <= open_since:
             share *= FINISHED
         if sort == "remark" and fact.weight < TELLING:
@@ -251,13 +258,13 @@ def _sort_of(fact: Fact) -> str:
         return "closing" if fact.tag in CLOSING else "remark"
     if fact.kind == "screen":
         return "typed" if fact.tag == "typed" or fact.weight > 5 else "remark"
-    return {"paste": "paste", "report": "report", "call": "call", "file": "file", "read": "file"}.get(
-        fact.kind, "typed"
-    )
+    if fact.kind == "read":
+        return "file"
+    return fact.kind if fact.kind in _SHARES else "typed"
 
 
 def _typed_share(fact: Fact, by_age: float) -> float:
-    """Words that may hold a rule hardly lose with age, and a bare go-ahead is the first to go."""
+    """The share of a user's message. One that may hold a rule hardly loses with age, and a bare go-ahead is the first to go."""
     weight = max(fact.weight, 1)
     return (weight / 4) ** 2 * max(by_age, 0.6 if weight >= LIMITING_WEIGHT else 0.3)
 
@@ -268,10 +275,12 @@ def _lines(capsule: Capsule, entries: Sequence[_Entry], width: int) -> list[str]
     for entry in entries:
         if not (shown := entry.shown()):
             continue
-        fact, start = entry.fact, "   "
+        fact = entry.fact
+        start = "   "
         if previous is None or fact.turn != previous.turn:
             lines += _marks_between(capsule, previous, fact)
-            start = f"{fact.turn}. " if fact.turn else start
+            if fact.turn:
+                start = f"{fact.turn}. "
         lines += wrapped(start + shown, width)
         previous = fact
     if previous and (skipped := max(capsule.counters.turn - previous.turn, 0)):

@@ -23,9 +23,8 @@ WRAPPED = "  … "  # starts a line that continues the one above
 QUOTED_LINE = "   > "  # starts a further line of a message that keeps its lines
 SHORTEST_CALL = 90
 SHORTEST_OUTPUT = 70  # with less room, a call is shown without what it printed
-_FAR_FOLDERS = re.compile(
-    r"(?<![^\s\"'=])~?/(?:[\w.@+-]+/){3,}(?=[\w.@+-]+/[\w.@+-])"
-)  # all but a path's last two parts
+# All but a path's last two parts.
+_FAR_FOLDERS = re.compile(r"(?<![^\s\"'=])~?/(?:[\w.@+-]+/){3,}(?=[\w.@+-]+/[\w.@+-])")
 _PLAIN_NAME = re.compile(r"[\w./~@+$()\[\] -]+")
 
 
@@ -60,16 +59,16 @@ def told(fact: Fact, room: int, keep_lines: bool = False) -> list[str]:
 
 
 def call_and_end(call: Fact, room: int) -> str:
-    """As in: `make test` failed: "2 errors"."""
-    about, longest = call.text, max(room - len(call.detail), room // 2, SHORTEST_CALL)
+    """A call and how it ended, as in: `make test` failed: "2 errors"."""
+    about = call.text
+    longest = max(room - len(call.detail), room // 2, SHORTEST_CALL)
     if len(about) > longest:
         about = clip(_FAR_FOLDERS.sub(f"{GAP}/", about), longest)
-    words = [f"`{safe(about)}`" if about else "", call.tag]
+    end: str = call.tag
     if call.detail and room - len(about) >= min(SHORTEST_OUTPUT, len(call.detail)):
-        words[1] = f'{call.tag or "printed"}: "{safe(ends(call.detail, room - len(about)))}"'
-    if call.kind == "call" and call.count > 1:
-        words.insert(1, f"({call.count} times)")
-    return " ".join(filter(None, words))
+        end = f'{call.tag or "printed"}: "{safe(ends(call.detail, room - len(about)))}"'
+    times = f"({call.count} times)" if call.kind == "call" and call.count > 1 else ""
+    return " ".join(filter(None, (about and f"`{safe(about)}`", times, end)))
 
 
 def who_said(fact: Fact) -> str:

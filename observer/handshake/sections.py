@@ -54,7 +54,7 @@ def _quoted(heading: str, fact: Fact, rank: float, remark: str = "") -> Item:
 
 
 def _message(heading: str, fact: Fact, room: int, rank: float, remark: str = "") -> Item:
-    """The lines of a long message stay, so that its lists and its code can be read."""
+    """The item for a message or a step. A long message keeps its lines, so that its lists and its code can be read."""
     keep_lines = fact.kind != "prompt" or fact.tag == "plan"
     first, *rest = told(fact, room, keep_lines and room > LONGEST_LIST)
     lines = [f"- {first}", *rest]
@@ -64,7 +64,7 @@ def _message(heading: str, fact: Fact, room: int, rank: float, remark: str = "")
 
 
 def _with_ages(facts: list[Fact]) -> Iterator[tuple[int, Fact]]:
-    """In their own order, each with its place counted from the newest."""
+    """The facts in their own order, each with its place counted from the newest."""
     return ((len(facts) - 1 - index, fact) for index, fact in enumerate(facts))
 
 
@@ -76,16 +76,17 @@ def _current_task(capsule: Capsule, size: int) -> Iterator[Item]:
     if not (task := capsule.newest("task")):
         return
     remark = "" if task.turn == capsule.counters.turn or task.source == "note" else f"turn {task.turn}"
-    prompt = next(
-        (fact for fact in capsule.of("prompt") if (fact.at, fact.turn, fact.tag) == (task.at, task.turn, task.tag)),
-        None,
-    )
+    prompts = [
+        fact for fact in capsule.of("prompt") if (fact.at, fact.turn, fact.tag) == (task.at, task.turn, task.tag)
+    ]
+    prompt = prompts[0] if prompts else None
     if any(fact.at == task.at for fact in capsule.of("paste")):
         remark = f"the pasted part is under Conversation, in turn {task.turn}"
     if prompt and prompt.tag == "plan":
         item = _message("Current task", prompt, size // 4, 0, remark)
     elif prompt and len(prompt.text) <= size // 6:
-        asked = without_rules(passages := restored(prompt.text, prompt.weights))
+        passages = restored(prompt.text, prompt.weights)
+        asked = without_rules(passages)
         text, weights = stored(asked, size)
         identity = prompt.id if len(asked) == len(passages) else ""
         item = _message("Current task", replace(prompt, id=identity, text=text, weights=weights), size, 0, remark)
@@ -93,7 +94,7 @@ def _current_task(capsule: Capsule, size: int) -> Iterator[Item]:
         item = _quoted("Current task", task, 0, remark)
     if answered := answered_by(capsule, task):
         label = answered.detail or ("answering" if answered.speaker == "agent" else "resuming")
-        item = Item(item.heading, (*item.lines, f'  {label}: "{safe(answered.text)}"'), 0, quotes=item.quotes)
+        item = replace(item, lines=(*item.lines, f'  {label}: "{safe(answered.text)}"'))
     yield item
 
 
@@ -117,7 +118,7 @@ def _last_words(capsule: Capsule) -> list[Fact]:
 
 
 def _stopped_at(capsule: Capsule, size: int) -> Iterator[Item]:
-    """The latest point. A remark is none once a call after it has failed, or many have followed."""
+    """The latest point of the work. A remark no longer shows it once a call after it has failed, or many have followed."""
     words, turn = _last_words(capsule), capsule.counters.turn
     steps = [] if capsule.counters.answered else capsule.of(*STEPS)
     for fact in words:
@@ -125,7 +126,8 @@ def _stopped_at(capsule: Capsule, size: int) -> Iterator[Item]:
         if len(since) > STALE_REMARK or any(step.tag == "failed" or step.turn > fact.turn for step in since):
             continue
         is_earlier = fact.kind == "reply" and fact.turn < turn and fact.tag not in PROMPTERS
-        yield _message("Stopped at", fact, size // 4 // len(words), 1, "before the user's latest message" * is_earlier)
+        remark = "before the user's latest message" if is_earlier else ""
+        yield _message("Stopped at", fact, size // 4 // len(words), 1, remark)
     steps = [step for step in steps if step.turn == turn and not (words and step.at < words[-1].at)]
     failed = [step for step in steps if step.tag == "failed"]
     for fact in capsule.of("stopped"):
@@ -144,7 +146,7 @@ def _todo(fact: Fact) -> str:
 
 
 def _is_awaited(capsule: Capsule, job: Fact) -> bool:
-    """One that the agent has long worked past may be a server, or may have ended unseen."""
+    """Whether the agent waits for a job. One that it has long worked past may be a server, or may have ended unseen."""
     since = sum(step.at > job.at for step in capsule.of(*STEPS))
     return job.at > capsule.open_since() and since <= (0 if job.tag == "attached" else STALE_REMARK)
 
@@ -155,14 +157,15 @@ def _unfinished(capsule: Capsule) -> str:
 
 
 def _jobs(capsule: Capsule) -> list[Fact]:
-    """Without the subagents that have an item of their own."""
+    """The background jobs, without the subagents that have an item of their own."""
     listed = {child.key for child in unreported(capsule)}
     return [job for job in capsule.of("job") if job.key not in listed]
 
 
 def _children(capsule: Capsule) -> Iterator[Item]:
-    """Where a brief cannot be read, what the lead called the job stands for it."""
-    unfinished, jobs = _unfinished(capsule), {job.key: job.text for job in capsule.of("job")}
+    """The subagents that have not reported. Where a brief cannot be read, what the lead called the job stands for it."""
+    unfinished = _unfinished(capsule)
+    jobs = {job.key: job.text for job in capsule.of("job")}
     for age, child in _with_ages(unreported(capsule)):
         lines = [f"- Subagent {safe(child.key)}, {'finished and unread' if child.tag == 'returned' else unfinished}"]
         for label, words in (("brief", child.text or jobs.get(child.key)), ("last words", child.detail)):
@@ -173,7 +176,7 @@ def _children(capsule: Capsule) -> Iterator[Item]:
 
 
 def _pending(capsule: Capsule) -> Iterator[Item]:
-    """A list or a plan that the agent left behind when it closed its turn is history, and stands under Context."""
+    """What is open in the turn in hand. A list that the agent left behind in a closed turn stands under Context."""
     open_since = capsule.open_since()
     for place, fact in enumerate(capsule.of("todo")):
         if fact.at > open_since:
@@ -205,7 +208,7 @@ def _done(capsule: Capsule) -> Iterator[Item]:
 
 
 def rule_items(capsule: Capsule) -> Iterator[Item]:
-    """Where they do not all fit, those that a person added come first, then the repeated ones, then the newest."""
+    """The standing rules. Those that a person added rank first, then the repeated ones, then the newest."""
     for age, fact in _with_ages(capsule.of("rule")):
         remarks = [f"said {fact.count} times"] if fact.count > 1 else []
         if fact.session != capsule.session:
@@ -223,38 +226,42 @@ def _decisions(capsule: Capsule) -> Iterator[Item]:
 
 
 def _files(capsule: Capsule) -> Iterator[Item]:
-    """Newest first, several to a line, with what is not committed yet on top."""
-    edited = capsule.of("file")[::-1]
-    outside = [fact.text for fact in edited if fact.text.startswith("/") and not fact.detail]
-    if len(outside) > 1 and (shared := posixpath.commonpath(outside)).count("/") > 2:
-        edited = [replace(fact, detail=shared) if fact.text in outside else fact for fact in edited]
-    edited.sort(key=lambda fact: fact.tag != UNCOMMITTED)
-    committed_at = max((fact.at for fact in capsule.of("done") if fact.tag == "commit"), default=0)
+    """The files that were edited and read: newest first, several to a line, with what is not committed yet on top."""
+    edited = _edited(capsule)
     known = {fact.text for fact in edited}
     read = [fact for fact in capsule.of("read")[::-1] if fact.text not in known]
     read.sort(key=lambda fact: fact.text.startswith(("/", "~")))  # the project's own first
+    committed_at = max((fact.at for fact in capsule.of("done") if fact.tag == "commit"), default=0)
+
+    def group_of(fact: Fact) -> tuple[str, str, str]:
+        """What was done, its state and its folder. Where git has not been asked, the order of events still tells."""
+        if fact.kind == "read":
+            return "read", "", ""
+        if fact.tag or not committed_at:
+            return "edited", fact.tag, fact.detail
+        return "edited", f"{'after' if fact.at > committed_at else 'before'} the last commit", fact.detail
+
     part = 2 if capsule.counters.answered else 1
-
-    def state_of(fact: Fact) -> str:
-        """Where git has not been asked, the order of events still tells something."""
-        if fact.tag or fact.kind == "read" or not committed_at:
-            return fact.tag
-        return "after the last commit" if fact.at > committed_at else "before the last commit"
-
-    shown = sorted(
-        edited[: MOST_EDITED // part], key=lambda fact: (fact.tag != UNCOMMITTED, state_of(fact), fact.detail)
-    )
+    shown = sorted(edited[: MOST_EDITED // part], key=lambda fact: (fact.tag != UNCOMMITTED, group_of(fact)))
     shown += read[: MOST_READ // part]
     rank = 4.0
-    for (kind, state, project), group in groupby(shown, lambda fact: (fact.kind, state_of(fact), fact.detail)):
-        place = project and f"in {clip(with_tilde(project), 110)}"
-        remark = ", ".join(filter(None, ("edited" if kind == "file" else "read", state, place)))
-        paths = [with_tilde(fact.text.removeprefix(f"{project}/") if project else fact.text) for fact in group]
+    for (action, state, folder), group in groupby(shown, group_of):
+        remark = ", ".join(filter(None, (action, state, folder and f"in {clip(with_tilde(folder), 110)}")))
+        paths = [with_tilde(fact.text.removeprefix(f"{folder}/") if folder else fact.text) for fact in group]
         for line in _in_lines([*map(file_name, paths)], LONGEST_PLAIN - len(remark) - 3):
             yield _plain("Files", f"{', '.join(line)} ({remark})", rank, len(line))
             rank += 0.7
     if rest := len(edited) + len(read) - len(shown):
         yield _plain("Files", "", NEVER, rest)
+
+
+def _edited(capsule: Capsule) -> list[Fact]:
+    """The edited files, uncommitted ones first. Those outside the project get the folder that they share as their detail."""
+    edited = capsule.of("file")[::-1]
+    outside = [fact.text for fact in edited if fact.text.startswith("/") and not fact.detail]
+    if len(outside) > 1 and (shared := posixpath.commonpath(outside)).count("/") > 2:
+        edited = [replace(fact, detail=shared) if fact.text in outside else fact for fact in edited]
+    return sorted(edited, key=lambda fact: fact.tag != UNCOMMITTED)
 
 
 def _in_lines(paths: list[str], width: int) -> list[list[str]]:
@@ -267,7 +274,7 @@ def _in_lines(paths: list[str], width: int) -> list[list[str]]:
 
 
 def _background(capsule: Capsule) -> Iterator[Item]:
-    """A command in the background is no pending work for certain: it may be a server."""
+    """The commands in the background. They are not under Pending, since one may be a server."""
     for job in _jobs(capsule):
         name, about = f"Background job {job.key}", f"`{ends(job.text, 160)}`"
         if _is_awaited(capsule, job):
@@ -299,10 +306,8 @@ def _context(capsule: Capsule) -> Iterator[Item]:
     open_since, turn = capsule.open_since(), capsule.counters.turn
     left = [fact for fact in capsule.of("todo") if fact.at <= open_since and turn - fact.turn < HISTORY_TURNS]
     if left:
-        listed = "; ".join(map(_todo, left))
-        yield _plain(
-            "Context", f"Left on the list of turn {left[-1].turn}, and perhaps done: {listed}", 4, len(left), 900
-        )
+        text = f"Left on the list of turn {left[-1].turn}, and perhaps done: {'; '.join(map(_todo, left))}"
+        yield _plain("Context", text, 4, len(left), longest=900)
     for fact in capsule.of("plan"):
         if turn - fact.turn < HISTORY_TURNS:
             yield _plain("Context", f"The plan approved in turn {fact.turn} is in {with_tilde(fact.text)}", 3)

@@ -12,13 +12,8 @@ _ADVICE = "Observed from outside: verify before you rely on it."
 
 def second_line(capsule: Capsule, now: float) -> str:
     reason = current_reason(capsule)
-    parts = [
-        f"{_what_happened(reason)}{_which_turn(capsule)}.",
-        _loop(capsule, reason),
-        _advice_on_task(capsule, reason, now),
-        _ADVICE,
-    ]
-    return " ".join(filter(None, parts))
+    ending = f"{_what_happened(reason)}{_which_turn(capsule)}."
+    return " ".join(filter(None, (ending, _loop(capsule, reason), _advice_on_task(capsule, reason, now), _ADVICE)))
 
 
 def current_reason(capsule: Capsule) -> Reason | None:
@@ -59,7 +54,7 @@ def _advice_on_task(capsule: Capsule, reason: Reason | None, now: float) -> str:
 
 
 def _is_finished(capsule: Capsule) -> bool:
-    """The last thing said is a plain report that all is done, and nothing that we know speaks against it."""
+    """Whether the last thing said is a plain report that all is done, and nothing that we know speaks against it."""
     last = capsule.of("reply", "task")[-1]
     return (
         last.tag == "finished"

@@ -31,20 +31,21 @@ class Passage(NamedTuple):
 
 def stored(passages: Sequence[Passage], room: int) -> tuple[str, tuple[int, ...]]:
     """The text and the weights of as much of a message as fits in `room`."""
-    passages = [each._replace(text=ends(each.text, LONGEST_PASSAGE)) for each in passages]
+    passages = [Passage(ends(text, LONGEST_PASSAGE), weight, starts_line) for text, weight, starts_line in passages]
     kept = _heaviest(passages, room)
     parts: list[str] = []
     for place in sorted(kept):
-        passage = passages[place]
+        text, _, starts_line = passages[place]
         if place and place - 1 not in kept:
-            passage = passage._replace(text=f"{GAP} {passage.text}")
-        parts += ["\n" if passage.starts_line else "  ", passage.text]
+            text = f"{GAP} {text}"
+        parts += ["\n" if starts_line else "  ", text]
     if kept and len(passages) - 1 not in kept:
         parts.append(f" {GAP}")
     return "".join(parts[1:]), tuple(passages[place].weight for place in sorted(kept))
 
 
 def restored(text: str, weights: Sequence[int]) -> list[Passage]:
+    """The passages of a message that `stored` gave."""
     parts = ["\n", *_BETWEEN.split(text)]
     return [
         Passage(words, weights[place] if place < len(weights) else DEFAULT_WEIGHT, before == "\n")
@@ -89,7 +90,7 @@ def _with_context(passages: Sequence[Passage], place: int) -> range:
 
 
 def _is_stray(passages: Sequence[Passage], place: int, kept: Collection[int]) -> bool:
-    """A scrap, such as a closing brace, that would stand without what comes before it."""
+    """Whether it is a scrap, such as a closing brace, that would stand without what comes before it."""
     return place > 0 and len(passages[place].text) < SHORTEST_ALONE and place - 1 not in kept
 
 

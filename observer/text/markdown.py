@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from observer.text.sentences import sentences
 from observer.text.words import one_line
@@ -22,8 +23,7 @@ _TAGGED_DATA = re.compile(r"(?ms)^<([\w-]{0,30}citation[\w-]{0,30})>.*?(?:</\1>|
 _TAG = re.compile(r"</?[\w-]+>$")
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(Struct, frozen=True):
     """One sentence of a reply. A heading, a table's row and a line of code each count as one."""
 
     text: str
@@ -38,7 +38,8 @@ def read_markdown(text: str) -> list[Sentence]:
     if len(text) > LONGEST_REPLY:
         text = text[: LONGEST_REPLY // 2] + "\n\n" + text[-LONGEST_REPLY // 2 :]
     found: list[Sentence] = []
-    lead, fenced = "", False
+    lead = ""
+    fenced = False
     for number, raw in enumerate(map(one_line, _TAGGED_DATA.sub("", text).splitlines())):
         if raw.startswith("```"):
             fenced = not fenced
@@ -65,7 +66,7 @@ def read_markdown(text: str) -> list[Sentence]:
 
 
 def _plain(line: str) -> str:
-    """Without emphasis, and with each link as its label. Code spans stay as they are."""
+    """The line without emphasis, and with each link as its label. Code spans stay as they are."""
     line = _LINK.sub(_link_text, line)
     if "**" in line or not line.isascii():
         line = _DECORATION.sub(r"\1", line)

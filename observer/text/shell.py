@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)"
 # A quotation may lack its end, since a long command line is cut.
@@ -16,6 +17,7 @@ _PLAIN_WORD = re.compile(r"-m|[A-Za-z][\w:-]*")
 _FILE = re.compile(r"[\w./@~+\[\]()-]*[\w\])]\.[A-Za-z]\w{0,5}")
 _WRITTEN = re.compile(r"(?![/~])[\w./-]+\.(?!log$|out$|tmp$)[a-z]{1,5}")
 _INLINE_SCRIPT = ("-", "-c", "-e")
+_SEPARATORS = ("&&", "||", ";", "&", "|", "|&", "\n", "(", ")")
 NAME_WORDS = 3
 
 _READERS = {"cat", "sed", "head", "tail", "nl", "less", "more", "bat", "tac"}
@@ -33,8 +35,7 @@ _PLUMBING = _PRINTERS | {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     """One command of a command line."""
 
     text: str
@@ -49,7 +50,7 @@ class Command:
 
     @property
     def name(self) -> str:
-        """What stays the same when it is run again with other options: `go test`, or `node build.js`."""
+        """The words that stay the same when it is run again with other options: `go test`, or `node build.js`."""
         words = [self.program]
         for word in self.words[1:]:
             if not _PLAIN_WORD.fullmatch(word) or len(words) - words.count("-m") == NAME_WORDS:
@@ -88,11 +89,14 @@ class Command:
 
 
 def commands_in(line: str) -> list[Command]:
+    """The commands of a command line, in order. The text of a here-document is left out."""
     found: list[Command] = []
     words: list[str] = []
-    piped, target, before, folders = False, "", "", [""]  # a folder for each shell within the shell
+    piped = False
+    target = before = ""
+    folders = [""]  # a folder for each shell within the shell
     for token in [*_TOKEN.findall(_HERE_DOCUMENT.sub(r"\2", line.replace("\\\n", " "))), ";"]:
-        if token in ("&&", "||", ";", "&", "|", "|&", "\n", "(", ")") or token.startswith("#"):
+        if token in _SEPARATORS or token.startswith("#"):
             if words:
                 bare = tuple(word.strip("\"'") or word for word in words)
                 found.append(Command(" ".join(words), bare, piped, target, folders[-1]))
@@ -102,9 +106,11 @@ def commands_in(line: str) -> list[Command]:
                 folders.append(folders[-1])
             elif token == ")" and len(folders) > 1:
                 folders.pop()
-            words, piped, target = [], token in ("|", "|&"), ""
+            words, target = [], ""
+            piped = token in ("|", "|&")
         elif before.endswith(">") and len(before) <= 3:
-            target = target if before.startswith("2") else token.strip("\"'")
+            if not before.startswith("2"):
+                target = token.strip("\"'")
         elif ">" not in token[:2] and (words or not _LEADS_IN.fullmatch(token)):
             words.append(token)
         before = token

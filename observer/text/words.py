@@ -8,13 +8,9 @@ from functools import lru_cache
 
 _SUFFIX = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|s|e|y)$")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
-SMALL_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and are as at be been by can did do does for from has have how i in is it its must of on or our s should "
-        "that the their this to us was we were what when where which who why will with you your",
-    )
-)
+_SMALL_WORDS = """a an and are as at be been by can did do does for from has have how i in is it its must of on or our s should
+    that the their this to us was we were what when where which who why will with you your"""
+SMALL_WORDS = frozenset(_SMALL_WORDS.split())
 _PROGRESS = frozenset({"done", "finish", "finished", "completed", "now", "still", "todo"})
 _IGNORED = SMALL_WORDS | _PROGRESS
 _PRESENT = {"wrote": "write", "written": "write", "built": "build", "made": "make", "sent": "send", "ran": "run"}
@@ -25,6 +21,7 @@ def one_line(text: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
+    """The text in at most `limit` characters, cut between words where it can be."""
     if len(text) <= limit:
         return text
     cut = text.rfind(" ", limit * 2 // 3, limit)
@@ -47,6 +44,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def stem(word: str) -> str:
+    """A rough root, which the forms of one English word share."""
     if not word.isalpha():
         return word
     root = _SUFFIX.sub("", word)
@@ -66,6 +64,7 @@ def age(seconds: float | None) -> str:
 
 @lru_cache(maxsize=8192)
 def stems(text: str) -> frozenset[str]:
+    """The roots of the words that tell one item from another. The "A" of "plan A" is one."""
     words = (word if word == "A" and place else word.lower() for place, word in enumerate(_WORD.findall(text)))
     return frozenset(stem(_PRESENT.get(word, word)) for word in words if word not in _IGNORED)
 
@@ -75,7 +74,8 @@ def same_item(text: str, items: Sequence[str]) -> list[int]:
     spelled = [_WORD.findall(each.lower()) or each for each in (text, *items)]
     if exact := [place for place, words in enumerate(spelled[1:]) if words == spelled[0]]:
         return exact
-    said, fits = stems(text), {}
+    said = stems(text)
+    fits = {}
     for place, item in enumerate(map(stems, items)):
         shared, larger = len(said & item), max(len(said), len(item))
         if shared and shared == min(len(said), len(item)) and (shared > 1 or larger <= 3):
@@ -85,6 +85,6 @@ def same_item(text: str, items: Sequence[str]) -> list[int]:
 
 
 def quota_used(percent: int, minutes: int) -> str:
-    """Such as "91% of the 5-hour quota"."""
+    """A quota's use in words, such as "91% of the 5-hour quota"."""
     size, unit = next(each for each in ((1440, "day"), (60, "hour"), (1, "minute")) if minutes % each[0] == 0)
     return f"{percent}% of the {minutes // size}-{unit} quota"

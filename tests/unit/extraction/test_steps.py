@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from talk import Talk
 
-from observer.extraction import observations
+from observer.extraction import observations, surroundings
 from observer.handshake.quoting import call_and_end
 from observer.state.records import Fact
 from observer.text.shell import commands_in
@@ -233,3 +233,13 @@ def test_a_long_path_in_a_call_gives_way_before_its_file_name():
     assert call_and_end(Fact("", "call", f"python3 {script} 7", 0, "observer", "transcript"), 90) == (
         "`python3 …/scripts/fetch.py 7`"
     )
+
+
+def test_a_probe_that_fails_in_the_same_words_adds_one_row_and_goes_when_it_passes():
+    talk = Talk()
+    rows = len(talk.journal.unsaved)
+    for second, faults in enumerate([{"db": "db:  refused\nby the host"}] * 3 + [{}]):
+        with talk.pipeline.drafting("screen", talk.now + second) as draft:
+            surroundings.conditions_seen(draft, ["db"], faults, ["db"])
+        assert ("refused by the host" in talk.handshake) == bool(faults)
+    assert len(talk.journal.unsaved) == rows + 2

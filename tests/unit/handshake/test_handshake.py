@@ -7,9 +7,10 @@ from talk import Talk, sections
 
 from observer.config.schema import Config
 from observer.extraction import observations
-from observer.handshake.budget import HEADINGS, Budget
+from observer.handshake.budget import Budget
 from observer.handshake.render import render_handshake
 
+HEADINGS = "Current task|Stopped at|Pending|Done|Standing rules|Decisions|Files|Context|Conversation"
 PIECES = [
     "Never use ",
     "Add ",
@@ -46,7 +47,7 @@ def test_no_text_breaks_the_budget_or_forges_a_heading_or_the_end_marker(turns, 
     assert len(lines) <= most_lines
     assert len(talk.handshake) <= size
     assert max(map(len, lines)) <= width
-    assert headings == [heading for heading in HEADINGS if heading in headings]
+    assert headings == [heading for heading in HEADINGS.split("|") if heading in headings]
     assert "-->" not in talk.handshake
     assert "\x1b" not in talk.handshake
 
