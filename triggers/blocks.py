@@ -6,6 +6,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from triggers.profile import BlockRule, Role
 
@@ -15,6 +16,7 @@ _LIST_ITEM = re.compile(r"\s*(?:[-*•]\s|\d{1,2}[.)]?\s+[A-Z`]|\d{1,2}[.)]\s)")
 
 
 def cells(text: str) -> int:
+    """How many columns of a terminal the text takes."""
     if text.isascii() or not _MAYBE_WIDE.search(text):
         return len(text)
     return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text if c >= "\u1100")
@@ -41,16 +43,18 @@ class Block:
     @property
     def readings(self) -> tuple[str, ...]:
         """The text on one line. A full row may have ended between words or inside one, so both are offered."""
-        spaced, glued = (" ".join(self._joined(wraps).split()) for wraps in ("words", "anywhere"))
+        spaced = " ".join(self._joined("words").split())
+        glued = " ".join(self._joined("anywhere").split())
         return (spaced,) if spaced == glued else (spaced, glued)
 
     def _joined(self, wraps: str) -> str:
         pieces = [self.parts[0][1]]
-        for (above, _), (_, text) in zip(self.parts, self.parts[1:], strict=False):
+        for (above, _), (_, text) in pairwise(self.parts):
             pieces.append(self._continuation(above, text, wraps))
         return "".join(pieces).strip()
 
     def _continuation(self, above: str, text: str, wraps: str) -> str:
+        """A row's text, with what joins it to the row above: a line break, a space or nothing."""
         if wraps == "never" or not above or not text.strip():
             return "\n" + text
         used = cells(above)
@@ -67,7 +71,7 @@ _OPENERS: dict[tuple[int, Role], tuple[object, list[BlockRule], re.Pattern[str] 
 
 
 def split_blocks(rows: list[str], rules: tuple[BlockRule, ...], width: int, first_row: int = 0) -> list[Block]:
-    """Rows that no rule claims are left out: their speaker is unknown."""
+    """The blocks in these rows. Rows that no rule claims are left out, since their speaker is unknown."""
     text = "\n" + "\n".join(rows) + "\n"
     blocks: list[Block] = []
     current: Block | None = None
@@ -119,6 +123,7 @@ def _after_marker(rule: BlockRule, row: str) -> str | None:
 
 
 def _opening(rules: tuple[BlockRule, ...], above: Role, text: str, start: int) -> tuple[BlockRule, int] | None:
+    """The rule by which a block starts at this offset, and where its marker ends."""
     candidates, joined = _joined_starts(rules, above)
     if joined:
         found = joined.match(text, start)
@@ -138,6 +143,7 @@ def _joined_starts(rules: tuple[BlockRule, ...], above: Role) -> tuple[list[Bloc
 
 
 def prepare(rules: tuple[BlockRule, ...]) -> None:
+    """Compiles the rules ahead of their first use."""
     for above in {"top", *(rule.role for rule in rules)}:
         _joined_starts(rules, above)
 

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from triggers.blocks import Block
 from triggers.episodes import Tracker
@@ -37,8 +38,7 @@ class _Texts:
         self._texts.append(text)
 
 
-@dataclass
-class _Doubt:
+class _Doubt(NamedTuple):
     """A new error message. It may yet turn out to be a tool's output, which the agent goes on from."""
 
     signal: Signal
@@ -73,7 +73,8 @@ class Changes:
         self, profile: Profile, blocks: list[Block], new: list[Block], tracker: Tracker, now: float, first_look: bool
     ) -> None:
         work = [block.row for block in new if block.role in WORK]
-        signals = _signals_by_row(profile, blocks)
+        notices = [block for block in blocks if block.role == "notice"]
+        signals = {block.row: signal for block in notices if (signal := signal_in(profile, region_of(block)))}
         new_rows = {block.row for block in [*new, *self._new_notices(blocks)]}
         just_compacted = "compaction" not in tracker.open and tracker.seen_since("compaction", now - SUMMARY_TIME)
         for index, block in enumerate(blocks):
@@ -111,7 +112,7 @@ class Changes:
         return ready
 
     def _mark_typed(self, view: View) -> None:
-        """Words that stood in the input box are the user's, even where the conversation does not mark them."""
+        """Marks as prompts the paragraphs whose words stood in the input box earlier."""
         for block in view.blocks:
             start = squashed(block.text)[:KEY_LENGTH]
             if block.role in ("prose", "notice") and start in self._typed:
@@ -120,8 +121,9 @@ class Changes:
             self._typed.add(squashed(view.input))
 
     def _new_notices(self, blocks: list[Block]) -> list[Block]:
-        """The same message may be printed again, so one is known by its words and by the speech above it."""
-        new, above = [], ""
+        """The notices not seen before. One may be printed again, so it is known by its words and the speech above it."""
+        new = []
+        above = ""
         has_speech = any(block.role in ("prompt", "prose") for block in blocks)
         for block in blocks:
             if block.role in ("prompt", "prose"):
@@ -136,6 +138,7 @@ class Changes:
         return new
 
     def _weigh(self, signal: Signal, block: Block, under: list[Block], worked_on: bool, tracker: Tracker) -> None:
+        """Reports a new message, or holds an error in doubt until the next poll."""
         following = next((each.role for each in under if each.role in (*PASSED_ON, "command")), None)
         ended_the_turn = following in ("prompt", "command")
         if signal.rule.kind not in ERRORS or ended_the_turn:
@@ -144,7 +147,7 @@ class Changes:
             self._doubts.append(_Doubt(signal, _key(block)))
 
     def _resolve_doubts(self, view: View, new: list[Block], tracker: Tracker) -> None:
-        """An error counts once it has lasted a poll with no work under it, or has been redrawn, as output never is."""
+        """Reports each error that has lasted a poll with no work under it, or has been redrawn, as output never is."""
         doubts, self._doubts = self._doubts, []
         for doubt in doubts:
             rows = [block.row for block in view.blocks if block.role == "notice" and _key(block) == doubt.key]
@@ -153,13 +156,8 @@ class Changes:
                 tracker.notice(doubt.signal)
 
 
-def _signals_by_row(profile: Profile, blocks: list[Block]) -> dict[int, Signal]:
-    notices = [block for block in blocks if block.role == "notice"]
-    return {block.row: signal for block in notices if (signal := signal_in(profile, region_of(block)))}
-
-
 def _key(notice: Block) -> str:
-    """Without its figures, since a countdown is redrawn in place."""
+    """What a notice is known by: its start without figures, since a countdown is redrawn in place."""
     return _FIGURES.sub("", notice.parts[0][1])[:KEY_LENGTH]
 
 

@@ -12,13 +12,15 @@ from triggers.episodes import Carry, Change, Episode, Tracker
 from triggers.kinds import ERRORS
 from triggers.novelty import SPEECH, News, Seen, compare, squashed
 from triggers.profile import Profile
-from triggers.signals import Signal, region_of, signal_in, standing_warnings, unknown_stop
+from triggers.signals import Signal, region_of, signal_in, standing_warning, unknown_stop
 from triggers.view import WORK, Screen, View, read_view
 
 CARRIED_ROWS = 200  # of a block whose start has scrolled off
 STORED_BLOCKS = 40
 START_UP = 15  # seconds for which a new process may still show the screen that the last one left
 QUIT_RULE = "quit"  # an exit that the user asked for
+_TURN_BOUNDS = ("user", "command", "turn_end")
+_TYPED = ("user", "command", "prompt")
 
 
 class Position(msgspec.Struct):
@@ -28,8 +30,7 @@ class Position(msgspec.Struct):
     carry: Carry = msgspec.field(default_factory=Carry)
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(msgspec.Struct, frozen=True):
     """A block that has stopped changing."""
 
     block: Block
@@ -88,19 +89,19 @@ class Detector:
 
     def use_profile(self, profile: Profile) -> None:
         self.profile = profile
+        self.tracker.quiet = profile.quiet
 
     def started(self, now: float) -> list[Change]:
-        """Notes that the program has started, which ends an exit.
-
-        A new process: whatever it draws first may be an old conversation.
-        """
-        self._first_look, self._in_conversation, self._starting_until = True, False, now + START_UP
+        """Notes that the program has started, which ends an exit. What it draws first may be an old conversation."""
+        self._first_look = True
+        self._in_conversation = False
+        self._starting_until = now + START_UP
         self.tracker.begin(now, [])
         self.tracker.close("exit")
         return self.tracker.take_changes()
 
     def exited(self, now: float, rule: str) -> list[Change]:
-        if "exit" not in self.tracker.open:
+        if not self.has_exited:
             self.tracker.begin(now, [])
             self.tracker.session_over("exit", rule)
         return self.tracker.take_changes()
@@ -111,15 +112,23 @@ class Detector:
         `last` says that the program is gone, so that nothing on this screen will grow any more.
         """
         view = self._read(screen)
-        look, tracker = Look(view), self.tracker
+        look = Look(view)
         if self.has_exited and _shows_running_program(view):
             look.changes += self.started(now)
-        gone = "exit" in tracker.open
-        if not self.profile.knows_layout:
-            return self._follow_changes(look, now, last)
+        if self.profile.knows_layout:
+            live = self._follow_blocks(look, screen, now, last)
+        else:
+            live = self._follow_changes(look, now, last)
+        look.unsettled |= any(signal.rule.delay for signal in live) or "compaction" in self.tracker.open
+        return look
+
+    def _follow_blocks(self, look: Look, screen: Screen, now: float, last: bool) -> list[Signal]:
+        """Fills in the look at a program whose layout is known, and returns its live signals."""
+        view, tracker = look.view, self.tracker
+        gone = self.has_exited
         news = self._news(view, screen)
         look.held = news is None
-        live = self._live_signals(view, gone, look.held)
+        live = self._live_signals(view, look.held)
         tracker.begin(now, live)
         if news and not gone:
             self._count(news, now)
@@ -129,24 +138,25 @@ class Detector:
         if view.ended and not gone and not self.sees_process:
             tracker.session_over("exit", QUIT_RULE if view.ended == "quit" else "killed")
             look.changes += tracker.take_changes()
-        look.unsettled |= any(signal.rule.delay for signal in live) or "compaction" in tracker.open or self._bare_banner
-        return look
+        look.unsettled |= self._bare_banner
+        return live
 
-    def _follow_changes(self, look: Look, now: float, last: bool) -> Look:
-        """The rest of a look at a program whose layout is unknown. No screen is held back as a menu or a viewer."""
+    def _follow_changes(self, look: Look, now: float, last: bool) -> list[Signal]:
+        """The same where the layout is unknown. No screen is held back as a menu or a viewer."""
         view = look.view
-        live = self._live_signals(view, self.has_exited, held=False)
+        live = self._live_signals(view, held=False)
         self.tracker.begin(now, live)
         if not self.has_exited:
             self._changes.follow(self.profile, view, self.tracker, now, self._first_look)
             look.finished = [Finished(block, closes_turn=False) for block in self._changes.finished(view, last)]
             self._first_look = self._first_look and not view.blocks
         look.changes += self.tracker.finish()
-        delayed = any(signal.rule.delay for signal in live)
-        look.unsettled = self._changes.unsettled or delayed or "compaction" in self.tracker.open
-        return look
+        look.unsettled = self._changes.unsettled
+        return live
 
-    def _live_signals(self, view: View, gone: bool, held: bool) -> list[Signal]:
+    def _live_signals(self, view: View, held: bool) -> list[Signal]:
+        """What the live rows, the footer and any dialog show just now."""
+        gone = self.has_exited
         regions = [region for region in view.live if region.zone == "tail" or not (view.ended or gone)]
         signals = [signal_in(self.profile, region) for region in regions]
         if not gone and (view.dialog or not held):
@@ -161,11 +171,12 @@ class Detector:
         return None if news.scrolled_back else news
 
     def _read(self, screen: Screen) -> View:
+        """The screen's view, with the start of a block that has scrolled off."""
         if screen.alternate:
             view = read_view(self.profile, screen)
             if not view.recognised:
                 return view
-            shift, self._body = _shift(self._body, view.body), self._body
+            shift = _shift(self._body, view.body)
             self._above = [] if shift is None else self._above + self._body[:shift]
             self._body = view.body
             if self._above and not (view.blocks and view.blocks[0].row <= 0):
@@ -173,36 +184,34 @@ class Detector:
         else:
             self._above += screen.scrolled
             view = read_view(self.profile, screen, self._above)
-        if view.recognised:
-            self._above = self._above[self._rows_to_carry(view) :] if self._above else []
-        else:
-            self._above = self._above[-CARRIED_ROWS:]
+        if self._above:
+            self._above = self._above[self._first_to_carry(view) :]
         return view
 
-    def _rows_to_carry(self, view: View) -> int:
-        """From the start of the last block that began above the screen; the rows before it have been read."""
-        starts = [block.row for block in view.blocks if block.row < 0]
+    def _first_to_carry(self, view: View) -> int:
+        """The row above the screen from which the next look reads again: where the last block up there starts."""
+        above = [block for block in view.blocks if block.row < 0] if view.recognised else []
         if not self.profile.knows_layout:
             # A paragraph's role follows from those above it, back to the last speech.
-            starts = [b.row for b in view.blocks if b.row < 0 and b.role in SPEECH][-2:-1]
+            above = [block for block in above if block.role in SPEECH][-2:-1]
         elif self.profile.layout.input_hides == "when_busy":
             # Such a program marks nothing: a row's speaker follows from the last prompt.
-            starts = [b.row for b in view.blocks if b.row < 0 and b.role in ("user", "command", "turn_end")] or starts
-        return max(starts[-1] - 1, -CARRIED_ROWS) if starts else -CARRIED_ROWS
+            above = [block for block in above if block.role in _TURN_BOUNDS] or above
+        return max(above[-1].row - 1, -CARRIED_ROWS) if above else -CARRIED_ROWS
 
     def _count(self, news: News, now: float) -> None:
-        fresh = news.fresh
+        """Tells the tracker of a clear and of each new block, and notes whether a conversation has begun."""
         if self._was_cleared(news):
             if now >= self._starting_until:
                 self.tracker.session_over("reset", "banner")
-            self._first_look, self._in_conversation = True, False
-        if any(block.role in SPEECH for block in fresh):
+            self._first_look = True
+            self._in_conversation = False
+        if any(block.role in SPEECH for block in news.fresh):
             self._starting_until = 0
         self._report_fresh(news)
         if any(seen.speech for _, seen in news.entries):
             self._first_look = False
-            banners = [index for index, (block, _) in enumerate(news.entries) if block.role == "banner"]
-            self._in_conversation |= any(seen.speech for _, seen in news.entries[max(banners, default=0) :])
+            self._in_conversation |= any(seen.speech for _, seen in news.entries[news.last_banner or 0 :])
 
     def _report_fresh(self, news: News) -> None:
         """Tells the tracker of each new block, in order."""
@@ -211,31 +220,30 @@ class Detector:
         # At a first look nothing is known to be new, so only what has no later work under it counts.
         worked = [index for index, block in enumerate(fresh) if block.role in WORK]
         history = worked[-1] if worked and self._first_look and not news.overlap else 0
-        standing = standing_warnings([signals.get(id(block)) for block in fresh[:history]])
-        if not any(block.role == "banner" for block in fresh[1:history]):
-            for warning in standing:
-                tracker.notice(warning)
-        prompted = any(block.role in ("user", "command", "prompt") for block in fresh)
+        warning = standing_warning([signals.get(id(block)) for block in fresh[:history]])
+        if warning and not any(block.role == "banner" for block in fresh[1:history]):
+            tracker.notice(warning)
+        prompted = any(block.role in _TYPED for block in fresh)
         failed_again = not prompted and any(signal and signal.rule.kind in ERRORS for signal in signals.values())
         for block in fresh[history:]:
             if block.role in WORK:
                 tracker.worked(spoke=block.role in ("agent", "prose"), failed_again=failed_again)
-            elif block.role in ("user", "command", "prompt"):
+            elif block.role in _TYPED:
                 tracker.prompted()
             elif signal := signals.get(id(block)):
                 tracker.notice(signal)
 
     def _was_cleared(self, news: News) -> bool:
-        """A redraw or a resume also starts with a bare banner, so one counts only if it stays bare or gets a new prompt."""
+        """Whether a banner shows a clear.
+
+        A redraw or a resume also starts with a bare banner, so one counts only if it stays bare or gets a new prompt.
+        """
         suspected, self._bare_banner = self._bare_banner, False
-        banners = [index for index, (block, _) in enumerate(news.entries) if block.role == "banner"]
-        if suspected and not banners:
-            return not news.overlap
-        if not (
-            banners and (suspected or news.restarted) and self._in_conversation and self.profile.layout.banner_on_clear
-        ):
+        if (banner := news.last_banner) is None:
+            return suspected and not news.overlap
+        if not ((suspected or news.restarted) and self._in_conversation and self.profile.layout.banner_on_clear):
             return False
-        under = [block for block, _ in news.entries[banners[-1] + 1 :]]
+        under = [block for block, _ in news.entries[banner + 1 :]]
         if "compaction" in self.tracker.open or self._shows_compaction(under):
             return False
         fresh = {id(block) for block in news.fresh}
@@ -249,18 +257,19 @@ class Detector:
         return any(signal and signal.rule.kind == "compaction" for signal in signals)
 
     def _settle(self, news: News, look: Look, last: bool) -> None:
-        """A block is finished when another follows it, the agent is idle, or it has not changed for a poll."""
+        """Adds the finished blocks to the look: another follows, the agent is idle, or it has not changed for a poll."""
         idle = not look.view.busy and not look.view.dialog and self.profile.layout.input_hides != "unknown"
         spoken = [(block, seen) for block, seen in news.entries if block.role != "notice"]
         for index, (block, seen) in enumerate(spoken):
             size = len(squashed(block.text)) + len(squashed(block.output))
             following = spoken[index + 1][0].role if index + 1 < len(spoken) else None
-            steady, seen.size = seen.size == size, size
+            steady = seen.size == size
+            seen.size = size
             if size <= seen.reported or (seen.reported and block.role not in ("agent", "prose", "tool")):
                 continue
             if following or idle or last or steady or block.role in ("user", "command"):
                 seen.reported = size
-                closes_turn = following in ("user", "command", "turn_end") or (following is None and idle)
+                closes_turn = following in _TURN_BOUNDS or (following is None and idle)
                 look.finished.append(Finished(block, closes_turn))
             else:
                 look.unsettled = True

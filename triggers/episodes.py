@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from triggers.kinds import EPISODE_KINDS, ERRORS, SESSION_ENDS, Kind
 from triggers.resets import reset_time
@@ -15,7 +16,7 @@ TRANSCRIPT_RULE = "transcript"
 RESET_JITTER = 90  # seconds by which a countdown's target may wander
 
 
-class Episode(msgspec.Struct, frozen=True, omit_defaults=True):
+class Episode(Struct, frozen=True, omit_defaults=True):
     """One whole incident, such as a rate limit with all its retries. It has no `until` while it lasts."""
 
     kind: Kind
@@ -29,15 +30,14 @@ class Episode(msgspec.Struct, frozen=True, omit_defaults=True):
     failed: bool = False  # a `compaction` that left the context as it was
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     """The opening or the end of an episode, or news about an open one."""
 
     episode: Episode
     opened: bool = False  # otherwise it ended, or its reset time or its cause became known
 
 
-class Carry(msgspec.Struct, omit_defaults=True):
+class Carry(Struct, omit_defaults=True):
     """What a restarted tracker needs, besides its open episodes, so as not to repeat one."""
 
     compacted: bool = False  # a compaction was reported, and nothing has happened since
@@ -68,9 +68,13 @@ class Tracker:
     _still_full: bool = False  # this screen's newest word on the context is that it is full
 
     def begin(self, now: float, live: list[Signal]) -> None:
-        self._now, self._live, self._compactions, self._still_full = now, live, [], False
+        self._now = now
+        self._live = live
+        self._compactions = []
+        self._still_full = False
 
     def prompted(self) -> None:
+        """Notes a new prompt, after which a compaction or an error is another one."""
         if not self._compactions:
             self.carry.compacted = False
         if self.quiet:
@@ -91,6 +95,7 @@ class Tracker:
             self.close("ceiling")
 
     def notice(self, signal: Signal) -> None:
+        """Takes in a message that the program has newly printed."""
         if signal.rule.kind in ("ceiling", "compaction"):
             self._still_full = signal.rule.kind == "ceiling"
         if signal.rule.kind in SESSION_ENDS:
@@ -102,39 +107,42 @@ class Tracker:
             self._raise(signal)
 
     def session_over(self, kind: Kind, rule: str) -> None:
+        """Opens a reset or an exit, which ends every other episode."""
         self.close(*self.open)
         self.carry = Carry(stale_gauge=next((s.matched for s in self._showing("ceiling")), ""))
         self.context_used = None
-        self.start(kind, rule)
+        self._start(kind, rule)
         if kind == "reset":
             self.close("reset")
 
     def recorded(self, kind: Kind, at: float, text: str, login: bool = False) -> list[Change]:
-        """An episode that the program wrote into its transcript."""
+        """Takes in an episode that the program wrote into its transcript."""
         self.begin(at, [])
         if kind == "reset":
             self.session_over(kind, TRANSCRIPT_RULE)
         elif self._takes_over(kind, login):
             resets_at = (self._known_reset(at) or reset_time(text, at)) if kind == "rate_limit" else None
-            self.start(kind, TRANSCRIPT_RULE, resets_at, kind == "ceiling" and "turns" in text, text, login)
+            lasting = kind == "ceiling" and "turns" in text
+            self._start(kind, TRANSCRIPT_RULE, resets_at, lasting, text, login)
         if kind == "compaction":
             self.close("compaction")
             # A stop that the screen showed after it means that it did not make enough room.
             if (ceiling := self.open.get("ceiling")) and (ceiling.lasting or ceiling.at <= at):
                 self.close("ceiling")
-            self.carry.compacted, self.context_used = True, None
+            self.carry.compacted = True
+            self.context_used = None
             self.compaction_done_at = at
         return self.take_changes()
 
     def recorded_failed_compaction(self, at: float) -> list[Change]:
-        """It ends no ceiling."""
+        """Takes in a compaction that the transcript says has failed. It ends no ceiling."""
         self.begin(at, [])
-        self.start("compaction", TRANSCRIPT_RULE)
+        self._start("compaction", TRANSCRIPT_RULE)
         self._end_compaction(failed=True)
         return self.take_changes()
 
     def add_recorded_cause(self, kind: Kind, at: float, text: str, login: bool) -> list[Change]:
-        """The transcript may know more of an episode than the screen showed."""
+        """Adds to an open episode what the transcript knows and the screen did not show: a lost login or a reset time."""
         episode = self.open.get(kind)
         if episode and login and not episode.login:
             self._update(episode, text=text, login=True)
@@ -143,22 +151,22 @@ class Tracker:
         return self.take_changes()
 
     def recorded_work(self, at: float) -> list[Change]:
-        """Work that only the transcript shows. It ends the episodes that work ends."""
+        """Takes in work that only the transcript shows. It ends the episodes that work ends."""
         self.begin(at, [])
         self.worked()
         return self.take_changes()
 
     def limit_neared(self, now: float, rule: str) -> list[Change]:
-        """A ceiling that was counted, not shown. It lasts until the session ends or is compacted."""
+        """Opens a ceiling that was counted, not shown. It lasts until the session ends or is compacted."""
         self.begin(now, [])
-        self.start("ceiling", rule, lasting=True)
+        self._start("ceiling", rule, lasting=True)
         return self.take_changes()
 
     def judged(self, kind: Kind, holds: bool, now: float, rule: str, text: str = "") -> list[Change]:
         """Opens or ends an episode that no screen's rule shows."""
         self.begin(now, [])
         if holds:
-            self.start(kind, rule, text=text)
+            self._start(kind, rule, text=text)
         else:
             self.close(kind)
         return self.take_changes()
@@ -170,7 +178,7 @@ class Tracker:
         self.context_used = percent
 
     def set_spent_until(self, moment: float) -> list[Change]:
-        """When the account's own figures say that work can go on, or 0. That outranks the time in a message."""
+        """Sets when the account's own figures say that work can go on, or 0. That outranks the time in a message."""
         self._spent_until = moment
         if (limit := self.open.get("rate_limit")) and (resets_at := self._known_reset(limit.at)):
             self._update(limit, resets_at=resets_at)
@@ -188,7 +196,7 @@ class Tracker:
         changes, self._changes = self._changes, []
         return changes
 
-    def start(
+    def _start(
         self,
         kind: Kind,
         rule: str,
@@ -206,20 +214,23 @@ class Tracker:
     def close(self, *kinds: Kind) -> None:
         for kind in kinds:
             if episode := self.open.pop(kind, None):
-                self._changes.append(Change(msgspec.structs.replace(episode, until=max(self._now, episode.at))))
+                self._changes.append(Change(replace(episode, until=max(self._now, episode.at))))
                 self.last_seen[kind] = self._now
 
     def _showing(self, *kinds: Kind) -> list[Signal]:
         return [signal for signal in self._live if signal.rule.kind in kinds and signal.alarming]
 
     def _update(self, episode: Episode, **news: object) -> None:
-        updated = msgspec.structs.replace(episode, **news)
+        updated = replace(episode, **news)
         if updated != episode:
             self.open[episode.kind] = updated
             self._changes.append(Change(updated))
 
     def _takes_over(self, kind: Kind, login: bool) -> bool:
-        """One error is open at a time. A plain one under a limit is the same loop, which does not always name its cause."""
+        """Closes the error that this one replaces, and says whether this one may open. One is open at a time.
+
+        A plain error under a limit is the same retry loop, which does not always name its cause.
+        """
         if kind == "rate_limit":
             self.close("api_error")
         elif login:
@@ -227,6 +238,7 @@ class Tracker:
         return not (kind == "api_error" and "rate_limit" in self.open)
 
     def _raise(self, signal: Signal) -> None:
+        """Opens the signal's episode, or brings the open one up to date."""
         kind, login = signal.rule.kind, signal.rule.login
         if kind not in self.open and self._now - self.last_seen.get(kind, -self.quiet) < self.quiet:
             self.last_seen[kind] = self._now
@@ -238,8 +250,9 @@ class Tracker:
             resets_at = next(filter(None, (reset_time(text, self._now) for text in signal.region.readings)), None)
             resets_at = self._known_reset(self._now) or resets_at
         lasting = signal.rule.lasting or (kind == "ceiling" and signal.region.zone == "footer")
-        self.start(kind, signal.rule.id, resets_at, lasting, signal.text, login)
-        episode, printed = self.open[kind], signal.region.zone == "notice"
+        self._start(kind, signal.rule.id, resets_at, lasting, signal.text, login)
+        episode = self.open[kind]
+        printed = signal.region.zone == "notice"
         news: dict[str, object] = {}
         if resets_at and _moved(episode.resets_at, resets_at, self._now, printed):
             news["resets_at"] = resets_at
@@ -273,7 +286,7 @@ class Tracker:
             self.close("ceiling")
 
     def _end_compaction(self, failed: bool) -> None:
-        self.open["compaction"] = msgspec.structs.replace(self.open["compaction"], failed=failed)
+        self.open["compaction"] = replace(self.open["compaction"], failed=failed)
         self.close("compaction")
 
     def _follow_compaction(self) -> None:
@@ -290,11 +303,13 @@ class Tracker:
                 self.close(*ERRORS)
         warned = any(signal.matched != self.carry.stale_gauge for signal in self._showing("ceiling"))
         if self._ceiling_doubted and not warned:
-            self._ceiling_doubted, self.context_used = False, None
+            self._ceiling_doubted = False
+            self.context_used = None
             self.close("ceiling")
 
 
 def _moved(known: str | None, new: str, now: float, newly_printed: bool) -> bool:
+    """Whether a limit's reset time has really changed."""
     if known is None:
         return True
     before, after = datetime.fromisoformat(known).timestamp(), datetime.fromisoformat(new).timestamp()

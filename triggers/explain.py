@@ -25,6 +25,7 @@ class Finding:
 
 
 def explain(profile: Profile, screen: Screen) -> tuple[View, list[Finding]]:
+    """The screen as the profile reads it, with each match and each look-alike, from the top down."""
     view = read_view(profile, screen)
     last_work = max((block.row for block in view.blocks if block.role in WORK), default=-1)
     notices = [region_of(block) for block in view.blocks if block.role == "notice"]

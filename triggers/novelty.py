@@ -40,6 +40,11 @@ class News:
     scrolled_back: bool = False
     restarted: bool = False  # a banner with no known conversation under it
 
+    @property
+    def last_banner(self) -> int | None:
+        """Its place among the entries."""
+        return max((place for place, (block, _) in enumerate(self.entries) if block.role == "banner"), default=None)
+
 
 def squashed(text: str) -> str:
     return "".join(text.split())
@@ -106,7 +111,7 @@ def _merge(
 
 
 def _without_oldest(memory: list[Seen], news: News) -> list[Seen]:
-    """What still shows goes last. Else a row that keeps changing would push it out, and it would look like a new session."""
+    """The memory within its limit. What still shows goes last, or a changing row could push it out and fake a new session."""
     if (extra := len(memory) - REMEMBERED) <= 0:
         return memory
     showing = {id(seen) for _, seen in news.entries}
@@ -129,11 +134,9 @@ def _align(memory: list[Seen], entries: list[Seen], blocks: list[Block]) -> dict
     matched = {len(new) - 1 - b - k: len(old) - 1 - a - k for a, b, size in runs for k in range(size)}
     matched = _without_restarts(matched, memory, blocks)
     recent = matched and max(matched.values()) >= len(memory) - 3
-    return (
-        matched
-        if recent or _same_session(matched, memory, blocks) or any(_is_distinctive(blocks[index]) for index in matched)
-        else {}
-    )
+    if recent or _same_session(matched, memory, blocks) or any(_is_distinctive(blocks[index]) for index in matched):
+        return matched
+    return {}
 
 
 def _same_session(matched: dict[int, int], memory: list[Seen], blocks: list[Block]) -> bool:

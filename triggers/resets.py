@@ -109,7 +109,7 @@ def _zone(match: re.Match[str], local: tzinfo | None) -> tzinfo | None:
 
 
 def _likeliest(readings: list[tuple[int, int]], year: str | None, today: date) -> date:
-    """Of the readings as month and day, in any year that may be meant, the nearest. One that is still to come goes first."""
+    """The nearest date that any reading as (month, day) gives. One that is still to come goes first."""
     years = [int(year)] if year else [today.year - 1, today.year, today.year + 1]
     days = []
     for each_year, (month, day) in product(years, readings):

@@ -27,7 +27,7 @@ NESTED = 2  # columns by which a program indents what belongs to the paragraph a
 RIGHT_ALIGNED = 24
 
 
-@dataclass
+@dataclass(slots=True)
 class Paragraph:
     """A row with the rows into which it was wrapped."""
 
@@ -39,15 +39,21 @@ class Paragraph:
     framed: bool  # a vertical bar stands to its left
     apart: bool = False  # a blank row or a horizontal rule stands above it
 
+    @property
+    def marked(self) -> str:
+        return f"{self.marker} {self.text}".lstrip()
+
 
 def paragraphs_in(rows: list[str], width: int, first_row: int = 0) -> list[Paragraph]:
     found: list[Paragraph] = []
-    apart, above = True, ""
+    apart = True
+    above = ""  # the row that this one may continue
     for number, row in enumerate(rows, first_row):
         indent, column, marker, text, framed = _parts(row)
         if not text:
             # An empty row inside a frame does not end what the frame holds.
-            apart, above = apart or bool(marker) or not framed, ""
+            apart = apart or bool(marker) or not framed
+            above = ""
             continue
         paragraph = Paragraph(number, indent, column, marker, text, framed, apart)
         if above and _is_wrapped(found[-1], above, paragraph, width):
@@ -55,7 +61,8 @@ def paragraphs_in(rows: list[str], width: int, first_row: int = 0) -> list[Parag
             found[-1].text += text if cut_in_a_word else f" {text}"
         else:
             found.append(paragraph)
-        apart, above = False, row.rstrip(_DRAWN + " ")
+        apart = False
+        above = row.rstrip(_DRAWN + " ")
     return found
 
 
@@ -90,7 +97,7 @@ def _is_wrapped(paragraph: Paragraph, above: str, below: Paragraph, width: int) 
 
 
 def blocks_of(paragraphs: list[Paragraph], wording: Wording, width: int) -> list[Block]:
-    """What stands inside a reply or a tool's output is never the program's own message, whatever it says."""
+    """A block for each paragraph. One inside a reply or a tool's output is never the program's own message."""
     blocks: list[Block] = []
     head: Paragraph | None = None
     head_role: Role = "top"
@@ -119,7 +126,7 @@ _RULES = {role: BlockRule(role=role, start=Pattern(""), wraps="never") for role 
 
 
 def _with_roles(paragraphs: list[Paragraph], wording: Wording) -> Iterator[tuple[Paragraph, Role]]:
-    """Bare words after the marker that replies have may be a reply, however much they sound like a notice."""
+    """Each paragraph with its role by its wording. Bare words after the replies' marker are a reply, however they sound."""
     worded = [(paragraph, _by_wording(paragraph, wording)) for paragraph in paragraphs]
     reply_markers = {paragraph.marker for paragraph, role in worded if role == "prose"} - {""}
     for paragraph, role in worded:
@@ -129,7 +136,7 @@ def _with_roles(paragraphs: list[Paragraph], wording: Wording) -> Iterator[tuple
 
 
 def _by_wording(paragraph: Paragraph, wording: Wording) -> Role:
-    marked = f"{paragraph.marker} {paragraph.text}".lstrip()
+    marked = paragraph.marked
     if wording.command.match(marked):
         return "command"
     if wording.prompt.match(marked):
@@ -154,7 +161,7 @@ def _is_prose(text: str) -> bool:
 
 
 def _belongs_to(head: Paragraph, head_role: Role, paragraph: Paragraph, role: Role, first: bool) -> bool:
-    """`first` says that nothing stands between the two."""
+    """Whether a paragraph is a part of the one at `head`. `first` says that nothing stands between the two."""
     nested = _is_nested(head, paragraph)
     adjoining = _adjoins(head, paragraph)
     if role in ("prompt", "command") and not nested:
@@ -171,7 +178,7 @@ def _belongs_to(head: Paragraph, head_role: Role, paragraph: Paragraph, role: Ro
 
 
 def _is_output_further_down(call: Paragraph, paragraph: Paragraph, role: Role, first: bool) -> bool:
-    """It is nested under the call, stands in its frame, or is the first thing under it and has no marker of its own."""
+    """Whether it is nested under the call, stands in its frame, or is the first thing under it and has no marker."""
     if role != "prose" and call.marker and _is_nested(call, paragraph):
         return True
     if paragraph.framed != call.framed:
@@ -189,7 +196,8 @@ def _is_nested(head: Paragraph, paragraph: Paragraph) -> bool:
 
 
 def _inside(head_role: Role, paragraph: Paragraph, role: Role, wording: Wording) -> Role:
-    if wording.checklist.match(f"{paragraph.marker} {paragraph.text}".lstrip()):
+    """The role of a paragraph that is a part of another."""
+    if wording.checklist.match(paragraph.marked):
         return "prose"
     if role == "activity" or (role == "prose" and head_role == "prose"):
         return role

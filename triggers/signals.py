@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
 from itertools import takewhile
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from triggers.blocks import Block
 from triggers.causes import NO_CREDIT, cause_of
-from triggers.profile import Profile, Rule, Zone
+from triggers.profile import Profile, Role, Rule, Zone
 from triggers.view import Region, View
 
 _CHOICES = re.compile(r" (?:[❯›] |(?:[●>] )?1\. |Allow once\b|\(Y\)es/)")
@@ -19,8 +19,7 @@ _MID_TURN = ("user", "tool", "activity")
 _FRAME = "─╌╭╮╰╯ "
 
 
-@dataclass(frozen=True)
-class Signal:
+class Signal(Struct, frozen=True):
     """A rule's match in a region of the screen."""
 
     rule: Rule
@@ -46,10 +45,11 @@ def region_of(notice: Block) -> Region:
 
 
 def signal_in(profile: Profile, region: Region) -> Signal | None:
-    """The profile says whether a request failed. The server's words, which all programs share, may say why."""
-    signal = _first_match(profile, region)
-    if signal:
-        return _with_cause(signal) if signal.rule.kind == "api_error" and region.zone not in _DIALOGS else signal
+    """What a region shows. The profile says whether a request failed, and the server's own words may say why."""
+    if signal := _first_match(profile, region):
+        if signal.rule.kind == "api_error" and region.zone not in _DIALOGS:
+            return _with_cause(signal)
+        return signal
     relays = profile.relays
     if not (relays and region.zone in relays.zones and relays.match.search(region.readings[0])):
         return None
@@ -63,12 +63,11 @@ def _with_cause(signal: Signal) -> Signal:
         return signal
     if cause.kind == "ceiling" and signal.region.zone == "footer":
         return signal  # a ceiling there is taken for a gauge, which no work ends
-    rule = msgspec.structs.replace(signal.rule, id=cause.id, kind=cause.kind, login=cause.login)
-    return replace(signal, rule=rule)
+    return replace(signal, rule=replace(signal.rule, id=cause.id, kind=cause.kind, login=cause.login))
 
 
 def _first_match(profile: Profile, region: Region) -> Signal | None:
-    """The first rule that matches wins, so specific rules stand before general ones."""
+    """The match of the first rule that has one, which is why specific rules stand before general ones."""
     for rule in profile.rules:
         if region.zone not in rule.zones:
             continue
@@ -95,24 +94,22 @@ def unknown_stop(profile: Profile, view: View) -> Signal | None:
 
 
 def _failed_compaction(profile: Profile, view: View) -> Signal | None:
-    """A compaction that failed in the middle of a turn has stopped it: at the ceiling, unless it names another cause."""
+    """The stop by a compaction that failed in the middle of a turn: a ceiling, unless it names another cause."""
     blocks = [block for block in view.blocks if block.role != "turn_end"]
     if view.busy or view.dialog or not blocks or blocks[-1].role != "notice":
         return None
-    above = next((block.role for block in reversed(blocks) if block.role != "notice"), None)
-    signal = _first_match(profile, region_of(blocks[-1])) if above in _MID_TURN else None
+    signal = _first_match(profile, region_of(blocks[-1])) if _above_notices(blocks) in _MID_TURN else None
     if not signal or signal.rule.outcome != "failed":
         return None
     cause = cause_of(*signal.region.readings)
     kind, login = (cause.kind, cause.login) if cause else ("ceiling", False)
-    rule = msgspec.structs.replace(signal.rule, kind=kind, login=login, outcome=None, delay=1)
+    rule = replace(signal.rule, kind=kind, login=login, outcome=None, delay=1)
     return Signal(rule, replace(signal.region, zone="instead_of_reply"), signal.matched)
 
 
 def _blocking_dialog(profile: Profile, view: View) -> Region | None:
     dialog = next(region for region in view.live if region.zone == "dialog")
-    above = next((block.role for block in reversed(view.blocks) if block.role != "notice"), None)
-    if above in ("command", "turn_end") or signal_in(profile, dialog):
+    if _above_notices(view.blocks) in ("command", "turn_end") or signal_in(profile, dialog):
         return None
     return replace(dialog, zone="blocking_dialog")
 
@@ -125,7 +122,7 @@ def _closing_notice(profile: Profile, view: View) -> Region | None:
     notices = [region_of(block) for block in takewhile(lambda block: block.role == "notice", reversed(turn))]
     if not notices or any(signal_in(profile, notice) for notice in notices):
         return None
-    above = turn[-len(notices) - 1].role if len(turn) > len(notices) else None
+    above = _above_notices(turn)
     zone: Zone
     if view.turn_failed or above in _MID_TURN or (above == "command" and marked_end):
         zone = "instead_of_reply"
@@ -136,6 +133,10 @@ def _closing_notice(profile: Profile, view: View) -> Region | None:
     return None if is_dismissed(profile, notices[0].readings[0]) else replace(notices[0], zone=zone)
 
 
+def _above_notices(blocks: list[Block]) -> Role | None:
+    return next((block.role for block in reversed(blocks) if block.role != "notice"), None)
+
+
 def _used(groups: dict[str, str | None]) -> int | None:
     for name in ("used", "left"):
         if (figure := groups.get(name)) and figure.isdecimal():
@@ -143,7 +144,7 @@ def _used(groups: dict[str, str | None]) -> int | None:
     return None
 
 
-def standing_warnings(older: list[Signal | None]) -> list[Signal]:
-    """Of the notices with later work under them, a lasting warning still holds, unless a compaction came after it."""
+def standing_warning(older: list[Signal | None]) -> Signal | None:
+    """The lasting warning that still holds among notices with later work under them. A compaction ends it."""
     relevant = [signal for signal in older if signal and (signal.rule.lasting or signal.rule.outcome == "done")]
-    return [signal for signal in relevant[-1:] if signal.rule.lasting]
+    return relevant[-1] if relevant and relevant[-1].rule.lasting else None

@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal
 
+from msgspec import Struct
+
 from triggers.blocks import Block, cells, split_blocks
 from triggers.pattern import Pattern
 from triggers.profile import Layout, Profile, Zone
@@ -35,8 +37,7 @@ class Screen:
     scrolled: list[str] = field(default_factory=list)  # lines that left the top since the last look
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(Struct, frozen=True):
     """A stretch of the screen in which the program speaks for itself."""
 
     zone: Zone
@@ -44,7 +45,7 @@ class Region:
     readings: tuple[str, ...]
 
 
-@dataclass
+@dataclass(slots=True)
 class View:
     """A screen as its profile reads it: the conversation's blocks, the live regions and the input box."""
 
@@ -77,17 +78,7 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
     text = "\n".join(rows).rstrip("\n") + "\n"
     cut = _read_bottom(layout, text, view)
     view.body = rows[: text.count("\n", 0, cut)]
-    above = _trimmed(layout, above or [])
-    blocks: list[Block] = []
-    skip = 0
-    if screen.alternate and view.body and layout.pinned and layout.pinned.match(view.body[0]):
-        blocks = split_blocks(view.body[:1], profile.blocks, width)
-        above = []
-        skip = 1
-    if profile.wording and not profile.knows_layout:
-        blocks = blocks_of(paragraphs_in(above + view.body, width, -len(above)), profile.wording, width)
-    else:
-        blocks += split_blocks(above + view.body[skip:], profile.blocks, width, skip - len(above))
+    blocks = _blocks_in(profile, view.body, _trimmed(layout, above or []), width, screen.alternate)
     _sort_blocks(blocks, view)
     spoken = [" ".join(region.readings) for region in view.live if region.zone in ("status", "footer")]
     view.busy = _found(layout.busy, "\n".join(spoken))
@@ -99,18 +90,25 @@ def read_view(profile: Profile, screen: Screen, above: list[str] | None = None) 
     return view
 
 
+def _blocks_in(profile: Profile, body: list[str], above: list[str], width: int, alternate: bool) -> list[Block]:
+    if profile.wording and not profile.knows_layout:
+        return blocks_of(paragraphs_in(above + body, width, -len(above)), profile.wording, width)
+    pinned = profile.layout.pinned
+    if alternate and body and pinned and pinned.match(body[0]):
+        return split_blocks(body[:1], profile.blocks, width) + split_blocks(body[1:], profile.blocks, width, 1)
+    return split_blocks(above + body, profile.blocks, width, -len(above))
+
+
 def without_ticking(text: str) -> str:
-    """Without spinners, blinking marks, clocks, token counts and spaces."""
+    """The text without spinners, blinking marks, clocks, token counts and spaces."""
     return _TICKING.sub("", text)
 
 
 def only_ticked(before: Screen, after: Screen, body: int) -> bool:
     """Whether two screens differ in nothing but spinners, clocks and token counts, under the first `body` rows."""
-    if after.scrolled or (before.width, before.alternate, len(before.rows)) != (
-        after.width,
-        after.alternate,
-        len(after.rows),
-    ):
+    if after.scrolled or before.width != after.width or before.alternate != after.alternate:
+        return False
+    if len(before.rows) != len(after.rows):
         return False
     return before.rows[:body] == after.rows[:body] and all(
         old == new or without_ticking(old) == without_ticking(new)
@@ -145,6 +143,7 @@ def _without_trim(trim: Pattern, row: str) -> str:
 
 
 def _main_column(layout: Layout, screen: Screen, view: View) -> tuple[list[str], int]:
+    """The rows without a sidebar or a toast, and their width. A toast becomes one of the view's live regions."""
     rows = [row.rstrip() for row in screen.rows]
     width = screen.width
     if layout.overlay:
@@ -204,7 +203,7 @@ def _dialog_top(layout: Layout, text: str, choices: int) -> int:
 
 
 def _sort_blocks(blocks: list[Block], view: View) -> None:
-    """A status row is live only while no work stands under it. Widgets are not work."""
+    """Files each block in the view. A status row is live only while no work stands under it."""
     last_work = max((i for i, block in enumerate(blocks) if block.role in WORK or block.role == "turn_end"), default=-1)
     for index, block in enumerate(blocks):
         if block.role == "todo":
@@ -219,7 +218,7 @@ def _sort_blocks(blocks: list[Block], view: View) -> None:
 
 
 def options_in(rows: Sequence[str]) -> list[str]:
-    """Each option's first row, less any description beside it. Of several lists the last: a plan may stand above."""
+    """A dialog's options, without their descriptions. Of several lists the last counts: a plan may stand above."""
     rows = [row.strip(" │┃") for row in rows]
     numbered: list[str] = []
     last = 0

@@ -15,17 +15,19 @@ _found: dict[str, str] = {}  # those that a rule recognised, which must not crow
 
 
 def learn_variables(variables: Mapping[str, str]) -> None:
-    """A value that also serves as a user's or a database's name is no secret worth hiding everywhere."""
+    """Learns the secrets among variables. A value that also names a user or a database is not worth hiding everywhere."""
     plain = {value for name, value in variables.items() if not is_secret_name(name)}
     for name, value in variables.items():
         if is_secret_name(name) and not (is_setting(value) or (value in plain and value.isalpha())):
             for line in (*value.splitlines(), value.rpartition(":")[2]):
                 _remember(_given, line.strip())
-        if password := re.search(r"://[^\s/:]*:([^\s/]+)@", value):
-            _remember(_given, "" if password[1] in plain else password[1])
+        password = re.search(r"://[^\s/:]*:([^\s/]+)@", value)
+        if password and password[1] not in plain:
+            _remember(_given, password[1])
 
 
 def learn_found(value: str) -> None:
+    """Learns a value that a rule has recognised."""
     is_word = len(value) <= LONGEST_WORD and re.fullmatch(r"[A-Za-z_-]+", value)
     if not (is_word or is_setting(value)):
         _remember(_found, value)
@@ -41,6 +43,7 @@ def forget_all() -> None:
 
 
 def known_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the known values stand in a text."""
     for value in [*_given, *_found]:
         start = text.find(value)
         while start >= 0:

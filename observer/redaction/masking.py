@@ -10,8 +10,9 @@ from observer.redaction.search import Search, Span, cues_in, secret_spans, spans
 
 MASK = "[redacted]"
 REDACTED_CELL = "\ue000"  # stands for one character of a secret, so that a screen keeps its columns
-_REMEMBERED = 64
-_FRAGMENT = 6
+_REMEMBERED = 64  # secrets for each pane
+_FRAGMENT = 6  # characters from which a part of one is masked by itself
+_MOST_ROWS = 40  # that one secret may be wrapped into
 _LONGEST_CACHED = 300
 
 _KEY_BLOCK = re.compile(
@@ -60,15 +61,17 @@ def _without_key_blocks(text: str) -> str:
 
 
 def show_masks(text: str) -> str:
+    """The text with one mask for each run of redacted cells."""
     return _REDACTED_RUN.sub(MASK, text) if REDACTED_CELL in text else text
 
 
 def printable(text: str) -> str:
-    """Without escape sequences and control characters, which would act on the terminal of whoever reads it."""
+    """The text without escape sequences and control characters, which would act on its reader's terminal."""
     return _CONTROLS.sub("", text)
 
 
 def redact(text: str) -> str:
+    """The text with its secrets masked. They are learned too, and masked wherever they come again."""
     text = _without_key_blocks(printable(text))
     spans = list(_row_spans(text) if len(text) < _LONGEST_CACHED else _spans(text))
     if "\n" in text:
@@ -103,38 +106,58 @@ def _possible_joints(head: str, rest: str, width: int) -> list[str]:
     return [joint for joint in joints if _added or cues_in(head + joint + rest)]
 
 
-@lru_cache(maxsize=4096)
-def _spans_across(rows: tuple[str, ...], width: int) -> tuple[tuple[int, Span], ...]:
-    """Secrets that start in the first row and go on in the next ones, as (row, span)."""
-    found = []
-    pieces = [(0, 0, 0)]
+def _continuations(rows: tuple[str, ...], width: int) -> list[tuple[int, int, int]]:
+    """The stretches of the later rows into which the first may have been wrapped, as (row, start, end)."""
+    pieces = []
     for index, row in enumerate(rows[1:], 1):
         start, end = _cell(row)
         if start == end:
             break
-        sign = row[start - 1 : start] if row[: start - 1].strip(" │┃") == "" else ""
-        signed = sign in ("-", "+") and start > 0  # what looks like a diff's sign may be part of the secret
+        # What looks like a diff's sign may be part of the secret.
+        signed = start > 0 and row[start - 1] in "-+" and not row[: start - 1].strip(" │┃")
         pieces.append((index, start - 1 if signed else start, end))
         if " " in row[start:end] or end < width // 2:
             break
-    if len(pieces) == 1:
+    return pieces
+
+
+@lru_cache(maxsize=4096)
+def _spans_across(rows: tuple[str, ...], width: int) -> tuple[tuple[int, Span], ...]:
+    """Secrets that start in the first row and go on in the next ones, as (row, span)."""
+    if not (pieces := _continuations(rows, width)):
         return ()
+    found = []
+    rest = "".join(rows[index][start:end] for index, start, end in pieces)
     for cell_end in list(_CELL_END.finditer(rows[0]))[-3:]:
-        pieces[0] = (0, 0, cell_end.end())
         head = rows[0][: cell_end.end()]
-        rest = "".join(rows[index][start:end] for index, start, end in pieces[1:])
         for glue in _possible_joints(head, rest, width):
-            joined = head + glue + rest
-            for first, last in _spans(joined):
+            for first, last in _spans(head + glue + rest):
                 if last <= len(head) or first - len(head + glue) in (start for start, _ in _row_spans(rest)):
                     continue
                 offset = 0
-                for index, start, end in pieces:
+                for index, start, end in [(0, 0, len(head)), *pieces]:
                     low, high = max(first - offset, 0), min(last - offset, end - start)
                     if low < high:
                         found.append((index, (start + low, start + high)))
                     offset += end - start + (len(glue) if index == 0 else 0)
     return tuple(found)
+
+
+def _spans_in_rows(rows: list[str], width: int) -> Iterator[tuple[int, Span]]:
+    """The secrets that the rules find on a screen, as (row, span)."""
+    for number, row in enumerate(rows):
+        if not row:
+            continue
+        for span in _row_spans(row):
+            yield number, span
+        may_go_on = len(row) >= width // 2 or "=" in row or ":" in row
+        if may_go_on and number + 1 < len(rows) and rows[number + 1]:
+            reach = 2
+            while reach < _MOST_ROWS and number + reach < len(rows) and _is_one_token(rows[number + reach - 1]):
+                reach += 1
+            for index, span in _spans_across(tuple(rows[number : number + reach]), width):
+                yield number + index, span
+    yield from spans_under_headings(rows)
 
 
 class ScreenRedactor:
@@ -144,25 +167,14 @@ class ScreenRedactor:
         self._known: dict[str, None] = {}
 
     def redact_rows(self, rows: list[str], width: int) -> list[str]:
+        """The rows with a redacted cell for each character of a secret."""
         spans: dict[int, list[Span]] = {}
-        for number, row in enumerate(rows):
-            if not row:
-                continue
-            if found := _row_spans(row):
-                spans.setdefault(number, []).extend(found)
-            may_go_on = len(row) >= width // 2 or "=" in row or ":" in row
-            if may_go_on and number + 1 < len(rows) and rows[number + 1]:
-                reach = 2
-                while reach < 40 and number + reach < len(rows) and _is_one_token(rows[number + reach - 1]):
-                    reach += 1
-                for index, span in _spans_across(tuple(rows[number : number + reach]), width):
-                    spans.setdefault(number + index, []).append(span)
-        for number, span in spans_under_headings(rows):
-            spans.setdefault(number, []).append(span)
-        for number, found_here in spans.items():
-            self._known.update({rows[number][a:b]: None for a, b in found_here if b - a >= _FRAGMENT})
-            for start, end in found_here:
-                learn_found(rows[number][start:end])
+        for number, (start, end) in _spans_in_rows(rows, width):
+            spans.setdefault(number, []).append((start, end))
+            secret = rows[number][start:end]
+            learn_found(secret)
+            if len(secret) >= _FRAGMENT:
+                self._known[secret] = None
         self._known = dict.fromkeys(list(self._known)[-_REMEMBERED:])
         if known := "\n".join(self._known):
             for number, row in enumerate(rows):

@@ -56,7 +56,7 @@ def prepare_neighbourhood() -> None:
 
 
 def codes_in_groups(text: str) -> Iterator[tuple[int, int]]:
-    """Such as an app password, a recovery code or a seed phrase."""
+    """The secrets that are written in groups, such as an app password, a recovery code or a seed phrase."""
     if ":" in text or "=" in text or " is " in text:
         for match in compiled(_GROUPS).finditer(text):
             if _is_code(match[1]) and _is_near(text, *match.span(1), f"{_PASSWORD}|code|key|seed", CLOSE_REACH):
@@ -69,12 +69,8 @@ def literals_in(word: str) -> Iterator[tuple[int, int]]:
         if not _ODD.search(part[0]):
             continue
         text = part[0].removesuffix("\\r").removesuffix("\\n").rstrip(".:?*=")
-        if (
-            "://" in text
-            or text.startswith(("arn:", "h1:", "~/", "./", "../"))
-            or text.count("/") > 1
-            or len(text) > 140
-        ):
+        is_address = "://" in text or text.startswith(("arn:", "h1:", "~/", "./", "../")) or text.count("/") > 1
+        if is_address or len(text) > 140:
             continue
         lead = compiled(_NAME_BEFORE).match(text)
         start = lead.end() if lead else 0
@@ -83,8 +79,9 @@ def literals_in(word: str) -> Iterator[tuple[int, int]]:
 
 
 def is_password(text: str, start: int, end: int) -> bool:
-    """Whether a literal is one, where it stands."""
-    value, before = text[start:end], text[max(start - REACH, 0) : start]
+    """Whether a literal is a password, by its look and by what stands around it."""
+    value = text[start:end]
+    before = text[max(start - REACH, 0) : start]
     quoted = before[-1:] in ("'", '"', "`") and text[end : end + 1] == before[-1:]
     look = _look(value)
     if text[end : end + 1] == "(" or compiled(_AN_ID).search(_spelled_apart(before[-24:])):
@@ -126,7 +123,7 @@ def _look(value: str) -> Likeness:
 
 
 def _is_made_of_words(value: str) -> bool:
-    """Such as `fetchToStoreV1`, `Ctrl+Shift+F5` or `eu-west-1`. A password that a person chose has one word, or none whole."""
+    """Whether it is like `fetchToStoreV1` or `eu-west-1`. A password that a person chose has one word, or none whole."""
     if compiled(r"\W?(?:(?:[a-z]+\d*|\d+[a-z]*)[_.+-])+[a-z]*\d*[a-z]? | (?:[a-z\d]+[_.-]){2,}\w+").fullmatch(value):
         return True
     if compiled(r"[A-Za-z][_.+/-][A-Za-z\d] | \d[_.+/-][A-Za-z]").search(value):
@@ -135,7 +132,7 @@ def _is_made_of_words(value: str) -> bool:
 
 
 def _is_near(text: str, start: int, end: int, words: str, reach: int) -> bool:
-    """A word before it counts from an earlier line too, and one after it only on its own line."""
+    """Whether one of the words is within reach: before it, also on an earlier line, or after it on its own line."""
     after = text[end : end + reach].partition("\n")[0]
     return bool(compiled(words).search(_spelled_apart(f"{text[max(start - reach, 0) : start]} {after}")))
 
@@ -145,7 +142,7 @@ def _spelled_apart(text: str) -> str:
 
 
 def _follows_user_name(before: str) -> bool:
-    """In a call's arguments, after an address, or among the arguments of a command."""
+    """Whether a user name stands just before: in a call's arguments, in an address, or on a command line."""
     if compiled(_USER_NAME).search(before):
         return True
     command = re.search(r"(?:^|[$`;|&>(] ?)\s*[\w./-]+(?: [^\s`]+)+ [a-z][\w.-]{1,30}[ :/%][\"']?$", before)
@@ -153,7 +150,7 @@ def _follows_user_name(before: str) -> bool:
 
 
 def _is_code(text: str) -> bool:
-    """Four short words of prose have more vowels, twelve have a small word among them, and a date has no letters."""
+    """Whether groups are a code. Short words have more vowels, a sentence has a small word, and a date has no letters."""
     groups = re.split("[ -]", text.lower())
     if len(groups) >= 12:
         return not _PROSE.search(text)

@@ -45,6 +45,7 @@ def prepare() -> None:
 
 
 def secret_spans(text: str) -> Iterator[Span]:
+    """Where the built-in rules find secrets. The spans may overlap."""
     for statement in _STATEMENT.finditer(text):
         line, offset = statement[0], statement.start()
         if cues := cues_in(line):
@@ -62,7 +63,7 @@ def cues_in(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def _cues_in_word(word: str) -> frozenset[str]:
-    """Words come again and again and few have a cue, so this cache is what makes ordinary text cheap."""
+    """The cues in one word. Words come again and again, so this cache is what makes ordinary text cheap."""
     cues = []
     if _ANY_CUE.search(lowered := word.lower()):
         cues = [cue for cue in _CUES if cue in lowered]
@@ -86,6 +87,7 @@ def _words_that_are_secrets(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _keys_in(word: str) -> Iterator[Span]:
+    """The keys that are known by a vendor's prefix or by their look alone."""
     yield from (match.span() for match in compiled(rules.COMMON_PREFIXES).finditer(word))
     if len(word) < rules.SHORTEST_VENDOR_KEY or not compiled(r"\d|[A-Z][A-Z]").search(word):
         return

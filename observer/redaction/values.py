@@ -153,7 +153,7 @@ def _is_phrase_of_secret(value: str, evidence: Evidence) -> bool:
 
 
 def _is_word_of_secret(value: str, evidence: Evidence, literal: bool) -> bool:
-    """A value of letters alone, which is most often a word of the sentence or a variable."""
+    """Whether a value of letters alone is a secret. Most often it is a word of the sentence, or a variable."""
     if re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value):
         return False
     if literal:
@@ -163,7 +163,7 @@ def _is_word_of_secret(value: str, evidence: Evidence, literal: bool) -> bool:
 
 
 def is_secret(value: str, evidence: Evidence, quoted: bool, literal: bool) -> bool:
-    """`literal`: the value stands where a variable or a sentence's next word would not."""
+    """Whether a value is a secret. `literal` says that it stands where a variable or a word of prose would not."""
     if evidence is Evidence.NONE or _PLACEHOLDER.match(value) or value.lower().rstrip(".!?:") in _ORDINARY:
         return False
     if evidence is Evidence.CERTAIN:
@@ -198,15 +198,15 @@ def is_setting(value: str) -> bool:
 
 
 def is_default(value: str) -> bool:
-    """A stock password or an everyday word, which would be masked wherever it is said."""
-    return value.lower() in _ORDINARY | _DEFAULTS
+    """Whether it is a stock password or an everyday word, which would be masked wherever it is said."""
+    return value.lower() in _ORDINARY or value.lower() in _DEFAULTS
 
 
 def is_term(value: str) -> bool:
-    """Such as `OAuth2Client` or `SHA-256`."""
+    """Whether it is a technical term, such as `OAuth2Client` or `SHA-256`."""
     return bool(_TERM.match(value) or _TECHNICAL.search(value))
 
 
 def is_plain_word(value: str) -> bool:
-    """Not a variable that holds a secret, as in `password = new_password`."""
+    """Whether it is a word, and not a variable that holds a secret, as in `password = new_password`."""
     return not ("_" in value or _ABOUT_SECRETS.fullmatch(value) or value.endswith(_VARIABLE_ENDINGS))

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from triggers.detector import Detector
 from triggers.profile import built_in
@@ -8,9 +9,9 @@ ERROR = "Error: 429 Too Many Requests"
 START = ["> Tidy the invoice parser", "", "The parser reads both formats now.", ""]
 
 
-def follow(*screens):
+def follow(*screens, detector=None):
     """Shows each screen for two polls, and returns the episodes that opened and the quoted paragraphs."""
-    detector, opened, quoted = Detector(built_in("generic")), [], []
+    detector, opened, quoted = detector or Detector(built_in("generic")), [], []
     for poll, rows in enumerate(rows for rows in screens for _ in range(2)):
         look = detector.look(Screen(rows, 100, alternate=True), poll * 2.0)
         opened += [change.episode.kind for change in look.changes if change.opened]
@@ -32,6 +33,13 @@ def test_a_menu_does_not_hide_what_comes_after_it():
 def test_an_error_after_new_work_is_another_episode():
     recovered = [*START, ERROR, "", "The totals are rounded as well.", ""]
     assert follow(START, [*START, ERROR], recovered, [*recovered, ERROR])[0] == ["rate_limit"] * 2
+
+
+def test_a_quiet_time_from_a_changed_profile_holds_at_once():
+    detector = Detector(built_in("generic"))
+    detector.use_profile(replace(detector.profile, quiet=60))
+    recovered = [*START, ERROR, "", "The totals are rounded as well.", ""]
+    assert follow(START, [*START, ERROR], recovered, [*recovered, ERROR], detector=detector)[0] == ["rate_limit"]
 
 
 @pytest.mark.parametrize(
