@@ -1,6 +1,6 @@
-"""The fold: the one function that applies a ledger row to an agent's state.
+"""The fold, which applies a ledger row to an agent's state, and the questions that are asked of that state.
 
-It never extracts: a row says exactly what to add and retire.
+The fold never extracts: a row says exactly what to add and retire.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 import copy
 from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from observer.state.fact_kinds import FACT_KINDS, WORDS
 from observer.state.forgetting import covers
@@ -44,7 +44,39 @@ _ON_THE_WORK = ("state", "open", "next", "done", "decision")  # a lesson says no
 _Timed = TypeVar("_Timed", Fact, Reason, Tombstone, Act, Delivery)
 
 
-def fold_memory(state: AgentState, row: Row, at: float) -> None:
+def fold(state: AgentState, row: Row) -> None:
+    """Applies one ledger row to an agent's state, in place."""
+    at = seconds(row.timestamp)
+    if restored := row.data.restored:
+        for name in restored.__struct_fields__:
+            setattr(state, name, copy.deepcopy(getattr(restored, name)))
+    if row.data.clock_set_back:
+        _set_back(state, at)
+    state.seq = row.seq
+    if row.episode and row.data.episode and row.data.episode.rule == UNWATCHED_END:
+        state.last_seen = state.written_at
+    state.written_at = max(state.written_at, at)
+    _fold_bookkeeping(state, row)
+    _fold_memory(state, row, at)
+    if row.event_code == "HEARTBEAT":
+        return
+    state.updated = max(state.updated, at)
+    if not row.project:
+        return
+    capsule = state.capsules.setdefault(row.project, Capsule(row.project))
+    capsule.seq = row.seq
+    _fold_facts(capsule, row, at)
+    _fold_over_cap(capsule, row)
+    if row.data.tombstone:
+        capsule.loop = None  # it may quote what was forgotten
+    _fold_counters(capsule, row, at)
+    _follow_head(capsule, row, at)
+    if row.data.episode:
+        _fold_episode(state, capsule, row.data.episode, opens=bool(row.episode))
+
+
+def _fold_memory(state: AgentState, row: Row, at: float) -> None:
+    """Folds a row's notes, claims and banking."""
     data = row.data
     if data.note:
         _fold_note(state, row, data.note)
@@ -102,65 +134,6 @@ def _fold_bank(state: AgentState, banked: Banked) -> None:
         state.manifest_at = 0
 
 
-def is_proposal(fact: Fact) -> bool:
-    """Whether a note needs a person's approval.
-
-    Only a person makes a rule or a charter. Another's type of memory is its owner's to write.
-    """
-    return fact.kind == "note" and fact.speaker != "user" and fact.tag in ("rule", "charter", "memory")
-
-
-def keeps_past(state: AgentState) -> bool:
-    """Whether an agent holds sessions that were read afterwards, and was never watched itself."""
-    return state.dismissed and not state.seat and bool(state.imported)
-
-
-def has_manifest(state: AgentState) -> bool:
-    """What was only observed raises none: nearly every session would then end with a call for the operator."""
-    return bool(state.unbanked) or (
-        state.status_changed
-        and (bool(state.claims) or any(each.notes("open", "next") for each in state.capsules.values()))
-    )
-
-
-def awaits_bank(state: AgentState) -> bool:
-    """Whether the agent has a manifest that is ready to be banked.
-
-    A running session is still adding to its manifest, unless an earlier one left it.
-    """
-    return has_manifest(state) and (bool(state.manifest_at) or not state.seat or bool(state.end))
-
-
-def fold(state: AgentState, row: Row) -> None:
-    at = seconds(row.timestamp)
-    if restored := row.data.restored:
-        for name in restored.__struct_fields__:
-            setattr(state, name, copy.deepcopy(getattr(restored, name)))
-    if row.data.clock_set_back:
-        _set_back(state, at)
-    state.seq = row.seq
-    if row.episode and row.data.episode and row.data.episode.rule == UNWATCHED_END:
-        state.last_seen = state.written_at
-    state.written_at = max(state.written_at, at)
-    _fold_bookkeeping(state, row)
-    fold_memory(state, row, at)
-    if row.event_code == "HEARTBEAT":
-        return
-    state.updated = max(state.updated, at)
-    if not row.project:
-        return
-    capsule = state.capsules.setdefault(row.project, Capsule(row.project))
-    capsule.seq = row.seq
-    _fold_facts(capsule, row, at)
-    _fold_over_cap(capsule, row)
-    if row.data.tombstone:
-        capsule.loop = None  # it may quote what was forgotten
-    _fold_counters(capsule, row, at)
-    _follow_head(capsule, row, at)
-    if row.data.episode:
-        _fold_episode(state, capsule, row.data.episode, opens=bool(row.episode))
-
-
 def _fold_bookkeeping(state: AgentState, row: Row) -> None:
     data = row.data
     _fold_handover(state, row)
@@ -195,7 +168,7 @@ def _begins_a_run(row: Row) -> bool:
 
 
 def _fold_handover(state: AgentState, row: Row) -> None:
-    """It lasts until the earlier program is back, or the user starts a program of their own choice."""
+    """Keeps a handover until the earlier program is back, or the user starts a program of their own choice."""
     data = row.data
     if row.event_code == "BOOT" and data.seat and data.seat.pid:
         ours = state.went_down or is_rebooting(state, seconds(row.timestamp))
@@ -210,25 +183,12 @@ def _fold_handover(state: AgentState, row: Row) -> None:
     state.owed = data.owed or state.owed
 
 
-def down_since(state: AgentState) -> float:
-    """When an agent that no longer runs ended, or was last seen if no daemon saw that."""
-    if not (end := state.end):
-        return state.written_at
-    return (state.last_seen or end.at) if end.rule == UNWATCHED_END else end.at
-
-
-def is_rebooting(state: AgentState, now: float) -> bool:
-    """Whether we have just ended the agent, to start it again."""
-    reboots = [act for act in state.acts if act.kind in REBOOTS][-1:]
-    return any(not act.fault and 0 <= now - act.at < REBOOT_TAKES for act in reboots)
-
-
 def _fold_facts(capsule: Capsule, row: Row, at: float) -> None:
     for retired in row.data.retire:
         capsule.facts.pop(retired, None)
     for fact in row.data.add:
         capsule.facts.pop(fact.id, None)  # so that facts of one moment keep their order
-        capsule.facts[fact.id] = msgspec.structs.replace(fact, whole="") if fact.whole else fact
+        capsule.facts[fact.id] = replace(fact, whole="") if fact.whole else fact
     if row.data.retire or any(FACT_KINDS[fact.kind].sort != "ambient" for fact in row.data.add):
         capsule.updated = max(capsule.updated, at)
 
@@ -242,7 +202,8 @@ def _fold_over_cap(capsule: Capsule, row: Row) -> None:
 
 
 def _fold_counters(capsule: Capsule, row: Row, at: float) -> None:
-    counters, reason = row.data.counters, capsule.reason
+    counters = row.data.counters
+    reason = capsule.reason
     if not counters:
         return
     if counters.turn > capsule.counters.turn and row.session != capsule.session:
@@ -250,7 +211,7 @@ def _fold_counters(capsule: Capsule, row: Row, at: float) -> None:
         capsule.episode_counts = {}
     if reason and reason.kind != "reset" and at < reason.at and reason.turn == capsule.counters.turn:
         # A prompt that was said before the episode, and read after it.
-        capsule.reason = msgspec.structs.replace(reason, turn=counters.turn, session_turn=counters.session_turn)
+        capsule.reason = replace(reason, turn=counters.turn, session_turn=counters.session_turn)
     capsule.counters = counters
 
 
@@ -270,13 +231,13 @@ def _fold_episode(state: AgentState, capsule: Capsule, episode: Episode, opens: 
             state.cleared_at = episode.at
         note_episode(capsule, episode, is_rebooting(state, episode.at))
     elif capsule.reason and (capsule.reason.kind, capsule.reason.at) == (episode.kind, episode.at):
-        capsule.reason = msgspec.structs.replace(capsule.reason, until=episode.until, failed=episode.failed)
+        capsule.reason = replace(capsule.reason, until=episode.until, failed=episode.failed)
     if episode.failed:
         _take_back_compaction(state, capsule, episode)
 
 
 def _take_back_compaction(state: AgentState, capsule: Capsule, failed: Episode) -> None:
-    """It was counted when it began. Nothing was lost, so no handshake is owed for it."""
+    """Uncounts a compaction that failed. Nothing was lost, so no handshake is owed for it."""
     if failed.at in capsule.compactions:
         capsule.compactions = [at for at in capsule.compactions if at != failed.at]
         if (count := capsule.episode_counts.pop("compaction", 0)) > 1:
@@ -286,64 +247,128 @@ def _take_back_compaction(state: AgentState, capsule: Capsule, failed: Episode) 
 
 
 def _follow_head(capsule: Capsule, row: Row, at: float) -> None:
-    """Seeing a commit go by is not knowing of it: only something said afterwards moves the known head."""
+    """Notes which commit the record knows of. Only something that is said after a commit counts, not seeing it."""
     if note := row.data.note:
-        capsule.noted_head, capsule.noted_at = note.head, at
+        capsule.noted_head = note.head
+        capsule.noted_at = at
         if not capsule.known_head or any(fact.tag in _ON_THE_WORK for fact in row.data.add):
             capsule.known_head = note.head
-    elif any(
-        fact.kind in WORDS or (fact.kind == "branch" and not (capsule.known_head or capsule.noted_at))
-        for fact in row.data.add
-    ):
+        return
+    is_first_look = not (capsule.known_head or capsule.noted_at)
+    if any(fact.kind in WORDS or (fact.kind == "branch" and is_first_look) for fact in row.data.add):
         capsule.known_head = next((fact.detail for fact in capsule.of("branch")), capsule.known_head)
 
 
 def note_episode(capsule: Capsule, episode: Episode, rebooted: bool = False) -> None:
-    counters, earlier = capsule.counters, capsule.reason
+    """Counts an episode that has opened. One that loses or threatens the context becomes the capsule's reason."""
     capsule.episode_counts[episode.kind] = capsule.episode_counts.get(episode.kind, 0) + 1
     if episode.kind == "reset":
         capsule.clears = [*capsule.clears, episode.at][-REMEMBERED_EPISODES:]
     elif episode.kind == "compaction":
         capsule.compactions = [*capsule.compactions, episode.at][-REMEMBERED_EPISODES:]
-    lasted = earlier and earlier.kind in TRIGGERS and earlier.until in (None, episode.at)
-    this_turn = earlier if earlier and (lasted or earlier.turn == counters.turn) else None
-    if this_turn and this_turn.kind in SESSION_ENDS and episode.kind in SESSION_ENDS:
-        if this_turn.kind == "exit" and episode.rule == QUIT_RULE and not rebooted:
-            capsule.reason = msgspec.structs.replace(
-                this_turn, deliberate=True, rebooted=False
-            )  # it was back, and was quit
-            capsule.updated = max(capsule.updated, episode.at)
-        return  # a session in which nothing was said tells nothing more about how the work stopped
-    if episode.kind in (*TRIGGERS, *SESSION_ENDS):
+    if episode.kind in (*TRIGGERS, *SESSION_ENDS) and (reason := _reason_after(capsule, episode, rebooted)):
+        capsule.reason = reason
         capsule.updated = max(capsule.updated, episode.at)
-        capsule.reason = Reason(
-            episode.kind,
-            episode.at,
-            counters.turn,
-            counters.session_turn,
-            deliberate=episode.kind == "reset" or (episode.rule == QUIT_RULE and not rebooted),
-            rebooted=rebooted and episode.kind == "exit",
-            after=this_turn.kind if this_turn and not this_turn.failed and episode.kind in SESSION_ENDS else None,
-        )
+
+
+def _reason_after(capsule: Capsule, episode: Episode, rebooted: bool) -> Reason | None:
+    """The reason that an episode gives, or None where the earlier one stands."""
+    was_quit = episode.rule == QUIT_RULE and not rebooted
+    earlier = _reason_in_same_turn(capsule, episode) if episode.kind in SESSION_ENDS else None
+    if earlier and earlier.kind in SESSION_ENDS:
+        if earlier.kind == "exit" and was_quit:  # it was back, and was quit
+            return replace(earlier, deliberate=True, rebooted=False)
+        return None  # a session in which nothing was said tells nothing more about how the work stopped
+    return Reason(
+        episode.kind,
+        episode.at,
+        capsule.counters.turn,
+        capsule.counters.session_turn,
+        deliberate=episode.kind == "reset" or was_quit,
+        rebooted=rebooted and episode.kind == "exit",
+        after=earlier.kind if earlier and not earlier.failed else None,
+    )
+
+
+def _reason_in_same_turn(capsule: Capsule, episode: Episode) -> Reason | None:
+    """The capsule's reason, if no prompt has come since, or it is a trigger that lasted up to this episode."""
+    if not (reason := capsule.reason):
+        return None
+    lasted = reason.kind in TRIGGERS and reason.until in (None, episode.at)
+    return reason if lasted or reason.turn == capsule.counters.turn else None
 
 
 def _set_back(state: AgentState, now: float) -> None:
-    """Newest means said last, so facts from the future would outrank all that is said until the clock gets there."""
+    """Moves every time that lies after `now` back to it.
+
+    Newest means said last, so facts from the future would outrank all that is said until the clock gets there.
+    """
 
     def clamped(record: _Timed) -> _Timed:
-        return msgspec.structs.replace(record, at=min(record.at, now))
+        return replace(record, at=min(record.at, now))
 
-    state.updated = min(state.updated, now)
     for capsule in state.capsules.values():
         capsule.updated = min(capsule.updated, now)
         capsule.facts = {fact.id: clamped(fact) for fact in sorted(capsule.facts.values(), key=lambda fact: fact.at)}
         capsule.clears = [min(at, now) for at in capsule.clears]
         capsule.compactions = [min(at, now) for at in capsule.compactions]
         capsule.reason = capsule.reason and clamped(capsule.reason)
-    state.tombstones, state.acts = [*map(clamped, state.tombstones)], [*map(clamped, state.acts)]
+    state.unbanked = {key: replace(item, fact=clamped(item.fact)) for key, item in state.unbanked.items()}
+    state.tombstones = list(map(clamped, state.tombstones))
+    state.acts = list(map(clamped, state.acts))
     state.delivered = state.delivered and clamped(state.delivered)
-    state.written_at, state.compacted_at, state.cleared_at = (
-        min(at, now) for at in (state.written_at, state.compacted_at, state.cleared_at)
-    )
+    state.updated = min(state.updated, now)
+    state.written_at = min(state.written_at, now)
+    state.compacted_at = min(state.compacted_at, now)
+    state.cleared_at = min(state.cleared_at, now)
     for cursor in state.transcripts.values():
-        cursor.at, cursor.known_until = min(cursor.at, now), min(cursor.known_until, now)
+        cursor.at = min(cursor.at, now)
+        cursor.known_until = min(cursor.known_until, now)
+
+
+def is_proposal(fact: Fact) -> bool:
+    """Whether a note needs a person's approval.
+
+    Only a person makes a rule or a charter. Another's type of memory is its owner's to write.
+    """
+    return fact.kind == "note" and fact.speaker != "user" and fact.tag in ("rule", "charter", "memory")
+
+
+def keeps_past(state: AgentState) -> bool:
+    """Whether an agent holds sessions that were read afterwards, and was never watched itself."""
+    return state.dismissed and not state.seat and bool(state.imported)
+
+
+def has_manifest(state: AgentState) -> bool:
+    """Whether the agent has notes, open items or claims that no bank has seen.
+
+    What was only observed does not count: nearly every session would then end with a call for the operator.
+    """
+    if state.unbanked:
+        return True
+    if not state.status_changed:
+        return False
+    return bool(state.claims) or any(capsule.notes("open", "next") for capsule in state.capsules.values())
+
+
+def awaits_bank(state: AgentState) -> bool:
+    """Whether the agent has a manifest that is ready to be banked.
+
+    A running session is still adding to its manifest, unless an earlier one left it.
+    """
+    return has_manifest(state) and bool(state.manifest_at or not state.seat or state.end)
+
+
+def down_since(state: AgentState) -> float:
+    """When an agent that no longer runs ended, or was last seen if no daemon saw that."""
+    if not (end := state.end):
+        return state.written_at
+    if end.rule == UNWATCHED_END and state.last_seen:
+        return state.last_seen
+    return end.at
+
+
+def is_rebooting(state: AgentState, now: float) -> bool:
+    """Whether we have just ended the agent, to start it again."""
+    last = next((act for act in reversed(state.acts) if act.kind in REBOOTS), None)
+    return last is not None and not last.fault and 0 <= now - last.at < REBOOT_TAKES

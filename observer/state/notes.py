@@ -14,7 +14,7 @@ from observer.state.fold import is_proposal
 from observer.state.forgetting import without_purged
 from observer.state.records import AgentState, Capsule, Data, Fact, Noted, Row, day, fact_id, stamp
 from observer.state.tags import NoteKind
-from observer.text.words import clip, one_line, same_item
+from observer.text.words import clip, one_line, same_item, stems
 
 LASTING = ("decision", "rule", "lesson", "backlog", "reference", "charter", "memory")
 # How many of a kind the capsule keeps. Open items and a person's rules stay until they are closed or forgotten.
@@ -60,13 +60,20 @@ def labelled_reasons(why: str, rejected: str) -> list[str]:
 
 
 def spelled_out(fact: Fact) -> str:
+    """A fact's text with its reasons."""
     return " — ".join([fact.text, *labelled_reasons(fact.why, fact.rejected)])
 
 
 def label_of(fact: Fact) -> str:
-    return (
-        f"Proposed {fact.tag}" if is_proposal(fact) else (fact.tag if fact.kind == "note" else fact.kind).capitalize()
-    )
+    """What a person calls a fact's kind, such as `Decision` or `Proposed rule`."""
+    if is_proposal(fact):
+        return f"Proposed {fact.tag}"
+    return kind_of(fact).capitalize()
+
+
+def kind_of(fact: Fact) -> str:
+    """A note's own kind, or else the fact's."""
+    return fact.tag if fact.kind == "note" else fact.kind
 
 
 def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: Mapping[str, str] | None = None) -> Row:
@@ -74,28 +81,38 @@ def note_row(state: AgentState, note: Note, at: float, file: str = "", backlog: 
     by_person = note.author == "person"
     if note.kind == "task" and not by_person:
         note = replace(note, kind="state")  # only the user's own words become a task
-    capsule, fact = state.capsule(note.project), _note_fact(state, note, at)
-    data = Data(add=[fact], retire=_displaced_by(fact, capsule))
-    data.note = Noted(file, note.head, filing=note.filing)
-    row = Row(timestamp=stamp(at), event=f"{label_of(fact)}: {spelled_out(fact)}", project=note.project, data=data)
-    row.source, row.author = "note", "person" if by_person else "agent"
-    row.event_code = "DECISION" if note.kind == "decision" else "STATE_CHANGE"
-    row.importance = "high" if note.kind in LASTING else "standard"
-    row.needs_operator = "DECISION" if is_proposal(fact) else None
+    capsule = state.capsule(note.project)
+    fact = _note_fact(state, note, at)
+    data = Data(add=[fact], retire=_displaced_by(fact, capsule), note=Noted(file, note.head, filing=note.filing))
+    event = f"{label_of(fact)}: {spelled_out(fact)}"
     if note.kind == "task":
         data.retire += [each.id for each in capsule.of("task", "proposal") if each.at <= at]
-    elif note.kind == "done":
-        _close(state, row, fact, backlog or {})
     elif note.kind in ("open", "next"):
         data.retire += [each.id for each in capsule.notes("done") if each.text == fact.text]
-    return row
+    elif note.kind == "done" and (closed := _closed_by(fact, state, capsule, backlog or {})):
+        banked = [key for key in closed if key in (backlog or {})]
+        data.retire += [key for key in closed if key not in banked]
+        data.note = Noted(file, note.head, next(iter(banked), ""), note.filing)
+        event += " (closes an open item)"
+    return Row(
+        timestamp=stamp(at),
+        event_code="DECISION" if note.kind == "decision" else "STATE_CHANGE",
+        event=event,
+        importance="high" if note.kind in LASTING else "standard",
+        needs_operator="DECISION" if is_proposal(fact) else None,
+        project=note.project,
+        source="note",
+        author="person" if by_person else "agent",
+        data=data,
+    )
 
 
 def _note_fact(state: AgentState, note: Note, at: float) -> Fact:
     text, why, rejected = (
         without_purged(redact(words), state.tombstones).strip() for words in (note.text, note.why, note.rejected)
     )
-    capsule, by_person = state.capsule(note.project), note.author == "person"
+    capsule = state.capsule(note.project)
+    by_person = note.author == "person"
     # An agent's rule gets an id of its own, so that it cannot displace a person's.
     kind = "proposed rule" if note.kind == "rule" and not by_person else note.kind
     return Fact(
@@ -122,34 +139,39 @@ def _displaced_by(fact: Fact, capsule: Capsule) -> list[str]:
     return [each.id for each in others[: max(len(others) + 1 - kept, 0)]]
 
 
-def _close(state: AgentState, row: Row, done: Fact, backlog: Mapping[str, str]) -> None:
-    capsule, noted = state.capsule(row.project), row.data.note or Noted()
+def _closed_by(done: Fact, state: AgentState, capsule: Capsule, backlog: Mapping[str, str]) -> list[str]:
+    """The ids, or the paths in the vault, of the open item that a `done` note names."""
     items = {fact.id: fact.text for fact in (*capsule.notes("open", "next"), *capsule.of("pending", "todo"))}
-    items |= {key: item.fact.text for key, item in state.unbanked.items() if item.fact.tag == "backlog"}
+    items |= {item.fact.id: item.fact.text for item in state.unbanked.values() if item.fact.tag == "backlog"}
     items |= {path: text for path, text in backlog.items() if path not in state.closed}
-    if closed := [list(items)[place] for place in same_item(done.text, list(items.values()))]:
-        row.data.retire += [key for key in closed if key not in backlog]
-        row.data.note = replace(noted, closes=next((key for key in closed if key in backlog), ""))
-        row.event += " (closes an open item)"
+    words = stems(done.text)
+    near = [key for key, text in items.items() if not words or not words.isdisjoint(stems(text))]  # far cheaper
+    return [near[place] for place in same_item(done.text, [items[key] for key in near])]
 
 
 def with_notes(capsule: Capsule) -> Capsule:
     """The capsule as the handshake shows it. A note takes the place of the same words, observed."""
     if not (notes := [fact for fact in capsule.notes(*_SHOWN_AS) if not is_proposal(fact)]):
         return capsule
-    facts, spoke = dict(capsule.facts), max((fact.at for fact in capsule.of("reply", "stopped")), default=0)
+    facts = dict(capsule.facts)
+    spoke = max((fact.at for fact in capsule.of("reply", "stopped")), default=0)
     asked = max((fact.at for fact in capsule.of("task")), default=0)
     for note in notes:
         if note.tag == "task" and note.at < asked:
             continue
-        if note.tag != "state" or note.at >= spoke or note.turn == capsule.counters.turn:
-            kind, text = _SHOWN_AS[note.tag], clip(one_line(note.text), LONGEST_SHOWN)
-            reasons = [
-                f"{label}: {clip(words, 90)}"
-                for label, words in (("why", note.why), ("rejected", note.rejected))
-                if words
-            ]
-            remark = {"next": "next", "state": f"noted {day(note.at)}"}.get(note.tag, "noted")
-            facts.pop(fact_id(kind, text), None)
-            facts[note.id] = replace(note, kind=kind, text=text, detail="; ".join([remark, *reasons]))
+        if note.tag == "state" and note.at < spoke and note.turn != capsule.counters.turn:
+            continue  # the work has moved on
+        shown = _as_shown(note)
+        facts.pop(fact_id(shown.kind, shown.text), None)
+        facts[note.id] = shown
     return replace(capsule, facts=facts)
+
+
+def _as_shown(note: Fact) -> Fact:
+    """A note as a fact of the kind under whose heading it stands."""
+    remark = {"next": "next", "state": f"noted {day(note.at)}"}.get(note.tag, "noted")
+    reasons = [
+        f"{label}: {clip(words, 90)}" for label, words in (("why", note.why), ("rejected", note.rejected)) if words
+    ]
+    text = clip(one_line(note.text), LONGEST_SHOWN)
+    return replace(note, kind=_SHOWN_AS[note.tag], text=text, detail="; ".join([remark, *reasons]))

@@ -71,6 +71,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
 
 
 def fact_id(kind: str, text: str) -> str:
+    """The id of a fact, which the same words have in any case and spacing."""
     return digest(f"{kind} {one_line(text).lower().rstrip('.')}")[:12]
 
 
@@ -325,9 +326,7 @@ class Capsule(Struct, omit_defaults=True):
 
     def of(self, *kinds: FactKind) -> list[Fact]:
         """The facts of these kinds, oldest first."""
-        found = [fact for fact in self.facts.values() if fact.kind in kinds]
-        found.sort(key=_AT)
-        return found
+        return sorted([fact for fact in self.facts.values() if fact.kind in kinds], key=_AT)
 
     def newest(self, *kinds: FactKind) -> Fact | None:
         found = self.of(*kinds)
@@ -339,6 +338,7 @@ class Capsule(Struct, omit_defaults=True):
         return max([*closed, *self.clears], default=0)
 
     def notes(self, *kinds: str) -> list[Fact]:
+        """The notes of these kinds, oldest first."""
         return [fact for fact in self.of("note") if fact.tag in kinds]
 
 
@@ -390,13 +390,16 @@ class AgentState(Struct):
         return self.episodes.get("exit")
 
     def keep_child(self, cursor: Cursor) -> None:
+        """Records a position in a subagent's transcript. Only the latest subagents are kept."""
         others = [each for each in self.children.values() if each.path != cursor.path]
         self.children = {each.path: each for each in [*others, cursor][-MOST_CHILDREN:]}
 
     def capsule(self, project: str) -> Capsule:
+        """A project's capsule, or an empty one that is not stored."""
         return self.capsules.get(project) or Capsule(project)
 
     def latest(self) -> Capsule | None:
+        """The capsule of the project that the agent last worked in."""
         known = (capsule for capsule in self.capsules.values() if capsule.facts or capsule.counters.turn)
         return max(known, key=lambda capsule: capsule.updated, default=None)
 
@@ -426,8 +429,9 @@ def day(at: float) -> str:
 
 
 def unreported(capsule: Capsule) -> list[Fact]:
-    """Those that work or have returned, in the session of the user's latest message."""
-    reports, prompt = capsule.of("report"), capsule.newest("prompt")
+    """The subagents that still work, or whose report has not come, in the session of the user's latest message."""
+    reports = capsule.of("report")
+    prompt = capsule.newest("prompt")
     reported_at = {report.key: report.at + REPORT_LEAD for report in reports}
     # The report of one that returned before this may have made room for newer ones.
     horizon = reports[0].at if len(reports) >= FACT_KINDS["report"].cap else 0

@@ -15,8 +15,10 @@ from triggers.episodes import Change, Episode
 from triggers.kinds import EPISODE_KINDS
 
 MOST_OPEN_ITEMS = 10
-LONGEST_EPISODE_TEXT, LONGEST_FAULT = 300, 500
-NO_LONGER, NOTHING_NEW = "Earlier facts no longer hold.", "The conversation moved on."
+LONGEST_EPISODE_TEXT = 300
+LONGEST_FAULT = 500
+NO_LONGER = "Earlier facts no longer hold."
+NOTHING_NEW = "The conversation moved on."
 _RULED_LINE = re.compile("[─╌╭╮╰╯]{3,}")
 _PLACES = {kind: place for place, kind in enumerate(FACT_KINDS)}
 
@@ -29,6 +31,7 @@ def _stored_words(episode: Episode) -> str:
 
 
 def episode_row(change: Change, source: Source = "screen") -> Row:
+    """The row for an episode that has opened, changed or ended."""
     episode = msgspec.structs.replace(change.episode, text=_stored_words(change.episode))
     row = Row(timestamp=stamp(episode.until or episode.at), event="", source=source, data=Data(episode=episode))
     kind = EPISODE_KINDS[episode.kind]
@@ -48,17 +51,16 @@ def episode_row(change: Change, source: Source = "screen") -> Row:
 
 
 def facts_row(data: Data, at: float, source: Source) -> Row:
-    told = sorted((fact for fact in data.add if FACT_KINDS[fact.kind].label), key=lambda fact: _PLACES[fact.kind])
-    if told:
-        others = sum(FACT_KINDS[fact.kind].counted for fact in data.add if fact is not told[0])
-        label = told[0].key if told[0].kind == "call" and told[0].key else FACT_KINDS[told[0].kind].label
-        event = f"{label}: {clip(one_line(told[0].text), 160)}"
-        if others:
-            event += f" (+{others} more)"
-    else:
-        event = NO_LONGER if data.retire else NOTHING_NEW
-    author = told[0].speaker if told else "observer"
-    return Row(timestamp=stamp(at), event=event, source=source, author=author, data=data)
+    """The row for facts that were observed. The one that comes first in `FACT_KINDS` gives its sentence."""
+    labelled = [fact for fact in data.add if FACT_KINDS[fact.kind].label]
+    if not labelled:
+        return Row(timestamp=stamp(at), event=NO_LONGER if data.retire else NOTHING_NEW, source=source, data=data)
+    first = min(labelled, key=lambda fact: _PLACES[fact.kind])
+    label = first.key if first.kind == "call" and first.key else FACT_KINDS[first.kind].label
+    event = f"{label}: {clip(one_line(first.text), 160)}"
+    if others := sum(FACT_KINDS[fact.kind].counted for fact in data.add if fact is not first):
+        event += f" (+{others} more)"
+    return Row(timestamp=stamp(at), event=event, source=source, author=first.speaker, data=data)
 
 
 def is_only_steps(row: Row) -> bool:
@@ -80,6 +82,7 @@ def delivery_row(delivery: Delivery) -> Row:
 
 
 def act_row(act: Act, into: str | None = None) -> Row:
+    """The row for something that we did to an agent. `into` is the program that a reboot starts."""
     what = {
         "reanchor": "Automatic re-anchor after a compaction",
         "resume": "Automatic resume",
@@ -89,14 +92,17 @@ def act_row(act: Act, into: str | None = None) -> Row:
     act = msgspec.structs.replace(act, fault=clip(redact(act.fault), LONGEST_FAULT))
     row = Row(timestamp=stamp(act.at), event=f"{what}.", data=Data(act=act))
     if act.fault:
-        row.event, row.event_code, row.needs_operator = f"{what} failed: {act.fault}.", "ERROR", "CHECK"
+        return msgspec.structs.replace(
+            row, event=f"{what} failed: {act.fault}.", event_code="ERROR", needs_operator="CHECK"
+        )
     return row
 
 
 def open_facts(capsule: Capsule) -> list[Fact]:
-    """The noted ones come last, and so are the last to be cut."""
+    """A capsule's open items. The noted ones come last, and so are the last to be cut."""
     return capsule.of("todo", "pending") + capsule.notes("open", "next")
 
 
 def open_items(capsule: Capsule) -> list[str]:
+    """The latest open items, as a ledger row lists them."""
     return [clip(fact.text, 120) for fact in open_facts(capsule)[-MOST_OPEN_ITEMS:]]
