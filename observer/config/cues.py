@@ -44,6 +44,7 @@ class Cues:
         return self._compiled[name]
 
     def prepare(self) -> None:
+        """Compiles every cue now, so that the first prompt does not wait for that."""
         for name in _built_in():
             self.pattern(name)
 

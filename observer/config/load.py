@@ -34,9 +34,10 @@ def config_path(chosen: str | Path | None) -> Path:
 
 
 def load_config(chosen: str | Path | None = None, flags: dict[str, Any] | None = None) -> Config:
-    """`flags` are the command line's values, which replace the file's. With no file, the defaults hold.
+    """Reads the chosen config, or else the default one. With no file, the defaults hold.
 
-    A config that loads sets the secret patterns of the whole process.
+    `flags` are the command line's values, which replace the file's. A config that loads sets the secret patterns of
+    the whole process.
     """
     path = config_path(chosen)
     flags = flags or {}
@@ -58,8 +59,11 @@ def load_config(chosen: str | Path | None = None, flags: dict[str, Any] | None =
 
 
 def _with_inherited_settings(config: Config, written: dict[Any, Any]) -> Config:
-    """Works on the entries as written, since only they tell a default from a value that overrides a glob's."""
-    entries = with_inherited({str(key): entry for key, entry in written.items() if entry is not None})
+    """The config with each agent's entry laid over those of the globs that cover it.
+
+    It works on the entries as `written`, since only they tell a default from a value that overrides a glob's.
+    """
+    entries = with_inherited({key: entry for key, entry in written.items() if entry is not None})
     agents = msgspec.convert(_without_blanks(entries), dict[str, AgentSettings], strict=False)
     return msgspec.structs.replace(config, agents=agents)
 
@@ -68,10 +72,12 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node | None]:
     try:
         if path.stat().st_size > SIZE_LIMIT:
             raise BadUsage(f"{path}: a config may be at most 1 MB; is this the right file?")
-        content = path.read_bytes()
-        document = yaml.compose(content, yaml.SafeLoader)
-        _check_aliases(path, document)
-        data = yaml.safe_load(content)
+        if not (document := yaml.compose(path.read_bytes(), yaml.SafeLoader)):
+            return {}, None
+        for node in _collections(path, document):
+            _refuse_doubled_keys(path, node)
+            _keep_names_as_written(node)
+        data = yaml.SafeLoader("").construct_document(document)
     except OSError as error:
         raise BadUsage(f"{path}: {error.strerror}; `tmbridge config init` writes a config") from None
     except yaml.MarkedYAMLError as error:
@@ -82,17 +88,12 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node | None]:
         raise BadUsage(f"{path}: not readable as YAML ({str(error).splitlines()[0]}); save it as UTF-8") from None
     if not isinstance(data, dict | None):
         raise BadUsage(f"{path}:1: a config is a list of `key: value` lines; see `tmbridge config init`")
-    if isinstance(document, yaml.MappingNode):
-        keys = [key.value for key, _ in document.value]
-        for index, (key, _) in enumerate(document.value):
-            if key.value in keys[:index]:
-                raise BadUsage(f"{path}:{key.start_mark.line + 1}: {key.value}: this key stands twice; merge the two")
     return data or {}, document
 
 
-def _check_aliases(path: Path, document: yaml.Node | None) -> None:
-    """Walks the document as its aliases expand it, before anything is built from it."""
-    waiting: list[tuple[yaml.Node, tuple[yaml.Node, ...]]] = [(document, ())] if document else []
+def _collections(path: Path, document: yaml.Node) -> Iterator[yaml.Node]:
+    """Each list and mapping of a document as its aliases expand it. A document that is endless or huge is refused."""
+    waiting: list[tuple[yaml.Node, tuple[yaml.Node, ...]]] = [(document, ())]
     count = 0
     while waiting:
         node, parents = waiting.pop()
@@ -108,14 +109,35 @@ def _check_aliases(path: Path, document: yaml.Node | None) -> None:
             raise BadUsage(f"{where}: over {MOST_VALUES:,} values once aliases are expanded; use fewer")
         children = itertools.chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
         waiting += [(child, (*parents, node)) for child in children]
+        yield node
+
+
+def _refuse_doubled_keys(path: Path, node: yaml.Node) -> None:
+    """Raises if a mapping has a key twice, since YAML would drop the first without a word."""
+    if not isinstance(node, yaml.MappingNode):
+        return
+    seen = set()
+    for key, _ in node.value:
+        if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+            if key.value in seen:
+                raise BadUsage(f"{path}:{key.start_mark.line + 1}: {key.value}: this key stands twice; merge the two")
+            seen.add(key.value)
+
+
+def _keep_names_as_written(node: yaml.Node) -> None:
+    """Makes text of each key and list item. YAML would read the pane `1:0` as 60, and the agent `007` as 7."""
+    names = [key for key, _ in node.value] if isinstance(node, yaml.MappingNode) else node.value
+    for name in names:
+        if isinstance(name, yaml.ScalarNode) and name.value not in ("", "<<"):
+            name.tag = yaml.SafeLoader.DEFAULT_SCALAR_TAG
 
 
 def _without_blanks(data: Any) -> Any:
-    """A key with nothing after it, as when its items are commented out, means the default."""
+    """The data without the keys that have nothing after them, as when their items are commented out."""
     if isinstance(data, dict):
         return {str(key): _without_blanks(value) for key, value in data.items() if value is not None}
     if isinstance(data, list):
-        return [str(item) if type(item) is int else _without_blanks(item) for item in data]  # a session named 0
+        return [_without_blanks(item) for item in data]
     return data
 
 
@@ -126,6 +148,7 @@ def _pattern(kind: type, source: object) -> Pattern:
 
 
 def _explained(error: str, data: dict[str, Any]) -> tuple[KeyPath, str]:
+    """The place of a validation error in the config, and its message in a user's words."""
     message, _, path = error.partition(" - at `")
     if path.startswith("key` in"):
         types = f"; the types are: {', '.join(get_args(MemoryType))}" if "owners" in path else ""
@@ -134,7 +157,7 @@ def _explained(error: str, data: dict[str, Any]) -> tuple[KeyPath, str]:
     value: Any = data
     shape: Any = msgspec.inspect.type_info(Config)
     for key, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", path):
-        step = key or (int(index) if index != "..." else _faulty_key(value, data, place))
+        step = _faulty_key(value, place) if index == "..." else key or int(index)
         place.append(step)
         value = value[step]
         shape = _inner(shape, step)
@@ -148,11 +171,13 @@ def _explained(error: str, data: dict[str, Any]) -> tuple[KeyPath, str]:
         return place, f"`{value}` is not known to this release; choose one of: {', '.join(map(str, shape.values))}"
     if "Expected `array`" in message:
         return place, f"this key takes a list; write [{value}]"
-    return place, message[0].lower() + message[1:] + ("; put it in quotes" if "`str" in message[:14] else "")
+    if message.startswith("Expected `str"):
+        message += "; put it in quotes"
+    return place, message[0].lower() + message[1:]
 
 
-def _faulty_key(mapping: dict[str, Any], data: dict[str, Any], place: KeyPath) -> str:
-    """msgspec does not name the key of a mapping whose value is wrong, so each is tried alone."""
+def _faulty_key(mapping: dict[str, Any], place: KeyPath) -> str:
+    """The key of a mapping whose value is wrong. msgspec does not name it, so each is tried alone."""
     for key, value in mapping.items():
         try:
             alone: Any = {key: value}
@@ -190,6 +215,7 @@ def _line_of(node: yaml.Node | None, place: KeyPath) -> int:
 
 
 def _faults(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    """What is wrong with a config whose types are right, each with its place."""
     yield from _unknown_profiles(config)
     yield from _bad_targets(config)
     yield from _bad_globs(config)

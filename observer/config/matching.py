@@ -28,7 +28,7 @@ def is_glob(target: str) -> bool:
 
 
 def matches_target(target: str, pane_id: str, session: str, window: tuple[str, str], pane_index: str) -> bool:
-    """`window` is its index and its name."""
+    """Whether a target names this pane. `window` is its window's index and name."""
     if _PANE_ID.fullmatch(target) or not (place := _PLACE.fullmatch(target)):
         return target == pane_id
     wanted = place["session"]
@@ -38,11 +38,12 @@ def matches_target(target: str, pane_id: str, session: str, window: tuple[str, s
 
 
 def narrowness(key: str) -> float:
+    """How few names a key under `agents:` matches, as a number to sort by. A plain name is the narrowest."""
     return len(key.replace("*", "")) if is_glob(key) else float("inf")
 
 
 def key_for(name: str, keys: Collection[str]) -> str | None:
-    """The name itself, else the narrowest glob that matches it."""
+    """The key that holds an agent's settings: its name, or else the narrowest glob that matches it."""
     if name in keys:
         return name
     return max((key for key in keys if fnmatchcase(name, key)), key=narrowness, default=None)

@@ -17,7 +17,6 @@ from triggers.kinds import TRIGGERS, Kind
 from triggers.pattern import Pattern
 from triggers.profile import BUILT_IN, Profile, Rule, Strict, built_in
 
-MIN_INTERVAL = 0.1
 HANDSHAKE_SIZE = 16_000
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Seconds = Annotated[float, Meta(gt=0)]
@@ -27,6 +26,7 @@ Count = Annotated[int, Meta(ge=1)]
 
 
 def about(description: str) -> Meta:
+    """A key's description, which `config init` writes above it."""
     return Meta(description=description)
 
 
@@ -57,9 +57,7 @@ class AgentSettings(Strict, frozen=True, kw_only=True):
     handshake: Annotated[Name | None, about("A file of yours that also gets its handshake.")] = None
     turn_limit: Annotated[Count | None, about("Replaces the general `turn_limit`.")] = None
     command: Annotated[Command | None, about("What `reboot` starts in its pane. None: what was running.")] = None
-    reboot: Annotated[Command | None, about("Run by `reboot` outside the pane instead, to make the session anew.")] = (
-        None
-    )
+    reboot: Annotated[Command | None, about("Run by `reboot` outside the pane instead, to remake the session.")] = None
     reanchor: Annotated[bool, about("Type a pointer after a compaction that no hook followed.")] = False
     resume: Annotated[bool, about("Tell it to carry on once a limit has reset, or after a 5xx.")] = False
     nudge: Annotated[bool, about("Tell it to carry on when it has announced a step and stopped.")] = False
@@ -142,9 +140,7 @@ class Config(Strict, frozen=True, kw_only=True):
     handshake_size: Annotated[
         int, Meta(ge=2000, le=HANDSHAKE_SIZE, description="The most characters in a handshake.")
     ] = HANDSHAKE_SIZE
-    interval: Annotated[float, Meta(ge=MIN_INTERVAL, le=3600, description="Seconds between polls (`--interval`).")] = (
-        2.0
-    )
+    interval: Annotated[float, Meta(ge=0.1, le=3600, description="Seconds between polls (`--interval`).")] = 2.0
     tmux: Annotated[Name, about("The tmux program. It must suit the server's version.")] = "tmux"
     restore_on_start: Annotated[bool, about("Run `restore` when the daemon starts.")] = False
     turn_limit: Annotated[Count | None, about("Raise a ceiling at 90% of this many prompts in one session.")] = None
@@ -179,6 +175,7 @@ class Config(Strict, frozen=True, kw_only=True):
 
 
 def profile_named(config: Config, name: str) -> Profile:
+    """A profile as the config has it: the user's own, a plug-in's or a shipped one, with the user's rules first."""
     if name not in config.profile_names:
         raise BadUsage(f"there is no profile `{name}`; choose one of: {', '.join(config.profile_names)}")
     profile = next((own for own in config.profiles if own.name == name), None)

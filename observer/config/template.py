@@ -20,6 +20,7 @@ def as_data(config: Config) -> Any:
 
 
 def template() -> str:
+    """The text that `config init` writes: every key, commented out, with its description and default."""
     head = ["## Memory Bridge. Every key is optional; remove one `# ` to set it.", "version: 1"]
     return "\n".join([*head, *_lines(inspect.type_info(Config), "")]) + "\n"
 
@@ -55,7 +56,7 @@ def autopilot_lines(fallback: str | None) -> str:
 
 
 def add_to_config(path: Path, lines: str) -> None:
-    """Appends, so that comments and order stay. A file whose meaning that would change is left alone."""
+    """Appends lines to a config, so that its comments and order stay. It refuses if that would change the rest."""
     before = read_if_there(path) or b""
     added = (f"\n{lines}" if before else lines).encode()
     try:

@@ -33,6 +33,7 @@ def load(tmp_path, content):
         ("patterns:\n  claude:\n    - {id: a, kind: limit, match: x}\n", r":3: .*rate_limit"),
         ("profiles:\n  - name: mine\n    layout: {input: '^>'}\n", r":3: .*needs a group"),
         ("interval: 1\ninterval: 2\n", r":2: .*twice"),
+        ("agents:\n  a: {resume: false}\n  a: {nudge: true}\n", r":3: a: .*twice"),
         ("a: [\n", r"not valid YAML"),
         ("version: 2\n", r"not known to this release"),
         ("- a\n", r"key: value"),
@@ -91,3 +92,9 @@ def test_the_reference_names_every_key():
     keys = re.findall(r"(?m)^# +([a-z_]+):", template())
     assert len(keys) > 30
     assert [key for key in keys if not re.search(rf"[`.]{key}[`.]", reference)] == []
+
+
+def test_a_name_that_yaml_would_take_for_a_number_stays_as_written(tmp_path):
+    config = load(tmp_path, "targets: [1:0, 2024_01, 1:0.0]\nagents:\n  007: &on {resume: yes}\n  no: {<<: *on}\n")
+    assert config.targets == ("1:0", "2024_01", "1:0.0")
+    assert (config.agent("007").resume, config.agent("no").resume) == (True, True)
