@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -16,7 +17,8 @@ from observer.memory.vault.memory import Memory, compose, existing_paths
 from observer.memory.vault.reading import Contents
 from observer.memory.vault.writing import writing
 from observer.state.fold import has_manifest, is_proposal
-from observer.state.records import AgentState, Banked, Data, Fact, Row, Unbanked, day, stamp
+from observer.state.notes import kind_of
+from observer.state.records import AgentState, Banked, Capsule, Data, Fact, Row, Unbanked, day, stamp
 from observer.text.words import stems
 
 Verdict = Literal["accept", "drop", "wait"]
@@ -36,11 +38,11 @@ class Offer:
 
     @property
     def kind(self) -> str:
-        return self.item.fact.tag if self.item.fact.kind == "note" else self.item.fact.kind
+        return kind_of(self.item.fact)
 
     @property
     def source(self) -> str:
-        """Stands in its memory, so that a bank that was interrupted knows what it has written."""
+        """What its memory is known by, so that a bank that was interrupted knows what it has written."""
         return f"{self.item.fact.id}-{int(self.item.fact.at * 1000)}"
 
 
@@ -72,43 +74,40 @@ class Bank:
     stale: list[Stale] = field(init=False)
 
     def __post_init__(self) -> None:
-        observed = [
-            Unbanked(fact, capsule.project)
-            for capsule in self.state.capsules.values()
-            for fact in capsule.of("rule", "decision")
-            if fact.id not in self.state.reviewed and fact.tag not in PASSING
-            and not any(stems(fact.text) == stems(note.text) for note in capsule.notes(fact.kind))
-        ]  # fmt: skip
+        capsules = self.state.capsules.values()
+        observed = [Unbanked(fact, capsule.project) for capsule in capsules for fact in self._observed(capsule)]
         self.offers = list(map(self._offer, [*self.state.unbanked.values(), *observed]))
+        written = {memory.get("source") for memory in self.vault.memories.values()}
+        for offer in self.offers:
+            if offer.source in written:
+                offer.verdict = "accept"
         self.stale = self._stale_memories() + [
             Stale(Unbanked(fact, capsule.project), f"{board} shows it as done", True)
-            for capsule in self.state.capsules.values()
+            for capsule in capsules
             for fact, board in done_on_boards(capsule, self.config.boards)[0]
         ]
 
+    def _observed(self, capsule: Capsule) -> Iterator[Fact]:
+        """The lasting rules and decisions that were only observed, and that no bank has dealt with."""
+        for fact in capsule.of("rule", "decision"):
+            is_noted = any(stems(fact.text) == stems(note.text) for note in capsule.notes(fact.kind))
+            if not (is_noted or fact.id in self.state.reviewed or fact.tag in PASSING):
+                yield fact
+
     def _offer(self, item: Unbanked) -> Offer:
-        own = item.fact.kind == "note" and item.fact.tag in ("lesson", "backlog")
-        namespace = item.filing.get("namespace") or (
-            f"agent:{self.state.name}" if own else project_namespace(item.project)
-        )
-        offer = Offer(item, item.fact.text, resolved(self.home, self.config, namespace))
-        if any(memory.get("source") == offer.source for memory in self.vault.memories.values()):
-            offer.verdict = "accept"
-        return offer
+        is_own = kind_of(item.fact) in ("lesson", "backlog")
+        usual = f"agent:{self.state.name}" if is_own else project_namespace(item.project)
+        return Offer(item, item.fact.text, resolved(self.home, self.config, item.filing.get("namespace") or usual))
 
     def _stale_memories(self) -> list[Stale]:
         scopes = [Scope.of(self.home, self.config, self.state.name, project) for project in self.state.capsules]
-        found = [
-            Stale(self.vault.memories[path], "it is done", True)
-            for path in self.state.closed
-            if path in self.vault.memories
-        ]
-        return found + [
-            Stale(memory, "; ".join(doubts), False)
-            for memory in self.vault.current()
-            if memory.path not in self.state.closed and any(scope.allows(memory.namespace) for scope in scopes)
-            and (doubts := memory.doubts(self.now))
-        ]  # fmt: skip
+        memories = self.vault.memories
+        found = [Stale(memories[path], "it is done", True) for path in self.state.closed if path in memories]
+        for memory in self.vault.current():
+            is_readable = any(scope.allows(memory.namespace) for scope in scopes)
+            if is_readable and memory.path not in self.state.closed and (doubts := memory.doubts(self.now)):
+                found.append(Stale(memory, "; ".join(doubts), False))
+        return found
 
     def similar(self, offer: Offer, vault: Contents | None = None) -> tuple[Memory, bool] | None:
         """An older memory on the same subject, and whether this one plainly overturns it."""
@@ -131,7 +130,8 @@ class Bank:
         agent = self.by.partition(":")[2] or self.state.name
         for offer in self.offers:
             allowed = not is_proposal(offer.item.fact) and may_write(self.home, self.config, agent, self._memory(offer))
-            offer.verdict = "accept" if self.by == "person" or allowed else offer.verdict
+            if allowed or self.by == "person":
+                offer.verdict = "accept"
         for each in self.stale:
             each.verdict = "accept" if each.certain else "wait"
 
@@ -144,72 +144,67 @@ class Bank:
             "rejected": fact.rejected,
         }
         given |= offer.item.filing | {"namespace": offer.namespace, "source": offer.source, "approved_by": self.by}
-        given |= {"author": "person" if fact.speaker == "user" else f"agent:{self.state.name}"}
-        given |= {"supersedes": offer.supersedes.path} if offer.supersedes else {}
+        given["author"] = "person" if fact.speaker == "user" else f"agent:{self.state.name}"
+        if offer.supersedes:
+            given["supersedes"] = offer.supersedes.path
+        if offer.text != fact.text:
+            given.pop("description", None)
         body = given.pop("body", "").replace(fact.text, offer.text, 1)  # a proposed memory comes whole
-        given |= {"description": ""} if offer.text != fact.text else {}
         memory = compose(offer.text, fact.at, self.config.vault.review_at(self.now), given, offer.item.project)
         return Memory("", memory.fields, body or memory.body)
 
     def write(self) -> list[str]:
         """Writes the vault, and returns the new memories' paths. Doing it again writes nothing twice."""
-        accepted = [offer for offer in self.offers if offer.verdict == "accept"]
-        memories = []
-        for offer in accepted:
-            if offer.kind == "charter":
+        accepted = []
+        for offer in self.offers:
+            if offer.verdict == "accept" and offer.kind == "charter":
                 write_charter(self.home, offer.item.project, offer.text)
-            else:
-                memories.append(offer)
-        judged = [
-            (each.what, each.verdict) for each in self.stale if isinstance(each.what, Memory) and each.verdict != "wait"
-        ]
-        if not (memories or judged):
+            elif offer.verdict == "accept":
+                accepted.append(offer)
+        if not (accepted or self._judged_memories()):
             return []
         added = []
         with writing(self.home) as vault:
-            for offer in memories:
+            for offer in accepted:
                 if not offer.supersedes and (found := self.similar(offer, vault.read())) and found[1]:
                     offer.supersedes = found[0]
                 added += [path for path, is_new in vault.add([self._memory(offer)]) if is_new]
-            for memory, verdict in judged:
+            for memory, verdict in self._judged_memories():
                 if verdict == "accept":
                     vault.amend(memory.path, {"retired": day(self.now)}, f"Retire {memory.name}")
                 else:
+                    review = day(self.config.vault.review_at(self.now))
                     files = existing_paths(memory.body, memory.project)
-                    checked = {
-                        "review": day(self.config.vault.review_at(self.now)),
-                        "checked": day(self.now),
-                        "files": files,
-                    }
+                    checked = {"review": review, "checked": day(self.now), "files": files}
                     vault.amend(memory.path, checked, f"Confirm {memory.name}")
         return added
 
+    def _judged_memories(self) -> list[tuple[Memory, Verdict]]:
+        return [
+            (each.what, each.verdict) for each in self.stale if isinstance(each.what, Memory) and each.verdict != "wait"
+        ]
+
     def rows(self) -> list[Row]:
-        """None where nothing was settled, so that a second bank adds nothing."""
+        """The ledger rows for the verdicts. There are none if nothing was settled, so a second bank adds nothing."""
         settled = [offer for offer in self.offers if offer.verdict != "wait"]
         pruned = [each.what for each in self.stale if each.verdict == "accept"]
-        judged = [each.what.path for each in self.stale if each.verdict != "wait" and isinstance(each.what, Memory)]
+        judged = [memory.path for memory, _ in self._judged_memories()]
         if not (settled or pruned or judged or (self.state.status_changed and has_manifest(self.state))):
             return []
         counts = Counter(offer.verdict for offer in self.offers)
-        author = self.by.partition(":")[0]
+        author, _, agent = self.by.partition(":")
+        who = "a person" if self.by == "person" else f"the agent {agent}"
         banked = Banked(
             [offer.item.fact.id for offer in settled if offer.item.fact.kind == "note"],
             [offer.item.fact.id for offer in settled if offer.item.fact.kind != "note"],
             judged,
         )
         told = f"{counts['accept']} accepted, {counts['drop']} dropped, {len(pruned)} pruned, {counts['wait']} waiting"
-        commit = Row(
-            timestamp=stamp(self.now),
-            event_code="COMMIT",
-            event=f"Banked by {self._who()}: {told}.",
-            data=Data(banked=banked),
-        )
-        commit.project = latest.project if (latest := self.state.latest()) else ""
+        event = f"Banked by {who}: {told}."
+        commit = Row(timestamp=stamp(self.now), event_code="COMMIT", event=event, data=Data(banked=banked))
+        if latest := self.state.latest():
+            commit.project = latest.project
         return [replace(row, source="note", author=author) for row in (*self._correction_rows(), commit)]
-
-    def _who(self) -> str:
-        return "a person" if self.by == "person" else f"the agent {self.by.partition(':')[2]}"
 
     def _correction_rows(self) -> list[Row]:
         changes: dict[str, Data] = defaultdict(Data)
@@ -225,20 +220,19 @@ class Bank:
         ]
 
     def _follow_verdict(self, offer: Offer, changes: dict[str, Data]) -> None:
-        """The handshake must not go on saying what a person has dropped, reworded or overturned."""
+        """Adds to `changes`, so that the handshake stops saying what a person has dropped, reworded or overturned."""
         fact = offer.item.fact
         project = offer.item.project
-        capsule = self.state.capsule(project)
-        if offer.verdict == "drop" and fact.id in capsule.facts:
-            changes[project].retire.append(fact.id)
-        elif offer.verdict == "accept" and offer.kind == "rule" and offer.item.filing.get("namespace"):
+        current = self.state.capsule(project).facts
+        if offer.verdict == "drop":
+            if fact.id in current:
+                changes[project].retire.append(fact.id)
+            return
+        if offer.kind == "rule" and offer.item.filing.get("namespace"):
             changes[project].retire.append(fact.id)  # the vault gives it to those whom it covers
-        elif offer.verdict == "accept" and offer.kind == "rule" and is_proposal(fact):
+        elif offer.kind == "rule" and is_proposal(fact):
             changes[project].add.append(replace(fact, text=offer.text, speaker="user"))
-        elif offer.verdict == "accept" and offer.text != fact.text and fact.id in capsule.facts:
+        elif offer.text != fact.text and fact.id in current:
             changes[project].add.append(replace(fact, text=offer.text))
-        old: Fact | None = (
-            capsule.facts.get(offer.supersedes.get("source").partition("-")[0]) if offer.supersedes else None
-        )
-        if old and offer.verdict == "accept":
-            changes[project].retire.append(old.id)
+        if offer.supersedes and (old := offer.supersedes.get("source").partition("-")[0]) in current:
+            changes[project].retire.append(old)

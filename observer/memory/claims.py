@@ -18,6 +18,7 @@ DELETED = "deleted"
 
 
 def shown(path: str, project: str) -> str:
+    """A claimed path as a person reads it: from the project's root, if it is in the project."""
     return path.removeprefix(project.rstrip("/") + "/") if is_inside(path, project) else with_tilde(path)
 
 
@@ -34,7 +35,9 @@ def is_dead_holder(state: AgentState) -> bool:
     seat = state.seat
     if not state.claims or any(map(psutil.pid_exists, pids - {seat.pid if seat else 0})):
         return False
-    return not runs(state, is_there if seat.pid else None) if seat else bool(pids)
+    if not seat:
+        return bool(pids)
+    return not runs(state, is_there if seat.pid else None)
 
 
 def _covers(paths: Iterable[str], path: str) -> bool:
@@ -44,7 +47,10 @@ def _covers(paths: Iterable[str], path: str) -> bool:
 def claim_row(
     state: AgentState, others: Sequence[AgentState], wanted: Sequence[Claim], taken: Fingerprints
 ) -> Row | None:
-    """All or nothing. None: it holds them all already."""
+    """The row that takes all the wanted claims, or None if the agent has them already.
+
+    If another agent holds one of them, it raises, and none is taken.
+    """
     conflicts = [
         f"{shown(claim.path, claim.project)} is held by {other.name} since {stamp(theirs.at)[:16]}Z"
         + _how_to_free(other)
@@ -72,19 +78,18 @@ def unclaimed_changes(state: AgentState, others: Sequence[AgentState], now: Mapp
     """
     found = []
     for project, before, path, digest in _changes(state, now):
-        lefts = (other.left.get(path) for other in others)
-        if not any(_covers(each.claims, path) for each in (state, *others)) and not any(
-            left and left[0] >= before.at - 0.001 and left[1] == digest for left in lefts
-        ):
-            if digest == DELETED:
-                how = "deleted"
-            else:
-                how = "changed" if path in before.digests else "new"
-            found.append(f"{shown(path, project)} ({how})")
+        if any(_covers(each.claims, path) for each in (state, *others)):
+            continue
+        releases = (other.left[path] for other in others if path in other.left)
+        if any(at >= before.at - 0.001 and left == digest for at, left in releases):
+            continue
+        how = "changed" if path in before.digests else "new"
+        found.append(f"{shown(path, project)} ({DELETED if digest == DELETED else how})")
     return found
 
 
 def _changes(state: AgentState, now: Mapping[str, Fingerprints]) -> Iterable[tuple[str, Fingerprints, str, str]]:
+    """Each protected file that has changed: its project, the project's earlier fingerprints, its path and its digest."""
     for project, before in state.fingerprints.items():
         after = now.get(project, before).digests
         for path in sorted({*before.digests, *after}):

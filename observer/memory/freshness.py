@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from observer.base.errors import Refused
 from observer.base.files import read_text
@@ -16,7 +17,7 @@ from observer.sources.git import MOST_COUNTED, GitError, commits_since
 from observer.state.fact_kinds import WORDS
 from observer.state.records import Capsule, Fact, day
 from observer.state.rows import open_facts
-from observer.text.words import clip, same_item
+from observer.text.words import clip, counted, same_item
 
 SIZE_LIMIT = 1 << 20
 _DONE = re.compile(
@@ -28,10 +29,10 @@ MOST_NAMED = 3
 
 
 def board_items(text: str) -> Iterator[tuple[str, bool]]:
-    """Each item, and whether it is done."""
+    """Each item of a board, and whether it is done."""
     columns: list[str] = []
     under_done = False
-    for line in text.split("\n"):
+    for line, following in pairwise([*text.split("\n"), ""]):
         if bullet := BULLET.fullmatch(line):
             ticked = under_done if bullet["box"] is None else bullet["box"].lower() in ("x", "✓", "✔")
             yield bullet["text"], ticked or bullet["text"].startswith("~~")
@@ -40,15 +41,29 @@ def board_items(text: str) -> Iterator[tuple[str, bool]]:
             under_done = bool(_DONE.match(title.replace("_", " ")))
         elif row := cells(line):
             names = list(map(keyword, row))
-            if set(names) & set(_ITEM_COLUMNS) or set(names) & {"status", "state"}:
+            if _is_header(names, columns, is_underlined="-" in following and cells(following) == []):
                 columns = names
             else:
-                named = dict(zip(columns, row, strict=False))
-                item = next((named[name] for name in _ITEM_COLUMNS if named.get(name)), max(row, key=len))
-                marks = [named[name] for name in _STATUS_COLUMNS if name in named]
-                marks = marks or [cell for cell in row if cell != item and len(cell.split()) <= 2]
-                yes = keyword(named.get("done", "")) in ("yes", "y", "true")
-                yield item, yes or item.startswith("~~") or any(map(_DONE.match, marks))
+                yield _table_item(row, columns)
+        elif row is None and line.strip():
+            columns = []
+
+
+def _is_header(names: list[str], columns: list[str], is_underlined: bool) -> bool:
+    """Whether a row names its table's columns. A cell of any other row may say `todo` or `task` too."""
+    known = {*_ITEM_COLUMNS, "status", "state"}.intersection(names)
+    if is_underlined:
+        return bool(known)
+    return "status" in known or (not columns and bool(known - {"todo"}))
+
+
+def _table_item(row: list[str], columns: list[str]) -> tuple[str, bool]:
+    named = dict(zip(columns, row, strict=False))
+    item = next((named[name] for name in _ITEM_COLUMNS if named.get(name)), max(row, key=len))
+    marks = [named[name] for name in _STATUS_COLUMNS if name in named]
+    marks = marks or [cell for cell in row if cell != item and len(cell.split()) <= 2]
+    yes = keyword(named.get("done", "")) in ("yes", "y", "true")
+    return item, yes or item.startswith("~~") or any(map(_DONE.match, marks))
 
 
 def done_on_boards(capsule: Capsule, boards: tuple[str, ...]) -> tuple[list[tuple[Fact, str]], list[str]]:
@@ -72,20 +87,23 @@ def done_on_boards(capsule: Capsule, boards: tuple[str, ...]) -> tuple[list[tupl
 
 
 def staleness(capsule: Capsule, boards: tuple[str, ...]) -> list[str]:
+    """A warning for each way in which the repository or a board has moved past a capsule."""
     done, warnings = done_on_boards(capsule, boards)
     for board in dict.fromkeys(board for _, board in done):
         items = [f'"{clip(fact.text, 100)}"' for fact, shown_on in done if shown_on == board]
         more = f" and {len(items) - MOST_NAMED} more" if len(items) > MOST_NAMED else ""
-        warnings.append(
-            f"stale: the board {board} shows as done what is open here: {', '.join(items[:MOST_NAMED])}{more}"
-        )
+        named = ", ".join(items[:MOST_NAMED])
+        warnings.append(f"stale: the board {board} shows as done what is open here: {named}{more}")
+    if repository_of(capsule.project) != capsule.project:
+        return warnings
     try:
-        return _commits(capsule) + warnings if repository_of(capsule.project) == capsule.project else warnings
+        return _commits(capsule) + warnings
     except GitError as error:
         return [f"freshness was not checked: {error}", *warnings]
 
 
 def _commits(capsule: Capsule) -> list[str]:
+    """The warnings of commits that the capsule does not know of."""
     said = [fact for fact in capsule.facts.values() if fact.source != "git" and fact.kind != "condition"]
     if not said:
         return []
@@ -120,5 +138,4 @@ def _since_last_note(capsule: Capsule, since_known_head: int) -> list[str]:
 
 
 def _count(commits: int) -> str:
-    counted = f"{commits} commits" if commits > 1 else f"{commits} commit"
-    return f"over {counted}" if commits >= MOST_COUNTED else counted
+    return f"{'over ' if commits >= MOST_COUNTED else ''}{counted(commits, 'commit')}"

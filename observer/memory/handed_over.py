@@ -27,7 +27,7 @@ def source_of(text: str) -> tuple[str, str] | None:
 
 
 def handed_on(text: str, handed_at: float, stones: Sequence[Tombstone]) -> str:
-    """Its task and its rules, under a heading."""
+    """The task and the rules of a handover, under a heading."""
     sections = "".join(dict.fromkeys(_TASK_AND_RULES.findall(text.replace("\\@", "@") + "\n")))
     shown = without_purged(shown_handshake(redact(sections), handed_at, stones), stones)
     return EARLIER + clip_bytes(shown, ROOM) if sections else ""

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
+from observer.memory.lasting import LastingMemory
 from observer.memory.rules import rules_shown
 from observer.memory.vault.memory import TYPES, Memory
 from observer.memory.vault.reading import Contents
 from observer.state.records import AgentState
 from observer.text.words import clip, stems, utf8_size
-
-if TYPE_CHECKING:
-    from observer.memory.lasting import LastingMemory
 
 _TITLE = "# Memory index (claims about the past; `tmbridge recall QUERY` finds each in full)"
 COUNT_ROOM = len(_TITLE) + 50
@@ -21,9 +18,12 @@ _WEIGHTS = {"user": 1.5, "feedback": 1.2}  # how to work bears on any task
 
 
 def memory_line(vault: Contents, memory: Memory, now: float) -> str:
-    doubts = [f"needs a check: {doubt}" for doubt in memory.doubts(now)[:1]]
-    unapproved = ["an agent's, not approved by a person"] if memory.type in _WEIGHTS and _is_agents_own(memory) else []
-    return f"{clip(vault.summary(memory), 400)} ({'; '.join([memory.age(now), *unapproved, *doubts])})"
+    """A memory's summary, with its age and any reason to doubt it."""
+    remarks = [memory.age(now)]
+    if memory.type in _WEIGHTS and _is_agents_own(memory):
+        remarks.append("an agent's, not approved by a person")
+    remarks += [f"needs a check: {doubt}" for doubt in memory.doubts(now)[:1]]
+    return f"{clip(vault.summary(memory), 400)} ({'; '.join(remarks)})"
 
 
 def _is_agents_own(memory: Memory) -> bool:
@@ -32,7 +32,7 @@ def _is_agents_own(memory: Memory) -> bool:
 
 
 def _newest_of_each_type(memories: list[Memory]) -> list[Memory]:
-    """Of memories that come oldest first. The types take turns, so that none crowds out another."""
+    """The last few memories of each type. The types take turns, so that none crowds out another."""
     by_type = [[each for each in reversed(memories) if each.type == sort][:NEWEST_KEPT] for sort in TYPES]
     return [memory for turn in zip_longest(*by_type) for memory in turn if memory]
 
@@ -44,9 +44,8 @@ def index_section(state: AgentState, project: str, lasting: LastingMemory, now: 
     """
     vault = lasting.vault
     capsule = state.capsule(project)
-    topic = stems(
-        " ".join(fact.text for fact in (*capsule.of("task", "proposal"), *capsule.notes("state", "open", "next")))
-    )
+    work = [*capsule.of("task", "proposal"), *capsule.notes("state", "open", "next")]
+    topic = stems(" ".join(fact.text for fact in work))
     texts = {memory.path: vault.summary(memory) for memory in lasting.memories if memory.path not in state.closed}
     told = {each.path for each in lasting.own if each.path in texts and f"- {texts[each.path]} (" in shown}
     told |= rules_shown(lasting.rules, shown).keys()
@@ -57,13 +56,8 @@ def index_section(state: AgentState, project: str, lasting: LastingMemory, now: 
         return len(topic & stems(texts[memory.path])) + _WEIGHTS.get(memory.type, 0) + near, memory.at
 
     newest = _newest_of_each_type(memories)
-    others = [each for each in memories if each not in newest]
-    ranked: list[Memory | str] = [
-        *newest,
-        *lasting.loose[:20],
-        *sorted(others, key=relevance, reverse=True),
-        *lasting.loose[20:],
-    ]
+    others = sorted((each for each in memories if each not in newest), key=relevance, reverse=True)
+    ranked: list[Memory | str] = [*newest, *lasting.loose[:20], *others, *lasting.loose[20:]]
     lines = []
     left = room - COUNT_ROOM
     for each in ranked:
@@ -71,5 +65,6 @@ def index_section(state: AgentState, project: str, lasting: LastingMemory, now: 
         if (left := left - utf8_size(line) - 1) < 0:
             break
         lines.append(line)
-    rest = [f"{len(ranked) - len(lines)} more memories are not shown."] if len(ranked) > len(lines) else []
-    return "\n".join([_TITLE, *lines, *rest]) if ranked else ""
+    if len(ranked) > len(lines):
+        lines.append(f"{len(ranked) - len(lines)} more memories are not shown.")
+    return "\n".join([_TITLE, *lines]) if lines else ""

@@ -37,7 +37,7 @@ def charter_path(home: str, project: str) -> str:
 
 
 def read_charter(home: str, project: str) -> str:
-    """A project's frame: why it exists, and the gate that decides what work counts. It is the person's file."""
+    """A project's charter: why it exists, and the gate that decides what work counts. It is the person's file."""
     path = charter_path(home, project)
     text = read_text(path, SIZE_LIMIT) if os.path.exists(path) else TEMPLATE
     return "" if text.split() == TEMPLATE.split() else redact(text.replace(_VERSION, "")).strip()
@@ -52,6 +52,7 @@ def write_charter(home: str, project: str, text: str) -> None:
 
 
 def with_section(text: str, title: str, words: str) -> str:
+    """A charter's text with one section replaced, or added."""
     section = f"## {title}\n\n{words.strip()}\n\n"
     edited, found = re.subn(rf"(?ims)^## {title}\s*$.*?(?=^## |\Z)", lambda _: section, text, count=1)
     return (edited if found else f"{text}\n\n{section}").strip()
@@ -90,10 +91,10 @@ class LastingMemoryCache:
     def forget(self) -> None:
         self._kept = {}
 
-    def lasting(self, agent: str, project: str, timeout: float = 0) -> LastingMemory:
-        """The lasting memory for an agent in a project. `timeout` is the age in seconds up to which an earlier answer will do."""
+    def lasting(self, agent: str, project: str, max_age: float = 0) -> LastingMemory:
+        """The lasting memory for an agent in a project. An answer that is under `max_age` seconds old will do."""
         now = time.monotonic()
-        if (kept := self._kept.get((agent, project))) is None or now - kept[0] >= timeout:
+        if (kept := self._kept.get((agent, project))) is None or now - kept[0] >= max_age:
             kept = self._kept[agent, project] = now, self._gather(agent, project)
         return kept[1]
 
@@ -121,7 +122,6 @@ def _project_files(project: str) -> list[str]:
     found = []
     for place in _PLACES:
         with suppress(OSError):
-            found += [
-                place + name for name in sorted(os.listdir(f"{project}/{place}")) if name.lower() in PROJECT_FILES
-            ]
+            names = sorted(os.listdir(f"{project}/{place}"))
+            found += [place + name for name in names if name.lower() in PROJECT_FILES]
     return found

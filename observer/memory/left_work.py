@@ -31,16 +31,14 @@ class LastRequest(msgspec.Struct):
 
 
 def last_request_file(state: AgentState, project: str) -> str:
-    """The file's content, or nothing if the agent has no work to tell of."""
-    capsule = state.capsule(project)
-    requests = capsule.of("task")
-    if state.dismissed or not requests:
+    """The content of `last_request.json`, or nothing if the agent has no work to tell of."""
+    if state.dismissed or not (request := state.capsule(project).newest("task")):
         return ""
-    return msgspec.json.encode(LastRequest(1, requests[-1].at, requests[-1].text)).decode()
+    return msgspec.json.encode(LastRequest(1, request.at, request.text)).decode()
 
 
 def left_work(home: str, state: AgentState, project: str) -> str:
-    """The warm start's section. It is empty for an agent that has a past of its own in the project."""
+    """The warm start's section on work that others left. An agent with a past of its own in the project gets none."""
     if not _is_newcomer(state.capsule(project)) or (state.seat and state.seat.one_off):
         return ""
     requests = _last_requests(home, project)
@@ -53,13 +51,13 @@ def left_work(home: str, state: AgentState, project: str) -> str:
 
 
 def _is_newcomer(capsule: Capsule) -> bool:
-    """Some programs ask for their warm start only with their first prompt."""
+    """Whether an agent has had at most its first prompt. Some programs ask for their warm start only then."""
     counters = capsule.counters
     return counters.turn == 0 or (counters.turn == counters.session_turn == 1 and not capsule.reason)
 
 
 def _last_requests(home: str, project: str) -> dict[str, LastRequest]:
-    """Of the stopped agents, by name."""
+    """The last request of each stopped agent of a project, by name."""
     found = {}
     inside = os.path.join("projects", project_key(project), LAST_REQUEST)
     for folder in agent_folders(home):

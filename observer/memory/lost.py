@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from observer.base.errors import Problem
-from observer.base.files import read_if_there, write_atomic
+from observer.base.files import append, read_if_there
 from observer.base.paths import with_tilde
 
 NOTICE = "lost-memory.txt"
@@ -18,11 +18,8 @@ def loss_warnings(home: str) -> list[Problem]:
     if not (lost := " and the ".join(part for part in _PARTS if part in listed)):
         return []
     fix = f"a person can put back a copy, and deletes {with_tilde(path)} to end this warning"
-    return [
-        Problem(
-            f"the state folder was deleted, and the {lost} with it, so lasting rules and memories may be missing", fix
-        )
-    ]
+    text = f"the state folder was deleted, and the {lost} with it, so lasting rules and memories may be missing"
+    return [Problem(text, fix)]
 
 
 class LossWatch:
@@ -39,9 +36,6 @@ class LossWatch:
         self._seen |= present
         if not (self.folder_was_deleted and self._seen - present):
             return []
-        path = os.path.join(self._home, NOTICE)
-        write_atomic(
-            path, (read_if_there(path) or b"") + "".join(f"{part}\n" for part in self._seen - present).encode()
-        )
+        append(os.path.join(self._home, NOTICE), "".join(f"{part}\n" for part in self._seen - present).encode())
         self._seen = present
         return loss_warnings(self._home)

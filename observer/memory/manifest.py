@@ -10,7 +10,7 @@ from observer.base.paths import with_tilde
 from observer.memory.claims import shown
 from observer.state.fold import has_manifest
 from observer.state.notes import label_of, labelled_reasons
-from observer.state.records import AgentState, Data, Row, stamp
+from observer.state.records import AgentState, Data, Row, Unbanked, stamp
 from observer.state.rows import open_facts
 from observer.text.words import one_line
 
@@ -37,20 +37,16 @@ class Manifest(msgspec.Struct):
     locks: list[str]
 
 
+def _entry(item: Unbanked) -> ManifestEntry:
+    fact = item.fact
+    author = "person" if fact.speaker == "user" else "agent"
+    return ManifestEntry(
+        stamp(fact.at), label_of(fact).lower(), fact.text, fact.why, fact.rejected, author, item.project
+    )
+
+
 def manifest_of(state: AgentState) -> Manifest:
-    entries = [
-        ManifestEntry(
-            stamp(fact.at),
-            label_of(fact).lower(),
-            fact.text,
-            fact.why,
-            fact.rejected,
-            "person" if fact.speaker == "user" else "agent",
-            item.project,
-        )
-        for item in state.unbanked.values()
-        for fact in [item.fact]
-    ]
+    entries = list(map(_entry, state.unbanked.values()))
     latest = state.latest()
     items = [
         fact.text + ("" if capsule is latest else f" (in {with_tilde(capsule.project)})")
@@ -81,18 +77,18 @@ def render_manifest(manifest: Manifest) -> str:
         whole = "\n".join([f"- {entry.timestamp[:10]} {entry.kind.capitalize()}: {entry.text}", *reasons])
         memory.append(whole.replace("\n", "\n  "))
     # Its JSON says `COMMIT`, which a model would take for an order to use git.
-    parts = [f"# Manifest: {manifest.agent}", f"needs_operator: {'BANK' if manifest.needs_operator else 'null'}"]
-    for title, lines in (
-        ("MEMORY.md", memory or ["- none"]),
-        ("STATUS.md", status_lines(manifest.open_items, manifest.locks)),
-    ):
-        fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`{3,}", line))])
-        parts += ["", f"## For {title}", f"{fence}markdown", *lines, fence]
-    return "\n".join(parts) + "\n"
+    head = f"# Manifest: {manifest.agent}\nneeds_operator: {'BANK' if manifest.needs_operator else 'null'}\n"
+    status = status_lines(manifest.open_items, manifest.locks)
+    return head + _part_for("MEMORY.md", memory or ["- none"]) + _part_for("STATUS.md", status)
+
+
+def _part_for(file: str, lines: list[str]) -> str:
+    text = "\n".join(lines)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"\n## For {file}\n{fence}markdown\n{text}\n{fence}\n"
 
 
 def manifest_row(state: AgentState, now: float) -> Row:
-    event = (
-        f"The session ended, and its manifest waits to be banked ({len(state.unbanked)} item(s) for lasting memory)."
-    )
+    items = f"{len(state.unbanked)} item(s) for lasting memory"
+    event = f"The session ended, and its manifest waits to be banked ({items})."
     return Row(timestamp=stamp(now), event=event, needs_operator="COMMIT", data=Data(manifest=True))

@@ -9,15 +9,15 @@ _RULER = re.compile(r"[\s|:\-–—=+]*")
 
 
 def cells(line: str) -> list[str] | None:
-    """A table's row. A table that was copied from a rendered page has tabs. An empty row or a ruler gives no cells."""
+    """The cells of a table's row, or None for any other line. An empty row or a ruler has no cells."""
     if "|" not in line and "\t" not in line.strip():
         return None
     if _RULER.fullmatch(line):
         return []
-    inner = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", line)
-    parts = (
-        line.split("\t") if line.count("\t") > line.count("|") + 1 or "|" not in line else re.split(r"(?<!\\)\|", inner)
-    )
+    if "|" not in line or line.count("\t") > line.count("|") + 1:  # it was copied from a rendered page
+        parts = line.split("\t")
+    else:
+        parts = re.split(r"(?<!\\)\|", re.sub(r"^\s*\||(?<!\\)\|\s*$", "", line))
     return [part.replace("\\|", "|").strip() for part in parts]
 
 
@@ -27,5 +27,6 @@ def keyword(text: str) -> str:
 
 
 def heading(line: str) -> str | None:
+    """The keyword of a line that is a heading, is bold, or is a short label with a colon."""
     found = re.fullmatch(r"\s*(?:#{1,6}\s+(.+?)|\*\*([^*]+)\*\*:?|([\w .`]{1,40}):)\s*", line)
     return keyword(next(filter(None, found.groups()))) if found else None

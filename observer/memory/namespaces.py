@@ -28,6 +28,7 @@ def project_namespace(project: str) -> str:
 
 
 def resolved(home: str, config: Config, namespace: str) -> str:
+    """A namespace in its one true spelling, with the config's aliases and an agent's earlier names followed."""
     aliases = {_spelled(home, alias): target for alias, target in config.vault.aliases.items()}
     namespace = _spelled(home, namespace)
     for _ in aliases:  # an alias may name another
@@ -45,7 +46,7 @@ def _spelled(home: str, namespace: str) -> str:
 
 
 def chosen_namespace(home: str, config: Config, given: str, agent: str | None, project: str) -> str:
-    """As a person names one: `global`, `project`, `agent`, `project:PATH`, `agent:NAME` or an alias."""
+    """The namespace that a person means by `global`, `project`, `agent`, `project:PATH`, `agent:NAME` or an alias."""
     short = {"project": project_namespace(project), "agent": f"agent:{agent}" if agent else ""}
     namespace = resolved(home, config, short.get(given, given))
     if namespace.startswith("project:") and os.path.isdir(path := os.path.expanduser(namespace[8:])):
@@ -67,24 +68,24 @@ class Scope:
 
     @classmethod
     def of(cls, home: str, config: Config, agent: str, project: str) -> Scope:
-        settings = config.agent(agent)
-        listed = [
-            project_namespace(project) if each == "project" else each
-            for each in (config.reads if settings.reads is None else settings.reads)
-        ]
-        named = (resolved(home, config, each) for each in (f"agent:{agent}", *listed))
-        return cls(
-            home, config, tuple(each if ":" in each or each in (GLOBAL, "*") else f"agent:{each}" for each in named)
-        )
+        """The scope of an agent in a project. Its own namespace comes first."""
+        if (reads := config.agent(agent).reads) is None:
+            reads = config.reads
+        readable = []
+        for given in (f"agent:{agent}", *reads):
+            namespace = resolved(home, config, project_namespace(project) if given == "project" else given)
+            if ":" not in namespace and namespace not in (GLOBAL, "*"):  # an agent's bare name, perhaps an earlier one
+                namespace = resolved(home, config, f"agent:{namespace}")
+            readable.append(namespace)
+        return cls(home, config, tuple(readable))
 
     def allows(self, namespace: str) -> bool:
         if namespace not in self._verdicts:
             true = resolved(self.home, self.config, namespace)
             # The first is the agent's own, and a name is never a pattern.
             patterns = self.readable if self.readable in (EVERYTHING, SHARED) else self.readable[1:]
-            self._verdicts[namespace] = true in self.readable or any(
-                each.endswith("*") and fnmatchcase(true, each) for each in patterns
-            )
+            matches = any(each.endswith("*") and fnmatchcase(true, each) for each in patterns)
+            self._verdicts[namespace] = matches or true in self.readable
         return self._verdicts[namespace]
 
     def owns(self, memory: Memory) -> bool:
@@ -100,8 +101,11 @@ def may_write(home: str, config: Config, agent: str | None, memory: Memory) -> b
 
 
 def project_for(state: AgentState, folder: str, writing: bool = False) -> str:
-    """Outside any repository or known project it is the latest, unless an agent that nobody watches begins one there."""
-    latest = state.latest()
+    """The project that a command in `folder` is about.
+
+    Outside any repository or known project that is the agent's latest. But by `writing` there, an agent that nobody
+    watches begins a new one.
+    """
     folder = storable(os.path.realpath(folder))
     broad = (os.path.realpath(os.path.expanduser("~")), "/")  # a folder under these is not thereby part of them
     known = [
@@ -110,9 +114,10 @@ def project_for(state: AgentState, folder: str, writing: bool = False) -> str:
         if (capsule.facts or project in state.fingerprints)
         and (folder == project or (is_inside(folder, project) and project not in broad))
     ]
-    if latest:
-        last = latest.project
-    else:
-        last = state.seat.project if state.seat else next(iter(state.capsules), folder)
-    begins = writing and not state.seat and folder not in broad
-    return repository_of(folder) or max(known, key=len, default=folder if begins else last)
+    if found := repository_of(folder) or max(known, key=len, default=None):
+        return found
+    if writing and not state.seat and folder not in broad:
+        return folder
+    if last := state.latest() or state.seat:
+        return last.project
+    return next(iter(state.capsules), folder)

@@ -46,7 +46,8 @@ def own_state(state: AgentState, lasting: LastingMemory, now: float, here: str |
         lines = [f"# Agent state: {one_line(state.name)}", *last]
         for kind, (title, entries) in sections.items():
             kept = entries[::-1][: min(most, MOST[kind])]
-            lines += [f"{title}:", *(f"- {entry}" for entry in kept)] if entries else []
+            if entries:
+                lines += [f"{title}:", *(f"- {entry}" for entry in kept)]
             if len(entries) > len(kept):
                 lines.append(f"- and {len(entries) - len(kept)} more: `tmbridge recall`")
         if utf8_size(text := "\n".join(lines)) <= room:
@@ -85,23 +86,20 @@ class StateSnapshot(msgspec.Struct):
 
 
 def operator_actions(state: AgentState) -> dict[str, Problem]:
-    """By the verb that `status` shows."""
+    """What in an agent's memory waits for a person, by the verb that `status` shows."""
     name = shlex.quote(state.name)
+    bank = f"a person runs `tmbridge bank {name}`"
     actions = {}
     if awaits_bank(state):
         holds = f"{len(state.unbanked)} item(s)" if state.unbanked else "open items or locks"
-        actions["commit"] = Problem(
-            f"BANK: an unbanked manifest holds {holds}", f"a person runs `tmbridge bank {name}`"
-        )
+        actions["commit"] = Problem(f"BANK: an unbanked manifest holds {holds}", bank)
     if proposed := Counter(item.fact.tag for item in state.unbanked.values() if is_proposal(item.fact)):
         told = ", ".join(f"{count} {kind} proposal(s)" for kind, count in proposed.items())
-        actions["decide"] = Problem(f"DECISION: {told}, not in force", f"a person runs `tmbridge bank {name}`")
+        actions["decide"] = Problem(f"DECISION: {told}, not in force", bank)
     if is_dead_holder(state):
         files = clip(", ".join(held(state, next(iter(state.claims.values())).project)), 120)
-        actions["release"] = Problem(
-            f"RELEASE: a dead holder still has {files}",
-            f"a person frees it with `tmbridge release --force --agent {name}`",
-        )
+        fix = f"a person frees it with `tmbridge release --force --agent {name}`"
+        actions["release"] = Problem(f"RELEASE: a dead holder still has {files}", fix)
     return actions
 
 
@@ -136,7 +134,7 @@ def snapshot_section(snapshot: StateSnapshot, room: int, handshake: str) -> str:
 
 
 def render_snapshot(snapshot: StateSnapshot, room: int | None = None) -> str:
-    """YAML whose values are JSON, so that no text can forge a key. With `room`, each list gets a share of it."""
+    """A snapshot as YAML. Its values are JSON, so that no text can forge a key. Each list gets a share of any `room`."""
 
     def fitted(items: list[str], share: float) -> list[str]:
         if room is None:

@@ -18,27 +18,26 @@ _REACH = {"global": "for every project", "project": "for this project", "agent":
 
 
 def is_rule(memory: Memory) -> bool:
-    """One that a person said or approved. What agents wrote alone binds nobody."""
-    return memory.get("kind") == "rule" and not all(
-        memory.get(key).startswith(("agent", "script")) for key in ("author", "approved_by")
-    )
+    """Whether a memory is a rule that a person said or approved. What agents wrote alone binds nobody."""
+    by_agents_alone = all(memory.get(key).startswith(("agent", "script")) for key in ("author", "approved_by"))
+    return memory.get("kind") == "rule" and not by_agents_alone
 
 
 def rule_text(vault: Contents, memory: Memory) -> str:
-    """Its summary, or its whole text where the summary is only the start of that."""
+    """A rule's summary, or its whole text where the summary is only the start of that."""
     summary = vault.summary(memory)
     whole = one_line(memory.body.partition("\n\n**Why:**")[0])
     return clip(whole if summary == clip(whole, SHORT) else summary, LONGEST_RULE)
 
 
 def rule_fact(vault: Contents, memory: Memory) -> Fact:
-    """As a handshake shows it. Its id is its path in the vault."""
+    """A rule of the vault as a fact for the handshake. Its id is its path in the vault."""
     reach = _REACH.get(memory.namespace.partition(":")[0], "")
     return Fact(memory.path, "rule", rule_text(vault, memory), memory.at, "user", "note", detail=reach)
 
 
 def rules_shown(rules: Sequence[Fact], text: str) -> dict[str, str]:
-    """Those that a text quotes: by path, a checksum of the words."""
+    """The rules that a text quotes: by path, a checksum of the words."""
     squashed = "".join(text.replace(f"\n{WRAPPED}", "").split())
     return {rule.id: wording(rule.text) for rule in rules if "".join(f'User: "{safe(rule.text)}"'.split()) in squashed}
 
@@ -46,11 +45,11 @@ def rules_shown(rules: Sequence[Fact], text: str) -> dict[str, str]:
 def rule_news(vault: Contents, rules: Sequence[Fact], given: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """The text that tells of new, reworded and dropped rules, and what the agent has been given once it has that."""
     in_force = {rule.text for rule in rules}
-    lines = {rule.id: f"- {quotation(rule)}" for rule in rules if given.get(rule.id) != wording(rule.text)}
+    current = {rule.id: wording(rule.text) for rule in rules}
+    lines = {rule.id: f"- {quotation(rule)}" for rule in rules if given.get(rule.id) != current[rule.id]}
     for path in sorted(given.keys() & vault.lapsed.keys()):
         if (text := rule_text(vault, vault.memories[path])) not in in_force:
             lines[path] = f'- Dropped, and no longer in force: "{safe(text)}"'
-    current = {rule.id: wording(rule.text) for rule in rules}
     told: list[str] = []
     after = dict(given)
     room = NEWS_ROOM
@@ -62,5 +61,7 @@ def rule_news(vault: Contents, rules: Sequence[Fact], given: Mapping[str, str]) 
             after[path] = current[path]
         else:
             del after[path]
+    if not told:
+        return "", after
     head = f"{MARKER} The user has changed your standing rules. The others still hold.\n## {RULES}"
-    return "\n".join([head, *told]) + "\n" if told else "", after
+    return "\n".join([head, *told]) + "\n", after

@@ -68,8 +68,8 @@ def warm_start(
     if occasion == "subagent":
         return _for_subagent(_rules(state.capsule(project), lasting, handshake_size), brief, size)
 
-    capsule, parts = state.capsule(project), dict.fromkeys(_SECTIONS, "")
-    parts["head"], parts["left"] = "\n".join([_PREFACE, *told]), left_work
+    capsule = state.capsule(project)
+    parts = dict.fromkeys(_SECTIONS, "") | {"head": "\n".join([_PREFACE, *told]), "left": left_work}
 
     def room(most: int = size, reserved: int = 0) -> int:
         used = sum(utf8_size(part) + 1 for part in parts.values())
@@ -81,14 +81,12 @@ def warm_start(
     work = handshake if handshake and occasion == "start" else work_within(None)
     reserved = min(utf8_size(work), _least_for(work))
     if occasion != "new_work":
-        snapshot = snapshot_of(state, project, now)
-        if occasion == "compaction":
-            snapshot = replace(snapshot, active_work=None, open_items=[])  # the summary knows better
-        parts["snapshot"] = snapshot_section(snapshot, SNAPSHOT_ROOM, work)
+        parts["snapshot"] = _snapshot(state, project, now, occasion, work)
     if occasion == "carry_on":  # it has had the rest
         parts["head"] += f"\n{news}"
     else:
-        parts["files"], parts["hint"] = _project_files(lasting), _how_to_note(state.name)
+        parts["files"] = _project_files(lasting)
+        parts["hint"] = _how_to_note(state.name)
         parts["charter"] = _charter(lasting.charter, room(CHARTER_ROOM, reserved))
         parts["state"] = own_state(state, lasting, now, project, room(STATE_ROOM, reserved))
     if occasion != "new_work":
@@ -104,15 +102,21 @@ def _text(sections: Sequence[str]) -> str:
     return "".join(section.rstrip("\n") + "\n" for section in sections if section)
 
 
+def _snapshot(state: AgentState, project: str, now: float, occasion: Occasion, work: str) -> str:
+    snapshot = snapshot_of(state, project, now)
+    if occasion == "compaction":
+        snapshot = replace(snapshot, active_work=None, open_items=[])  # the summary knows better
+    return snapshot_section(snapshot, SNAPSHOT_ROOM, work)
+
+
 def _work(name: str, capsule: Capsule, now: float, lasting: LastingMemory, budget: Budget, occasion: Occasion) -> str:
     """The handshake, or what stands in its place."""
+    rules_room = budget.size - LINES_BESIDE_RULES
     if not (capsule.facts or capsule.reason):
         none_yet = clip_bytes(one_line(f"`{name}` has no handshake for {with_tilde(capsule.project)}."), 400)
-        return _text([none_yet, _rules(capsule, lasting, budget.characters, budget.size - LINES_BESIDE_RULES)])
+        return _text([none_yet, _rules(capsule, lasting, budget.characters, rules_room)])
     if occasion == "new_work":
-        return _text(
-            [_rules(capsule, lasting, budget.characters, budget.size - LINES_BESIDE_RULES), _earlier_work(capsule)]
-        )
+        return _text([_rules(capsule, lasting, budget.characters, rules_room), _earlier_work(capsule)])
     if occasion == "carry_on":
         return render_handshake(name, _without(capsule, _is_rule), now, budget)
     if occasion == "compaction":
@@ -131,7 +135,7 @@ def _is_rule(fact: Fact) -> bool:
 
 
 def _says_what_is_next(fact: Fact) -> bool:
-    """The agent may have done it since, which its summary knows and we do not."""
+    """Whether a fact is a step that the agent announced. Its summary knows if it has taken it since, and we do not."""
     return fact.kind in ("pending", "offer") and fact.speaker != "user"
 
 
@@ -163,7 +167,7 @@ def rules_for_others(capsule: Capsule, lasting: LastingMemory, handshake_size: i
 
 
 def _for_subagent(rules: str, brief: str, size: int) -> str:
-    """Nothing of the lead's work, which a subagent would take for its own."""
+    """A subagent's warm start. It has nothing of the lead's work, which a subagent would take for its own."""
     if not (rules or brief):
         return ""
     sections = [f"{MARKER} Memory Bridge kept this for you, a subagent. The user's rules hold for you too.", rules]
@@ -179,13 +183,13 @@ def _project_files(lasting: LastingMemory) -> str:
 
 
 def _warning_line(warning: str) -> str:
-    """A command that is not permitted would stop the agent at a prompt."""
+    """A warning as the agent reads it. It is told not to run a command that would stop it at a permission prompt."""
     line = f"Warning: {clip(one_line(warning), 400)}"
     return f"{line} (that command is for a person to run)" if names_other_command(line) else line
 
 
 def _least_for(handshake: str) -> int:
-    """Enough for all that stands under its headings, which in some scripts takes three bytes a character."""
+    """The bytes that a handshake needs for all but its conversation. Some scripts take three for a character."""
     return max(LEAST_FOR_HANDSHAKE, utf8_size(handshake.partition(f"\n## {CONVERSATION}\n")[0]) + 600)
 
 
@@ -194,16 +198,18 @@ def _as_many_as_fit(lines: Sequence[str], room: int) -> list[str]:
 
 
 def _charter(text: str, room: int) -> str:
-    """Quoted, so that its headings are not taken for the handshake's."""
-    quoted = "\n".join(
-        f"> {line.lstrip('# ')}{':' if line.startswith('#') else ''}" for line in text.split("\n") if line.strip()
-    )
+    """The charter's section. It is quoted, so that its headings are not taken for the handshake's."""
+    if not text or room <= 80:
+        return ""
+    lines = [line for line in text.split("\n") if line.strip()]
+    quoted = "\n".join(f"> {line.lstrip('# ')}{':' if line.startswith('#') else ''}" for line in lines)
     if utf8_size(quoted) > room - 20:
-        quoted = f"{clip_bytes(quoted, max(room - 80, 1))}\nCut to fit: `tmbridge charter` prints it whole."
-    return f"# Charter\n{quoted}" if text and room > 80 else ""
+        quoted = f"{clip_bytes(quoted, room - 80)}\nCut to fit: `tmbridge charter` prints it whole."
+    return f"# Charter\n{quoted}"
 
 
 def _decisions(capsule: Capsule, handshake: str, room: int) -> str:
+    """The section of the noted decisions that the handshake does not show whole."""
     shown = one_line(handshake.replace("\n  … ", " "))
     lines = [
         f"- {day(fact.at)} {'User' if fact.speaker == 'user' else 'Agent'}: {clip(one_line(spelled_out(fact)), 700)}"

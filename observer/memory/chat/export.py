@@ -32,8 +32,8 @@ def export(state: AgentState, project: str, lasting: LastingMemory, folder: str,
     """
     snapshot = snapshot_of(state, project, now)
     written = []
-    status = [f"# Status: {state.name} · {with_tilde(project)}", render_snapshot(snapshot)]
-    status += ["\n".join(status_lines(snapshot.open_items, snapshot.locks))]
+    lists = "\n".join(status_lines(snapshot.open_items, snapshot.locks))
+    status = [f"# Status: {state.name} · {with_tilde(project)}", render_snapshot(snapshot), lists]
     if lasting.charter:
         status.append(f"# Charter\n\n{lasting.charter}")
     for name, parts in (("STATUS.md", status), ("MEMORY.md", _memory(state, lasting, now))):
@@ -47,7 +47,7 @@ def export(state: AgentState, project: str, lasting: LastingMemory, folder: str,
 
 
 def _memory(state: AgentState, lasting: LastingMemory, now: float) -> list[str]:
-    """Whole entries, since a chat agent cannot follow a link."""
+    """The parts of `MEMORY.md`. Each memory is given whole, since a chat agent cannot follow a link."""
     parts = [f"# Memory: {state.name}", *(f"- {line}" for line in lasting.loose)]
     for memory in (each for each in lasting.memories if each.path not in state.closed):
         summary = lasting.vault.summary(memory)

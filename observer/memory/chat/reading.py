@@ -38,6 +38,7 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*[\w-]*\s*")
 _KEY_VALUE = re.compile(r"""\s*(?:[-*]\s+)?[*"']*([A-Za-z][\w ]{0,30}?)[*"']*\s*[:=]\**\s*(.*)""")
 _DATED = re.compile(r"[\[(]?(\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(?:Z|[+-][\d:]+)?)?)[\])]?[\s:—–-]*")
 Fields = Mapping[str, Any]
+Found = tuple[int, int, Fields]  # a record's line, the first line of its table or block, and its fields
 
 
 class ChatEntry(msgspec.Struct):
@@ -54,6 +55,7 @@ class ChatEntry(msgspec.Struct):
 
 
 def read_chat(text: str, name: str) -> list[ChatEntry]:
+    """The entries in a pasted chat, in their order. A refusal starts with `name`."""
     lines = [re.sub(r"^(?:\s*> ?)+", "", line).replace("\xa0", " ") for line in redact(text).split("\n")]
     found = sorted([*_table_rows(lines, name), *_fenced_records(lines), *_manifest(lines)], key=lambda each: each[0])
     entries = []
@@ -61,9 +63,8 @@ def read_chat(text: str, name: str) -> list[ChatEntry]:
     for number, block, fields in found:
         if entry := _entry(fields):
             if len(entry.event) > LONGEST_TEXT:
-                raise Refused(
-                    f"{name}:{number + 1}: an event may be at most {LONGEST_TEXT} characters; nothing was imported"
-                )
+                fault = f"an event may be at most {LONGEST_TEXT} characters"
+                raise Refused(f"{name}:{number + 1}: {fault}; nothing was imported")
             seen[block, entry.key] += 1  # the same row twice in one table is two rows
             entries.append(msgspec.structs.replace(entry, key=f"{entry.key}-{seen[block, entry.key]}"))
     if not entries:
@@ -79,7 +80,7 @@ def _code(text: Any) -> EventCode | None:
     return cast(EventCode, code) if (code := keyword(str(text)).upper()) in get_args(EventCode) else None
 
 
-def _table_rows(lines: list[str], name: str) -> Iterator[tuple[int, int, Fields]]:
+def _table_rows(lines: list[str], name: str) -> Iterator[Found]:
     columns: list[str] = []
     block = 0
     for number, line in enumerate(lines):
@@ -95,21 +96,24 @@ def _table_rows(lines: list[str], name: str) -> Iterator[tuple[int, int, Fields]
         elif re.match(r"[\s|:]*--", "".join(lines[number + 1 : number + 2])) and not any(map(_code, row)):
             columns = []  # the header of another table
         elif columns or (len(row) > 2 and _code(row[1])):
-            names = columns or list(_COLUMNS)
-            place = names.index("event")
-            surplus = max(len(row) - len(names), 0)
-            while surplus and not row[-1]:
-                row = row[:-1]
-                surplus = surplus - 1
-            row[place : place + surplus + 1] = [" | ".join(row[place : place + surplus + 1])]  # a `|` in the event
-            fields = dict(zip(names, row, strict=False))
+            fields = _by_column(row, columns or list(_COLUMNS))
             if fields.get("event") or _code(fields.get("event_code")):
                 yield number, block, fields
             elif sum(map(bool, row)) > 1:
                 raise Refused(f"{name}:{number + 1}: this row has no event; fix or remove it. Nothing was imported")
 
 
+def _by_column(row: list[str], columns: list[str]) -> Fields:
+    """A row's cells by name. Where there are too many, the event had a `|` in it."""
+    while len(row) > len(columns) and not row[-1]:
+        row = row[:-1]
+    start = columns.index("event")
+    end = start + 1 + max(len(row) - len(columns), 0)
+    return dict(zip(columns, [*row[:start], " | ".join(row[start:end]), *row[end:]], strict=False))
+
+
 def _fences(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """The first line's number and the lines of each fenced block."""
     opening = ""
     start = 0
     for number, line in enumerate(lines):
@@ -123,7 +127,7 @@ def _fences(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
         yield start, lines[start:]
 
 
-def _fenced_records(lines: list[str]) -> Iterator[tuple[int, int, Fields]]:
+def _fenced_records(lines: list[str]) -> Iterator[Found]:
     for start, inside in _fences(lines):
         for record in list(_json_records("\n".join(inside))) or _keyed_records(inside):
             if ("event" in record and "event_code" in record) or "active_work" in record:
@@ -131,7 +135,7 @@ def _fenced_records(lines: list[str]) -> Iterator[tuple[int, int, Fields]]:
 
 
 def _json_records(text: str) -> Iterator[Fields]:
-    """Objects one after another, in a list, or in a list under some key."""
+    """The records in a text of JSON objects: one after another, in a list, or in a list under some key."""
     decoder = json.JSONDecoder(strict=False)
     position = 0
     for opening in re.finditer(r'\{\s*"', text):
@@ -146,6 +150,7 @@ def _json_records(text: str) -> Iterator[Fields]:
 
 
 def _keyed_records(lines: list[str]) -> list[Fields]:
+    """The records in lines of `key: value`. A key that comes again starts the next one."""
     records: list[dict[str, Any]] = [{}]
     key = ""
     for line in lines:
@@ -170,8 +175,8 @@ def _unquoted(text: str) -> str:
     return text[1:-1].replace('\\"', '"') if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
 
 
-def _manifest(lines: list[str]) -> Iterator[tuple[int, int, Fields]]:
-    """Bullets under a heading that names MEMORY.md or STATUS.md, up to the chat that follows them."""
+def _manifest(lines: list[str]) -> Iterator[Found]:
+    """The records in the bullets under a heading that names MEMORY.md or STATUS.md, up to the chat that follows."""
     found: list[tuple[int, dict[str, Any]]] = []
     section = ""
     status = dict[str, Any]()
@@ -193,10 +198,6 @@ def _manifest(lines: list[str]) -> Iterator[tuple[int, int, Fields]]:
             _add_status_item(status, section, bullet)
         elif line.strip() and not _FENCE.fullmatch(line) and not (title and section == "memory"):
             section = ""
-    return _with_content(found)
-
-
-def _with_content(found: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, int, Fields]]:
     for number, fields in found:
         if fields and keyword(fields.get("event", "-")) not in _NOTHING:
             yield number, -1, fields
@@ -233,6 +234,7 @@ def _memory_fields(text: str) -> dict[str, Any]:
 
 
 def _add_status_item(status: dict[str, Any], section: str, bullet: re.Match[str]) -> None:
+    """Adds a bullet of STATUS.md to the locks or the open items, as its section or its own label says."""
     key = section
     items = [bullet["text"]]
     if label := re.match(r"(?i)\W*(locks?|open(?: items?)?)\W*:\**\s*", bullet["text"]):
@@ -243,28 +245,27 @@ def _add_status_item(status: dict[str, Any], section: str, bullet: re.Match[str]
 
 
 def _items(value: Any) -> list[str] | None:
-    if isinstance(value, str):
-        if not keyword(value) and value.strip() != "[]":
-            return None
-        if value.startswith("[") and value.endswith("]"):
-            quoted = re.findall(r'"((?:[^"\\]|\\.)*)"', value) if value.startswith('["') else None
-            value = (
-                [each.replace('\\"', '"') for each in quoted]
-                if quoted
-                else map(_unquoted, re.split("[;,]", value[1:-1]))
-            )
-        else:
-            value = re.split(r";|<br ?/?>", value)
-    elif not isinstance(value, list):
+    """The items in a cell or a field. None if it gives no list, which is not the same as an empty one."""
+    if isinstance(value, str) and (keyword(value) or value.strip() == "[]"):
+        value = _split_items(value)
+    if not isinstance(value, list):
         return None
     items = [one_line(str(item)).removeprefix("- ") for item in value]
-    return (
-        None if any(map(_is_placeholder, items)) else [item for item in items if keyword(item) not in ("", *_NOTHING)]
-    )
+    if any(map(_is_placeholder, items)):
+        return None
+    return [item for item in items if keyword(item) not in ("", *_NOTHING)]
+
+
+def _split_items(text: str) -> list[str]:
+    if not (text.startswith("[") and text.endswith("]")):
+        return re.split(r";|<br ?/?>", text)
+    if text.startswith('["') and (quoted := re.findall(r'"((?:[^"\\]|\\.)*)"', text)):
+        return [each.replace('\\"', '"') for each in quoted]
+    return [_unquoted(each) for each in re.split("[;,]", text[1:-1])]
 
 
 def _is_placeholder(text: str) -> bool:
-    """From the protocol's own examples, which are often pasted along."""
+    """Whether a text is from the protocol's own examples, which are often pasted along."""
     return bool(re.fullmatch(r"<[^<>]*>|<date> .*|<all that are open.*", text.strip(), re.DOTALL))
 
 
@@ -284,13 +285,16 @@ def _entry(fields: Fields) -> ChatEntry | None:
     time = _bare(fields, "timestamp")
     items = _items(fields.get("open_items"))
     locks = _items(fields.get("locks"))
-    event = "" if event == SHOWN_ABOVE else event
-    items = None if items and SHOWN_ABOVE in items else items  # a warm start's list is not the whole of it
+    if event == SHOWN_ABOVE:
+        event = ""
+    if items and SHOWN_ABOVE in items:
+        items = None  # a warm start's list is not the whole of it
     if _is_placeholder(event) or not (event or given or items is not None or locks is not None):
         return None
     event += _reasons(fields)
     code = _code(given) or ("STATE_CHANGE" if "event" in fields else None)
-    event = f"{given.capitalize()}: {event}" if given and not _code(given) else event
+    if given and not _code(given):
+        event = f"{given.capitalize()}: {event}"
     at = moment(re.sub(r"\s*UTC$", "", time))
     needs = keyword(str(fields.get("needs_operator") or ""))
     key = digest(repr((at or time, code, keyword(event), *(() if code else (items, locks)))))

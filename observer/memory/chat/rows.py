@@ -6,6 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from observer.base.notes import KINDS
 from observer.memory.chat.reading import ChatEntry
 from observer.state.notes import LASTING, Note, note_id, note_row
@@ -14,39 +16,50 @@ from observer.text.words import stems
 
 _KIND = re.compile(rf"(?i)[*\[]*(?:proposed )?({'|'.join(KINDS)})(?:\]|\**:)\**\s*")
 _REASON = re.compile(r"(?:\s*[—–;]\s*|\s+-\s+|\s+)\(?\**(Why|Rejected|Reason|WHY|REJECTED)\**:\**\s*")
+_FILE = re.compile(r"(?<![\w/.-])[\w./~-]*\w\.[A-Za-z]\w{1,7}\b")
 _LOCK_WORDS = (
     r"(?i)^(?:set |took |released? )?(?:un)?(?:lock(?:ed)?|claimed|released?)\b(?: set| released)?(?: on)?:?\s*"
 )
 
 
 def rows_for(state: AgentState, entry: ChatEntry, project: str, now: float) -> Iterator[Row]:
-    """The first carries the entry's key."""
+    """The rows for one entry, of which the first carries its key. Fold each into `state` before taking the next."""
     at = min(entry.at or now, now)
-    if entry.code in ("LOCK_SET", "LOCK_RELEASE"):
-        row = _lock_row(state, entry.code == "LOCK_SET", _paths(entry.event, project), project, at)
-        row.event = entry.event
-    elif (note := _note(entry, project)) and note_id(note.kind, project, note.text) not in state.imported:
-        row = note_row(state, note, at)
-        row.data.imported = [note_id(note.kind, project, note.text)] if note.kind in LASTING else []
-        row.importance = "high" if entry.high else row.importance
-    else:
-        event = "Imported again." if note else entry.event or "Imported how things stand."
-        row = Row(timestamp=stamp(at), event_code="STATE_CHANGE" if note else entry.code or "STATE_CHANGE", event=event)
+    row = _event_row(state, entry, project, at)
     row.needs_operator = row.needs_operator or entry.needs_operator
-    row.data.imported += [entry.key]
+    row.data.imported.append(entry.key)
     yield row
     if entry.open_items is not None:
         yield from _open_rows(state, entry.open_items, project, at)
-    yield from _listed_lock_rows(state, entry, project, at)
-
-
-def _listed_lock_rows(state: AgentState, entry: ChatEntry, project: str, at: float) -> Iterator[Row]:
-    if wanted := [path for lock in entry.locks or () for path in _paths(lock, project) if path not in state.claims]:
-        yield _lock_row(state, True, wanted, project, at)
     if entry.locks is not None:
-        kept = {path for lock in entry.locks for path in _paths(lock, project)}
-        if gone := [path for path in state.claims if path not in kept and f"lock {path}" in state.imported]:
-            yield _lock_row(state, False, gone, project, at)
+        yield from _lock_rows(state, entry.locks, project, at)
+
+
+def _event_row(state: AgentState, entry: ChatEntry, project: str, at: float) -> Row:
+    if entry.code == "LOCK_SET":
+        return replace(_claim_row(_paths(entry.event, project), project, at), event=entry.event)
+    if entry.code == "LOCK_RELEASE":
+        return replace(_release_row(_released_by(entry.event, state, project), project, at), event=entry.event)
+    if not (note := _note(entry, project)):
+        event = entry.event or "Imported how things stand."
+        return Row(timestamp=stamp(at), event_code=entry.code or "STATE_CHANGE", event=event)
+    if (key := note_id(note.kind, project, note.text)) in state.imported:
+        return Row(timestamp=stamp(at), event="Imported again.")
+    row = note_row(state, note, at)
+    if note.kind in LASTING:
+        row.data.imported.append(key)
+    if entry.high:
+        row.importance = "high"
+    return row
+
+
+def _lock_rows(state: AgentState, locks: list[str], project: str, at: float) -> Iterator[Row]:
+    """The rows for a list of all that is locked. It frees only what an import had claimed."""
+    listed = [path for lock in locks for path in _paths(lock, project)]
+    if wanted := [path for path in listed if path not in state.claims]:
+        yield _claim_row(wanted, project, at)
+    if gone := [path for path in state.claims if path not in listed and f"lock {path}" in state.imported]:
+        yield _release_row(gone, project, at)
 
 
 def _note(entry: ChatEntry, project: str) -> Note | None:
@@ -66,32 +79,46 @@ def _note(entry: ChatEntry, project: str) -> Note | None:
 
 
 def _open_rows(state: AgentState, items: list[str], project: str, at: float) -> Iterator[Row]:
-    """A list holds all that is open. It closes only what an import had opened."""
+    """The rows for a list of all that is open. It closes only what an import had opened."""
     known = {stems(fact.text): fact for fact in state.capsule(project).notes("open", "next")}
     for item in (each for each in items if stems(each) not in known):
         row = note_row(state, Note(kind="open", text=item, project=project), at)
         row.data.imported = [f"open {row.data.add[0].id}"]
         yield row
     listed = set(map(stems, items))
-    if gone := [
-        f for words, f in known.items() if words not in listed and f"open {f.id}" in state.imported and f.at <= at
-    ]:
+    unlisted = (fact for words, fact in known.items() if words not in listed)
+    if gone := [fact for fact in unlisted if f"open {fact.id}" in state.imported and fact.at <= at]:
         event = f"No longer open: {'; '.join(fact.text for fact in gone)}"
         yield Row(timestamp=stamp(at), event=event, data=Data(retire=[fact.id for fact in gone]))
 
 
 def _paths(event: str, project: str) -> list[str]:
-    files = re.findall(r"`([^`]+)`", event) or re.findall(r"(?<![\w/.-])[\w./~-]*\w\.[A-Za-z]\w{1,7}\b", event)
-    names = files or [re.sub(_LOCK_WORDS, "", event).rstrip(". ") or "unnamed"]
+    """What a lock is on: the files that its event names, or else its words, as if they were one."""
+    names = re.findall(r"`([^`]+)`", event) or _FILE.findall(event)
+    names = names or [re.sub(_LOCK_WORDS, "", event).rstrip(". ") or "unnamed"]
     return [os.path.normpath(os.path.join(project, name)) for name in names]
 
 
-def _lock_row(state: AgentState, setting: bool, paths: list[str], project: str, at: float) -> Row:
-    names = ", ".join(os.path.relpath(path, project) for path in paths)
-    if setting:
-        data = Data(claimed=[Claim(path, project, at) for path in paths], imported=[f"lock {path}" for path in paths])
-        return Row(timestamp=stamp(at), event_code="LOCK_SET", event=f"Claimed {names}.", data=data)
-    freed = [held for held in state.claims if any(held == path or stems(held) <= stems(path) for path in paths)]
-    return Row(
-        timestamp=stamp(at), event_code="LOCK_RELEASE", event=f"Released {names}.", data=Data(released=Released(freed))
-    )
+def _released_by(event: str, state: AgentState, project: str) -> list[str]:
+    """The claims that a release means. A lock that is not on a file is known by its words, which may have others around."""
+    released = []
+    for path in _paths(event, project):
+        if path in state.claims:
+            released.append(path)
+        elif not _FILE.fullmatch(os.path.basename(path)):
+            released += [held for held in state.claims if stems(project) < stems(held) <= stems(path)]
+    return released
+
+
+def _claim_row(paths: list[str], project: str, at: float) -> Row:
+    data = Data(claimed=[Claim(path, project, at) for path in paths], imported=[f"lock {path}" for path in paths])
+    return Row(timestamp=stamp(at), event_code="LOCK_SET", event=f"Claimed {_listed(paths, project)}.", data=data)
+
+
+def _release_row(paths: list[str], project: str, at: float) -> Row:
+    data = Data(released=Released(paths))
+    return Row(timestamp=stamp(at), event_code="LOCK_RELEASE", event=f"Released {_listed(paths, project)}.", data=data)
+
+
+def _listed(paths: list[str], project: str) -> str:
+    return ", ".join(os.path.relpath(path, project) for path in paths)

@@ -73,6 +73,7 @@ class Cache:
         self.database = database
 
     def marks(self) -> dict[str, str]:
+        """For each origin of documents, such as the vault or a ledger, how it stood when it was indexed."""
         return dict(self.database.execute("SELECT origin, mark FROM origins"))
 
     def drop(self, origin: str) -> None:
@@ -86,9 +87,8 @@ class Cache:
         for document in documents:
             row = origin, *document, digest(document.text)
             added = self.database.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-            self.database.execute(
-                "INSERT INTO words (rowid, text) VALUES (?, ?)", [added.lastrowid, spaced(document.text)]
-            )
+            words = [added.lastrowid, spaced(document.text)]
+            self.database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
 
     def mark(self, origin: str, mark: str) -> None:
         self.database.execute("REPLACE INTO origins VALUES (?, ?)", [origin, mark])
@@ -103,13 +103,14 @@ def opened(home: str) -> Iterator[Cache]:
 
 
 def update(cache: Cache, scope: Scope, progress: Progress) -> None:
+    """Brings the index up to date with the vault, and with the ledgers that the reader may see."""
     cache.database.execute("BEGIN IMMEDIATE")
     marks = cache.marks()
     names = agent_names(scope.home)
-    _vault(cache, scope.home, marks.get("vault"), progress)
+    _index_vault(cache, scope.home, marks.get("vault"), progress)
     for name in names:
         if scope.allows(namespace := _namespace_of(scope.home, name)):
-            _agent(cache, scope.home, name, namespace, marks.get(f"ledger {name}"), progress)
+            _index_agent(cache, scope.home, name, namespace, marks.get(f"ledger {name}"), progress)
     for origin in marks:
         if origin.startswith("ledger ") and (name := origin.removeprefix("ledger ")) not in names:
             cache.drop(origin)
@@ -118,7 +119,7 @@ def update(cache: Cache, scope: Scope, progress: Progress) -> None:
 
 
 def _namespace_of(home: str, name: str) -> str:
-    """A ledger is its agent's own. Past sessions were no agent's, so they are their project's."""
+    """The namespace of a ledger: its agent's, or for past sessions, which were no agent's, their project's."""
     folder = agent_folder(home, name)
     first = None if read_seat(folder) else next(Ledger(folder).rows(), None)
     if first and first.data.dismissed and first.project:
@@ -126,7 +127,7 @@ def _namespace_of(home: str, name: str) -> str:
     return f"agent:{name}"
 
 
-def _vault(cache: Cache, home: str, mark: str | None, progress: Progress) -> None:
+def _index_vault(cache: Cache, home: str, mark: str | None, progress: Progress) -> None:
     reader = shown_vault(home)
     if (now := digest(repr(files := reader.files()))) == mark:
         return
@@ -148,37 +149,39 @@ def _vault(cache: Cache, home: str, mark: str | None, progress: Progress) -> Non
 
 
 def _without_stock_phrases(memory: Memory) -> str:
-    """What stands in every memory would match every query that has one of its words."""
+    """A memory's body without what stands in every memory, which would match any query with one of its words."""
     body = memory.body
     for phrase in STOCK_PHRASES:
         body = body.replace(phrase, "")
     return " ".join(body.replace("**", "").split())
 
 
-def _agent(cache: Cache, home: str, name: str, namespace: str, mark: str | None, progress: Progress) -> None:
-    ledger = Ledger(folder := agent_folder(home, name))
+def _index_agent(cache: Cache, home: str, name: str, namespace: str, mark: str | None, progress: Progress) -> None:
+    folder = agent_folder(home, name)
+    ledger = Ledger(folder)
     origin = f"ledger {name}"
     if not (segments := ledger.segments()):
-        return cache.drop(origin)
+        cache.drop(origin)
+        return
     with ledger.open(segments[0]) as file:
         first = digest(file.readline().decode(errors="replace"))
     seen = repr((first, namespace, fingerprint(ledger.path(segments[-1])), fingerprint(f"{folder}/history")))
     known = json.loads(mark or "{}")
     if known.get("seen") == seen:
-        return None
+        return
     stones = load_agent(home, name).state.tombstones
     reading = Reading()
     basis = f"{first} {namespace} {len(stones)}"  # another first row is another ledger, and `forget` reaches back
-    if known.get("basis") != basis:
+    if known.get("basis") == basis:
+        start = Place(*known["end"])
+    else:
+        start = Place()
         cache.drop(origin)
-    start = Place(*known["end"]) if known.get("basis") == basis else Place()
     rows = _counted(ledger.rows(start, reading), reading, segments[-1], f"indexing the ledger of {name}", progress)
     cache.add(origin, (each for row in rows for each in _row_documents(name, namespace, shown_row(row, stones))))
     cache.drop(f"handshakes {name}")
     cache.add(f"handshakes {name}", _handshake_documents(name, Path(folder), stones))
-    return cache.mark(
-        origin, json.dumps({"seen": seen, "basis": basis, "end": [reading.end.segment, reading.end.offset]})
-    )
+    cache.mark(origin, json.dumps({"seen": seen, "basis": basis, "end": [reading.end.segment, reading.end.offset]}))
 
 
 def _counted(rows: Iterator[Row], reading: Reading, segments: int, what: str, progress: Progress) -> Iterator[Row]:
@@ -208,7 +211,7 @@ def _row_documents(name: str, namespace: str, row: Row) -> Iterator[Document]:
 
 
 def _handshake_documents(name: str, folder: Path, stones: Sequence[Tombstone]) -> Iterator[Document]:
-    """Each line once, from the latest copy that has it."""
+    """Each line of the dated handshakes once, from the latest copy that has it."""
     lines: dict[str, Document] = {}
     for copy in dated_copies(folder):
         text = shown_handshake(copy.path.read_text(encoding="utf-8", errors="replace"), copy.at, stones)

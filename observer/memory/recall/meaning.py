@@ -25,7 +25,7 @@ MOST_OBSERVED = 2000  # for each agent, the newest; memories and notes all count
 
 
 def _download() -> None:
-    """Not through fastembed, which retries for 12 s and logs each failure."""
+    """Downloads the model. fastembed would do so too, but it retries for 12 s and logs each failure."""
     snapshot_download(MODEL, cache_dir=models_folder(), allow_patterns=list(FILES))
 
 

@@ -54,6 +54,7 @@ class Recalled(msgspec.Struct):
 def recall(
     scope: Scope, query: str, limit: int = 10, mode: Mode | None = None, progress: Progress = lambda *_: None
 ) -> Recalled:
+    """Searches all that a reader may see. A damaged index is built anew."""
     if len(query) > LONGEST_QUERY:
         raise BadUsage(f"a query may be at most {LONGEST_QUERY} characters")
     if mode in ("meaning", "both") and not find_spec("fastembed"):
@@ -103,7 +104,10 @@ WITH RECURSIVE found (name) AS (
 
 
 def _word_scores(index: Cache, query: str, namespaces: list[str], most: int) -> dict[int, float]:
-    """Each word is quoted, so one with punctuation in it is a phrase of its parts."""
+    """The best documents by words: by id, a score from 0 to 1.
+
+    Each word is quoted, so one with punctuation in it is a phrase of its parts.
+    """
     words = list(dict.fromkeys(word for word in query.lower().split() if re.search(r"[^\W_]", word)))
     words = [word for word in words if word.strip("?.,!") not in SMALL_WORDS] or words
     phrases = [" ".join(re.findall(r"[^\W_]+", cache.spaced(word.removesuffix("'s")))) for word in words[:MOST_WORDS]]
@@ -113,7 +117,7 @@ def _word_scores(index: Cache, query: str, namespaces: list[str], most: int) -> 
     expression = " OR ".join(f'"{phrase}"' for phrase in dict.fromkeys([*phrases, *parts]))
     rows = index.database.execute(matching, [expression, json.dumps(namespaces), most]).fetchall()
     asked = stems(query)
-    # From 0 to 1. The best match is still a poor one if it has one word of many.
+    # The best match is still a poor one if it has one word of many.
     return {
         number: score / (rows[0][1] or 1) * max(len(asked & stems(text)), 1) / max(len(asked), 1)
         for number, score, text in rows
@@ -131,7 +135,7 @@ def fused(words: Mapping[int, float], cosines: Mapping[int, float]) -> dict[int,
 
 
 def _hits(index: Cache, home: str, scores: Mapping[int, float], limit: int) -> list[Hit]:
-    """The same words stand in a memory, in the row that it came from and in handshakes; they are given once."""
+    """The best documents as hits. The same words in a memory, its ledger row and handshakes are given once."""
     best = sorted(scores, key=scores.__getitem__, reverse=True)[: max(CANDIDATES, 4 * limit)]
     listing = (
         "SELECT id, source, place, at, namespace, text FROM documents WHERE id IN (SELECT value FROM json_each(?))"
@@ -142,9 +146,13 @@ def _hits(index: Cache, home: str, scores: Mapping[int, float], limit: int) -> l
     for _, source, place, at, namespace, text in rows:
         hit = Hit(source, place, day(at), namespace, clip(one_line(text), 600), [])
         said = stems(text if source == "vault" else text.partition(": ")[2] or text)
-        key = (said, place) if source == "vault" and said in hits and hits[said].source == "vault" else said
-        if (key not in hits and len(hits) < limit) or (key in hits and source == "vault"):
-            hits[key] = hit
+        if said not in hits:
+            if len(hits) < limit:
+                hits[said] = hit
+        elif source == "vault" and hits[said].source != "vault":
+            hits[said] = hit
+        elif source == "vault" and len(hits) < limit:
+            hits[said, place] = hit  # another memory with the same words
     return _with_remarks(home, list(hits.values()))
 
 

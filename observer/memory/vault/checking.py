@@ -12,13 +12,13 @@ from urllib.parse import unquote
 import msgspec
 
 from observer.memory.vault.index import INDEX, is_reworded, read_line
-from observer.memory.vault.memory import CONFLICT, REQUIRED, TYPES, Memory, moment
+from observer.memory.vault.memory import CONFLICT, REQUIRED, TYPES, Memory, holds_secret, moment
 from observer.memory.vault.reading import Contents
 from observer.memory.vault.repository import obstacle
-from observer.redaction.masking import printable, redact
 from observer.sources.git import GitError
 
 _FIX = "`tmbridge vault check --fix` mends the index"
+_SECRET = "take it out, and change the secret if it was committed"
 
 
 class VaultProblem(msgspec.Struct):
@@ -36,9 +36,7 @@ def findings(folder: str, contents: Contents, now: float) -> list[VaultProblem]:
     ]
     found += _in_repository(folder)
     found += _in_indexes(folder, contents)
-    names = {
-        name for memory in contents.memories.values() for name in (memory.name, posixpath.basename(memory.path)[:-3])
-    }
+    names = {name for memory in contents.memories.values() for name in (memory.name, memory.file_name)}
     for path, memory in contents.memories.items():
         found += _in_file(folder, memory, names)
         if not (line := contents.lines.get(path)):
@@ -66,8 +64,8 @@ def _in_indexes(folder: str, contents: Contents) -> Iterator[VaultProblem]:
                 yield VaultProblem(inside + INDEX, "broken link", f"{path} is not there; {_FIX}")
             elif count > 1:
                 yield VaultProblem(inside + INDEX, "doubled line", f"{path} is listed {count} times; {_FIX}")
-        if redact(text) != printable(text):
-            yield VaultProblem(inside + INDEX, "secret", "take it out, and change the secret if it was committed")
+        if holds_secret(text):
+            yield VaultProblem(inside + INDEX, "secret", _SECRET)
 
 
 def _in_file(folder: str, memory: Memory, names: set[str]) -> Iterator[VaultProblem]:
@@ -80,11 +78,10 @@ def _in_file(folder: str, memory: Memory, names: set[str]) -> Iterator[VaultProb
         if memory.get(key) and moment(memory.get(key)) is None:
             yield VaultProblem(path, "bad field", f"`{key}` must be a date such as 2026-04-21")
     if memory.has_secret:
-        yield VaultProblem(path, "secret", "take it out, and change the secret if it was committed")
+        yield VaultProblem(path, "secret", _SECRET)
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", memory.body)
-    links = [
-        f"{posixpath.dirname(path)}/{unquote(link)}" for link in re.findall(r"\]\((?![/~]|\w+:)([^)#]+\.md)", prose)
-    ]
+    relative = re.findall(r"\]\((?![/~]|\w+:)([^)#]+\.md)", prose)
+    links = [posixpath.join(posixpath.dirname(path), unquote(link)) for link in relative]
     for link in filter(None, [*links, memory.get("supersedes")]):
         if not os.path.exists(f"{folder}/{link}"):
             yield VaultProblem(path, "broken link", f"{posixpath.normpath(link)} is not there")

@@ -13,7 +13,7 @@ _PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off)$)(?:[^\W\d]|~/|/|\d{
 
 
 def split(text: str) -> tuple[dict[str, str], str]:
-    """The fields, with those under `metadata:` among them, and the body."""
+    """A file's fields, with those under `metadata:` among them, and its body."""
     if not (block := _BLOCK.match(text)):
         if re.match(r"\s*---[ \t]*\n\s*\w+:", text):
             raise ValueError("its front matter has no closing `---` line")

@@ -18,34 +18,43 @@ MOST_FILES = 20_000
 def read_foreign(
     folder: str, ours: str, namespace: str | None, here: str, review_at: float
 ) -> tuple[list[Memory], list[str]]:
-    """The memories, and the files that were refused. `here` is the namespace for a flat folder's project memories."""
-    folder, reader = os.path.realpath(folder), VaultReader(os.path.realpath(folder))
+    """The memories in a folder, and the files that were refused.
+
+    A `namespace` takes all that is shared. Without one, a flat folder's project memories go to `here`.
+    """
+    folder = os.path.realpath(folder)
+    reader = VaultReader(folder)
     if is_inside(folder, os.path.realpath(ours)) or is_inside(os.path.realpath(ours), folder):
         raise Refused(f"{folder} overlaps the vault itself; give the folder of another")
     if len(reader.files()) > MOST_FILES:
         raise Refused(f"{folder} holds over {MOST_FILES} Markdown files; is this the right folder?")
     contents = reader.read()
-    if not (
-        contents.indexes or contents.unreadable or any(each.get("description") for each in contents.memories.values())
-    ):
-        raise Refused(f"{folder} holds no {INDEX}, and no file with `description` in its front matter")
     found = list(contents.memories.values())
+    if not (contents.indexes or contents.unreadable or any(each.get("description") for each in found)):
+        raise Refused(f"{folder} holds no {INDEX}, and no file with `description` in its front matter")
     for inside, text in contents.indexes.items():
         written = os.path.getmtime(f"{folder}/{inside}")
-        theirs = {"namespace": namespace_at(f"{inside}{INDEX}")}
-        found += [compose(line, written, review_at, theirs | {"type": "reference"}) for line in loose_lines(text)]
+        given = {"namespace": namespace_at(f"{inside}{INDEX}"), "type": "reference"}
+        found += [compose(line, written, review_at, given) for line in loose_lines(text)]
+    memories = [_filed_under(memory, _namespace_for(memory, namespace, here)) for memory in found]
+    return memories, [f"{folder}/{path}: {cause}" for path, cause in contents.unreadable.items()]
 
-    def placed(memory: Memory) -> Memory:
-        is_local = "/" not in memory.path and memory.type == "project" and memory.namespace == GLOBAL
-        private = memory.namespace.startswith("agent:")
-        where = memory.namespace if private else namespace or (here if is_local else memory.namespace)
-        fields = {"name": memory.name, "description": memory.description} | {
-            k: v for k, v in memory.fields.items() if v
-        }
-        fields |= {"type": memory.type, "namespace": where, "created": stamp_in_seconds(memory.at)}
-        fields.pop("metadata", None)
-        name = os.path.basename(memory.path)
-        memory = replace(memory, path=name and f"{folder_of(where)}{memory.type}/{name}", fields=fields)
-        return replace(memory, fields=fields | {"source": memory.get("source") or identity(memory)})
 
-    return list(map(placed, found)), [f"{folder}/{path}: {cause}" for path, cause in contents.unreadable.items()]
+def _namespace_for(memory: Memory, chosen: str | None, here: str) -> str:
+    if memory.namespace.startswith("agent:"):
+        return memory.namespace
+    is_local = "/" not in memory.path and memory.type == "project" and memory.namespace == GLOBAL
+    return chosen or (here if is_local else memory.namespace)
+
+
+def _filed_under(memory: Memory, namespace: str) -> Memory:
+    """A foreign memory with the path and the fields that it gets in our vault."""
+    fields = {"name": memory.name, "description": memory.description}
+    fields |= {key: value for key, value in memory.fields.items() if value and key != "metadata"}
+    fields |= {"type": memory.type, "namespace": namespace, "created": stamp_in_seconds(memory.at)}
+    name = os.path.basename(memory.path)
+    filed = replace(memory, path=name and f"{folder_of(namespace)}{memory.type}/{name}", fields=fields)
+    source = memory.get("source")
+    if not (source and memory.get("wording")):  # only our own tells memories apart; another's may be just `chat`
+        source = f"{source} {identity(filed)}".strip()
+    return replace(filed, fields=fields | {"source": source})

@@ -35,7 +35,7 @@ def read_line(line: str, folder: str) -> IndexLine | None:
 
 
 def loose_lines(text: str) -> list[str]:
-    """What a person wrote straight into the index."""
+    """The lines that a person wrote straight into an index, which link to no file."""
     prose = (line.strip() for line in text.split("\n") if not read_line(line, ""))
     return [
         re.sub(r"^[-*+]\s+", "", line)
@@ -45,17 +45,21 @@ def loose_lines(text: str) -> list[str]:
 
 
 def is_reworded(line: IndexLine, memory: Memory) -> bool:
+    """Whether a person has changed the words of a memory's line."""
     return line.text not in ("", memory.description) and wording(line.text) not in (memory.get("wording"), line.wording)
 
 
 def _line_for(memory: Memory, folder: str, lapsed: str, old: IndexLine | None = None) -> str:
-    reworded = old is not None and is_reworded(old, memory)
+    """A memory's line. It keeps the link of the `old` one, and its words if a person has changed them."""
     title = re.sub(r"[][]", "", memory.name)
     lead = old.lead if old and old.text else f"- [{title}]({quote(memory.path.removeprefix(folder))}) — "
     remarks = "; ".join(filter(None, (memory.namespace if memory.namespace.startswith("project:") else "", lapsed)))
-    text = old.text if old and reworded else memory.description
-    mark = "" if reworded or wording(text) == memory.get("wording") else f" <!-- {wording(text)} -->"
-    return f"{lead}{text}{f' _({remarks})_' if remarks else ''}{mark}"
+    end = f" _({remarks})_" if remarks else ""
+    if old and is_reworded(old, memory):
+        return lead + old.text + end
+    if wording(memory.description) != memory.get("wording"):
+        end += f" <!-- {wording(memory.description)} -->"
+    return lead + memory.description + end
 
 
 def rebuilt(text: str, folder: str, memories: Mapping[str, Memory], lapsed: Mapping[str, str], unread: set[str]) -> str:
@@ -76,7 +80,6 @@ def rebuilt(text: str, folder: str, memories: Mapping[str, Memory], lapsed: Mapp
             lapse = lapsed.get(entry.path, "")
             own = not lapse and " _(" not in line and (is_reworded(entry, memory) or entry.text == memory.description)
             lines.append(line if own else _line_for(memory, folder, lapse, entry))
-    new = sorted(
-        (memory for path, memory in memories.items() if path not in listed), key=lambda each: (each.at, each.path)
-    )
-    return "\n".join([*lines, *(_line_for(memory, folder, lapsed.get(memory.path, "")) for memory in new)]) + "\n"
+    for path in sorted(memories.keys() - listed, key=lambda path: (memories[path].at, path)):
+        lines.append(_line_for(memories[path], folder, lapsed.get(path, "")))
+    return "\n".join(lines) + "\n"

@@ -16,7 +16,7 @@ from observer.config.schema import MemoryType
 from observer.memory.vault import front_matter
 from observer.redaction.masking import printable, redact
 from observer.state.records import day, stamp_in_seconds
-from observer.text.words import clip, one_line
+from observer.text.words import clip, counted, one_line
 
 TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
 REQUIRED = ("name", "description", "type")
@@ -53,7 +53,12 @@ class Memory:
 
     @property
     def name(self) -> str:
-        return one_line(self.get("name")) or posixpath.basename(self.path)[:-3]
+        return one_line(self.get("name")) or self.file_name
+
+    @property
+    def file_name(self) -> str:
+        """Its file's name, without `.md`."""
+        return posixpath.basename(self.path)[:-3]
 
     @cached_property
     def description(self) -> str:
@@ -68,15 +73,12 @@ class Memory:
 
     @property
     def namespace(self) -> str:
-        """An agent's folder decides, whatever the file says."""
-        parts = self.path.split("/")
-        if len(parts) > 2 and parts[0] == "agents":
-            return (
-                self.get("namespace")
-                if folder_of(self.get("namespace")) == f"agents/{parts[1]}/"
-                else f"agent:{unquote(parts[1])}"
-            )
-        return self.get("namespace") or GLOBAL
+        """The namespace that its file names. Under `agents/`, the folder decides."""
+        named = self.get("namespace")
+        folder = index_folder(self.path)
+        if folder and folder != folder_of(named):
+            return f"agent:{unquote(folder.split('/')[1])}"
+        return named or GLOBAL
 
     @property
     def project(self) -> str:
@@ -88,25 +90,26 @@ class Memory:
 
     def age(self, now: float) -> str:
         days = int(max(now - self.at, 0) // 86400)
-        if not days:
-            return "today"
-        return f"{days} days old" if days > 1 else f"{days} day old"
+        return f"{counted(days, 'day')} old" if days else "today"
 
     def doubts(self, now: float) -> list[str]:
-        """Why it needs a check. A memory is a claim about the past."""
+        """The reasons why it needs a check. A memory is a claim about the past."""
         due = moment(self.get("review"))
         found = [f"its review was due on {day(due)}"] if due and due + 86400 <= now else []
-        project = self.project
-        text = f"{self.description}\n{self.body}"
         existed = self.get("files").split()
-        if not self.get("checked") or existed:
-            for path in paths_in(text):
-                # A bare `Node.js` or a file that is yet to be made proves nothing by its absence.
-                surely = path in existed or ("/" in path and self.get("kind") != "backlog" and not self.get("checked"))
-                placed = path.startswith(("/", "~")) or os.path.isdir(project)
-                if surely and placed and not os.path.lexists(os.path.join(project, os.path.expanduser(path))):
-                    found.append(f"{path} is gone")
+        for path in paths_in(f"{self.description}\n{self.body}"):
+            # A bare `Node.js` or a file that is yet to be made proves nothing by its absence.
+            surely = path in existed or ("/" in path and self.get("kind") != "backlog" and not self.get("checked"))
+            placed = path.startswith(("/", "~")) or os.path.isdir(self.project)
+            if surely and placed and not _is_there(path, self.project):
+                found.append(f"{path} is gone")
         return found
+
+
+def index_folder(path: str) -> str:
+    """The folder whose index lists this file: an agent's, or else the vault's root."""
+    parts = path.split("/")
+    return f"agents/{parts[1]}/" if len(parts) > 2 and parts[0] == "agents" else ""
 
 
 def namespace_at(path: str) -> str:
@@ -115,6 +118,7 @@ def namespace_at(path: str) -> str:
 
 
 def moment(text: str) -> float | None:
+    """The time that an ISO 8601 text gives, in UTC unless it says otherwise. None for any other text."""
     try:
         found = datetime.fromisoformat(text)
         return found.replace(tzinfo=found.tzinfo or UTC).astimezone(UTC).timestamp()
@@ -127,9 +131,17 @@ def paths_in(text: str) -> list[str]:
     return [path for path in dict.fromkeys(_PATH.findall(prose)) if not _HOST.match(path)]
 
 
+def _is_there(path: str, project: str) -> bool:
+    return os.path.lexists(os.path.join(project, os.path.expanduser(path)))
+
+
 def existing_paths(text: str, project: str) -> str:
-    found = (path for path in paths_in(text) if os.path.lexists(os.path.join(project, os.path.expanduser(path))))
-    return " ".join(found) if project else ""
+    """The files that a text names and that exist, as a memory's `files` lists them."""
+    return " ".join(path for path in paths_in(text) if _is_there(path, project)) if project else ""
+
+
+def holds_secret(text: str) -> bool:
+    return redact(text) != printable(text)
 
 
 def parse(path: str, text: str, modified: float) -> Memory:
@@ -173,11 +185,12 @@ def compose(text: str, at: float, review_at: float, given: dict[str, str], proje
 
 
 def identity(memory: Memory) -> str:
+    """A checksum that two memories share if they say the same in one namespace."""
     return digest(f"{memory.namespace} {one_line(memory.description).lower()} {one_line(memory.body).lower()}")
 
 
 def has_conflict(text: str) -> bool:
-    """Markers in a code block are somebody's example."""
+    """Whether a text holds git's conflict markers. Those in a code block are somebody's example."""
     return bool(_MARKER.search(text) and _MARKER.search(_FENCED.sub("", text)))
 
 

@@ -11,7 +11,7 @@ from observer.base.errors import Refused, cause_of
 from observer.base.files import fingerprint, read_text, storable
 from observer.memory.vault import index
 from observer.memory.vault.index import INDEX
-from observer.memory.vault.memory import CONFLICT, Memory, has_conflict, parse, wording
+from observer.memory.vault.memory import CONFLICT, Memory, has_conflict, index_folder, parse, wording
 from observer.redaction.masking import redact
 from observer.state.forgetting import without_purged
 from observer.state.records import Tombstone
@@ -23,12 +23,6 @@ INDEX_LIMIT = 16 << 20
 
 def vault_folder(home: str) -> str:
     return os.path.join(home, "vault")
-
-
-def index_folder(path: str) -> str:
-    """The folder whose index lists this file."""
-    parts = path.split("/")
-    return f"agents/{parts[1]}/" if len(parts) > 2 and parts[0] == "agents" else ""
 
 
 @dataclass
@@ -55,9 +49,9 @@ class Contents:
         return {line.path: line for line in read if line}
 
     def current(self) -> list[Memory]:
-        return sorted(
-            (each for path, each in self.memories.items() if path not in self.lapsed), key=lambda each: each.at
-        )
+        """The memories that still hold, oldest first."""
+        holding = (memory for path, memory in self.memories.items() if path not in self.lapsed)
+        return sorted(holding, key=lambda memory: memory.at)
 
     def summary(self, memory: Memory) -> str:
         """A memory's description, as its file and its index line give it.
@@ -86,7 +80,9 @@ class VaultReader:
 
     def read(self) -> Contents:
         if (stones := self._purged()) != self._stones:
-            self._stones, self._seen, self._contents = stones, {}, Contents()
+            self._stones = stones
+            self._seen = {}
+            self._contents = Contents()
         if (files := self.files()) == self._seen:
             return self._contents
         contents = Contents()
@@ -123,17 +119,14 @@ def shown_vault(home: str) -> VaultReader:
 
 
 def _markdown_files(root: str, inside: str = "") -> Iterator[str]:
-    """Links are not followed: one could lead into another agent's folder."""
+    """The paths of a vault's files. Links are not followed: one could lead into another agent's folder."""
     try:
         entries = sorted(os.scandir(f"{root}/{inside}"), key=lambda entry: entry.name)
     except (FileNotFoundError, NotADirectoryError):
         return
     for entry in (each for each in entries if each.name[0] != "."):
+        name = entry.name.lower()
         if entry.is_dir(follow_symlinks=False):
             yield from _markdown_files(root, f"{inside}{entry.name}/")
-        elif (
-            entry.is_file(follow_symlinks=False)
-            and entry.name.lower().endswith(".md")
-            and entry.name.lower() != "readme.md"
-        ):
+        elif entry.is_file(follow_symlinks=False) and name.endswith(".md") and name != "readme.md":
             yield inside + entry.name

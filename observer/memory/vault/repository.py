@@ -66,11 +66,13 @@ class Repository:
         self._settings = dict(_SETTINGS)
 
     def _git(self, *arguments: str, codes: Sequence[int] = (0,), first: bool = False) -> str:
-        settings, variables = (self._settings | _IDENTITY, _FIRST) if first else (self._settings, None)
+        settings = self._settings | _IDENTITY if first else self._settings
+        variables = _FIRST if first else None
         held = self._lock.descriptors
         return git(str(self.folder), *arguments, settings=settings, codes=codes, variables=variables, holding=held)
 
     def prepare(self, after_kill: bool) -> None:
+        """Makes the repository if need be, and raises if nothing may be committed to it."""
         make_folder(self.folder)
         own = self.folder / ".git"
         if after_kill:
@@ -95,6 +97,7 @@ class Repository:
             self.commit([".gitattributes", VERSION_FILE], "Start the vault", first)
 
     def changed(self) -> list[str]:
+        """The Markdown files that differ from the last commit."""
         entries = self._git("status", "--porcelain", "--no-renames", "-uall", "-z").split("\0")
         return [entry[3:] for entry in entries if entry.lower().endswith(".md")]
 
@@ -107,6 +110,7 @@ class Repository:
 
 @contextmanager
 def opened(home: str) -> Iterator[Repository]:
+    """Holds the vault's lock, and gives its repository, ready for a commit."""
     lock = Lock(home, "vault.lock")
     busy = Path(home, "vault.busy")
     lock.take(wait=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,20 +24,17 @@ def find(vault: Contents, wanted: str, allows: Callable[[str], bool]) -> Memory:
     """The memory with this path or name. One that may not be read is answered like one that is not there."""
     readable = [memory for memory in vault.memories.values() if allows(memory.namespace)]
     bare = wanted.removesuffix(".md")
-    named = [each for each in readable if each.path[:-3] == bare] or [
-        each for each in readable if bare.lower() in (each.name.lower(), posixpath.basename(each.path)[:-3].lower())
-    ]
-    named = [each for each in named if each.path not in vault.lapsed] or named[-1:]
-    if len(named) > 1:
-        raise Refused(f"several memories are named `{wanted}`; give one of: {', '.join(each.path for each in named)}")
-    if not named:
-        cause = next((f"{path}: {cause}" for path, cause in vault.unreadable.items() if path[:-3] == bare), None)
-        raise Refused(
-            cause
-            if cause and allows(namespace_at(f"{bare}.md"))
-            else f"there is no memory `{wanted}`; `tmbridge vault list` shows them"
-        )
-    return named[0]
+    found = [each for each in readable if each.path[:-3] == bare]
+    found = found or [each for each in readable if bare.lower() in (each.name.lower(), each.file_name.lower())]
+    found = [each for each in found if each.path not in vault.lapsed] or found[-1:]
+    if len(found) > 1:
+        raise Refused(f"several memories are named `{wanted}`; give one of: {', '.join(each.path for each in found)}")
+    if found:
+        return found[0]
+    for path, cause in vault.unreadable.items():
+        if path[:-3] == bare and allows(namespace_at(path)):
+            raise Refused(f"{path}: {cause}")
+    raise Refused(f"there is no memory `{wanted}`; `tmbridge vault list` shows them")
 
 
 def remarks_on(vault: Contents, memory: Memory, now: float) -> list[str]:
@@ -80,7 +76,10 @@ class VaultView:
         return f"agent:{self.agent}" if self.agent else "script"
 
     def write(self, memories: Sequence[Memory], message: str = "") -> tuple[list[tuple[str, bool]], int]:
-        """What `VaultWriter.add` returns, and how many became proposals since they are another's to write."""
+        """Adds memories. One that is another's to write becomes a proposal.
+
+        Returns what `VaultWriter.add` does, and the number of proposals.
+        """
         own = [each for each in memories if self.may_write(each)]
         others = [each for each in memories if not self.may_write(each)]
         for memory in others:
@@ -97,6 +96,6 @@ class VaultView:
         if self.caller.is_person:
             return True
         by_script = not (self.agent or self.caller.pid)
-        return (by_script and memory.namespace.startswith("agent:")) or may_write(
-            self.home, self.config, self.agent, memory
-        )
+        if by_script and memory.namespace.startswith("agent:"):
+            return True
+        return may_write(self.home, self.config, self.agent, memory)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from observer.base.errors import Refused
-from observer.base.files import read_text, write_atomic
+from observer.base.files import read_if_there, read_text, write_atomic
 from observer.memory.vault import front_matter, index
 from observer.memory.vault.index import INDEX
 from observer.memory.vault.memory import (
@@ -17,12 +17,14 @@ from observer.memory.vault.memory import (
     GLOBAL,
     Memory,
     folder_of,
+    holds_secret,
     identity,
+    index_folder,
     slug,
     with_markers_indented,
     wording,
 )
-from observer.memory.vault.reading import SIZE_LIMIT, VaultReader, index_folder
+from observer.memory.vault.reading import SIZE_LIMIT, VaultReader
 from observer.memory.vault.repository import Repository, opened
 from observer.text.words import clip
 
@@ -32,22 +34,22 @@ class VaultWriter:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._reader = VaultReader(str(repository.folder))
-        self.read = self._reader.read
+        self.read = VaultReader(str(repository.folder)).read
 
     def take_in_edits(self) -> None:
-        """Commits a person's edits on their own. A file with a secret in it stays out of the history."""
+        """Commits a person's edits on their own."""
         for path, cause in self.read().unreadable.items():
             if cause == CONFLICT:
                 raise Refused(f"{self._repository.folder / path}: {cause}")
         self._rebuild_indexes()
-        contents = self.read()
-        held_back = {*contents.unreadable, *(path for path, memory in contents.memories.items() if memory.has_secret)}
-        if changed := [path for path in self._repository.changed() if path not in held_back]:
+        if changed := self._fit_for_history(self._repository.changed()):
             self._repository.commit(changed, "Take in edits to the vault")
 
     def add(self, memories: Sequence[Memory], message: str = "") -> list[tuple[str, bool]]:
-        """For each, its path and whether it is new. One that is there already, even if edited since, is left alone."""
+        """Adds memories in one commit, and gives each one's path and whether it is new.
+
+        One that is there already, even if edited since, is left alone.
+        """
         contents = self.read()
         results = []
         current = contents.current()
@@ -60,17 +62,28 @@ class VaultWriter:
                 known[identity(memory)] = path = self._write(_superseding(memory, current))
                 results.append((path, True))
         if new := [path for path, is_new in results if is_new]:
-            self._repository.commit(
-                [*new, *self._rebuild_indexes()], message or f"Remember: {clip(memories[0].description, 60)}"
-            )
+            indexes = self._fit_for_history(self._rebuild_indexes())
+            self._repository.commit(new + indexes, message or f"Remember: {clip(memories[0].description, 60)}")
         return results
 
     def amend(self, path: str, fields: dict[str, str], message: str) -> None:
+        """Sets fields in a memory's front matter."""
         text = read_text(self._repository.folder / path, SIZE_LIMIT)
         for key, value in fields.items():
             text = front_matter.with_field(text, key, value)
         write_atomic(self._repository.folder / path, text)
-        self._repository.commit([path, *self._rebuild_indexes()], message)
+        if changed := self._fit_for_history([path, *self._rebuild_indexes()]):
+            self._repository.commit(changed, message)
+
+    def _fit_for_history(self, paths: list[str]) -> list[str]:
+        """The paths without the files that hold a secret or cannot be read. A commit may be pushed, and lasts."""
+        unreadable = self.read().unreadable
+        texts = {path: read_if_there(self._repository.folder / path) or b"" for path in paths if path not in unreadable}
+        return [
+            path
+            for path, text in texts.items()
+            if not holds_secret(text.decode("utf-8-sig", "replace").replace("\r", ""))
+        ]
 
     def _write(self, memory: Memory) -> str:
         folder = f"{folder_of(memory.namespace)}{memory.type}"
@@ -85,6 +98,7 @@ class VaultWriter:
         return path
 
     def _rebuild_indexes(self) -> list[str]:
+        """Brings each index up to date, and returns the paths of those that changed."""
         contents = self.read()
         written = []
         linked = (line.path for line in contents.lines.values() if line.path not in contents.memories)
@@ -102,7 +116,7 @@ class VaultWriter:
 
 
 def _superseding(memory: Memory, current: Sequence[Memory]) -> Memory:
-    """A name that somebody chose stands for one fact, so its newer wording replaces the older."""
+    """A memory that supersedes the current one of its name, if somebody chose that name. It stands for one fact."""
     if memory.get("supersedes") or memory.name == slug(memory.description):
         return memory
     older = [each for each in current if (each.name, each.namespace) == (memory.name, memory.namespace)]
@@ -111,6 +125,7 @@ def _superseding(memory: Memory, current: Sequence[Memory]) -> Memory:
 
 @contextmanager
 def writing(home: str) -> Iterator[VaultWriter]:
+    """Opens the vault for a change, after committing what a person has edited."""
     with opened(home) as repository:
         writer = VaultWriter(repository)
         writer.take_in_edits()

@@ -13,6 +13,8 @@ from observer.text.words import same_item
         "Sprint 4\n\n| Task | Status |\n|---|---|\n| Ship it | Done |\n\n| | |\n| Test it | not done |",
         "| Board | |\n|-|-|\nSTATUS | **ITEM**\n✅ | Ship it\nin progress | Test it",
         "| # | Task | Done? |\n|:-|:-|:-|\n| 1 | Ship it | yes |\n| 2 | Test it | no |",
+        "| Item | Status |\n|-|-|\n| Plan | TODO |\n| Ship it | Done |\n| Test it | todo |",
+        "| Title | Type | State |\n|-|-|-|\n| Ship it | Task | Closed |\n| Test it | Bug | Open |",
         "## Done\n* Ship it\n## To do\n* Test it",
     ],
 )

@@ -9,6 +9,7 @@ from observer.base.errors import Refused
 from observer.config.schema import Config
 from observer.memory.lasting import LastingMemoryCache
 from observer.memory.vault.checking import findings
+from observer.memory.vault.importing import read_foreign
 from observer.memory.vault.memory import compose
 from observer.memory.vault.reading import VaultReader
 from observer.memory.vault.writing import writing
@@ -92,3 +93,27 @@ def test_a_file_whose_name_is_not_utf8_is_found_and_stops_nothing(tmp_path):
     add(tmp_path, "Prices are kept in cents")
     assert problems(tmp_path) == {"unreadable"}
     assert "caf" not in git(tmp_path, "ls-files")
+
+
+@pytest.mark.parametrize("in_index", [True, False])
+def test_a_secret_that_a_person_saved_in_the_vault_is_never_committed(tmp_path, in_index):
+    secret = "ghp_" + "aB3dE6gH9" * 4
+    path = add(tmp_path, "Deploys stop on Friday")
+    with (tmp_path / "vault" / ("MEMORY.md" if in_index else path)).open("a") as file:
+        file.write(f"- Deploy with {secret}\n")
+    add(tmp_path, "Prices are kept in cents")
+    with writing(str(tmp_path)) as vault:
+        vault.amend(path, {"retired": "2026-04-21"}, "Retire it")
+    history = git(tmp_path, "log", "-p")
+    assert "kept in cents" in history
+    assert secret not in history
+    assert problems(tmp_path) == {"secret"}
+
+
+def test_foreign_memories_that_share_a_source_are_each_imported_once(tmp_path):
+    (foreign := tmp_path / "foreign").mkdir()
+    for number, text in enumerate(["Deploys stop on Friday", "Prices are kept in cents"]):
+        (foreign / f"{number}.md").write_text(f"---\ndescription: {text}\nsource: chat\n---\n{text}\n")
+        memories, _ = read_foreign(str(foreign), str(tmp_path / "vault"), None, "global", 4e9)
+        with writing(str(tmp_path)) as vault:
+            assert [is_new for _, is_new in vault.add(memories)] == [False] * number + [True]
