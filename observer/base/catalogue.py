@@ -65,7 +65,7 @@ def patterns_in_file(path: str) -> dict[str, str]:
 
 @cache
 def process_patterns() -> dict[str, dict[str, str]]:
-    """Those patterns for each installed program that has a process."""
+    """The result of `patterns_in_file` for each installed program that has a process, by name."""
     programs = {name: patterns_in_file(path) for name, path in shipped_profiles().items()}
     for name in plugin_packages():
         try:

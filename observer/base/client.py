@@ -25,6 +25,7 @@ class NoAnswer(Refused):
 
 
 def exchange(home: str, line: bytes, deadline: float) -> bytes:
+    """Sends one line to the daemon, and returns its answer within `deadline` seconds."""
     give_up = time.monotonic() + deadline
     answer = b""
     connection = _socket.socket(_socket.AF_UNIX)
@@ -41,9 +42,8 @@ def exchange(home: str, line: bytes, deadline: float) -> bytes:
                 break
             answer += chunk
     except (TimeoutError, BlockingIOError):
-        raise NoAnswer(
-            Problem(f"the daemon did not answer within {deadline:.2g} s", "restart it if this lasts")
-        ) from None
+        late = f"the daemon did not answer within {deadline:.2g} s"
+        raise NoAnswer(Problem(late, "restart it if this lasts")) from None
     except OSError:
         raise NoDaemon from None
     finally:
@@ -54,7 +54,7 @@ def exchange(home: str, line: bytes, deadline: float) -> bytes:
 
 
 def nudge(home: str, line: bytes) -> None:
-    """Waits for nothing. A daemon that misses it finds the work by itself."""
+    """Sends one line, and waits for nothing. A daemon that misses it finds the work by itself."""
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.setblocking(False)
@@ -67,6 +67,7 @@ def nudge(home: str, line: bytes) -> None:
 
 
 def ask_for_text(home: str, line: str, deadline: float) -> bytes:
+    """Sends a request whose answer is text to print."""
     answer = exchange(home, line.encode(), deadline)
     if not answer.startswith(PLAIN):
         raise NoAnswer("the daemon could not answer; restart it, as it may be of an earlier release")
@@ -74,7 +75,10 @@ def ask_for_text(home: str, line: str, deadline: float) -> bytes:
 
 
 def ask(home: str, request: dict[str, object], deadline: float = 5.0) -> dict[str, object]:
-    """The daemon applies a request once per `id`, so one that timed out may be sent again as it is."""
+    """Sends a request, and returns its answer.
+
+    The daemon applies a request once per `id`, so one that timed out may be sent again as it is.
+    """
     import json
 
     request.setdefault("id", os.urandom(8).hex())

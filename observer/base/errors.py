@@ -24,7 +24,8 @@ class Problem(SimpleNamespace):
     """What is wrong, and what mends it. `str` gives the one sentence that is printed, in JSON too."""
 
     def __init__(self, text: str, fix: str | None = None, cause: str = "") -> None:
-        self.text, self.fix = text, fix
+        self.text = text
+        self.fix = fix
         self.cause = cause  # what `doctor` knows it by, where it needs to
 
     def __str__(self) -> str:
@@ -35,7 +36,7 @@ class Problem(SimpleNamespace):
 
     @staticmethod
     def of(found: object) -> "Problem":
-        """An error that was raised with a `Problem` keeps its fix. Other errors, and plain words, have none."""
+        """An error or plain words as a `Problem`. Only an error that was raised with one has a fix."""
         if isinstance(found, Exception) and len(found.args) == 1 and isinstance(found.args[0], Problem):
             return found.args[0]
         return found if isinstance(found, Problem) else Problem(str(found))

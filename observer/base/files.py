@@ -6,7 +6,7 @@ from observer.base.errors import Refused
 
 
 def storable(text: str) -> str:
-    r"""A byte that is not UTF-8 is spelled out, as in `caf\xe9`, so that different names stay different."""
+    """A text that UTF-8 can hold. Any other byte is spelled out, as in `caf\\xe9`, so that names stay different."""
     if text.isascii():
         return text
     try:
@@ -36,13 +36,14 @@ def on_disk(path: str) -> str:
 
 
 def make_folder(path: str | os.PathLike[str]) -> None:
-    """Every folder that this creates is 0700, which `os.makedirs` gives only to the last."""
+    """Makes a folder and those above it. Each is 0700, which `os.makedirs` gives only to the last."""
     if not os.path.isdir(path):
         make_folder(os.path.dirname(os.path.abspath(path)))
         os.makedirs(path, 0o700, exist_ok=True)
 
 
 def open_private(path: str | os.PathLike[str], flags: int) -> int:
+    """Opens a file, and creates it and its folders if need be, for the user alone."""
     try:
         return os.open(path, flags | os.O_CREAT, 0o600)
     except FileNotFoundError:
@@ -68,6 +69,7 @@ class ChangedMeanwhile(OSError):
 
 
 def write_atomic(path: str | os.PathLike[str], content: str | bytes, durable: bool = True, mode: int = 0o600) -> None:
+    """Replaces a file in one step. `durable` waits until that is on the disk."""
     folder, name = os.path.split(os.path.abspath(path))
     # A fixed name, so that a killed writer's leftover is reused rather than joined by another.
     temporary = os.path.join(folder, f".{name[:200]}.tmp")
@@ -110,7 +112,7 @@ def read_if_there(path: str | os.PathLike[str]) -> bytes | None:
 
 
 def fingerprint(path: str | os.PathLike[str]) -> tuple[int, ...] | None:
-    """Changes whenever the file does."""
+    """A file's inode, size and time, which change whenever it does. None if it is not there."""
     try:
         found = os.stat(path)
     except OSError:
@@ -119,7 +121,7 @@ def fingerprint(path: str | os.PathLike[str]) -> tuple[int, ...] | None:
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """A file that a person saved, of at most `limit` bytes."""
+    """The text of a file that a person saved, which may have at most `limit` bytes."""
     try:
         with open(path, "rb") as file:
             return as_text(file.read(limit + 1), os.fspath(path), limit)
@@ -128,6 +130,7 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 
 
 def as_text(content: bytes, name: str, limit: int) -> str:
+    """Decodes what a person saved or pasted. A refusal starts with `name`."""
     if len(content) > limit:
         raise Refused(f"{name}: it is over the limit of {limit >> 10} kB; is this the right file?")
     try:
@@ -139,7 +142,7 @@ def as_text(content: bytes, name: str, limit: int) -> str:
 
 
 def remove_files_in(folder: str, pattern: str) -> None:
-    """Only those of that name, since the folder may hold a user's files too."""
+    """Removes the files that match a glob. The folder may hold a user's files too."""
     from glob import glob
 
     for name in glob(pattern, root_dir=folder):

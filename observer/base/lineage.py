@@ -31,8 +31,9 @@ def process(pid: int) -> Process | None:
 
 
 def ancestors(pid: int) -> list[Process]:
-    """Nearest first, up to the tmux server: whoever started that is not above what runs in its panes."""
-    found, current = [], process(pid)
+    """A process's ancestors, nearest first. They end at a tmux server: its starter is not above its panes."""
+    found = []
+    current = process(pid)
     while current and (current := process(current.parent)):
         found.append(current)
         if os.path.basename(current.command[0]).split(" ")[0].rstrip(":") == "tmux":
@@ -55,7 +56,7 @@ def is_interactive_shell(command: list[str]) -> bool:
 
 
 def program_run_by(command: list[str]) -> tuple[str, list[str]] | None:
-    """The program's name and its arguments."""
+    """The agent program that a command runs, with its arguments, or None."""
     for name, patterns in process_patterns().items():
         for place in program_places(command):
             if re.search(patterns["process"], command[place]):
@@ -64,5 +65,6 @@ def program_run_by(command: list[str]) -> tuple[str, list[str]] | None:
 
 
 def is_server(program: str, arguments: list[str]) -> bool:
+    """Whether these arguments start a program's shared server."""
     pattern = process_patterns()[program].get("shared_server")
     return bool(pattern and re.match(pattern, shlex.join(arguments)))  # quoted, so that a prompt is no subcommand

@@ -3,17 +3,33 @@
 import json
 import os
 
-from observer.base.files import read_if_there
+from observer.base.files import read_if_there, write_atomic
 from observer.base.paths import CARD, PENDING, agent_folder
+
+CARD_FORMAT = 1
+
+
+def _card(folder: str) -> dict[str, object]:
+    """The content of the file that names a folder's agent. It is empty if that is missing or damaged."""
+    try:
+        card = json.loads(read_if_there(os.path.join(folder, CARD)) or b"")
+    except (ValueError, OSError):
+        return {}
+    return card if isinstance(card, dict) else {}
+
+
+def has_card(folder: str) -> bool:
+    return _card(folder).keys() == {"v", "name"}
+
+
+def save_card(folder: str, name: str) -> None:
+    """Writes down a folder's agent, since a long name cannot be read back from its escaped form."""
+    write_atomic(os.path.join(folder, CARD), json.dumps({"v": CARD_FORMAT, "name": name}, ensure_ascii=False))
 
 
 def name_in(folder: str) -> str:
     """The name of the agent that a folder holds."""
-    try:
-        name = json.loads(read_if_there(os.path.join(folder, CARD)) or b"")["name"]
-    except (ValueError, KeyError, TypeError):
-        name = None
-    if isinstance(name, str):
+    if isinstance(name := _card(folder).get("name"), str):
         return name
     from urllib.parse import unquote
 
@@ -21,7 +37,7 @@ def name_in(folder: str) -> str:
 
 
 def agent_folders(home: str) -> list[str]:
-    """Without the aliases, which are links, and the folders that a user keeps there."""
+    """The agents' folders, without the aliases, which are links, and the folders that a user keeps there."""
     agents = os.path.join(home, "agents")
     if not os.path.isdir(agents):
         return []
@@ -31,14 +47,6 @@ def agent_folders(home: str) -> list[str]:
 
 def _holds_an_agent(folder: str) -> bool:
     return any(os.path.lexists(f"{folder}/{part}") for part in ("ledger", PENDING, "seat.json")) or has_card(folder)
-
-
-def has_card(folder: str) -> bool:
-    try:
-        card = json.loads(read_if_there(os.path.join(folder, CARD)) or b"")
-    except (ValueError, OSError):
-        return False
-    return isinstance(card, dict) and card.keys() == {"v", "name"}
 
 
 def aliases(home: str) -> dict[str, str]:
@@ -62,7 +70,7 @@ def suggestion(home: str, name: str) -> str:
 
 
 def unknown_name_warning(home: str, name: str) -> str | None:
-    """For a command that accepts a new name, since an agent need never have been watched."""
+    """The warning for a command that accepts a new name, since an agent need never have been watched."""
     if os.path.isdir(agent_folder(home, name)):
         return None
     return f"warning: `{name}` is not a known agent{suggestion(home, name)}"

@@ -5,10 +5,11 @@ import os
 import time
 from collections import namedtuple
 
-from observer.base.client import nudge
+from observer.base.client import PROTOCOL, nudge
 from observer.base.errors import BadUsage
 from observer.base.files import storable, write_atomic
-from observer.base.paths import CARD, PENDING, agent_folder
+from observer.base.names import has_card, save_card
+from observer.base.paths import PENDING, agent_folder
 from observer.base.project import head_of, repository_of
 from observer.redaction.known import learn_variables
 from observer.redaction.masking import redact
@@ -24,6 +25,7 @@ Caller = namedtuple("Caller", "name project pid is_person")
 
 
 def fault_in(kind: str, text: str, why: str, rejected: str, kinds: tuple[str, ...] = KINDS) -> str | None:
+    """What is wrong with a note, if anything."""
     if kind not in kinds:
         return f"`{kind[:40]}` is not a kind of note; choose one of: {', '.join(KINDS)}"
     if max(map(len, (text, why, rejected))) > LONGEST_TEXT:
@@ -32,7 +34,7 @@ def fault_in(kind: str, text: str, why: str, rejected: str, kinds: tuple[str, ..
 
 
 def named(given: str | None, caller: Caller) -> str:
-    """An agent need never have been watched."""
+    """The agent that a command is for: the one given, or else the caller's. It need never have been watched."""
     name: str | None = caller.name if given is None else given
     if name is None:
         raise BadUsage("this command does not run under a watched agent; give --agent NAME, or set TMBRIDGE_AGENT")
@@ -51,13 +53,19 @@ def drop_note(
     rejected: str = "",
     filing: dict[str, str] | None = None,
 ) -> str:
-    """Returns what to tell its author. `filing` is given for a proposal, and says where it is meant to go."""
+    """Writes a note's file, and returns what to tell its author.
+
+    `filing` is given for a proposal, and says where it is meant to go.
+    """
     kind = kind.lower()
     if fault := fault_in(kind, text, why, rejected, KINDS if filing is None else (*PROPOSALS, "rule")):
         raise BadUsage(fault)
     here = storable(os.path.realpath(os.getcwd()))
     folder = agent_folder(home, name)
-    project = (caller.project if name == caller.name and filing is None else "") or repository_of(here) or ""
+    if caller.project and name == caller.name and filing is None:
+        project = caller.project
+    else:
+        project = repository_of(here) or ""
     learn_variables(os.environ)
     note = {
         "v": FORMAT,
@@ -69,12 +77,11 @@ def drop_note(
         "head": project and head_of(project),
         "filing": {key: redact(words) for key, words in (filing or {}).items()},
     }
-    if "~" in os.path.basename(folder) and not os.path.exists(card := os.path.join(folder, CARD)):
-        write_atomic(card, json.dumps({"v": FORMAT, "name": name}))  # a long name cannot be read back from its folder
-    _write_or_leave_nothing(
-        os.path.join(folder, PENDING, f"{time.time_ns()}-{os.urandom(6).hex()}.json"), json.dumps(note)
-    )
-    nudge(home, json.dumps({"v": 1, "op": "fold", "agent": name, "may_be_unfinished": True}).encode())
+    if "~" in os.path.basename(folder) and not has_card(folder):  # the folder's name does not give the agent's
+        save_card(folder, name)
+    path = os.path.join(folder, PENDING, f"{time.time_ns()}-{os.urandom(6).hex()}.json")
+    _write_or_leave_nothing(path, json.dumps(note))
+    nudge(home, json.dumps({"v": PROTOCOL, "op": "fold", "agent": name, "may_be_unfinished": True}).encode())
     if kind == "task" and not caller.is_person:
         return f"noted for {name} as state: only a person at a terminal sets the task"
     if kind in ("rule", *PROPOSALS) and not caller.is_person:
@@ -83,7 +90,7 @@ def drop_note(
 
 
 def _write_or_leave_nothing(path: str, content: str) -> None:
-    """An author who is told of a failure makes the note again."""
+    """Writes a file, and removes it after a failure, since its author will then make the note again."""
     try:
         write_atomic(path, content)
     except OSError:

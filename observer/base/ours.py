@@ -11,14 +11,18 @@ _PLAIN_ARGUMENTS = r"""(?: (?:[\w ./:=@,+-]|'[^']*'|"[^"$`\\!]*")*)?"""
 
 
 def is_plain_agent_command(line: str) -> bool:
-    """Whether it is one of them, with nothing for the shell to set, expand, redirect or chain."""
+    """Whether a line is a command that agents may run, with nothing for the shell to set, expand, redirect or chain."""
     return bool(re.fullmatch(f"tmbridge (?:{'|'.join(AGENT_COMMANDS)}){_PLAIN_ARGUMENTS}", line, re.ASCII))
 
 
 def names_other_command(text: str) -> bool:
+    """Whether a text quotes a command of ours that agents may not run."""
     return any(command not in AGENT_COMMANDS for command in re.findall(r"`tmbridge ([\w-]+)", text))
 
 
 def python_module(module: str = "observer") -> list[str]:
-    """`-E -P` keep PYTHONPATH and the current folder out: `observer` and `triggers` are common names."""
+    """The command that runs one of our modules.
+
+    `-E -P` keep PYTHONPATH and the current folder out: `observer` and `triggers` are common names.
+    """
     return [sys.executable, "-E", "-P", "-m", module]

@@ -32,6 +32,7 @@ def default_config() -> str:
 
 
 def digest(text: str) -> str:
+    """A short checksum, for names and ids. It is not cryptographic."""
     data = text.encode(errors="replace")
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
@@ -39,19 +40,26 @@ def digest(text: str) -> str:
 def escaped(name: str) -> str:
     """A name as one path component. Different names give different components."""
     text = name
-    if name.startswith(".") or not _PLAIN.issuperset(name):
-        text = "".join(
-            c if c in _PLAIN and not (c == "." and i == 0) else "".join(f"%{b:02X}" for b in os.fsencode(c))
-            for i, c in enumerate(name)
-        )
-    return text if 0 < len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 20]}~{digest(name)}"
+    if not _PLAIN.issuperset(name):
+        text = "".join(c if c in _PLAIN else "".join(f"%{byte:02X}" for byte in os.fsencode(c)) for c in name)
+    if text.startswith("."):
+        text = "%2E" + text[1:]
+    return text if 0 < len(text) <= _LONGEST_NAME else _with_digest(text, name)
+
+
+def _with_digest(component: str, name: str) -> str:
+    return f"{component[: _LONGEST_NAME - 20]}~{digest(name)}"
 
 
 def agent_folder(home: str, name: str) -> str:
-    """On a file system that ignores case, a name that could share its folder with another gets a digest as well."""
-    agents, component = os.path.join(home, "agents"), escaped(name)
+    """An agent's folder.
+
+    On a file system that ignores case, a name that could share its folder with another gets a digest as well.
+    """
+    agents = os.path.join(home, "agents")
+    component = escaped(name)
     usual = os.path.join(agents, component)
-    distinct = os.path.join(agents, f"{component[: _LONGEST_NAME - 20]}~{digest(name)}")
+    distinct = os.path.join(agents, _with_digest(component, name))
     if os.path.lexists(distinct):
         return distinct
     if not _ignores_case(home):

@@ -8,7 +8,7 @@ NO_COMMIT = "none"  # the head of a repository before its first commit
 
 
 def repository_of(folder: str) -> str | None:
-    """An empty `.git` folder, such as a sandbox leaves behind, makes none."""
+    """The root of the repository around a folder. An empty `.git`, as a sandbox leaves behind, makes none."""
     path = os.path.realpath(on_disk(folder))
     while not (os.path.isfile(f"{path}/.git") or os.path.lexists(f"{path}/.git/HEAD")):
         parent = os.path.dirname(path)
@@ -47,7 +47,10 @@ def common_git_folder(repository: str) -> str | None:
 
 
 def main_worktree(project: str) -> str:
-    """Worktrees of one repository share its charter and lasting memory. A bare repository stands for itself."""
+    """The worktree that stands for a whole repository in its charter and lasting memory.
+
+    A bare repository stands for itself.
+    """
     common = common_git_folder(project)
     if not common or common == own_git_folder(project):
         return project

@@ -5,8 +5,10 @@ import os
 from collections import namedtuple
 
 from observer.base.lineage import Process, is_server, program_run_by
+from observer.base.names import agent_folders
 
-SEAT_FILE, SEAT_FORMAT = "seat.json", 1
+SEAT_FILE = "seat.json"
+SEAT_FORMAT = 1
 SeatSummary = namedtuple(
     "SeatSummary",
     "name program project session socket server pane tmux_session pid running "
@@ -25,18 +27,19 @@ def read_seat(folder: str) -> SeatSummary | None:
 
 
 def read_seats(home: str) -> list[SeatSummary]:
-    agents = os.path.join(home, "agents")
-    if not os.path.isdir(agents):
-        return []
-    folders = [entry.path for entry in os.scandir(agents) if not entry.is_symlink()]
-    return [seat for seat in map(read_seat, folders) if seat]
+    return [seat for seat in map(read_seat, agent_folders(home)) if seat]
 
 
 def agent_of_project(home: str, project: str) -> str:
-    """The one that started last, of those that run if any does. With none, the name that the project gives."""
+    """The name of a project's agent: the one that started last, of those that run if any does.
+
+    Where none was ever watched, it is the name of the project's folder.
+    """
     here = [seat for seat in read_seats(home) if seat.project == project and not seat.one_off]
     latest = max(here, key=lambda seat: (seat.running, seat.started), default=None)
-    return str(latest.name) if latest else os.path.basename(project) or "root"
+    if latest:
+        return str(latest.name)
+    return os.path.basename(project) or "root"
 
 
 def nearest_run(lineage: list[Process]) -> list[Process]:

@@ -1,4 +1,4 @@
-"""The runner that every tmux call goes through: one-shot commands, each with a time-out. It never attaches."""
+"""Runs one-shot tmux commands, each with a time-out. It never attaches."""
 
 import subprocess
 
@@ -35,7 +35,7 @@ class Tmux:
         self.timeout = timeout
 
     def run(self, *arguments: str, stdin: str | None = None, tolerant: bool = False) -> str:
-        """`tolerant` returns what was printed even if some command of a batch failed."""
+        """Runs a command, and returns its output. `tolerant` does so even if some command of a batch failed."""
         command = [self.program, "-u", "-S", self.socket, *arguments]
         try:
             done = subprocess.run(

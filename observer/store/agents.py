@@ -15,15 +15,14 @@ import msgspec
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
 from observer.base.names import agent_folders, name_in, suggestion
-from observer.base.paths import ASIDE, CARD, CLAIMS, HANDSHAKE, MANIFEST, agent_folder, digest
+from observer.base.paths import ASIDE, CLAIMS, HANDSHAKE, MANIFEST, agent_folder, digest
 from observer.state.fold import fold
 from observer.state.records import FORMAT, AgentState, Data, Fact, Row, check_times, fact_id, seconds, stamp
 from observer.store.ledger import DAMAGE, Ledger, Place, Reading, upgraded
 from observer.store.pending import has_pending
 
 CHECKPOINT = "snapshot.json"
-CARD_FORMAT = 1
-FACT_AHEAD = 86400
+FACT_AHEAD = 86400  # seconds by which a fact may lie after the latest row
 DORMANT_AFTER = 7 * 86400
 FOR_THE_AGENT = "A part of this agent's ledger was lost, so this handshake may lack something."
 HISTORY = "history"
@@ -43,13 +42,6 @@ class Checkpoint(msgspec.Struct):
     v: int
     end: Place
     state: AgentState
-
-
-class Card(msgspec.Struct):
-    """The file that names a folder's agent, since a long name cannot be read back from its escaped form."""
-
-    v: int
-    name: str
 
 
 @dataclass
@@ -80,6 +72,7 @@ def true_name(home: str, name: str) -> str:
 
 
 def require_agent(home: str, name: str) -> str:
+    """The present name of an agent that must exist."""
     if not os.path.isdir(agent_folder(home, name)):
         known = ", ".join(agent_names(home)) or "none yet; start `tmbridge watch`"
         raise Refused(f"there is no agent `{name}` under {home} (known: {known}){suggestion(home, name)}")
@@ -88,42 +81,42 @@ def require_agent(home: str, name: str) -> str:
 
 def is_dormant(home: str, name: str, now: float) -> bool:
     """Whether nothing was written for a week, and nothing waits for the operator. A watched agent has its heartbeat."""
-    ledger = Ledger(folder := agent_folder(home, name))
-    return (
-        any(now - ledger.written_at(last) > DORMANT_AFTER for last in ledger.segments()[-1:])
-        and not any(os.path.exists(os.path.join(folder, left)) for left in (MANIFEST, CLAIMS))
-        and not has_pending(folder)
-    )
+    folder = agent_folder(home, name)
+    ledger = Ledger(folder)
+    segments = ledger.segments()
+    if not segments or now - ledger.written_at(segments[-1]) <= DORMANT_AFTER:
+        return False
+    return not (any(os.path.exists(os.path.join(folder, left)) for left in (MANIFEST, CLAIMS)) or has_pending(folder))
 
 
 def load_agent(home: str, name: str) -> Loaded:
-    """The best state that is left. What the ledger lacks is named in the state's `losses`."""
+    """Reads an agent's state, or the best that is left of it. The state's `losses` name what the ledger lacks."""
     folder = agent_folder(home, name)
     ledger = Ledger(folder)
     had_rows = os.path.exists(os.path.join(folder, HANDSHAKE))  # asked first, since a writer may be making both
     checkpoint, damaged = _read_checkpoint(folder)
     loaded = _best_state(ledger, name, checkpoint)
-    state, losses = loaded.state, []
+    state = loaded.state
+    losses = []
     if loaded.missing_rows > len(loaded.reading.damaged):
         losses.append(f"{loaded.missing_rows} row(s) are missing from the ledger, and what they held may be lost")
     if loaded.from_snapshot_alone:
         losses.append(f"the ledger lacks rows up to number {loaded.from_snapshot_alone}, so its snapshot was used")
-    if segments := ledger.lost_segments():
-        losses.append(
-            f"{len(segments)} ledger segment(s) are missing or empty, such as {ledger.path(segments[-1]).name}"
-        )
+    if lost := ledger.lost_segments():
+        losses.append(f"{len(lost)} ledger segment(s) are missing or empty, such as {ledger.path(lost[-1]).name}")
     if had_rows and not (state.seq or loaded.reading.damaged):
         losses.append("the ledger is missing or empty, and there is no snapshot")
         loaded.last_handshake = read_if_there(os.path.join(folder, HANDSHAKE)) or b""
     state.losses = [loss for loss in dict.fromkeys(state.losses + losses) if loss not in state.reported_losses]
-    state.name, state.v = name, FORMAT
+    state.name = name
+    state.v = FORMAT
     _redate_facts(state)
     loaded.damaged_checkpoint = damaged
     return loaded
 
 
 def _redate_facts(state: AgentState) -> None:
-    """A fact that is dated long after the latest row would outrank all that is said until then."""
+    """Moves back each fact that is dated long after the latest row. It would outrank all that is said until then."""
     for capsule in state.capsules.values():
         for fact in capsule.facts.values():
             if fact.at > state.written_at + FACT_AHEAD:
@@ -147,6 +140,7 @@ def _read_checkpoint(folder: str) -> tuple[Checkpoint | None, bytes | None]:
 
 
 def _best_state(ledger: Ledger, name: str, checkpoint: Checkpoint | None) -> Loaded:
+    """The checkpoint and the rows after it. Where the two do not fit, whichever knows more."""
     if checkpoint and _reaches(ledger, checkpoint.end):
         return _with_rows(Loaded(checkpoint.state, checkpoint_at=checkpoint.end), ledger)
     alone = _with_rows(Loaded(AgentState(name)), ledger)
@@ -169,7 +163,7 @@ def _with_rows(loaded: Loaded, ledger: Ledger) -> Loaded:
 
 
 def _reaches(ledger: Ledger, end: Place) -> bool:
-    """A checkpoint fits the ledger only if a row still ends where it says."""
+    """Whether a row of the ledger still ends where a checkpoint says."""
     try:
         with ledger.open(end.segment) as file:
             file.seek(max(end.offset - 1, 0))
@@ -180,10 +174,6 @@ def _reaches(ledger: Ledger, end: Place) -> bool:
 
 def save_checkpoint(folder: str, state: AgentState, end: Place) -> None:
     write_atomic(os.path.join(folder, CHECKPOINT), msgspec.json.encode(Checkpoint(FORMAT, end, state)))
-
-
-def save_card(folder: str, name: str) -> None:
-    write_atomic(os.path.join(folder, CARD), msgspec.json.encode(Card(CARD_FORMAT, name)))
 
 
 def report_losses(folder: str, state: AgentState, now: float, last_handshake: bytes = b"") -> Row:
@@ -197,8 +187,8 @@ def report_losses(folder: str, state: AgentState, now: float, last_handshake: by
     row = Row(timestamp=stamp(now), event_code="ERROR", event=event, data=Data(restored=whole))
     if latest := state.latest():
         row.project = latest.project
-        identity, turn = fact_id("context", FOR_THE_AGENT), latest.counters.turn
-        row.data.add = [Fact(identity, "context", FOR_THE_AGENT, now, "observer", "screen", turn=turn)]
+        identity = fact_id("context", FOR_THE_AGENT)
+        row.data.add = [Fact(identity, "context", FOR_THE_AGENT, now, "observer", "screen", turn=latest.counters.turn)]
     return row
 
 
@@ -223,6 +213,7 @@ def dated_copies(agent_folder: Path) -> list[Copy]:
 
 
 def keep_copy(agent_folder: Path, row: Row, text: str) -> None:
+    """Keeps a dated copy of the handshake for the row that opens an episode, and drops the oldest."""
     write_atomic(agent_folder / HISTORY / f"{row.timestamp[:19].replace(':', '')}Z-{row.seq}-{row.episode}.md", text)
     for old in dated_copies(agent_folder)[:-KEPT_COPIES]:
         old.path.unlink()

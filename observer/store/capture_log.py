@@ -87,7 +87,9 @@ class CaptureLog:
         self._size = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         self._earlier = self._last_logged()
         self._last_row = self._held_row = ""
-        self._latest, self._saved_at, self._is_moving = self._shown, 0.0, False
+        self._latest = self._shown
+        self._saved_at = 0.0
+        self._is_moving = False
 
     def record(self, screen: Screen, body: list[str] | None, now: float) -> bool:
         """Logs what is new on a screen.
@@ -108,7 +110,7 @@ class CaptureLog:
             self._held_row = lines[-1] if held else ""
         if held:
             lines = lines[:-1]
-            visible = visible - 1
+            visible -= 1
         fresh = self._fresh(lines, (screen.width, len(screen.rows)))
         self._above += lines[: len(lines) - visible]
         if fresh:
@@ -116,7 +118,8 @@ class CaptureLog:
         if body is not None and (visible or not screen.alternate):
             self._logged = Counter(lines[len(lines) - visible :])
         if text != self._latest and text.strip():
-            self._latest, self._is_moving = text, True
+            self._latest = text
+            self._is_moving = True
         if fresh or abs(now - self._saved_at) >= REDRAW_LAG:
             self._save_screen(now)
         return held
@@ -134,7 +137,8 @@ class CaptureLog:
     def _save_screen(self, now: float) -> None:
         if self._latest != self._shown:
             write_atomic(self._screen, self._latest, durable=False)
-            self._shown, self._saved_at = self._latest, now
+            self._shown = self._latest
+            self._saved_at = now
 
     def release(self, now: float) -> None:
         """Writes the row that was held back and the latest screen, since no poll will follow."""
@@ -149,7 +153,10 @@ class CaptureLog:
         return [entry[2:] for entry in entries if entry.startswith("| ")]
 
     def _resume(self, scrolled: list[str], rows: list[str]) -> list[str]:
-        """The scrollback is read again. The log says what it has: the saved screen also shows rows held back."""
+        """The scrolled lines that the log lacks, when the scrollback is read again after a restart.
+
+        Only the log can tell: the saved screen also shows rows that were held back.
+        """
         lines = scrolled + rows
         earlier = self._earlier
         self._earlier = []
@@ -162,6 +169,7 @@ class CaptureLog:
         return scrolled[len(lines) - runs[-1].a - runs[-1].size :]
 
     def _fresh(self, lines: list[str], size: tuple[int, int]) -> list[str]:
+        """The lines that are not logged yet, allowing for a pane that has changed its `size`."""
         known = self._logged.copy()
         width, height = self._size_seen
         self._size_seen = size
@@ -176,6 +184,7 @@ class CaptureLog:
         return fresh
 
     def mark(self, text: str, now: float) -> None:
+        """Logs a line of our own."""
         self._write(f"{stamp(now)} {MARK}{text}\n")
 
     def _write(self, text: str) -> None:

@@ -18,7 +18,7 @@ from triggers.detector import Position
 from triggers.kinds import SESSION_ENDS
 
 Record = TypeVar("Record", bound=msgspec.Struct)
-SKEW = 2
+SKEW = 2  # seconds by which the latest row may lie ahead of the clock
 NEVER_SET = 1.6e9  # a machine with no clock battery starts in 1970
 
 
@@ -45,10 +45,13 @@ class Journal:
         return self.state.capsule(self.state.seat.project if self.state.seat else "")
 
     def record(self, row: Row) -> None:
+        """Completes a row, folds it into the state, and keeps it for the next flush."""
         row = without_purged_texts(storable_record(row), self.state.tombstones)  # the daemon may still know one
         if seat := row.data.seat or self.state.seat:
-            row.project, row.session = row.project or seat.project, row.session or seat.session
-        row.seq, row.event = self.state.seq + 1, redact(row.event)
+            row.project = row.project or seat.project
+            row.session = row.session or seat.session
+        row.seq = self.state.seq + 1
+        row.event = redact(row.event)
         self._keep_capsule_before(row)
         fold(self.state, row)
         row.open_items = open_items(self.state.capsule(row.project))
@@ -57,12 +60,14 @@ class Journal:
     def _keep_capsule_before(self, row: Row) -> None:
         if row.source == "note" or row.data.tombstone:
             self.before_first_prompt = None  # it would lack the note, or hold what was forgotten
-        capsule, kept = self.state.capsule(row.project), self.before_first_prompt
-        reason, counters = capsule.reason, row.data.counters
+        capsule = self.state.capsule(row.project)
+        reason = capsule.reason
+        counters = row.data.counters
         if not (reason and counters and reason.kind in SESSION_ENDS):
             return
         # A prompt that the screen showed is recorded again when the transcript has it.
-        if reason.turn == capsule.counters.turn < counters.turn and not (kept and kept.reason == reason):
+        is_kept = self.before_first_prompt and self.before_first_prompt.reason == reason
+        if reason.turn == capsule.counters.turn < counters.turn and not is_kept:
             self.before_first_prompt = copy.deepcopy(capsule)
 
     def take_unsaved(self) -> list[Row]:
@@ -84,5 +89,6 @@ class Journal:
         self.unsaved[-1].data.screen = self.state.screen = without_purged_texts(position, self.state.tombstones)
 
     def follow_clock(self, now: float) -> None:
+        """Records it if the clock has been set back since the latest row."""
         if self.state.written_at > now + SKEW and now > NEVER_SET:
             self.record(Row(timestamp=stamp(now), event="The clock was set back.", data=Data(clock_set_back=True)))

@@ -59,31 +59,32 @@ class Ledger:
         names = os.listdir(self.folder) if self.folder.is_dir() else []
         return sorted({int(match[1]) for name in names if (match := SEGMENT.fullmatch(name))})
 
-    def archived(self, segment: int) -> bool:
-        return os.path.exists(f"{self.path(segment)}.gz")
+    def _archive(self, segment: int) -> Path:
+        return self.folder / f"{segment:06}.jsonl.gz"
 
     def holds(self, end: Place) -> bool:
         """Whether the segment is still there, and has not been cut short of this place."""
         try:
             return self.path(end.segment).stat().st_size >= end.offset
         except FileNotFoundError:
-            return self.archived(end.segment) and os.path.getsize(f"{self.path(end.segment)}.gz") > 0
+            return self._archive(end.segment).exists() and self._archive(end.segment).stat().st_size > 0
 
     def lost_segments(self) -> list[int]:
-        """Those before the last that are missing or empty."""
+        """The segments before the last that are missing or empty."""
         last = max(self.segments(), default=0)
         return [number for number in range(1, min(last, MOST_SEGMENTS)) if not self.holds(Place(number, 1))]
 
     def archive_before(self, current: int) -> None:
+        """Gzips the segments that are full. Each keeps its time."""
         for segment in self.segments():
             if segment < current and (path := self.path(segment)).exists():
                 written = path.stat()
-                write_atomic(f"{path}.gz", gzip.compress(path.read_bytes(), compresslevel=3))
-                os.utime(f"{path}.gz", ns=(written.st_atime_ns, written.st_mtime_ns))
+                write_atomic(self._archive(segment), gzip.compress(path.read_bytes(), compresslevel=3))
+                os.utime(self._archive(segment), ns=(written.st_atime_ns, written.st_mtime_ns))
                 path.unlink()
 
     def written_at(self, segment: int) -> float:
-        return os.path.getmtime(f"{self.path(segment)}{'' if self.path(segment).exists() else '.gz'}")
+        return os.path.getmtime(self.path(segment) if self.path(segment).exists() else self._archive(segment))
 
     def first_written_after(self, moment: float) -> Place:
         """The start of the first segment that may hold a row from after `moment`. No earlier segment holds a later row."""
@@ -94,10 +95,13 @@ class Ledger:
         try:
             return self.path(segment).open("rb")
         except FileNotFoundError:
-            return io.BytesIO(unpacked(Path(f"{self.path(segment)}.gz").read_bytes()))
+            return io.BytesIO(unpacked(self._archive(segment).read_bytes()))
 
     def rows(self, start: Place | None = None, reading: Reading | None = None) -> Iterator[Row]:
-        """The rows of one append are given together or not at all."""
+        """The rows from `start` on. Those of one append are given together or not at all.
+
+        `reading` is filled in with how far the ledger was read, and with any damage.
+        """
         start = start or Place()
         reading = reading or Reading()
         reading.end = start
@@ -117,7 +121,8 @@ class Ledger:
                     else:
                         reading.end = Place(segment, offset)
                         yield from batch
-                        batch, unfinished = [], []
+                        batch.clear()
+                        unfinished.clear()
                 reading.torn = b"".join(unfinished)
 
     def _parse(self, line: bytes, place: Place, reading: Reading) -> Row | None:
@@ -137,7 +142,7 @@ class Ledger:
     def rewrite(self, segment: int, content: bytes) -> None:
         """Replaces a segment's content. Only for a purge."""
         write_atomic(self.path(segment), content)
-        Path(f"{self.path(segment)}.gz").unlink(missing_ok=True)
+        self._archive(segment).unlink(missing_ok=True)
 
     def append(self, rows: list[Row], end: Place) -> Place:
         """Writes rows at `end`, and returns the new end.
@@ -170,7 +175,7 @@ def decoded_row(line: bytes) -> Row:
 
 
 def unpacked(archive: bytes) -> bytes:
-    """Of a damaged archive, what precedes the damage. The rest then reads as one damaged row."""
+    """The content of a gzipped file. If that is damaged, all from there on reads as one damaged row."""
     unpacker = zlib.decompressobj(wbits=31)
     parts = []
     with suppress(zlib.error):
@@ -204,8 +209,8 @@ def _upgrade_fact(fact: dict[str, Any]) -> None:
     if kind in ("prompt", "task"):
         fact["tag"] = _ROLES.get(tag, tag)
     elif kind in ("job", "condition"):
-        fact["key"], fact["tag"] = tag, ""
+        fact.update(key=tag, tag="")
         if fact.get("detail") == "until the turn ends":
-            fact["tag"], fact["detail"] = "attached", ""
+            fact.update(tag="attached", detail="")
     elif kind == "check" or (kind, tag) == ("context", "failure"):
         fact.update(kind="check", tag=tag.replace("failure", "failed"), count=fact.get("count") or 1)

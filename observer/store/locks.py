@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+from contextlib import suppress
 
 from observer.base.files import open_private, read_if_there
 
@@ -27,10 +28,8 @@ class Lock:
             return False
         self.release()
         self._descriptor = descriptor
-        try:
+        with suppress(OSError):  # a full disk only costs the holder's name
             os.pwrite(descriptor, f"{os.getpid():<10}\n".encode(), 0)
-        except OSError:
-            return True  # a full disk only costs the holder's name
         return True
 
     def release(self) -> None:
@@ -40,7 +39,7 @@ class Lock:
 
     @property
     def intact(self) -> bool:
-        """False once the state folder has been deleted under the holder."""
+        """Whether the lock is held on the file that is there now. It is not, once the state folder was deleted."""
         return (
             self._descriptor is not None
             and os.path.exists(self.path)

@@ -35,6 +35,7 @@ class Dropped:
         return digest(f"{self.path.name} {self.written_ns}")
 
     def read(self) -> Note:
+        """The note in the file. Raises `Refused` with the reason if it is malformed."""
         text = read_text(self.path, SIZE_LIMIT)
         try:
             given = json.loads(text)
@@ -56,6 +57,7 @@ class Dropped:
         return note
 
     def set_aside(self, reason: str) -> Path:
+        """Keeps a malformed note in `aside/` with the reason beside it, and says where."""
         kept = self.path.parent.parent / ASIDE / f"note-{self.identity[:8]}-{storable(self.path.name)[-120:]}"
         write_atomic(f"{kept}.reason", redact(reason) + "\n")
         try:
@@ -67,7 +69,7 @@ class Dropped:
 
 
 def _entries(agent_folder: str) -> list[os.DirEntry[str]]:
-    """Without what a writer or an editor has not finished."""
+    """The files in `pending/`, without those that a writer or an editor has not finished."""
     try:
         with os.scandir(f"{agent_folder}/{PENDING}") as entries:
             return [

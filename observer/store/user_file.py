@@ -25,7 +25,6 @@ END = b"<!-- tmbridge:end -->"
 SIZE_LIMIT = 16 << 20
 SPARE = 4096  # blanks that a block gets when it must grow, so that the user's text is seldom moved
 _BEGIN = re.compile(rb"<!-- tmbridge:begin\b.*-->")
-_END = re.compile(re.escape(END))
 SAVE_TAKES = 1.0  # seconds for which an editor may leave its file empty, half written or moved away
 
 
@@ -82,11 +81,9 @@ def merge(existing: bytes, text: str, written: list[str]) -> Merged:
     expected = [[[row.rstrip() for row in version.encode().splitlines()]] for version in (*written, text)]
     disturbed = stray or (blocks not in expected and bool(written or len(blocks) > 1))
     newline = b"\r\n" if lines and (theirs or lines)[0].endswith(b"\r\n") else b"\n"
-    head, foot, rest = (
-        bom + newline.join([BEGIN, *text.encode().splitlines()]),
-        newline + END + newline,
-        b"".join(theirs),
-    )
+    head = bom + newline.join([BEGIN, *text.encode().splitlines()])
+    foot = newline + END + newline
+    rest = b"".join(theirs)
     free = len(existing) - len(head + foot) - len(rest)
     block = head + b" " * (free if free >= 0 else SPARE) + foot
     return Merged(block + rest, disturbed and bool(existing), len(block))
@@ -105,10 +102,10 @@ def _separate(lines: list[bytes], ours: set[bytes]) -> tuple[list[bytes], list[l
         if end is not None:
             blocks.append([row.rstrip() for row in lines[index + 1 : end]])
             index = end + 1
-        elif opens or _END.fullmatch(line) or (line in ours and line.startswith(b"# Handshake: ")):
+        elif opens or line == END or (line in ours and line.startswith(b"# Handshake: ")):
             stray = True
-            index = index + 1
-            while not _END.fullmatch(line) and index < len(lines) and lines[index].rstrip() in ours:
+            index += 1
+            while line != END and index < len(lines) and lines[index].rstrip() in ours:
                 index += 1
         else:
             theirs.append(lines[index])
@@ -118,7 +115,7 @@ def _separate(lines: list[bytes], ours: set[bytes]) -> tuple[list[bytes], list[l
 
 def _end_after(lines: list[bytes], begin: int) -> int | None:
     for index in range(begin + 1, len(lines)):
-        if _END.fullmatch(lines[index].strip()):
+        if lines[index].strip() == END:
             return index
         if _BEGIN.fullmatch(lines[index].strip()):
             break
@@ -153,7 +150,7 @@ def keep_block(path: str, text: str, written: list[str], aside: str) -> Merged:
 
 
 def _move_text(path: str, before: bytes, after: bytes, copy: str) -> None:
-    """The copy stays only if the file may be left half moved."""
+    """Rewrites a whole file, with a copy for safety. The copy stays only if the file may be left half moved."""
     write_atomic(copy, before)
     try:
         rewrite_start(path, before, after)
@@ -177,7 +174,10 @@ class UserFile:
         self._growing: tuple[float, int, int] | None = None  # since when, and its inode and size when last seen
 
     def keep(self, text: str, now: float) -> str | None:
-        """Returns where an edited file was kept, if its block had to be restored. Call it again at each poll."""
+        """Keeps the text in the file's block. Call it again at each poll.
+
+        If the block had to be restored, it returns where the edited file was kept.
+        """
         found = fingerprint(self.path)
         if self._may_be_mid_save(found, now) or (found and (text, found) == (self._text, self._as_we_left_it)):
             return None
@@ -202,6 +202,7 @@ class UserFile:
         return aside if merged.disturbed else None
 
     def _may_be_mid_save(self, found: tuple[int, ...] | None, now: float) -> bool:
+        """Whether an editor may be saving the file just now."""
         if found:
             self._missing_since = None
             if found == self._as_we_left_it or abs(now - found[-1] / 1e9) >= SAVE_TAKES:

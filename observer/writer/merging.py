@@ -37,7 +37,7 @@ MARGIN = 0.002  # seconds; rows are stamped to the millisecond
 
 
 def merged_state(earlier: AgentState, later: AgentState) -> AgentState:
-    """Where and how the agent runs is taken from `later`. What is remembered is taken from both."""
+    """Two agents' states as one. Where and how it runs is taken from `later`, and what is remembered from both."""
     capsules = earlier.capsules | later.capsules
     for project in earlier.capsules.keys() & later.capsules.keys():
         capsules[project] = _merged_capsule(earlier.capsules[project], later.capsules[project])
@@ -67,7 +67,7 @@ def merged_state(earlier: AgentState, later: AgentState) -> AgentState:
 
 
 def _merged_capsule(earlier: Capsule, later: Capsule) -> Capsule:
-    """The later one's turns are numbered on from the earlier one's."""
+    """Two capsules of one project as one. The later one's turns are numbered on from the earlier one's."""
     turns = earlier.counters.turn
     outdated = {kind for kind, policy in FACT_KINDS.items() if policy.merge == "newer" and later.of(kind)}
     if later.counters.turn:
@@ -106,25 +106,21 @@ class MergePlan(msgspec.Struct):
 
 
 def merge(source: AgentStore, target: AgentStore, request: str, now: float) -> AgentStore:
-    """Returns the store that goes on under the target's name: the running agent's, which the daemon holds.
+    """Copies one agent's ledger into another's. `finish_merge` comes next.
 
-    `finish_merge` comes next.
+    Returns the store that goes on under the target's name: the running agent's, which the daemon holds.
     """
     if runs(source.journal.state, is_there) and runs(target.journal.state, is_there):
         raise Refused(f"`{source.name}` and `{target.name}` are both running; quit one of them first")
     source.save(now)
     target.save(now)
     earlier, later = sorted((target, source), key=_recency)
-    state = merged_state(state_to_merge(earlier, later, now), state_to_merge(later, earlier, now))
+    state = merged_state(_state_to_merge(earlier, later, now), _state_to_merge(later, earlier, now))
     plan = MergePlan(source.name, target.name, request, source.journal.state.seq)
     write_atomic(os.path.join(target.home, PLAN), msgspec.json.encode(plan))
     state.name = target.name
-    last = Row(
-        timestamp=stamp(now),
-        event=f"Merged {source.name} into {target.name}.",
-        source="note",
-        data=Data(restored=state, request=request),
-    )
+    event = f"Merged {source.name} into {target.name}."
+    last = Row(timestamp=stamp(now), event=event, source="note", data=Data(restored=state, request=request))
     try:
         target.append_history([*Ledger(source.folder).rows(), last])
     except OSError:
@@ -147,7 +143,8 @@ def finish_merge(home: str) -> None:
     if not (content := read_if_there(path)):
         return
     plan = msgspec.json.decode(content, type=MergePlan)
-    source, target = Path(agent_folder(home, plan.source)), Path(agent_folder(home, plan.target))
+    source = Path(agent_folder(home, plan.source))
+    target = Path(agent_folder(home, plan.target))
     decided = plan.request in load_agent(home, plan.target).state.requests
     if decided and (source.is_symlink() or load_agent(home, plan.source).state.seq <= plan.source_seq):
         _replace_with_alias(source, target)
@@ -170,7 +167,10 @@ def _replace_with_alias(source: Path, target: Path) -> None:
 
 
 def _take_files(folder: Path, target: Path) -> None:
-    """Only the capture logs and the blocks' paths stay. The ledger has been copied, and the rest is derived from it."""
+    """Moves a merged agent's notes, damage and dated copies to the target, and deletes what is derived from its ledger.
+
+    Only its capture logs and the paths of its blocks stay in its folder.
+    """
     for part in (PENDING, ASIDE, HISTORY):
         for path in folder.glob(f"{part}/*"):
             make_folder(target / part)
@@ -185,7 +185,7 @@ def _take_files(folder: Path, target: Path) -> None:
             path.unlink()
 
 
-def state_to_merge(store: AgentStore, other: AgentStore, now: float) -> AgentState:
+def _state_to_merge(store: AgentStore, other: AgentStore, now: float) -> AgentState:
     """A saved agent's state, such that its `forget --all` does not hide the history of the other, saved too.
 
     That tombstone covers all that is older, whoever said it. So the agent's own files are made to hold only what commands
@@ -206,6 +206,7 @@ def _begin_of(store: AgentStore) -> float:
 
 
 def _drop_what_is_hidden(store: AgentStore, stone: Tombstone, now: float) -> None:
+    """Deletes from an agent's ledger and capture logs all that a tombstone hides."""
     whole = Data(restored=copy.deepcopy(store.journal.state))  # the rows as shown no longer fold to it
     event = "What was forgotten is deleted, ahead of a merge."
     store.journal.record(Row(timestamp=stamp(max(now, stone.at + MARGIN)), event=event, source="note", data=whole))
@@ -231,6 +232,8 @@ def _lines_after(log: str, at: float) -> str:
 
 
 def _narrowed(state: AgentState, forgotten_at: float, limit: float) -> AgentState:
+    """A state whose `forget --all` reaches only up to `limit`, and that no longer holds what it hid."""
+
     def shown(episode: Episode) -> Episode:
         return replace(episode, text=FORGOTTEN) if episode.text and episode.at <= forgotten_at else episode
 

@@ -15,12 +15,12 @@ BLOCK_PATHS = "block-*.path"
 
 
 def remember_block(agent_folder: str, path: str) -> None:
-    """A later purge must find the file, whatever the daemon's flags are by then."""
+    """Notes the path of a user's file with our block in it. A later purge must find it, whatever the flags are then."""
     write_atomic(os.path.join(agent_folder, BLOCK_PATHS.replace("*", digest(path))), os.fsencode(os.path.abspath(path)))
 
 
 def remember_configured(agent_folder: str, name: str, config: Config) -> None:
-    """For a block that was written by a release that did not note its path."""
+    """Notes the configured file's path too, if a release that noted none wrote a block there."""
     for given in filter(None, (config.agent(name).handshake, config.handshake)):
         path = os.path.abspath(os.path.expanduser(given))
         if os.path.exists(os.path.join(agent_folder, f"block-{digest(path)}.md")):
@@ -34,11 +34,12 @@ def block_files(agent_folder: str) -> list[Path]:
 
 
 def standing_files(agent_folder: str) -> list[Path]:
-    """Those in every folder that an agent has worked in."""
+    """The programs' standing files, in every folder that an agent has worked in."""
     folders = set()
     for row in Ledger(agent_folder).rows():
-        seat = row.data.seat or (row.data.restored.seat if row.data.restored else None)
-        folders |= {row.project, seat.folder if seat else ""}
+        folders.add(row.project)
+        if seat := row.data.seat or (row.data.restored and row.data.restored.seat):
+            folders.add(seat.folder)
     names = {connector.standing_file for connector in connectors().values() if connector.standing_file}
     paths = (Path(on_disk(folder), name) for folder in folders if folder for name in names)
     return sorted(path for path in paths if os.path.isfile(path))
@@ -50,5 +51,5 @@ def spellings(text: str) -> set[str]:
 
 
 def service_logs() -> list[Path]:
-    """Only launchd has the daemon write to a file."""
+    """The daemon's log files. Only launchd has it write to one."""
     return [path for path in [Path("~/Library/Logs/tmbridge.log").expanduser()] if os.path.isfile(path)]

@@ -14,18 +14,23 @@ import msgspec
 
 from observer.base.errors import Problem
 from observer.base.files import write_atomic
+from observer.base.names import aliases
 from observer.base.ours import MARKER
 from observer.base.paths import ASIDE, CARD, PENDING, digest
 from observer.delivery.standing_file import NOBODYS
+from observer.handshake.quoting import safe
+from observer.handshake.render import TITLE
 from observer.state.forgetting import PURGED, Blank, blanked, emptied, purge_pattern, stored_pattern
 from observer.state.records import Row
 from observer.store.agents import CHECKPOINT
 from observer.store.ledger import DAMAGE, SEGMENT, Ledger, decoded_row, unpacked
 from observer.store.user_file import keep_block
+from observer.text.words import clip
 from observer.writer import outside
 from observer.writer.agent_store import AgentStore
 
 _BLOCK = re.compile(r"(?s)<!-- tmbridge:begin\b[^\n]*\n(.*?)<!-- tmbridge:end -->")
+_NAME_IN_TITLE = 50  # the characters of it that a handshake's title has room for
 _FREELY_NAMED = (ASIDE, PENDING, "merged")  # folders whose entries are named after something of the user's
 
 
@@ -68,7 +73,8 @@ def _file_blank(text: str) -> Blank:
 
 
 def _purge_text(store: AgentStore, folder: Path, text: str) -> None:
-    blank, in_field = _file_blank(text), partial(purge_pattern(text).sub, PURGED)
+    blank = _file_blank(text)
+    in_field = partial(purge_pattern(text).sub, PURGED)
     store.saved = blanked(store.saved, in_field)  # they are yet to be announced
     store.warnings = {
         cause: Problem(in_field(each.text), each.fix and in_field(each.fix), each.cause)
@@ -88,12 +94,13 @@ def _purge_everything(store: AgentStore, folder: Path) -> None:
     prompts = {"".join(words.split()) for fact in facts for words in (fact.text, fact.whole)} - {""}
     store.saved = emptied(store.saved, prompts)
     blank_ledger(store.folder, lambda _: PURGED, lambda row: emptied(row, prompts))
-    # Another agent may have taken a file over since.
+    # Another agent may have taken a file over since. This one may have written it under an earlier name.
+    names = [store.name, *(alias for alias, name in aliases(store.home).items() if name == store.name)]
+    title = re.compile("|".join(re.escape(f"{TITLE}{clip(safe(name), _NAME_IN_TITLE)} · ") for name in names))
     blocks = {part.strip() for record in folder.glob("block-*.md") for part in read(record).split("\f")}
-    title = re.compile(rf"Handshake: {re.escape(store.name)}(?!\S)")
     _blank_outside(
         folder,
-        lambda block: PURGED if block.strip() in blocks else block,
+        lambda block: PURGED if block.strip() in blocks or title.search(block) else block,
         lambda content: NOBODYS if title.search(content) else content,
     )
     for path in _other_files(folder):
@@ -104,6 +111,7 @@ def _purge_everything(store: AgentStore, folder: Path) -> None:
 
 
 def blank_ledger(folder: str, blank_line: Blank, blank_row: Callable[[Row], Row]) -> None:
+    """Rewrites a ledger with `blank_row` applied to each row, and `blank_line` to each line that is damaged."""
     ledger = Ledger(folder)
     for segment in ledger.segments():
         with ledger.open(segment) as file:
@@ -129,7 +137,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _other_files(folder: Path) -> list[Path]:
-    """All of an agent's but its ledger's segments, its name and the paths of its blocks."""
+    """All of an agent's files but its ledger's segments, its card and the paths of its blocks."""
     return [
         path
         for path in _files_in(folder)
@@ -139,12 +147,16 @@ def _other_files(folder: Path) -> list[Path]:
 
 
 def blank_file(path: Path, blank: Blank) -> None:
+    """Rewrites a file, gzipped or not, if `blank` changes its text."""
     if (after := blank(before := read(path))) != before:
         write_atomic(path, gzip.compress(_encoded(after)) if path.suffix == ".gz" else _encoded(after))
 
 
 def _blank_outside(folder: Path, blank_block: Blank, blank_standing: Blank) -> None:
-    """A file that cannot be changed stops nothing: the search that follows names it."""
+    """Blanks our standing files, and our blocks in the user's files.
+
+    A file that cannot be changed stops nothing: the search that follows names it.
+    """
     for path in outside.standing_files(str(folder)):
         with suppress(OSError):
             if read(path).startswith(MARKER):

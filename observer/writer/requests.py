@@ -17,7 +17,7 @@ class BaseRequest(msgspec.Struct, tag_field="op", kw_only=True):
 
 
 class Flush(BaseRequest, tag="flush"):
-    """The daemon polls first."""
+    """Brings an agent's files up to date, or every agent's. The daemon polls first."""
 
     agent: str | None = None
 
@@ -52,7 +52,7 @@ class Dismiss(BaseRequest, tag="dismiss"):
 
 
 class Record(BaseRequest, tag="record"):
-    """Something that a command has done to an agent."""
+    """Adds a row for something that a command has done to an agent."""
 
     agent: str
     row: Row
@@ -124,7 +124,7 @@ Request = (
 
 
 def needs_its_sender(request: Request) -> bool:
-    """Whether it is dropped once its sender has gone, who then takes it that nothing was done."""
+    """Whether a request is dropped once its sender has gone, who then takes it that nothing was done."""
     if isinstance(request, RulesChanged):
         return bool(request.dropped)
     return isinstance(request, Forget | Rename | Dismiss | TakeClaims | Release)

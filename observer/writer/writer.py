@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -18,6 +17,7 @@ from observer.base.files import remove_files_in
 from observer.base.paths import CLAIMS, SEARCH_INDEX, agent_folder, cache_folder
 from observer.config.schema import Config
 from observer.memory import claims
+from observer.memory.chat.reading import ChatEntry
 from observer.memory.chat.rows import rows_for
 from observer.memory.lasting import LastingMemoryCache
 from observer.sources.processes import is_there
@@ -31,7 +31,7 @@ from observer.store.purged import add_purged
 from observer.writer import corrections, purging
 from observer.writer.agent_store import AgentStore
 from observer.writer.merging import finish_merge, merge
-from observer.writer.pending_notes import apply_notes
+from observer.writer.pending_notes import Folded, apply_notes
 from observer.writer.requests import (
     AddPast,
     ApplyNotes,
@@ -48,6 +48,7 @@ from observer.writer.requests import (
 )
 
 Answer = dict[str, Any]
+T = TypeVar("T")
 IMPORT_SLICE = 0.2  # seconds
 
 
@@ -55,12 +56,14 @@ class Writer:
     """The owner of the agents' stores. Only the holder of the writer's lock has one."""
 
     def __init__(self, home: str, config: Config) -> None:
-        self.home, self.lasting_cache = home, LastingMemoryCache(home, config)
+        self.home = home
+        self.lasting_cache = LastingMemoryCache(home, config)
         self.stores: dict[str, AgentStore] = {}
         with suppress(Refused, OSError, msgspec.DecodeError):  # nothing is lost, and the next writer tries again
             finish_merge(home)
 
     def store(self, name: str) -> AgentStore:
+        """The store of an agent, by its name or an alias. It is read from disk the first time."""
         name = name if name in self.stores else true_name(self.home, name)
         if name not in self.stores:
             self.stores[name] = AgentStore(self.home, name, self.lasting_cache)
@@ -76,16 +79,14 @@ class Writer:
         self.lasting_cache.forget()
 
     def apply(self, request: Request, now: float) -> Answer:
-        """Returns only once the change is on disk."""
+        """Carries out a request, and returns its answer once the change is on disk."""
         if isinstance(request, Rename):
             finish_merge(self.home)  # one that failed half-way
         if not isinstance(request, ApplyNotes) and request.agent:
             self.apply_notes([request.agent], now, may_be_unfinished=True)  # what was said before comes first
         match request:
-            case ApplyNotes(agent=name):
-                return self.apply_notes(
-                    [name] if name else agent_names(self.home), now, request.may_be_unfinished, request.folder
-                )
+            case ApplyNotes():
+                return self.apply_notes(self._names(request.agent), now, request.may_be_unfinished, request.folder)
             case TakeClaims():
                 return self._claim(request, now)
             case Release():
@@ -94,18 +95,11 @@ class Writer:
                 return self._import(request, now)
             case AddPast():
                 return self._add_past(request, now)
-            case Flush(agent=name):
-                _for_each([name] if name else agent_names(self.home), lambda each: self.store(each).save(now))
+            case Flush():
+                _for_each(self._names(request.agent), lambda name: self.store(name).save(now))
                 return {}
-            case Record(agent=name, row=row):
-                store, row.data.request = self.store(name), request.id
-                if request.id not in store.journal.state.requests:
-                    for part in (*request.before, row):
-                        store.journal.record(part)
-                if row.data.banked:
-                    self.lasting_cache.forget()
-                store.save(now)
-                return {}
+            case Record():
+                return self._record(request, now)
             case Forget():
                 return self._forget(request, now)
             case RulesChanged():
@@ -114,6 +108,21 @@ class Writer:
                 return self._rename(request, now)
             case Dismiss():
                 return self._dismiss(request, now)
+
+    def _names(self, agent: str | None) -> list[str]:
+        """The one agent that a request names, or else all."""
+        return [agent] if agent else agent_names(self.home)
+
+    def _record(self, request: Record, now: float) -> Answer:
+        store = self.store(request.agent)
+        request.row.data.request = request.id
+        if request.id not in store.journal.state.requests:
+            for row in (*request.before, request.row):
+                store.journal.record(row)
+        if request.row.data.banked:
+            self.lasting_cache.forget()
+        store.save(now)
+        return {}
 
     def _rename(self, request: Rename, now: float) -> Answer:
         store = self.store(request.agent)
@@ -148,12 +157,13 @@ class Writer:
 
     def _rules_changed(self, request: RulesChanged, now: float) -> Answer:
         self.lasting_cache.forget()
-        self.apply_notes(list(request.dropped), now)
+        dropped = {true_name(self.home, name): rules for name, rules in request.dropped.items()}
+        self.apply_notes(dropped, now)
 
         def rewrite(name: str) -> None:
             store = self.store(name)
             if request.id not in store.journal.state.requests:
-                corrections.drop_rules(store, request.dropped.get(name, []), request.id, now)
+                corrections.drop_rules(store, dropped.get(name, []), request.id, now)
             store.refresh()
             store.save(now)
 
@@ -190,17 +200,18 @@ class Writer:
     def apply_notes(
         self, names: Iterable[str], now: float, may_be_unfinished: bool = False, folder: str = ""
     ) -> Answer:
-        counts = Counter[str]()
+        """Folds the notes that wait for these agents. Only an agent that has some is read from disk."""
+        result = Folded()
 
         def fold(name: str) -> None:
             if has_pending(agent_folder(self.home, name)):
-                counts.update(apply_notes(self.store(name), now, may_be_unfinished, folder))
+                apply_notes(self.store(name), result, now, may_be_unfinished, folder)
 
         _for_each(names, fold)
-        return {"folded": counts.pop("folded", 0), "set_aside": list(counts)}
+        return msgspec.structs.asdict(result)
 
     def _others(self, store: AgentStore) -> list[AgentState]:
-        """An agent that cannot be read stands in the way only if it holds a claim."""
+        """The states of all other agents. One that cannot be read stands in the way only if it holds a claim."""
         states = []
         for name in agent_names(self.home):
             if name == store.name:
@@ -222,62 +233,68 @@ class Writer:
 
     def _release(self, request: Release, now: float) -> Answer:
         store = self.store(request.agent)
-        if not (state := store.journal.state).claims:
+        state = store.journal.state
+        if not state.claims:
             return {"released": [], "unclaimed": []}
         changed = claims.unclaimed_changes(state, self._others(store), request.fingerprints)
+        fault = f"protected files changed without a claim: {', '.join(changed)}"
         row = claims.release_row(state, request.fingerprints, now)
-        released, fault = (
-            claims.held(state, row.project),
-            f"protected files changed without a claim: {', '.join(changed)}",
-        )
+        if changed and not request.forced_by:
+            refusal = msgspec.structs.replace(row, event_code="ERROR", event=f"Release refused; {fault}.", data=Data())
+            store.journal.record(refusal)
+            store.save(now)
+            raise Refused(f"{fault}. The claims are kept: undo the change, or claim the file, and release again")
         if request.forced_by:
             row.event += f" Forced by {request.forced_by}; {fault}." if changed else f" Forced by {request.forced_by}."
-        elif changed:
-            row = Row(
-                timestamp=row.timestamp,
-                event_code="ERROR",
-                event=f"Release refused; {fault}.",
-                project=row.project,
-                source="note",
-            )
+        released = claims.held(state, row.project)
         store.journal.record(row)
         store.save(now)
-        if changed and not request.forced_by:
-            raise Refused(f"{fault}. The claims are kept: undo the change, or claim the file, and release again")
         return {"released": released, "unclaimed": changed}
 
     def _import(self, request: Import, now: float) -> Answer:
-        """Takes entries for a moment only, so that others are answered. The sender offers the rest again."""
-        store, added, taken = self.store(request.agent), 0, 0
-        until = time.monotonic() + IMPORT_SLICE
-        for entry in request.entries:
-            if added and time.monotonic() >= until:
-                break
-            taken += 1
-            if entry.key not in store.journal.state.imported:
-                added += 1
-                for row in rows_for(store.journal.state, entry, request.project, now):
-                    store.journal.record(
-                        msgspec.structs.replace(row, project=request.project, source="note", author="agent")
-                    )
-        store.save(now)
-        return {"imported": added, "known": taken - added}
+        store = self.store(request.agent)
+        journal = store.journal
+
+        def add(entry: ChatEntry) -> bool:
+            if entry.key in journal.state.imported:
+                return False
+            for row in rows_for(journal.state, entry, request.project, now):
+                journal.record(msgspec.structs.replace(row, project=request.project, source="note", author="agent"))
+            return True
+
+        were_new = _add_for_a_moment(request.entries, add)
+        store.save(now, may_lag=len(were_new) < len(request.entries))
+        return {"imported": were_new.count(True), "known": were_new.count(False)}
 
     def _add_past(self, request: AddPast, now: float) -> Answer:
-        """For a moment only, as an import."""
-        store, taken = self.store(request.agent), 0
-        journal, until = store.journal, time.monotonic() + IMPORT_SLICE
+        store = self.store(request.agent)
+        journal = store.journal
         if not journal.state.dismissed:
-            event, data = "It keeps the project's past sessions.", Data(dismissed=True)
-            journal.record(Row(timestamp=stamp(now), event=event, project=request.project, data=data))
-        for row in request.rows:
-            if taken and time.monotonic() >= until:
-                break
-            taken += 1
-            if journal.state.imported.isdisjoint(row.data.imported[:1]):
+            event = "It keeps the project's past sessions."
+            journal.record(Row(timestamp=stamp(now), event=event, project=request.project, data=Data(dismissed=True)))
+
+        def add(row: Row) -> bool:
+            if is_new := journal.state.imported.isdisjoint(row.data.imported[:1]):
                 journal.record(row)
-        store.save(now)
+            return is_new
+
+        taken = len(_add_for_a_moment(request.rows, add))
+        store.save(now, may_lag=taken < len(request.rows))
         return {"taken": taken}
+
+
+def _add_for_a_moment(items: Iterable[T], add: Callable[[T], bool]) -> list[bool]:
+    """Adds the first items, for a moment only, so that others are answered. The sender offers the rest again.
+
+    For each item that was taken, the result says whether it was new.
+    """
+    until = time.monotonic() + IMPORT_SLICE
+    were_new = []
+    for item in items:
+        were_new.append(add(item))
+        if were_new[-1] and time.monotonic() >= until:
+            break
+    return were_new
 
 
 def _for_each(names: Iterable[str], act: Callable[[str], None]) -> None:
@@ -294,9 +311,10 @@ def _for_each(names: Iterable[str], act: Callable[[str], None]) -> None:
 
 
 def submit(home: str, config: Callable[[], Config], request: Request, deadline: float = 15) -> Answer:
-    """Through the daemon if there is one, else here, under the writer's lock."""
+    """Has a request carried out: by the daemon if there is one, and else here, under the writer's lock."""
     request = storable_record(request)
-    lock, give_up = Lock(home, WRITER), time.monotonic() + deadline
+    lock = Lock(home, WRITER)
+    give_up = time.monotonic() + deadline
     while time.monotonic() < give_up:
         try:
             # Another release would pass over the fields that it does not know, and report success.

@@ -31,22 +31,9 @@ RECORDS = [
     )
     for row in ROWS
 ]
-FORMS = {
-    "saved on Windows": "\ufeffMy ledger\r\n" + TABLE.replace("\n", "\r\n"),
-    "other case": TABLE.replace("event_code", "**Event Code**").replace("LOCK_SET", "lock set").replace("high", "High"),
-    "empty rows": TABLE.replace("\n", "\n\n| | | | | | |\n"),
-    "a title row": f"| Ledger | | |\n{TABLE}",
-    "quoted, with no outer bars": "\n".join(f"> {line.strip('| ')}" for line in TABLE.split("\n")),
-    "copied from the page": "\n".join("\t".join(row) for row in (COLUMNS, *ROWS)),
-    "JSON lines": "Here:\n```json\n" + "\n".join(map(json.dumps, RECORDS)) + "\n```\nMore?",
-    "a JSON list": f"```\n{json.dumps({'ledger': RECORDS}, indent=2)}\n```",
-    "a block for each": "".join(
-        f"Next:\n```yaml\n{yaml.safe_dump(record, sort_keys=False, width=30)}```\n" for record in RECORDS
-    ),
-}
+JSON_LINES = "Here:\n```json\n" + "\n".join(map(json.dumps, RECORDS)) + "\n```\nMore?"
 
 
-@pytest.mark.usefixtures("in_process")
 @pytest.mark.usefixtures("in_process")
 def test_the_round_trip_keeps_the_lock_held_and_the_item_open(world, shop):
     protocol = world.run("protocol")
@@ -54,7 +41,7 @@ def test_the_round_trip_keeps_the_lock_held_and_the_item_open(world, shop):
     chat = f"You said:\n{protocol}\nUnderstood. My ledger:\n\n{TABLE}\n\nAnything else?\n- I could also do X\n"
     assert world.json("import", "--agent", "chat", stdin=chat, folder=shop) == {"imported": 5, "known": 0}
     rows = world.rows("chat")
-    assert world.json("import", "-", "--agent", "chat", stdin=FORMS["JSON lines"], folder=shop) == {
+    assert world.json("import", "-", "--agent", "chat", stdin=JSON_LINES, folder=shop) == {
         "imported": 0,
         "known": 5,
     }

@@ -12,7 +12,7 @@ import pytest
 from world import wait_for
 
 from observer.writer.agent_store import AgentStore
-from observer.writer.pending_notes import apply_notes
+from observer.writer.pending_notes import Folded, apply_notes
 
 SECRET = "sk-ant-" + "api03-Zx81kQp0vTn5Lw2RbY7c"
 
@@ -108,7 +108,7 @@ def test_a_crash_between_the_append_and_the_removal_repeats_no_note_and_keeps_th
     crashes = 0
     while any((world.home / "agents/a/pending").iterdir()):
         try:
-            apply_notes(AgentStore(str(world.home), "a"), time.time())
+            apply_notes(AgentStore(str(world.home), "a"), Folded(), time.time(), False, "")
         except OSError:
             crashes += 1
     assert crashes == 3

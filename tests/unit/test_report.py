@@ -8,13 +8,13 @@ import pytest
 from rich.cells import cell_len
 from talk import Talk
 
+from observer.base.names import save_card
 from observer.base.paths import agent_folder
 from observer.extraction import observations
 from observer.operations.report import period_of
 from observer.state.records import Act, AgentState, Data, Delivery, Row, stamp
 from observer.state.rows import act_row, delivery_row, episode_row, facts_row
 from observer.state.tags import UNCOMMITTED
-from observer.store.agents import save_card
 from observer.store.ledger import Ledger, Place
 from triggers.episodes import Change, Episode
 

@@ -9,14 +9,16 @@ import pytest
 from observer.base.errors import Refused
 from observer.base.paths import WARM_START, agent_folder, project_folder
 from observer.config.schema import Config
+from observer.memory.namespaces import Scope
 from observer.state.forgetting import is_forgotten, shown_row
 from observer.state.records import Claim, Counters, Cursor, Data, Fact, Fingerprints, Row, fact_id, stamp
 from observer.store.agents import agent_names, load_agent, true_name
 from observer.store.ledger import Ledger
 from observer.writer import merging
 from observer.writer.agent_store import AgentStore
-from observer.writer.requests import Forget, Record, Rename, TakeClaims
+from observer.writer.requests import Forget, Record, Rename, RulesChanged, TakeClaims
 from observer.writer.writer import Writer
+from triggers.episodes import Episode
 
 
 class Killed(BaseException):
@@ -146,12 +148,13 @@ def test_a_merge_after_forgetting_all_hides_only_that_agents_history(writer, for
 def test_what_was_forgotten_before_a_merge_is_neither_tailed_nor_read_again(writer):
     now = time.time()
     log, later = Path(agent_folder(writer.home, "old"), "capture.log"), f"{stamp(now + 5)} | Add a till\n"
-    log.write_text(f"{stamp(now - 5)} | Add a basket\n{later}")
+    log.write_text(f"{stamp(now - 5)} | Add a basket\ntorn basket\n{later}")
+    (rotated := log.with_suffix(".log.1")).write_text(f"{stamp(now - 9)} | Add a basket\n")
     row = Row(timestamp=stamp(now), event="Read.", project="/shop", data=Data(transcript=Cursor("/t.jsonl")))
     writer.apply(Record(agent="old", row=row), now)
     writer.apply(Forget(agent="old", text=""), now + 1)
     writer.apply(Rename(agent="new", new="old", merge=True), now + 1.1)
-    assert log.read_text() == later
+    assert (log.read_text(), rotated.read_text()) == (later, "")
     assert load_agent(writer.home, "old").state.transcripts["/shop"].known_until == now + 1
 
 
@@ -167,3 +170,50 @@ def test_a_failed_merge_after_forgetting_all_leaves_both_as_they_were(writer, mo
     after = load_agent(writer.home, "old").state
     assert (after.capsules, after.tombstones) == (before.capsules, before.tombstones)
     assert "Add a checkout" in log_of(writer.home, "new")
+
+
+def test_a_merge_keeps_the_dated_copies_of_both_and_how_the_later_one_ended(writer):
+    for name in ("old", "new"):
+        writer.apply(Record(agent=name, row=ending(time.time())), time.time())
+        Path(agent_folder(writer.home, name), "history/same.md").write_text(name)
+        time.sleep(0.002)
+    writer.apply(Rename(agent="new", new="old", merge=True), time.time())
+    assert sorted(path.read_text() for path in Path(writer.home).glob("agents/old/history/*same.md")) == ["new", "old"]
+    assert load_agent(writer.home, "old").state.capsule("/shop").reason.turn == 2
+
+
+def ending(now):
+    return Row(
+        timestamp=stamp(now), event="", episode="exit", project="/shop", data=Data(episode=Episode("exit", now, "gone"))
+    )
+
+
+def test_a_note_that_comes_during_a_merge_is_kept(writer, monkeypatch):
+    link = Path.symlink_to
+
+    def note_first(path, target):
+        monkeypatch.setattr(Path, "symlink_to", link)
+        (path / "pending").mkdir(parents=True)
+        (path / "pending/late.json").write_text("{}")
+        link(path, target)
+
+    monkeypatch.setattr(Path, "symlink_to", note_first)
+    writer.apply(Rename(agent="new", new="old", merge=True), time.time())
+    assert_merged(writer.home)
+    assert Path(writer.home, "agents/old/pending/late.json").exists()
+
+
+def test_a_rule_is_dropped_and_a_namespace_read_by_an_earlier_name(writer):
+    writer.apply(Rename(agent="old", new="cto"), time.time())
+    writer.apply(RulesChanged(dropped={"old": [("/shop", fact_id("task", "Add a basket"))]}), time.time())
+    assert load_agent(writer.home, "cto").state.capsule("/shop").of("task") == []
+    assert Scope.of(writer.home, Config(reads=("old",)), "new", "/shop").allows("agent:cto")
+
+
+def test_an_episode_that_was_forgotten_stays_so_after_a_merge(writer):
+    row = ending(time.time())
+    row.data.episode = Episode("exit", time.time(), "gone", text="Acme hung up")
+    writer.apply(Record(agent="old", row=row), time.time())
+    writer.apply(Forget(agent="old", text=""), time.time() + 0.01)
+    writer.apply(Rename(agent="new", new="old", merge=True), time.time() + 0.02)
+    assert [episode.text for episode in load_agent(writer.home, "old").state.recent] == ["[forgotten]"]

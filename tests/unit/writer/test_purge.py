@@ -76,7 +76,7 @@ def writer(tmp_path, monkeypatch):
     return Writer(str(tmp_path / "state"), Config())
 
 
-@pytest.mark.parametrize(("seed", "secret"), list(enumerate([WORD, f'{WORD}"é\\x', f"{WORD} on toast", f"Ü/{WORD}"])))
+@pytest.mark.parametrize(("seed", "secret"), list(enumerate([WORD, f'{WORD}"é\\x', f"{WORD} on toast", f"Üİ/{WORD}"])))
 def test_a_word_in_every_field_and_file_is_found_nowhere_after_a_purge(writer, tmp_path, seed, secret):
     chance, shop, store = random.Random(seed), str(tmp_path / "shop"), writer.store("a")
     plain = {"project": shop, "folder": shop, "timestamp": stamp(NOW - 60), "resets_at": stamp(NOW), "name": "a"}
@@ -235,3 +235,27 @@ def test_a_purge_of_everything_empties_only_the_agents_own_standing_file(writer,
     (shop / ".aider.tmbridge.md").write_text(writer.store(name).warm_start(str(shop), NOW))
     writer.apply(requests.Forget(agent="a", text="", purge=True), NOW + 1)
     assert bool(holding(shop)) == stays
+
+
+@pytest.mark.parametrize("merge", [False, True])
+@pytest.mark.parametrize("name", ["a", "a very long name, " * 4 + "too"])
+def test_a_purge_of_everything_reaches_what_was_written_under_an_earlier_name(writer, tmp_path, name, merge):
+    shop, store = tmp_path / "shop", writer.store(name)
+    store.set_user_file(str(tmp_path / "NOTES.md"))
+    launched(writer, shop, name)
+    store.set_user_file(None)
+    (shop / ".aider.tmbridge.md").write_text(store.warm_start(str(shop), NOW))
+    if merge:
+        writer.apply(requests.Record(agent="b", row=Row(timestamp=stamp(NOW), event="Began.")), NOW)
+    writer.apply(requests.Rename(agent=name, new="b", merge=merge), NOW)
+    writer.apply(requests.Forget(agent="b", text="", purge=True), NOW + 1)
+    assert [path for path in holding(tmp_path) if path.suffix == ".md"] == []
+
+
+def test_a_purge_blanks_a_damaged_row_and_leaves_a_file_that_is_not_ours(writer, tmp_path):
+    launched(writer, tmp_path / "shop")
+    with Ledger(writer.store("a").folder).path(1).open("a") as ledger:
+        ledger.write(f'{{"v":3,"event":"{WORD}\n')
+    (theirs := tmp_path / "shop/.aider.tmbridge.md").write_text(f"My own {WORD}")
+    Writer(writer.home, Config()).apply(requests.Forget(agent="a", text=WORD, purge=True), NOW + 1)
+    assert holding(tmp_path) == [theirs]
