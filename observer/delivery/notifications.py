@@ -53,12 +53,13 @@ def turn_alert(kind: str, words: str) -> Alert:
 
 
 def local_time(at: float, now: float) -> str:
-    """With its date, unless that is today's."""
+    """A time on the local clock, with its date unless that is today's."""
     moment = time.localtime(at)
     return time.strftime("%H:%M" if moment[:3] == time.localtime(now)[:3] else "%a %d %b %H:%M", moment)
 
 
 def values_for(home: str, name: str, seat: Seat, alert: Alert) -> dict[str, str]:
+    """The variables that a receiver's command gets."""
     return {
         "TMBRIDGE_HOME": home,
         "TMBRIDGE_AGENT": name,
@@ -73,7 +74,7 @@ def values_for(home: str, name: str, seat: Seat, alert: Alert) -> dict[str, str]
 
 
 def _display(tmux: Tmux, message: str) -> None:
-    """To each client. tmux 3.2 refuses a value for `-c`, so there it goes to the client that was used last."""
+    """Shows a message to each client. tmux 3.2 refuses a value for `-c`, so there only the last used one gets it."""
     command = ("display-message", "-d", str(SHOWN_FOR))
     for client in tmux.run("list-clients", "-F", "#{client_name}").splitlines():
         try:
@@ -86,7 +87,7 @@ def _display(tmux: Tmux, message: str) -> None:
 
 
 def notify(receiver: Receiver, tmux: Tmux, values: dict[str, str]) -> str | None:
-    """Returns the fault, if any."""
+    """Tells one receiver, and returns the fault, if any."""
     fault = None
     if receiver.tmux:
         # tmux would expand `#(…)`, `%H` and `#[…]`, and eat a closing `;`.

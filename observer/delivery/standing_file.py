@@ -16,7 +16,7 @@ NOBODYS = f"{MARKER} There is no handshake for this session.\n"
 
 
 def made_for(capsule: Capsule, vault_rules: Sequence[Fact] = ()) -> str:
-    """A checksum of all that calls for a rewrite. Each one costs the program its prompt cache."""
+    """A checksum of all that calls for a rewrite of the file. Each rewrite costs the program its prompt cache."""
     reason = capsule.reason and (capsule.reason.kind, capsule.reason.at)
     requests = [prompt for prompt in capsule.of("prompt") if prompt.tag not in ("answer", "remark")]
     facts = sorted(fact.id for fact in [*requests[-1:], *capsule.of("rule"), *capsule.notes("task", "rule")])
@@ -24,7 +24,7 @@ def made_for(capsule: Capsule, vault_rules: Sequence[Fact] = ()) -> str:
 
 
 def keep(folder: str, name: str, text: str) -> None:
-    """Git is told first, in the clone's own list of exclusions, so that the file is never seen as untracked."""
+    """Writes the file. It is first put in the clone's own list of exclusions, so git never shows it as untracked."""
     path = os.path.join(folder, name)
     if os.path.lexists(path) and not _is_ours(path):
         raise Refused("a file that is not ours has that name; move it away")

@@ -49,16 +49,17 @@ class CallingRun:
 
 
 def calling_run(lineage: list[Process], folder: str, profiles: Mapping[str, Profile], tmux: str) -> CallingRun | None:
-    """None if no known program is above the hook, or it has ended."""
+    """The run that has called a hook. None if no known program is above the hook, or it has ended."""
     run = nearest_run(lineage)
     found = program_run_by(run[0].command) if run else None
     if not found or not (profile := profiles.get(found[0])):
         return None
     with suppress(*PROCESS_ERRORS):
-        process, served = psutil.Process(run[-1].pid), is_shared_server(run)
+        process = psutil.Process(run[-1].pid)
         agent = described(process, profile, command_of(process))
-        if served:
-            return CallingRun(replace(agent, folder=folder, name=None, one_off=False), True, False, None)
+        if is_shared_server(run):
+            session = replace(agent, folder=folder, name=None, one_off=False)
+            return CallingRun(session, served=True, nested=False, place=None)
         above = nearest_run(lineage[lineage.index(run[-1]) + 1 :])
         # A program's own server may host a session's process. It starts no one-off run of itself.
         nested = bool(above) and (agent.one_off or not is_shared_server(above))
@@ -67,7 +68,7 @@ def calling_run(lineage: list[Process], folder: str, profiles: Mapping[str, Prof
 
 
 def _place_of(lineage: list[Process], variable: str, tmux: str) -> TmuxPlace | None:
-    """`variable` is the process's TMUX, which counts only if that server is above it."""
+    """The pane that a hook runs in. `variable` is its program's TMUX, which counts only if that server is above it."""
     socket, *numbers = variable.rsplit(",", 2)
     if numbers[:1] != [str(lineage[-1].pid)]:
         return None

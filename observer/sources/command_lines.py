@@ -11,20 +11,23 @@ from triggers.profile import LaunchSyntax, Profile
 
 
 def program_of(command: list[str], profiles: Iterable[Profile]) -> Profile | None:
+    """The profile of the agent that a command starts, if it starts one."""
     places = program_places(command)
     for profile in profiles:
-        for place in places:
-            if profile.process and profile.process.search(command[place]):
-                return profile if _starts_agent(command[place + 1 :], profile) else None
+        if (place := _place_of(profile, command, places)) is not None:
+            return profile if _starts_agent(command[place + 1 :], profile) else None
     return None
+
+
+def _place_of(profile: Profile, command: Sequence[str], places: Iterable[int]) -> int | None:
+    return next((place for place in places if profile.process and profile.process.search(command[place])), None)
 
 
 def is_one_off(command: Sequence[str], profile: Profile) -> bool:
     """Whether a command starts the program to do one job and end, with nobody at its prompt."""
-    places = (
-        place for place in program_places(list(command)) if profile.process and profile.process.search(command[place])
-    )
-    arguments, launch = command[next(places, 0) + 1 :], profile.launch
+    place = _place_of(profile, command, program_places(list(command))) or 0
+    arguments = command[place + 1 :]
+    launch = profile.launch
     names = names_in(arguments, launch)
     if not names.isdisjoint(launch.one_off):
         return True
@@ -59,17 +62,18 @@ def names_in(arguments: Sequence[str], launch: LaunchSyntax) -> set[str]:
 
 
 def words_of(arguments: Sequence[str], launch: LaunchSyntax) -> Iterator[Word]:
-    flag, values, flags_ended = "", 0, False
+    """Each argument, with the part that it plays."""
+    flag = ""  # the one that may take the next word as a value
+    has_value = flags_ended = False
     for text in arguments:
         name = text.partition("=")[0]
         if not flags_ended and text.startswith("-") and text != "-" and " " not in name:
             flags, has_value = _flags_in(text, launch)
-            flag, values, flags_ended = flags[-1], int(has_value), text == "--"
+            flags_ended = text == "--"
+            flag = "" if flags_ended or has_value else flags[-1]
             yield Word(text, flags)
-            if flags_ended or has_value:
-                flag = ""
-        elif flag and _takes(flag, text, values, launch):
-            values += 1
+        elif flag and _takes(flag, text, has_value, launch):
+            has_value = True
             yield Word(text, value_of=flag)
         else:
             yield Word(text, doubtful=bool(flag) and flag not in (*launch.switches, *launch.drop))
@@ -88,7 +92,7 @@ def _flags_in(text: str, launch: LaunchSyntax) -> tuple[tuple[str, ...], bool]:
     return tuple(flags) or (name,), len(text) > len(flags) + 1
 
 
-def _takes(flag: str, text: str, earlier: int, launch: LaunchSyntax) -> bool:
+def _takes(flag: str, text: str, has_value: bool, launch: LaunchSyntax) -> bool:
     if flag in launch.switches:
-        return not earlier and text in ("true", "false")
-    return not earlier or flag in launch.lists
+        return not has_value and text in ("true", "false")
+    return not has_value or flag in launch.lists

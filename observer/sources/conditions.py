@@ -36,7 +36,10 @@ def run_configured(
     folder: str | None = None,
     values: Mapping[str, str | None] | None = None,
 ) -> CommandResult:
-    """A string goes to the shell and a list does not. Our values travel in the environment, never in the command line."""
+    """Runs a command of the user's, and ends it at the time-out.
+
+    A string goes to the shell and a list does not. Our values travel in the environment, never in the command line.
+    """
     # An agent that this starts is a helper, and must not be handed a warm start.
     wanted = {**os.environ, "TMBRIDGE": "off", **(values or {})}
     environment = {key: value for key, value in wanted.items() if value is not None}
@@ -68,7 +71,7 @@ def run_configured(
 
 
 def abnormal_vitals(pid: int) -> str | None:
-    """Worded without exact figures, so that a slow drift does not rewrite the handshake."""
+    """What is wrong with a process, if anything. It has no exact figures, so a drift does not rewrite the handshake."""
     with suppress(*PROCESS_ERRORS):
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_STOPPED:
@@ -79,6 +82,7 @@ def abnormal_vitals(pid: int) -> str | None:
 
 
 def probe_fault(probe: Probe, project: str) -> str | None:
+    """Why a probe fails, or None if it passes."""
     if probe.port:
         try:
             socket.create_connection((probe.host, probe.port), probe.timeout).close()

@@ -47,7 +47,7 @@ def git(
     variables: dict[str, str] | None = None,
     holding: Sequence[int] = (),
 ) -> str:
-    """`holding` names descriptors of locks, which then last until git has ended, even if we are killed."""
+    """Runs git, and gives its output. The locks in `holding` last until it has ended, even if we are killed."""
     overrides = _SETTINGS | (settings or {})
     environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
     environment |= {"GIT_CONFIG_COUNT": str(len(overrides)), "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
@@ -73,32 +73,31 @@ def git(
 
 
 def worktree(project: str, paths: Sequence[str], known_head: str, since: float = 0) -> Worktree:
+    """The state of these paths, and how the head has moved from the one that was known."""
     inside = [path for path in paths if not path.startswith(("/", "../"))]
-    # `status` runs a clean filter on each file whose time has changed.
-    keys = git(project, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", codes=(0, 1)).split("\0")
-    filters = {key: "false" if key.endswith(".required") else "" for key in keys if key}
-    options = (
-        "--porcelain=v2",
-        "--branch",
-        "--no-ahead-behind",
-        "--no-renames",
-        "--ignore-submodules=all",
-        "-uall",
-        "-z",
-    )
-    entries = git(project, "status", *options, "--", *(inside or [".git"]), settings=filters).split("\0")
-    headers = dict(entry[2:].split(" ", 1) for entry in entries if entry.startswith("# "))
-    head = headers.get("branch.oid", "").replace("(initial)", "")
-    fields = {"1": 8, "u": 10, "?": 1}
-    changed = frozenset(entry.split(" ", fields[entry[0]])[-1] for entry in entries if entry[:1] in fields)
+    branch, head, changed = _status(project, inside)
     unchanged = [path for path in inside if path not in changed]
     clean = frozenset(git(project, "ls-files", "-z", "--", *unchanged).split("\0")[:-1] if unchanged else ())
     moved = bool(known_head) and head not in ("", known_head)
     commits = _commits(project, f"{known_head}..{head}", inside) if moved and inside else ()
     dropped = git(project, "rev-list", "-50", f"{head}..{known_head}", "--", codes=(0, 128)) if moved else ""
     elsewhere = {path: project_of(os.path.dirname(os.path.join(project, path))) for path in paths if path not in inside}
-    branch, committed_at = headers.get("branch.head", ""), _last_committed(project, changed, since)
+    committed_at = _last_committed(project, changed, since)
     return Worktree(branch, head, changed, clean, commits, elsewhere, tuple(dropped.split()), committed_at)
+
+
+def _status(project: str, paths: Sequence[str]) -> tuple[str, str, frozenset[str]]:
+    """The branch, its head, and those of the paths that are not committed."""
+    # `status` runs a clean filter on each file whose time has changed.
+    keys = git(project, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", codes=(0, 1)).split("\0")
+    filters = {key: "false" if key.endswith(".required") else "" for key in keys if key}
+    form = "--porcelain=v2", "--branch", "-z"
+    scope = "--no-ahead-behind", "--no-renames", "--ignore-submodules=all", "-uall"
+    entries = git(project, "status", *form, *scope, "--", *(paths or [".git"]), settings=filters).split("\0")
+    headers = dict(entry[2:].split(" ", 1) for entry in entries if entry.startswith("# "))
+    fields = {"1": 8, "u": 10, "?": 1}  # before the path, by the kind of entry
+    changed = frozenset(entry.split(" ", fields[entry[0]])[-1] for entry in entries if entry[:1] in fields)
+    return headers.get("branch.head", ""), headers.get("branch.oid", "").replace("(initial)", ""), changed
 
 
 def _last_committed(project: str, paths: Collection[str], since: float) -> dict[str, float]:
@@ -127,7 +126,7 @@ def _log_rows(listed: str) -> list[tuple[float, str, str]]:
 
 
 def commits_since(project: str, head: str, at: float) -> list[tuple[float, str, str]]:
-    """Newest first. By ancestry, since a commit's date can be anything; by time only where `head` is not known."""
+    """The commits after a head, newest first. A commit's date can be anything, so `at` serves only for an unknown head."""
     listing = "log", f"-{MOST_COUNTED}", "--no-merges", "--format=%ct %H %s", "--ignore-missing"
     if head == NO_COMMIT:
         span = ["HEAD"]

@@ -46,40 +46,43 @@ class ShellJob:
 
 
 def job_of(agent: AgentProcess, pane_pid: int, server_pid: int) -> ShellJob:
+    """The job of an agent that runs in a pane."""
     chain = _chain(agent.pid, pane_pid)
     interactive = [place for place in range(len(chain) - 1) if _is_interactive(chain[place], chain[place + 1])]
     first = interactive[-1] + 1 if interactive else 0
     while first < len(chain) - 1 and _only_starts_it(chain[first]):
         first += 1  # what that runs next is queued, and no part of the agent's command
     top = chain[first].pid if chain else agent.pid
+    all_wait = all(chain[place + 1].group == chain[place + 1].foreground for place in interactive)
+    other_jobs = (_has_other_jobs(chain[place], chain[place + 1], place in interactive) for place in range(first))
+    below = interactive[-1] + 1 if interactive else 1  # the pane's own process is for tmux to end
+    return ShellJob(
+        origin=_origin(agent, top, pane_pid, server_pid),
+        environment=environment_of(top),
+        processes=(*(each.pid for each in chain[below:-1]), agent.pid),
+        shells=tuple(chain[place].pid for place in interactive if all_wait),
+        has_company=not all_wait or any(other_jobs),
+        scripted=not interactive,
+    )
+
+
+def _origin(agent: AgentProcess, top: int, pane_pid: int, server_pid: int) -> Origin:
+    """How the agent was started. `top` is the process of the user's command: the agent's own, or its wrapper's."""
     wrapper = _words(top) if top != agent.pid else ()
     setup = _setup(top, server_pid)
-    if (
-        wrapper
-        and (folder := environment_of(top).get("PWD"))
-        and folder != environment_of(agent.pid).get("PWD", folder)
-    ):
-        setup["folder"] = folder  # the wrapper goes on from there by itself
-    if wrapper and confinement(top, pane_pid, server_pid) and os.path.basename(wrapper[0]) not in _CONFINE_THEMSELVES:
-        wrapper = ()  # to run it again would not confine the agent
-    origin = Origin(
+    if wrapper:
+        folder = environment_of(top).get("PWD")
+        if folder and folder != environment_of(agent.pid).get("PWD", folder):
+            setup["folder"] = folder  # the wrapper goes on from there by itself
+        if confinement(top, pane_pid, server_pid) and os.path.basename(wrapper[0]) not in _CONFINE_THEMSELVES:
+            wrapper = ()  # to run it again would not confine the agent
+    return Origin(
         program=agent.program,
         command=_located(agent.command, top),
         wrapper=_located(wrapper, top),
         overwritten=_has_lost_words(top),
         confined=confinement(agent.pid, pane_pid, server_pid),
         setup=tuple(setup.items()),
-    )
-    waiting = [place for place in interactive if chain[place + 1].group == chain[place + 1].foreground]
-    below = interactive[-1] + 1 if interactive else 1  # the pane's own process is for tmux to end
-    return ShellJob(
-        origin,
-        environment_of(top),
-        (*(each.pid for each in chain[below:-1]), agent.pid),
-        tuple(chain[place].pid for place in interactive if waiting == interactive),
-        waiting != interactive
-        or any(_has_other_jobs(chain[place], chain[place + 1], place in interactive) for place in range(first)),
-        not interactive,
     )
 
 
@@ -90,9 +93,9 @@ def environment_of(pid: int) -> dict[str, str]:
 
 
 def confinement(pid: int, pane_pid: int, server_pid: int) -> tuple[str, ...]:
-    """What a wrapper that has left no process behind can still be told by. Only Linux shows it."""
-    own, usual = _limits(pid), _limits(server_pid) | {"control group": _limits(pane_pid).get("control group", "")}
-    return tuple(name for name, value in own.items() if value != usual.get(name, value))
+    """How a process is confined, beyond what its pane is. That tells of a wrapper that has left no process. Linux only."""
+    usual = _limits(server_pid) | {"control group": _limits(pane_pid).get("control group", "")}
+    return tuple(name for name, value in _limits(pid).items() if value != usual.get(name, value))
 
 
 def _limits(pid: int) -> dict[str, str]:
@@ -140,7 +143,7 @@ def _inherited_numbers(pid: int) -> dict[str, list[int]]:
 
 
 def _chain(pid: int, pane_pid: int) -> list[Process]:
-    """From the pane's own process down to this one."""
+    """The processes from the pane's own down to this one."""
     found = [each for each in (lineage.process(pid), *lineage.ancestors(pid)) if each]
     pids = [each.pid for each in found]
     return found[: pids.index(pane_pid) + 1 if pane_pid in pids else 1][::-1]
@@ -157,12 +160,15 @@ def _runs_line(process: Process) -> bool:
 
 
 def _only_starts_it(process: Process) -> bool:
-    """`sh -c`, a subshell or npm, whose whole effect is in the variables that the next process has."""
+    """Whether it is `sh -c`, a subshell or npm, whose whole effect is in the variables that the next process has."""
     return _runs_line(process) or lineage.is_interactive_shell(process.command) or process.command[0].startswith("npm ")
 
 
 def _is_interactive(parent: Process, child: Process) -> bool:
-    """A shell with job control puts its child into a group of its own, on the same terminal. So may a wrapper."""
+    """Whether the parent is a shell with job control.
+
+    That puts its child into a group of its own, on the same terminal. So may a wrapper.
+    """
     runs_script = _is_shell(parent) and not all(word.startswith("-") for word in parent.command[1:2])
     if runs_script or _runs_line(parent) or any(lineage.program_run_by([word]) for word in parent.command[1:]):
         return False
@@ -185,7 +191,7 @@ def _words(pid: int) -> tuple[str, ...]:
 
 
 def _located(command: tuple[str, ...], pid: int) -> tuple[str, ...]:
-    """With the full path of a program or a script that was named from the folder where it was started."""
+    """The command, with the full path of a program or a script that was named from the folder where it was started."""
     words = list(command)
     folder = environment_of(pid).get("PWD", "")
     for place in lineage.program_places(words):
@@ -195,7 +201,7 @@ def _located(command: tuple[str, ...], pid: int) -> tuple[str, ...]:
 
 
 def _has_lost_words(pid: int) -> bool:
-    """A program that sets its title pads it to the length of its old command line, which tells if that had more."""
+    """Whether a process's title has overwritten its arguments. It is padded to the old command line's length."""
     with suppress(*PROCESS_ERRORS), open(f"/proc/{pid}/cmdline", "rb") as file:
         content = file.read()
         title = os.fsdecode(content.rstrip(b"\0 "))

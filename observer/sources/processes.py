@@ -66,7 +66,7 @@ class Occupant:
 
 
 def command_of(process: psutil.Process) -> list[str]:
-    """A program that sets its own title leaves one string, with padding."""
+    """A process's command line, in words. A program that sets its own title leaves one string, with padding."""
     command = process.cmdline()
     if len(command) == 1 or (command and not any(command[1:])):
         return command[0].split() if not os.path.exists(command[0]) else command[:1]
@@ -89,7 +89,7 @@ def is_alive(pid: int, started: float) -> bool:
 
 
 def has_ended(process: AgentProcess) -> bool:
-    """A quick look, for every poll. Unlike `is_alive`, it misses a pid that was used again since the last one."""
+    """Whether it has ended, by a look quick enough for every poll. Unlike `is_alive`, it misses a pid used again."""
     try:
         with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as stat:
             return stat.read(512).rpartition(b")")[2].split()[0] == b"Z"
@@ -122,7 +122,8 @@ class ProcessTable:
 
     def occupant(self, root: int, profiles: Iterable[Profile]) -> Occupant:
         """The agent nearest the pane's root. One that it started in turn is its tool, not the pane's agent."""
-        waiting, remote, bare = deque([root] if root else []), False, False
+        waiting = deque([root] if root else [])
+        remote = bare = False
         while waiting:
             pid = waiting.popleft()
             waiting.extend(self.children(pid))
@@ -139,13 +140,14 @@ class ProcessTable:
 
 
 def _identities() -> list[tuple[int, int]]:
-    """A pid that is used again gets a new inode under /proc."""
+    """Each process's pid and inode. A pid that is used again gets a new inode under /proc."""
     if not _HAS_PROC:
         return [(pid, 0) for pid in psutil.pids()]
     return [(int(entry.name), entry.inode()) for entry in os.scandir("/proc") if entry.name.isdecimal()]
 
 
 def described(process: psutil.Process, profile: Profile, command: list[str]) -> AgentProcess:
+    """What we keep of an agent's process. Any secrets in its environment are learnt, so that they can be masked."""
     folder, environment = "", {}
     with suppress(psutil.AccessDenied, OSError, SystemError):
         folder = process.cwd()
@@ -195,13 +197,13 @@ class ChildWork:
 
     def follows(self, before: ChildWork, elapsed: float) -> bool:
         """Whether they have worked since. An idle server among them uses a little, which does not count."""
-        return before.pids is not None and (
-            self.pids != before.pids or self.seconds - before.seconds > 0.02 + elapsed / 100
-        )
+        if before.pids is None:
+            return False
+        return self.pids != before.pids or self.seconds - before.seconds > 0.02 + elapsed / 100
 
 
 def work_of_children(pid: int) -> ChildWork:
-    """A launcher's child or grandchild that is the program itself draws the spinner, and so is left out."""
+    """The work below a process. A launcher's child that is the program itself draws the spinner, and is left out."""
     used, itself = {}, {pid}
     with suppress(*PROCESS_ERRORS):
         for child in psutil.Process(pid).children(recursive=True) if pid else ():
@@ -214,7 +216,7 @@ def work_of_children(pid: int) -> ChildWork:
 
 
 def _children_of(pid: int) -> list[int]:
-    """Those of its main thread. Linux lists them, which spares a pass over all processes."""
+    """The children of a process's main thread. Linux lists them, which spares a pass over all processes."""
     try:
         with open(f"/proc/{pid}/task/{pid}/children", "rb", buffering=0) as listing:
             return [int(child) for child in listing.read().split()]
@@ -223,7 +225,7 @@ def _children_of(pid: int) -> list[int]:
 
 
 def open_files(pid: int, unless_argument: str) -> list[str]:
-    """Of a process and its children, but for those that were given that argument."""
+    """The files that a process and its children hold open, but for those that were given that argument."""
     found = []
     with suppress(*PROCESS_ERRORS):
         for process in map(psutil.Process, (pid, *_children_of(pid))):

@@ -16,7 +16,7 @@ from observer.base.files import fingerprint
 from observer.redaction.known import learn_variables
 from observer.state.records import Capsule, Fingerprints
 
-LARGEST = 256 << 10
+LARGEST_DOTENV = 256 << 10
 _SETTING = re.compile(
     r"""(?m)^[ \t]*(?:export +)?([\w.-]+) *[=:] *(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*$)"""
 )
@@ -32,7 +32,7 @@ MOST_FILES = 5000
 
 
 class DotenvFiles:
-    """Those of some folders. Each is read again when it has changed."""
+    """The `.env` files of some folders, whose secrets `learn` makes known. Each is read again when it has changed."""
 
     def __init__(self, *folders: str) -> None:
         self._folders = list(dict.fromkeys(folders))
@@ -44,7 +44,7 @@ class DotenvFiles:
             if self._read.get(path) != (seen := fingerprint(path)):
                 self._read[path] = seen
                 with suppress(OSError):
-                    if path.is_file() and path.stat().st_size <= LARGEST:
+                    if path.is_file() and path.stat().st_size <= LARGEST_DOTENV:
                         settings = _SETTING.findall(path.read_text(encoding="utf-8-sig", errors="replace"))
                         learn_variables({name: "".join(value) for name, *value in settings})
 
@@ -60,7 +60,10 @@ class DotenvFiles:
 
 
 def has_open_boxes(capsule: Capsule) -> bool:
-    """Its approved plan counts, and a file with the name of a plan that it has read or edited in this session."""
+    """Whether the agent's plan has an unticked box.
+
+    Its approved plan counts, and a file with the name of a plan that it has read or edited in this session.
+    """
     touched = (fact for fact in capsule.of("file", "read") if fact.session == capsule.session)
     for fact in (*capsule.of("plan"), *(fact for fact in touched if _PLAN_NAME.search(fact.text))):
         path = os.path.join(capsule.project, os.path.expanduser(fact.text))

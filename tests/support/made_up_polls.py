@@ -41,9 +41,7 @@ class Daemon:
         agent = AgentProcess(
             pid=NO_SUCH_PID + number, started=100.0, program="claude", folder=self.folder, command=("claude",)
         )
-        return Sample(
-            pane, Occupant(agent=replace(agent, **process)), None, self.folder, "", Screen([""], 80), wanted=True
-        )
+        return Sample(pane, Occupant(agent=replace(agent, **process)), None, self.folder, Screen([""], 80), wanted=True)
 
     def poll(self, *samples, server=f"{NO_SUCH_PID}-1"):
         self.seating.take(Poll(server, frozenset(each.pane.id for each in samples), list(samples)), time.time())

@@ -78,6 +78,7 @@ def _news(event: str, text: dict[str, str]) -> str:
 
 
 def answer(call: Call, text: str, as_json: bool) -> str:
+    """What the hook prints: the text itself, or the JSON that carries it."""
     if not (text and (as_json or call.recurring)):
         return text
     return json.dumps({"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}})
@@ -95,9 +96,12 @@ def caller_of(call: Call, lineage: list[Process], seats: list[SeatSummary]) -> S
     )
     name, ground = identify(seen, seats)
     seat = next((seat for seat in seats if seat.name == name), None)
-    return seat if seat and (ground == SAME_RUN or (ground == SESSION and seat.project == call.project)) else None
+    if seat and (ground == SAME_RUN or (ground == SESSION and seat.project == call.project)):
+        return seat
+    return None
 
 
 def program_above(lineage: list[Process]) -> str | None:
+    """The name of the nearest agent program among a hook's ancestors."""
     program = program_run_by(run[0].command) if (run := nearest_run(lineage)) else None
     return program[0] if program else None

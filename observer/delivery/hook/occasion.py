@@ -33,7 +33,7 @@ class Arrival:
 
 
 def occasion_of(state: AgentState, arrival: Arrival, now: float, says_carry_on: Callable[[str], bool]) -> Occasion:
-    """The one decision of what a caller has lost."""
+    """The occasion of a call. This is the one decision of what a caller has lost."""
     call, last = arrival.call, state.delivered
     if call.subagent:
         return "subagent"

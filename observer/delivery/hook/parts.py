@@ -26,7 +26,7 @@ REMEMBERED = 256
 
 
 def in_parts(render: Callable[[int], str]) -> list[str]:
-    """One part or two. `render` gives the warm start within a size in bytes."""
+    """A warm start in one part or two. `render` gives it within a size in bytes."""
     for size in range(WHOLE_SIZE, PART_SIZE, -SHRINK):
         if parts := _cut(render(size)):
             return parts
@@ -34,6 +34,7 @@ def in_parts(render: Callable[[int], str]) -> list[str]:
 
 
 def _cut(text: str) -> list[str]:
+    """The text as parts that each fit, cut at the best place. Empty if no cut will do."""
     if utf8_size(text) <= PART_SIZE:
         return [text]
     lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
@@ -59,7 +60,7 @@ def _bearings(lines: list[str], place: int) -> list[str]:
 
 
 class Handouts:
-    """Lets the two hooks of one event serve one rendering, whichever asks first."""
+    """What the daemon remembers between hooks' calls. The two hooks of one event serve one rendering."""
 
     def __init__(self) -> None:
         self._waiting: dict[tuple[Hashable, bool], tuple[float, str]] = {}
@@ -79,7 +80,7 @@ class Handouts:
         return text
 
     def subagent_compacted(self, subagent: str) -> None:
-        """It has lost what it was given, and gets it again with its next call."""
+        """Forgets that a subagent was served: it has lost that, and gets it again with its next call."""
         while subagent in self.subagents:
             self.subagents.remove(subagent)
 

@@ -13,11 +13,25 @@ from typing import Literal
 
 from observer.base.errors import Refused
 from observer.base.files import read_if_there, write_atomic
-from observer.delivery.settings.connector import NEWS_OPTION, SECOND_OPTION, SUBAGENT_OPTION, Connector, Edit, Setting
+from observer.delivery.settings.connector import (
+    NEWS_OPTION,
+    RULES_OPTION,
+    SECOND_OPTION,
+    SUBAGENT_OPTION,
+    Connector,
+    Edit,
+    Setting,
+)
 from observer.redaction.masking import redact
 
 BACKUP = ".tmbridge-backup"  # beside the file and not with our state, since settings hold keys
 SIZE_LIMIT = 32 << 20
+_FURTHER_HOOKS = {
+    RULES_OPTION: "the hook that gives a running agent new rules",
+    SECOND_OPTION: "the hook for the second part of a warm start, so a long handshake is shortened",
+    NEWS_OPTION: "the hook that tells a quit from a crash outside tmux",
+    SUBAGENT_OPTION: "the hook that gives subagents the rules",
+}
 _Saved = tuple[str, bytes | None, int]  # a file's path, content and mode
 
 
@@ -51,34 +65,37 @@ def _edited(path: str, text: str | None, edits: list[Edit]) -> str:
         raise Refused(f"{path} is left alone: {error}. Fix it, and run this again") from None
 
 
-def _by_file(settings: list[Setting]) -> list[tuple[str, list[Setting]]]:
-    paths = dict.fromkeys(setting.path for setting in settings)
-    return [(path, [setting for setting in settings if setting.path == path]) for path in paths]
+def _by_file(settings: list[Setting]) -> dict[str, list[Setting]]:
+    return {each.path: [setting for setting in settings if setting.path == each.path] for each in settings}
 
 
 def to_connect(connector: Connector, permission: bool = False, mcp: bool = False) -> list[SettingsEdit]:
-    changes, wanted = (
-        [],
-        [*connector.settings(), *(connector.permission() if permission else ()), *(connector.mcp() if mcp else ())],
-    )
-    for path, settings in _by_file(wanted):
+    """The edits that add what is missing. A file that has nothing of ours yet gets a backup."""
+    wanted = list(connector.settings())
+    if permission:
+        wanted += connector.permission()
+    if mcp:
+        wanted += connector.mcp()
+    changes = []
+    for path, settings in _by_file(wanted).items():
         before = _read(path)
         if (after := _edited(path, before, [setting.add for setting in settings])) != (before or ""):
-            untouched = before is not None and _edited(path, before, [each.remove for each in settings]) == before
+            untouched = _edited(path, before, [setting.remove for setting in settings]) == before
             changes.append(SettingsEdit(path, before, after, "make" if untouched else "keep"))
     return changes
 
 
 def to_disconnect(connector: Connector) -> list[SettingsEdit]:
+    """The edits that take out all that is ours. A file that holds nothing else goes."""
     changes = []
-    for path, settings in _by_file([*connector.settings(), *connector.permission(), *connector.mcp()]):
-        before, backup, removals = _read(path), _read(path + BACKUP), [setting.remove for setting in settings]
-        if (
-            before is None
-            or not re.search("tmbridge|-m observer", before)
-            or (after := _edited(path, before, removals)) == before
-        ):
+    for path, settings in _by_file([*connector.settings(), *connector.permission(), *connector.mcp()]).items():
+        before = _read(path) or ""
+        if not re.search("tmbridge|-m observer", before):
             continue
+        after = _edited(path, before, [setting.remove for setting in settings])
+        if after == before:
+            continue
+        backup = _read(path + BACKUP)
         present = [setting.add for setting in settings if _edited(path, before, [setting.remove]) != before]
         if backup is not None and _leads_to(path, backup, present, before):
             changes.append(SettingsEdit(path, before, backup, "drop"))
@@ -89,23 +106,22 @@ def to_disconnect(connector: Connector) -> list[SettingsEdit]:
 
 
 def _leads_to(path: str, backup: str, additions: list[Edit], current: str) -> bool:
-    """Nobody has edited the file since we did, so the backup gives back even an empty list that we filled."""
+    """Whether nobody has edited the file since we did. Then the backup gives back even an empty list that we filled."""
     with suppress(Refused):
         return _edited(path, backup, additions) == current
     return False
 
 
 def connection(connector: Connector) -> Literal["connected", "outdated", "absent"]:
-    """`outdated`: ours is there, but names another installation or state folder."""
+    """Whether the program is connected. `outdated`: ours is there, but names another installation or state folder."""
     setting = connector.settings()[0]
-    text = _read(setting.path) or ""
-    if _edited(setting.path, text, [setting.add]) == text:
+    if not _would_change(setting, setting.add):
         return "connected"
-    return "absent" if _edited(setting.path, text, [setting.remove]) == text else "outdated"
+    return "outdated" if _would_change(setting, setting.remove) else "absent"
 
 
 def has_permission(connector: Connector) -> bool:
-    """Any of ours, be it an older and shorter list."""
+    """Whether the program has any permission of ours, be it an older and shorter list."""
     return any(_would_change(setting, setting.remove) for setting in connector.permission())
 
 
@@ -118,16 +134,8 @@ def has_hook(connector: Connector, role: str) -> bool:
 
 def lacking(connector: Connector) -> list[str]:
     """What today's `connect` would add to an older one. A permission that was declined is not missed."""
-    found = []
-    missing = {setting.role for setting in connector.settings()[1:] if _would_change(setting, setting.add)}
-    if missing - {SECOND_OPTION, NEWS_OPTION, SUBAGENT_OPTION}:
-        found.append("the hook that gives a running agent new rules")
-    if SECOND_OPTION in missing:
-        found.append("the hook for the second part of a warm start, so a long handshake is shortened")
-    if NEWS_OPTION in missing:
-        found.append("the hook that tells a quit from a crash outside tmux")
-    if SUBAGENT_OPTION in missing:
-        found.append("the hook that gives subagents the rules")
+    missing = {each.role or RULES_OPTION for each in connector.settings()[1:] if _would_change(each, each.add)}
+    found = [hook for role, hook in _FURTHER_HOOKS.items() if role in missing]
     if has_permission(connector) and any(_would_change(setting, setting.add) for setting in connector.permission()):
         found.append("today's permission, so the agent may stop at a prompt, or run more than our commands unasked")
     return found
@@ -139,7 +147,7 @@ def _would_change(setting: Setting, edit: Edit) -> bool:
 
 
 def require_writable(changes: list[SettingsEdit]) -> None:
-    """Refuses them all if one cannot be made, and shows what to change by hand."""
+    """Refuses all of the changes if one cannot be made, and shows what to change by hand."""
     for change in changes:
         if locked := _read_only_part(change):
             reason = "it is read-only" if locked == change.path else f"{locked} is read-only"
@@ -151,7 +159,7 @@ def require_writable(changes: list[SettingsEdit]) -> None:
 
 
 def _read_only_part(change: SettingsEdit) -> str | None:
-    """By the mode too, since root may write anywhere, and a rename replaces even a read-only file."""
+    """The file or folder that forbids a change. The mode counts too: root may write anywhere, and so may a rename."""
     real = os.path.realpath(change.path)
     needed = [real, os.path.dirname(real)]
     if change.backup != "keep":
@@ -165,7 +173,7 @@ def _read_only_part(change: SettingsEdit) -> str | None:
 
 
 def apply(changes: list[SettingsEdit]) -> None:
-    """Makes all of them, or none."""
+    """Makes all of the changes, or none."""
     require_writable(changes)
     undo: list[_Saved] = []
     try:

@@ -29,7 +29,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _bare(text: str) -> str:
-    """Plain JSON with the same offsets."""
+    """The text as plain JSON, with spaces for its comments and last commas, so that the offsets stay."""
     return _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
 
 
@@ -45,6 +45,7 @@ def parse(text: str, last_commas: bool = False) -> dict[str, Any]:
 
 
 def value_at(text: str, place: JsonPath) -> Any:
+    """The value at a place, or None. It raises ValueError for a text that is not JSON."""
     value: Any = parse(text, last_commas=True)
     for step in place:
         try:
@@ -67,27 +68,30 @@ def _items(bare: str, opening: int) -> Iterator[_Item]:
         offset, index = _skip(bare, end), index + 1
 
 
-def _find(bare: str, place: JsonPath) -> int:
+def _brackets(text: str, place: JsonPath) -> tuple[int, int]:
+    """The offsets at which the object or list at `place` opens and closes."""
+    bare = _bare(text)
     offset = _skip(bare, 0)
     for step in place:
         offset = [item.value for item in _items(bare, offset) if item.key == step][-1]  # the last of a doubled key wins
-    return offset
+    return offset, _decode(bare, offset)[1] - 1
 
 
 def add(text: str, place: Sequence[str], value: Any, into: type = list) -> str:
     """Appends `value` to the list at `place`, or adds its one member to the object there. Missing parents are made."""
     newline = "\r\n" if "\r\n" in text else "\n"
     if not _bare(text).strip():
-        text += newline * bool(text.strip("\ufeff") and not text.endswith("\n")) + "{}" + newline
+        if text.strip("\ufeff") and not text.endswith("\n"):
+            text += newline
+        text += "{}" + newline
     if place and value_at(text, place) is None:
         if isinstance(parent := value_at(text, place[:-1]), dict) and place[-1] in parent:
             text = remove(text, place)
         return add(text, place[:-1], {place[-1]: [value] if into is list else value}, dict)
     if not isinstance(value_at(text, place), into):
         raise ValueError(f"`{'.'.join(place)}` is not {'a list' if into is list else 'an object'}")
-    bare = _bare(text)
-    opening = _find(bare, place)
-    items, closing = list(_items(bare, opening)), _decode(bare, opening)[1] - 1
+    opening, closing = _brackets(text, place)
+    items = list(_items(_bare(text), opening))
     unit = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
     margin = newline + unit * len(place)
     shown = json.dumps(value, indent=unit, ensure_ascii=False)
@@ -103,8 +107,9 @@ def add(text: str, place: Sequence[str], value: Any, into: type = list) -> str:
 
 
 def remove(text: str, place: JsonPath) -> str:
+    """Takes out the member at `place`, with its comma."""
     bare, commas = _bare(text), _blanked(_COMMENT, text)
-    items = list(_items(bare, _find(bare, place[:-1])))
+    items = list(_items(bare, _brackets(text, place[:-1])[0]))
     index = max(index for index, item in enumerate(items) if item.key == place[-1])
     item = items[index]
     start, end = len(text[: item.start].rstrip()), item.end
@@ -135,6 +140,5 @@ def remove_ours(text: str, place: JsonPath, is_ours: Callable[[Any], bool]) -> s
 
 
 def _holds_comment(text: str, place: JsonPath) -> bool:
-    bare = _bare(text)
-    opening = _find(bare, place)
-    return "/" in text[opening : _decode(bare, opening)[1]]
+    opening, closing = _brackets(text, place)
+    return "/" in text[opening:closing]

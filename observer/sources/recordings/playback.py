@@ -24,7 +24,7 @@ _MAIN, _ALTERNATE, _CLEAR = "\x1b[?1049l", "\x1b[?1049h", "\x1b[H\x1b[K\x1b[B\x1
 
 
 def screens(cast: Cast, interval: float, program: str) -> Iterator[tuple[float, Screen | None]]:
-    """One item a poll. None means that nothing was drawn since the one before."""
+    """The time and the screen of each poll. None means that nothing was drawn since the one before."""
     with private_server(program) as tmux:
         # It waits for our end rather than reading its terminal, which is ours to read.
         waits = f"while kill -0 {os.getpid()}; do sleep 5; done 2>/dev/null"
@@ -75,7 +75,7 @@ def _play(
 
 
 def _draw(terminal: int, waiting: bytearray) -> None:
-    """Returns once tmux has drawn it all: tmux answers a status query only after what came before it."""
+    """Writes what waits, and returns once it is drawn: tmux answers a status query only after what came before it."""
     unfinished = _UNFINISHED.search(waiting, max(0, len(waiting) - 4096))
     cut = unfinished.start() if unfinished else len(waiting)
     data = memoryview(bytes(waiting[:cut]).replace(_ASK, b"") + b"\x18" + _ASK)  # CAN ends a sequence left open

@@ -32,7 +32,6 @@ _DETAILS = (
     "pane_in_mode",
     "pane_width",
     "pane_current_command",
-    "pane_title",
     "pane_current_path",
 )
 
@@ -66,39 +65,29 @@ class Capture:
     in_mode: bool
     width: int
     command: str
-    title: str
     folder: str
     above: list[str]  # the scrollback that was asked for, with tmux's own wraps joined
     rows: list[str]
 
 
 def list_rows(tmux: Tmux) -> list[str]:
-    """Unparsed, so that a caller can skip those that have not changed. Linked windows appear once a session."""
+    """A row for each pane, unparsed so that a caller can skip the unchanged. Linked windows appear once a session."""
     return tmux.run("list-panes", "-a", "-F", _LISTING).split("\n")[:-1]
 
 
 def parse_pane(row: str) -> Pane:
     pane, activity, server, pid, width, height, history, dead, *place, automatic, layout = row.split("\t")
     window, index, session, name = place
+    identity = pane, int(activity or 0), server, int(pid or 0)
     sizes = int(width), int(height), int(history)
-    return Pane(
-        pane,
-        int(activity or 0),
-        server,
-        int(pid or 0),
-        *sizes,
-        dead == "1",
-        window,
-        index,
-        session,
-        name,
-        automatic == "0",
-        layout,
-    )
+    return Pane(*identity, *sizes, dead == "1", window, index, session, name, automatic == "0", layout)
 
 
 def capture(tmux: Tmux, depths: dict[str, int | None]) -> dict[str, Capture]:
-    """`depths` gives each pane's rows of scrollback, or None for its details alone. A vanished pane is left out."""
+    """Captures panes.
+
+    `depths` gives each one's rows of scrollback, or None for details alone. A vanished one is left out.
+    """
     if not depths:
         return {}
     return _capture_after(tmux, (), depths)[1]
@@ -129,14 +118,14 @@ def _capture_after(tmux: Tmux, first: tuple[str, ...], depths: dict[str, int | N
     captures = {}
     printed, *parts = output.split(f"<{nonce}>{nonce}")
     for part in parts:
-        pane, history, limit, alternate, mode, width, command, title, folder, visible, *deep = part.split(nonce)
+        pane, history, limit, alternate, mode, width, command, folder, visible, *deep = part.split(nonce)
         if pane in depths and (depths[pane] is None or len(visible) > 1):
             # Both are taken from the deep capture, in which a line that straddles the top edge is whole.
             lines = _lines(deep[0] if deep and alternate != "1" else visible)
             height = visible.count("\n") - 1
             above, rows = (lines[:-height], lines[-height:]) if height > 0 else ([], [])
             flags = alternate == "1", mode == "1"
-            captures[pane] = Capture(int(history), int(limit), *flags, int(width), command, title, folder, above, rows)
+            captures[pane] = Capture(int(history), int(limit), *flags, int(width), command, folder, above, rows)
     return printed, captures
 
 

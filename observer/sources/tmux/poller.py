@@ -38,7 +38,6 @@ class Sample:
     occupant: Occupant
     target: str | None  # the one that matched
     folder: str
-    title: str
     screen: Screen | None  # with its secrets redacted; None for a pane that is not watched
     lost_lines: bool = False
     wanted: bool = True  # False with a screen: this is the last look at it
@@ -92,7 +91,7 @@ class Poller:
         self._parsed: dict[str, tuple[Pane, str | None] | None] = {}
 
     def poll(self, everything: bool = False, rescan: frozenset[int] = frozenset()) -> Poll:
-        """`rescan` holds pids: a pane that is one of them has an agent, whatever was found there before."""
+        """Polls once. A pane whose pid is in `rescan` has an agent, whatever was found there before."""
         began = int(time.time())
         self._faults = {}
         before = self._followed.keys()
@@ -113,7 +112,7 @@ class Poller:
             self._followed = {}
             return Poll()
         self._since = began
-        self._polls = self._polls + 1
+        self._polls += 1
         dropped = before - listed.keys()
         there = {row.partition("\t")[0] for row in self._parsed} if dropped else set()
         return Poll(self._server, frozenset(listed), samples, frozenset(dropped & there), self._faults)
@@ -125,7 +124,7 @@ class Poller:
                 followed.scanned = (0, "")
 
     def _expected_depths(self, now: int) -> dict[str, int]:
-        """For the panes that will probably have changed again, and those whose turn it is in the sweep."""
+        """How deep to capture the panes that will probably have changed again, and those whose turn it is in the sweep."""
         return {
             pane: followed.scrollback.depth(followed.pane.history + EXPECTED_SCROLL)
             for number, (pane, followed) in enumerate(self._followed.items())
@@ -215,7 +214,10 @@ class Poller:
     def _capture(
         self, changed: list[_Followed], depths: dict[str, int | None], early: dict[str, tuple[int, Capture]]
     ) -> dict[str, Capture]:
-        """A capture that came with the listing is used if it is deep enough, and its depth is put into `depths`."""
+        """Captures the panes.
+
+        One that came with the listing is used if it is deep enough, and its depth goes into `depths`.
+        """
         captures = {}
         for pane in (followed.pane.id for followed in changed if followed.scrollback.size is not None):
             if pane in early and (needed := depths[pane]) and needed <= early[pane][0]:
@@ -246,11 +248,8 @@ class Poller:
             if found := followed.occupant.agent:
                 followed.dotenv = DotenvFiles(found.folder, project_of(found.folder or "/"))
         followed.dotenv.learn()
-        occupant = followed.occupant
-        folder = (occupant.agent.folder if occupant.agent else "") or capture.folder
-        followed.wanted = bool(
-            followed.target or occupant.agent or occupant.remote
-        ) and not self._config.ignore.covers_folder(folder)
+        is_of_interest = bool(followed.target or followed.occupant.agent or followed.occupant.remote)
+        followed.wanted = is_of_interest and not self._config.ignore.covers_folder(_folder_of(followed, capture))
         if not followed.wanted and not capture.rows:
             followed.scrollback = Scrollback()
 
@@ -271,11 +270,13 @@ class Poller:
 
 
 def _is_owed_a_scan(followed: _Followed, now: float) -> bool:
-    """An interpreter that has just started may be a launcher, which becomes the agent under the same name."""
+    """Whether a pane with output and no agent is due another scan.
+
+    An interpreter that has just started may be a launcher, which becomes the agent under the same name.
+    """
     is_starting = now - followed.command_since < STARTING and INTERPRETER.match(followed.scanned[1])
-    return followed.had_output and now - followed.scanned_at > (
-        RESCAN_WHILE_STARTING if is_starting else RESCAN_SECONDS
-    )
+    pause = RESCAN_WHILE_STARTING if is_starting else RESCAN_SECONDS
+    return followed.had_output and now - followed.scanned_at > pause
 
 
 def _is_gone(followed: _Followed) -> bool:
@@ -289,6 +290,11 @@ def _is_gone(followed: _Followed) -> bool:
     return False
 
 
+def _folder_of(followed: _Followed, capture: Capture) -> str:
+    agent = followed.occupant.agent
+    return agent.folder if agent and agent.folder else capture.folder
+
+
 def _sample(followed: _Followed, capture: Capture, scrolled: tuple[list[str], bool] | None) -> Sample:
     screen = None
     lost = False
@@ -296,8 +302,5 @@ def _sample(followed: _Followed, capture: Capture, scrolled: tuple[list[str], bo
         lines, lost = scrolled
         redacted = [row[:LONGEST_ROW] for row in followed.redactor.redact_rows(lines + capture.rows, capture.width)]
         screen = Screen(redacted[len(lines) :], capture.width, capture.alternate, redacted[: len(lines)])
-    agent = followed.occupant.agent
-    folder = (agent.folder if agent else "") or capture.folder
-    return Sample(
-        followed.pane, followed.occupant, followed.target, folder, capture.title, screen, lost, followed.wanted
-    )
+    folder = _folder_of(followed, capture)
+    return Sample(followed.pane, followed.occupant, followed.target, folder, screen, lost, followed.wanted)

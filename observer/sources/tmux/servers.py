@@ -66,7 +66,7 @@ def private_server(program: str = "tmux") -> Iterator[Tmux]:
 
 
 def open_pane(tmux: Tmux, session: str, size: tuple[int, int], command: list[str], folder: str = "/") -> str:
-    """Returns the pane's id. `command` has at least two words, so tmux runs it without a shell."""
+    """Opens a session, and returns its pane's id. `command` has at least two words, so tmux runs it without a shell."""
     columns, rows = map(str, size)
     new = ["new-session", "-d", "-P", "-F", "#{pane_id}", "-s", session, "-x", columns, "-y", rows, "-c", folder]
     pane = tmux.run("-f", tmux.socket + ".conf", *new, "--", *command).strip()

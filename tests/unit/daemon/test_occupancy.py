@@ -41,7 +41,7 @@ SEAT = Seat(
 
 
 def sample(pane=PANE, wanted=True, **occupant):
-    return Sample(pane, Occupant(**occupant), None, "/shop", "", Screen([""], 80), wanted=wanted)
+    return Sample(pane, Occupant(**occupant), None, "/shop", Screen([""], 80), wanted=wanted)
 
 
 def seat(**changes):
