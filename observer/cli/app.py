@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -37,6 +38,7 @@ _EVERYDAY = {
     "setup", "status", "report", "kindle", "top", "log", "doctor",
     "say", "reboot", "continue", "restore", "forget", "rule", "recall",
 }  # fmt: skip
+_CONFIG_HELP = "The config file. Every command takes this, before or after its name."
 _SHOW_ALL = "tmbridge.show_all"
 
 
@@ -96,7 +98,7 @@ def _help_all(ctx: typer.Context, wanted: bool) -> None:
 @app.callback()
 def _options(
     ctx: typer.Context,
-    config_file: common.ConfigFile = None,
+    config_file: Annotated[Path | None, typer.Option("--config", help=_CONFIG_HELP, show_default=False)] = None,
     _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
     _all: Annotated[
         bool, typer.Option("--help-all", callback=_help_all, is_eager=True, help="Show every command.")

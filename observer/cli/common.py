@@ -35,7 +35,6 @@ def known_agents(incomplete: str) -> list[str]:
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
-ConfigFile = Annotated[Path | None, typer.Option("--config", help="The config file.", show_default=False)]
 AgentName = Annotated[
     str | None,
     typer.Argument(
@@ -57,15 +56,17 @@ SocketNames = Annotated[
     list[str] | None, typer.Option("-L", "--socket-name", help="A tmux socket's name.", show_default=False)
 ]
 
-chosen_config: list[Path] = []  # `--config` given before the command
+chosen_config: list[Path] = []  # holds the value of `--config`, if that was given
 
 
-def config_file(path: Path | None) -> Path | None:
-    """The file given after the command, or else before it."""
-    return path or next(iter(chosen_config), None)
+def config_file() -> Path:
+    """Where this command's config is looked for."""
+    from observer.config.load import config_path
+
+    return config_path(next(iter(chosen_config), None))
 
 
-def configured(path: Path | None, **flags: Any) -> Config:
+def configured(**flags: Any) -> Config:
     """Loads the config, with the flags that were given in place of their keys."""
     from observer.agents.settings import with_aliases
     from observer.base.names import aliases
@@ -74,7 +75,7 @@ def configured(path: Path | None, **flags: Any) -> Config:
     given = {key: value for key, value in flags.items() if value is not None and value != []}
     if given.keys() & {"sockets", "socket_names"}:
         given = {"sockets": [], "socket_names": []} | given
-    return with_aliases(load_config(config_file(path), given), aliases(state_home()))
+    return with_aliases(load_config(next(iter(chosen_config), None), given), aliases(state_home()))
 
 
 def agent_named(name: str | None) -> str:
@@ -99,7 +100,7 @@ def config_or_defaults() -> tuple[Config, tuple[Problem, ...]]:
     from observer.config.schema import Config
 
     try:
-        return configured(None), ()
+        return configured(), ()
     except BadUsage as error:
         return Config(reads=()), (Problem.of(error).about("the config is not used, so shared memory is left out"),)
 
@@ -110,7 +111,7 @@ def memory_of(
     """Opens an agent's memory as `open_memory` does, and warns of a name that is new."""
     from observer.operations.access import open_memory
 
-    memory = open_memory(state_home(), config or configured(None), given, reading, known)
+    memory = open_memory(state_home(), config or configured(), given, reading, known)
     if given not in (memory.caller.name, *memory.config.agents):
         warn_if_unknown(given)
     return memory
@@ -127,7 +128,7 @@ def vault_for(agent: str | None, lenient: bool = False) -> VaultView:
     """Opens the vault as an agent sees it, or else as the caller does. With `lenient`, a broken config is no error."""
     from observer.operations.access import open_vault
 
-    config = config_or_defaults()[0] if lenient else configured(None)
+    config = config_or_defaults()[0] if lenient else configured()
     view = open_vault(state_home(), config, agent)
     if agent not in config.agents:
         warn_if_unknown(agent)
@@ -138,7 +139,7 @@ def request(message: Request, deadline: float = 15) -> dict[str, Any]:
     """Has the one writer apply a request, and returns its answer."""
     from observer.writer.writer import submit
 
-    return submit(state_home(), lambda: configured(None), message, deadline)
+    return submit(state_home(), configured, message, deadline)
 
 
 def read_given(file: str, limit: int) -> str:

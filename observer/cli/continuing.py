@@ -43,7 +43,7 @@ def continue_(
 
     if as_list and (session or program or only_print):
         raise BadUsage("--list takes no SESSION, --as or --print")
-    config = configured(None)
+    config = configured()
     project = project_of(os.getcwd())
     if as_list:
         _list(config, project, limit, as_json)

@@ -104,7 +104,7 @@ class Dashboard(App[None]):
 
     @work(thread=True, exclusive=True)
     def _fetch(self) -> None:
-        self.call_from_thread(self._show_report, current_report(self._home, deadline=1))
+        self.call_from_thread(self._show_report, current_report(self._home, deadline=1, config=self._config))
 
     def _show_report(self, report: Report) -> None:
         grid = self.query_one(DataTable)

@@ -54,6 +54,7 @@ def _with_config_first(arguments: list[str]) -> list[str]:
     for place, word in enumerate(arguments[: arguments.index("--") if "--" in arguments else None]):
         if word == "--config" or word.startswith("--config="):
             end = place + (2 if word == "--config" else 1)
-            if end <= len(arguments):
-                return [*arguments[place:end], *arguments[:place], *arguments[end:]]
+            if end > len(arguments):
+                return [word]  # Typer then says that it lacks its value
+            return [*arguments[place:end], *arguments[:place], *arguments[end:]]
     return arguments

@@ -12,17 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observer.base.errors import BadUsage, Refused
-from observer.cli.common import (
-    ConfigFile,
-    Json,
-    ProfileName,
-    SocketNames,
-    Sockets,
-    configured,
-    say,
-    say_json,
-    say_table,
-)
+from observer.cli.common import Json, ProfileName, SocketNames, Sockets, configured, say, say_json, say_table
 from observer.redaction.masking import ScreenRedactor, printable, show_masks
 
 if TYPE_CHECKING:
@@ -42,7 +32,6 @@ def explain(
     socket_names: SocketNames = None,
     profile: ProfileName = None,
     as_json: Json = False,
-    config: ConfigFile = None,
 ) -> None:
     """Say which rule matches which row of a screen, and why a look-alike does not."""
     from observer.config.schema import all_profiles
@@ -51,7 +40,7 @@ def explain(
 
     _check_source(file, target, save)
     targets = [target] if target else None
-    settings = configured(config, profile=profile, sockets=sockets, socket_names=socket_names, targets=targets)
+    settings = configured(profile=profile, sockets=sockets, socket_names=socket_names, targets=targets)
     profiles = all_profiles(settings)
     if save:
         _record(settings, save, seconds)

@@ -50,7 +50,7 @@ def bank_own(name: str, kind: str) -> str:
     if kind not in LASTING:
         return ""
     try:
-        bank_persons_notes(open_memory(state_home(), configured(None), name, reading=False))
+        bank_persons_notes(open_memory(state_home(), configured(), name, reading=False))
     except (Refused, OSError) as error:
         return f"; it waits for `tmbridge bank`, since the vault was not written: {error}"
     return ", and kept in the vault"

@@ -9,17 +9,7 @@ import typer
 
 from observer.base.errors import BadUsage, Refused
 from observer.base.paths import state_home
-from observer.cli.common import (
-    AgentName,
-    ConfigFile,
-    Json,
-    agent_named,
-    configured,
-    known_agents,
-    say,
-    say_json,
-    say_result,
-)
+from observer.cli.common import AgentName, Json, agent_named, configured, known_agents, say, say_json, say_result
 from observer.text.words import age
 
 if TYPE_CHECKING:
@@ -44,14 +34,14 @@ _PLANNED = _DONE | {
 }
 
 
-def reanchor(name: AgentName = None, config: ConfigFile = None, as_json: Json = False) -> None:
+def reanchor(name: AgentName = None, as_json: Json = False) -> None:
     """Type a pointer to the handshake into an idle agent's pane."""
     from observer.actions.keyboard import Declined
     from observer.actions.reboot import Rebooter
 
     name = agent_named(name)
     try:
-        delivery = Rebooter(state_home(), name, configured(config)).reanchor()
+        delivery = Rebooter(state_home(), name, configured()).reanchor()
     except Declined as reason:
         raise Refused(f"nothing was typed: {reason}. Try again at an idle, empty prompt") from None
     say_result(
@@ -62,13 +52,12 @@ def reanchor(name: AgentName = None, config: ConfigFile = None, as_json: Json = 
 def say_(
     name: Annotated[str, typer.Argument(help="The agent.", autocompletion=known_agents)],
     text: Annotated[list[str], typer.Argument(help="Your words. They are typed on one line.")],
-    config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
     """Type your answer into an idle agent's input box, and press Enter."""
     from observer.operations.saying import say_as_person
 
-    name = say_as_person(state_home(), configured(config), name, " ".join(text))
+    name = say_as_person(state_home(), configured(), name, " ".join(text))
     say_result(as_json, {"agent": name, "said": True}, f"{name}: typed and sent")
 
 
@@ -81,7 +70,6 @@ def reboot(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be started.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Even during a compaction, or over half-typed text.")] = False,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for it to come back.")] = 60,
-    config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
     """Save an agent's state, end it, and start it again warm."""
@@ -94,7 +82,7 @@ def reboot(
     name = agent_named(name)
     if back and program:
         raise BadUsage("give --back or --as, not both")
-    rebooter = Rebooter(home, name, configured(config))
+    rebooter = Rebooter(home, name, configured())
     order = Order("reboot", program, back, resume, carry_on, force, timeout)
     if dry_run:
         plan = rebooter.dry_run(order)
@@ -139,7 +127,6 @@ def restore(
     fresh: Annotated[bool, typer.Option("--fresh", help="Start from the handshake, not the conversation.")] = False,
     carry_on: Annotated[bool, typer.Option("--carry-on", help="Tell each to go on with its task.")] = False,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for each to reach its prompt.")] = 60,
-    config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
     """Bring back the agents that went down with tmux or the machine."""
@@ -148,7 +135,7 @@ def restore(
 
     home = state_home()
     chosen = [agent_named(name) for name in names or ()]
-    outcomes = Restorer(home, configured(config), fresh, carry_on, timeout).restore(chosen, dry_run, _start_service)
+    outcomes = Restorer(home, configured(), fresh, carry_on, timeout).restore(chosen, dry_run, _start_service)
     if as_json:
         say_json({"dry_run": dry_run, "agents": outcomes})
     elif not outcomes:

@@ -13,7 +13,7 @@ import typer
 from observer.base.errors import BadUsage, Refused
 from observer.base.ours import python_module
 from observer.base.paths import agent_folder
-from observer.cli.common import ConfigFile, Json, ProfileName, configured, say, say_json
+from observer.cli.common import Json, ProfileName, configured, say, say_json
 
 RECORDING = Path(__file__).with_name("demo.cast.gz")
 AGENT = "demo"
@@ -28,14 +28,13 @@ def replay(
     ] = None,
     profile: ProfileName = None,
     as_json: Json = False,
-    config: ConfigFile = None,
 ) -> None:
     """Run the pipeline over a recording, in virtual time. Nothing is stored."""
     from observer.operations import replay as pipeline
 
     if not cast and not transcripts:
         raise BadUsage("give a CAST, --transcript FILE, or both")
-    result = pipeline.replay(cast, configured(config, profile=profile), transcripts or [])
+    result = pipeline.replay(cast, configured(profile=profile), transcripts or [])
     for path, count in result.odd_rows.items():
         print(f"{path}: rows of an unknown form, skipped whole or in part: {count}", file=sys.stderr)
     if as_json:

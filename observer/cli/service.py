@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,11 +12,11 @@ import typer
 from observer.base.errors import Refused
 from observer.base.paths import state_home, with_tilde
 from observer.cli.common import (
-    ConfigFile,
     Json,
     ProfileName,
     SocketNames,
     Sockets,
+    chosen_config,
     config_file,
     configured,
     say,
@@ -38,24 +37,23 @@ def install(
     then_start: Annotated[bool, typer.Option("--start/--no-start", help="Start it now.")] = True,
     sockets: Sockets = None,
     socket_names: SocketNames = None,
-    config: ConfigFile = None,
 ) -> None:
-    """Install the service, and start it. It takes all else from config."""
+    """Install the service, and start it. It takes all else from the config file, which --config can name."""
     options = [word for socket in sockets or () for word in ("-S", os.path.abspath(socket))]
     options += [word for name in socket_names or () for word in ("-L", name)]
-    install_with(kind, options, config, then_start)
+    install_with(kind, options, then_start)
 
 
-def install_with(kind: str | None, options: list[str], config: Path | None, then_start: bool = True) -> None:
+def install_with(kind: str | None, options: list[str], then_start: bool = True) -> None:
     """Installs the service in place of any earlier one. `options` are those of `watch`."""
     from observer.service import choice, systemd
     from observer.service.manager import launch_for
 
-    configured(config)
+    configured()
     home = state_home()
-    if path := config_file(config):
+    if chosen_config:
         others = options[: options.index("--config")] if "--config" in options else options  # it is always the last
-        options = [*others, "--config", str(path.expanduser().absolute())]
+        options = [*others, "--config", str(config_file())]
     manager = choice.chosen(home, kind)
     if earlier := choice.installed(home):
         earlier.stop()
@@ -164,15 +162,13 @@ def watch(
     profile: ProfileName = None,
     handshake: Annotated[str | None, typer.Option(help="Also keep the handshake at the top of this file.")] = None,
     interval: Annotated[float | None, typer.Option(help="Seconds between polls. Default: 2.")] = None,
-    config: ConfigFile = None,
 ) -> None:
-    """Run the daemon: watch agents in tmux and keep their handshakes."""
-    from observer.config.load import config_path
+    """Run the daemon: watch agents in tmux and keep their handshakes. --config names its config file."""
     from observer.daemon.faults import start_logging
     from observer.daemon.file_events import ConfigSource
     from observer.daemon.loop import Daemon
 
     flags = {"name": name, "profile": profile, "handshake": handshake, "interval": interval}
-    load = partial(configured, config, targets=targets, sockets=sockets, socket_names=socket_names, **flags)
+    load = partial(configured, targets=targets, sockets=sockets, socket_names=socket_names, **flags)
     start_logging()
-    raise typer.Exit(Daemon(state_home(), ConfigSource(str(config_path(config_file(config))), load)).run())
+    raise typer.Exit(Daemon(state_home(), ConfigSource(str(config_file()), load)).run())

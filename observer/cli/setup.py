@@ -5,7 +5,6 @@ import shutil
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,7 +13,6 @@ from observer.base.errors import Refused
 from observer.base.paths import models_folder, state_home, with_tilde
 from observer.cli import service
 from observer.cli.common import (
-    ConfigFile,
     Json,
     Yes,
     config_file,
@@ -35,12 +33,12 @@ Past = Annotated[
 ]
 
 
-def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None, past: Past = None) -> None:
+def setup(yes: Yes = False, kind: service.Kind = None, past: Past = None) -> None:
     """Connect your agent programs, install the service, offer the autopilot and a start at boot, and check it all."""
     from observer.programs.registry import connectors
 
     if past is not None:
-        _offer_past(moment_of(past, "--past"), True, config)
+        _offer_past(moment_of(past, "--past"), True)
         return
     found = [program for program in connectors() if shutil.which(program)]
     if found:
@@ -50,10 +48,10 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
     if not sys.stdin.isatty():
         confirm("", yes)  # refuses without --yes
     steps: dict[str, Callable[[], None]] = {"programs": partial(_connect, found, yes)} if found else {}
-    steps["service"] = partial(_offer_service, kind, yes, config)
-    steps["autopilot"] = partial(_offer_autopilot, found, yes, config)
+    steps["service"] = partial(_offer_service, kind, yes)
+    steps["autopilot"] = partial(_offer_autopilot, found, yes)
     steps["start with the machine"] = partial(_offer_start_at_boot, yes)
-    steps["the last two weeks"] = partial(_offer_past, moment_of("2w", "--past"), yes, config)
+    steps["the last two weeks"] = partial(_offer_past, moment_of("2w", "--past"), yes)
     for title, step in steps.items():
         say(f"\n== {title}", "yellow")
         try:
@@ -61,7 +59,7 @@ def setup(yes: Yes = False, kind: service.Kind = None, config: ConfigFile = None
         except (Refused, OSError) as error:
             say(f"skipped: {error}")
     say("\n== doctor", "yellow")
-    doctor(config)
+    doctor()
 
 
 def _connect(programs: list[str], yes: bool) -> None:
@@ -116,21 +114,21 @@ def _choose(offered: list[str]) -> list[str]:
             return names
 
 
-def _offer_service(kind: str | None, yes: bool, config: Path | None) -> None:
+def _offer_service(kind: str | None, yes: bool) -> None:
     """Installs the service. One that is there already keeps its sockets and its config file."""
     from observer.service import choice
     from observer.service.manager import watch_options
 
     confirm("Install the service?", yes)
     earlier = choice.installed(state_home())
-    service.install_with(kind, watch_options(earlier) if earlier else [], config)
+    service.install_with(kind, watch_options(earlier) if earlier else [])
 
 
-def _offer_past(since: float, yes: bool, config: Path | None) -> None:
+def _offer_past(since: float, yes: bool) -> None:
     from observer.operations.past import read_past, unread_sessions
 
     home = state_home()
-    settings = configured(config)
+    settings = configured()
     if not (sessions := unread_sessions(home, settings, since)):
         say("There is no unread session from that time.")
         return
@@ -173,13 +171,12 @@ def _offer_start_at_boot(yes: bool) -> None:
     say("It starts with the machine.")
 
 
-def _offer_autopilot(programs: list[str], yes: bool, config: Path | None) -> None:
+def _offer_autopilot(programs: list[str], yes: bool) -> None:
     """Offers the autopilot. It types into panes, so only an answer switches it on, and `--yes` does not."""
-    from observer.config.load import config_path
     from observer.config.template import add_to_config, autopilot_lines
 
-    path = config_path(config_file(config))
-    if any(each.resume or each.reanchor or each.fallback for each in configured(config).agents.values()):
+    path = config_file()
+    if any(each.resume or each.reanchor or each.fallback for each in configured().agents.values()):
         say(f"It is set in {path}.")
         return
     say("The autopilot tells an agent to carry on after a limit or a server's error, and points it to its handshake")
@@ -197,11 +194,11 @@ def _offer_autopilot(programs: list[str], yes: bool, config: Path | None) -> Non
     say(f"It is on: see {path}.")
 
 
-def doctor(config: ConfigFile = None, as_json: Json = False) -> None:
+def doctor(as_json: Json = False) -> None:
     """Check tmux, the daemon, the service, each connection and each agent. Exits 1 if one fails."""
     from observer.operations.doctor import examine
 
-    checks = examine(state_home(), lambda: configured(config))
+    checks = examine(state_home(), configured)
     healthy = all(check.result != "fail" for check in checks)
     if as_json:
         say_json({"ok": healthy, "checks": checks})
@@ -263,14 +260,13 @@ def _purge(home: str) -> None:
 
 
 def _what_stays(home: str, purged: bool) -> list[str]:
-    from observer.config.load import config_path
     from observer.operations.status import current_report
     from observer.service import systemd
 
     kept = {
         home: "files that are not ours" if purged else "the memory; `tmbridge uninstall --purge` deletes it",
         models_folder(): "the model for `recall`",
-        str(config_path(config_file(None))): "your config",
+        str(config_file()): "your config",
     }
     lines = [f"{with_tilde(path)}: {what}" for path, what in kept.items() if os.path.exists(path)]
     if not purged and (daemon := current_report(home).daemon).running:

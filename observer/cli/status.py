@@ -32,7 +32,7 @@ def status(
     if line:
         status_line.main()
         return
-    report = current_report(state_home(), everything=everything)
+    report = current_report(state_home(), everything=everything, config=config_or_defaults()[0])
     if as_json:
         say_json(report)
         return
@@ -61,8 +61,7 @@ def top() -> None:
 
 
 def report(
-    since: Annotated[str, typer.Option(help="Such as 90m, 2d or 2026-04-21T22:00.")] = "8h",
-    as_json: Json = False,
+    since: Annotated[str, typer.Option(help="Such as 90m, 2d or 2026-04-21T22:00.")] = "8h", as_json: Json = False
 ) -> None:
     """Sum up the night on one screen: who needs you, and what each agent did."""
     from observer.cli.report_page import fitted, page

@@ -83,7 +83,7 @@ def _needs(agent: AgentReport, stop: EpisodeReport | None, now: float) -> Iterat
         elif need in _ACTIONS:
             yield need, str(next(actions, "")).partition(": ")[2]  # less its own heading
         else:
-            yield need, view_of(agent, stop, now).why or "see its pane"
+            yield need, view_of(agent, stop, now).why or ("see its pane" if agent.pane else "see its window")
 
 
 def short_name(agent: AgentReport) -> str:

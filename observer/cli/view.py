@@ -82,13 +82,15 @@ def _why(agent: AgentReport, stop: EpisodeReport | None, now: float) -> str:
             f"it ended without warning; `tmbridge restore {name}` brings it back, `tmbridge dismiss {name}` lets it go"
         )
     if need == "nudge":
-        return f"it stopped early, with work still open; `tmbridge say {name} continue` sends it on"
+        fix = f"`tmbridge say {name} continue` sends it on" if agent.pane else "tell it to continue, where it runs"
+        return f"it stopped early, with work still open; {fix}"
     if need == "answer":
         question = agent.question
         if not question and stop and stop.kind == "waiting":
             question = stop.text
         options = f" [{' | '.join(agent.options)}]" if agent.options else ""
-        return (f'"{question}"' if question else "a dialog is open in its pane") + options
+        where = " in its pane" if agent.pane else ""
+        return (f'"{question}"' if question else f"a dialog is open{where}") + options
     if stop and stop.text and EPISODE_KINDS[stop.kind].is_stuck and need == EPISODE_KINDS[stop.kind].need:
         return stuck_words(stop.kind, stop.text, elapsed(stop.since, now))
     if not (stop and need in ("login", *(row.need for row in EPISODE_KINDS.values()))):

@@ -40,7 +40,7 @@ def examine(home: str, load: Callable[[], Config]) -> list[Check]:
     except Refused as error:
         config = Config()
         checks = [Check("config", "fail", str(error), "edit it, then run `tmbridge config check`")]
-    report = current_report(home)
+    report = current_report(home, config=config)
     checks += [_tmux(config), *_daemon(report), *_service(home), *_connections(home, report)]
     for agent in report.agents if report.daemon.is_current else ():
         checks += _agent(agent)

@@ -216,7 +216,7 @@ class FleetReport(msgspec.Struct):
 
 
 def fleet_report(home: str, config: Config, since: float, now: float) -> FleetReport:
-    status = current_report(home, everything=now - since > DORMANT_AFTER)
+    status = current_report(home, everything=now - since > DORMANT_AFTER, config=config)
     report = FleetReport(stamp(since), stamp(now), status.daemon, status.warnings, [])
     lasting_cache = LastingMemoryCache(home, config)
     readable = [agent for agent in by_urgency(status) if _may_read(home, config, agent.name)]

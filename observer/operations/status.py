@@ -289,8 +289,8 @@ def _outdated_warning(home: str, daemon: DaemonReport) -> Problem:
     return Problem(f"the daemon (pid {daemon.pid}) {fault}", fix)
 
 
-def current_report(home: str, deadline: float = 3, everything: bool = False) -> Report:
-    """The daemon's report, or else one made from disk. `everything` includes dormant agents."""
+def current_report(home: str, deadline: float = 3, everything: bool = False, config: Config | None = None) -> Report:
+    """The daemon's report, or else one made from disk and `config`. `everything` includes dormant agents."""
     try:
         report = _ask(home, {"op": "status", "everything": everything}, deadline)
         if report.daemon.version == __version__:
@@ -300,7 +300,7 @@ def current_report(home: str, deadline: float = 3, everything: bool = False) -> 
     except Refused as error:
         report = Report(DaemonReport(running=False), [Problem.of(error)], [])
     report.warnings += loss_warnings(home)
-    lasting_cache = LastingMemoryCache(home, Config())
+    lasting_cache = LastingMemoryCache(home, config or Config())
     for name in agent_names(home):
         if is_dormant(home, name, time.time()) and not everything:
             report.dormant += 1

@@ -9,6 +9,8 @@ import time
 
 from world import wait_for
 
+from observer.base.notes import Caller, drop_note
+
 MARKUP = "[bold]#(x)[/]"
 
 
@@ -38,6 +40,9 @@ def test_status_top_tail_and_log_show_who_needs_the_operator_as_plain_text(world
     assert len(world.run("log", "shop", "--kind", "rate_limit", "--json").splitlines()) == 1
     assert world.run("log", "shop", "--importance", "high") == ""
     assert "CSV export" in json.loads(world.run("log", "shop", "--handshakes", "--json"))["handshake"]
+    world.run("forget", "shop", "CSV export")
+    earlier = world.run("log", "shop", "--handshakes")
+    assert "# Handshake" in earlier and "CSV export" not in earlier
     assert "--since" in world.run("log", "shop", "--since", "yesterdayish", code=2)
     completing = world.env | {
         "_TMBRIDGE_COMPLETE": "complete_bash",
@@ -110,3 +115,10 @@ def test_an_idle_agent_writes_nothing_and_one_that_is_long_gone_leaves_status(wo
     assert "shop" in world.run("status", "--all")
     world.start_agent("shop", world.root / "shop")
     wait_for(lambda: world.agent("shop") and world.agent("shop").handshake)
+
+
+def test_without_a_daemon_status_still_goes_by_the_config(world, shop, in_process):
+    world.configure("handshake_size: 2000")
+    for name in "abcdefghijkl":
+        drop_note(str(world.home), "shop", Caller("shop", str(shop), 0, True), "rule", f"Never touch {name * 150}/.")
+    assert world.json("status")["agents"][0]["needs_operator"][-1:] == ["review"]

@@ -151,6 +151,8 @@ def test_setup_run_again_keeps_the_sockets_of_the_service(world, monkeypatch):
     world.run("service", "install", "--kind", "tmux", "--no-start", "-L", "work")
     (other := world.root / "other.yaml").touch()
     monkeypatch.setattr("observer.cli.service.start", lambda: None)
-    for config in (world.configure(""), other, None):
-        setup._offer_service(None, True, config)
+    monkeypatch.setattr("observer.cli.setup.doctor", lambda: None)
+    monkeypatch.setattr("observer.programs.registry.connectors", dict)
+    for given in (["--config", world.configure("")], ["--config", other], []):
+        world.run("setup", "--yes", *given)
     assert watch_options(choice.installed(str(world.home))) == ["-L", "work", "--config", str(other)]

@@ -1,3 +1,5 @@
+import re
+
 import msgspec
 import pytest
 
@@ -97,3 +99,11 @@ def test_the_status_line_names_a_blocked_agent_before_those_with_something_to_ap
     agents = [msgspec.structs.replace(agent(needs=["commit"]), name=name) for name in "abc"] + [agent(needs=["answer"])]
     line = status.status_line(status.Report(status.DaemonReport(True), [], agents))
     assert line == "4 agents ! shop:answer a:bank b:bank +1"
+
+
+@pytest.mark.parametrize("need", ["nudge", "answer", "resume"])
+def test_an_agent_with_no_pane_is_given_no_advice_that_needs_one(need):
+    def advice(pane):
+        return needs_lists([(msgspec.structs.replace(agent(needs=[need]), pane=pane), None)], NOW, None)[-1].text
+
+    assert re.search("pane|tmbridge say", advice("%1")) and not re.search("pane|tmbridge say", advice(None))
