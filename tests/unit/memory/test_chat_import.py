@@ -8,11 +8,13 @@ import pytest
 from observer.config.schema import Config
 from observer.memory.chat.reading import read_chat
 from observer.state.forgetting import shown_row
+from observer.state.rows import episode_row
 from observer.store.agents import load_agent
 from observer.store.ledger import Ledger
 from observer.writer import writer as writing
 from observer.writer.requests import Forget, Import
 from observer.writer.writer import Writer
+from triggers.episodes import Change, Episode
 
 
 @pytest.mark.usefixtures("in_process")
@@ -49,7 +51,7 @@ def request_for(*rows):
     ],
 )
 def test_a_release_frees_only_the_lock_that_it_names(tmp_path, released, freed):
-    locks = ["README.md", "docs/README.md", "config.py", "a.py", "the intro"]
+    locks = ["README.md", "docs/README.md", "config.py", "a.py", "the intro", "this"]
     request = request_for(*(f"LOCK_SET | {lock}" for lock in locks), f"LOCK_RELEASE | {released}")
     Writer(str(tmp_path), Config()).apply(request, time.time())
     assert list(load_agent(str(tmp_path), "a").state.claims) == [f"/p/{lock}" for lock in locks if lock not in freed]
@@ -81,3 +83,12 @@ def test_the_manifest_waits_for_the_last_piece_or_for_the_sender_to_stop(tmp_pat
     assert "Use metres" in manifest.read_text()
     writer.apply(request, time.time())
     assert "Use cents" in manifest.read_text()
+
+
+def test_an_end_in_the_middle_of_an_import_keeps_its_dated_handshake(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "IMPORT_SLICE", 0)
+    writer, end = Writer(str(tmp_path), Config()), episode_row(Change(Episode("exit", time.time(), "gone"), True))
+    end.project = "/p"
+    writer.store("a").journal.record(end)
+    writer.apply(request_for("DECISION | Use metres", "DECISION | Use cents"), time.time())
+    assert len(list(tmp_path.glob("agents/a/history/*-exit.md"))) == 1
