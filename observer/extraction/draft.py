@@ -107,11 +107,11 @@ class Draft:
             if fact.at <= self.at:
                 self._working.facts.pop(fact.id, None)
 
-    def replace(self, kind: FactKind, text: str, speaker: Speaker, tag: Tag = "", detail: str = "") -> None:
+    def replace(self, kind: FactKind, text: str, speaker: Speaker, detail: str = "") -> None:
         """Makes this the only fact of its kind, unless a newer one is known."""
         self.retire(self.of(kind))
         if not self.of(kind):
-            self.add(kind, text, speaker, tag, detail)
+            self.add(kind, text, speaker, detail=detail)
 
     def cleaned(self, text: str) -> str:
         """The text without secrets, and without what was purged."""

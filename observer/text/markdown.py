@@ -1,4 +1,4 @@
-"""Reads an agent's Markdown as a flat list of sentences, each knowing its form and the heading above it."""
+"""Reads an agent's Markdown as a flat list of sentences, each with its form."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Sentence(Struct, frozen=True):
     form: Form
     line: int
     starts_line: bool = True
-    lead: str = ""  # the heading or lead-in that it stands under
+    lead: str = ""  # the heading or lead-in that an item stands under
     bullet: str = ""
 
 
@@ -50,7 +50,7 @@ def read_markdown(text: str) -> list[Sentence]:
         if fenced or line.startswith(">"):
             found.append(Sentence(line, "code", number))
         elif line.startswith(("|", "│")):
-            found.append(Sentence(line.replace("│", "|").strip("| "), "table", number, lead=lead))
+            found.append(Sentence(line.replace("│", "|").strip("| "), "table", number))
         elif marker := _ITEM.match(line):
             parts = enumerate(sentences(line[marker.end() :]))
             found += [Sentence(part, "item", number, not place, lead, marker[0]) for place, part in parts]
@@ -58,9 +58,8 @@ def read_markdown(text: str) -> list[Sentence]:
             lead = line.lstrip("# ")
             found.append(Sentence(lead, "heading", number))
         else:
-            under = lead if found and found[-1].form == "heading" else ""
             parts = enumerate(sentences(line.lstrip("# ")))
-            found += [Sentence(part, "prose", number, not place, under) for place, part in parts]
+            found += [Sentence(part, "prose", number, not place) for place, part in parts]
             lead = found[-1].text if line.endswith((":", "：")) else ""
     return found
 
