@@ -35,8 +35,10 @@ _REPORTED = re.compile(
     r"(?i)\b(?:says|(?:reads?|saying|should say)[:,]"
     r"|(?:he|she|they|it|some(?:body|one)|who|docs)\b(?: \w+){0,3}? (?:say|said|told|want(?:s|ed)?|thinks?))(?!\w).*"
 )
-# What a request is about, as in "add a warning: …" and "add a test that …".
-_OBJECT = re.compile(r"(?i) (?!rules?:)\S+: .*| (?:that(?! (?:\w+ )?(?:and|but) )|saying|where) [^,;]*")
+# What a request is about, as in "add a warning: …" and "add a test that …", but not in "fix that file and never …".
+_OBJECT = re.compile(
+    r"(?i) (?!rules?:)\S+: .*| (?:that(?! and | but | \w+ (?:and|but) (?:never|always|do))|saying|where) [^,;]*"
+)
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W_]+(?:'[a-z]+)?")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ONLY_PRONOUN = re.compile(r"(?i) \w+ (?:it|them|him|her|so|(?:that|this|those|these)(?! [a-z]{3}))\b")
