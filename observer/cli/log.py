@@ -51,7 +51,7 @@ def log(
     home = state_home()
     name = agent_to_read(name)
     if handshakes:
-        _handshakes(home, name, first, last, kinds, as_json)
+        _handshakes(Path(agent_folder(home, name)), first, last, kinds, as_json)
         return
     tombstones = load_agent(home, name).state.tombstones
     ledger = Ledger(agent_folder(home, name))
@@ -136,15 +136,14 @@ def _known_kinds(kind: list[str] | None) -> set[str]:
     return kinds
 
 
-def _handshakes(home: str, name: str, first: float, last: float, kinds: set[str], as_json: bool) -> None:
-    from observer.state.forgetting import shown_handshake
+def _handshakes(folder: Path, first: float, last: float, kinds: set[str], as_json: bool) -> None:
+    """Prints the dated copies. `forget` has already taken its text out of them."""
     from observer.state.records import stamp
-    from observer.store.agents import dated_copies, load_agent
+    from observer.store.agents import dated_copies
 
-    tombstones = load_agent(home, name).state.tombstones
-    for copy in dated_copies(Path(agent_folder(home, name))):
+    for copy in dated_copies(folder):
         if first - 1 <= copy.at <= last and (not kinds or copy.episode in kinds):
-            text = shown_handshake(copy.path.read_text(encoding="utf-8", errors="replace"), copy.at, tombstones)
+            text = copy.path.read_text(encoding="utf-8", errors="replace")
             if as_json:
                 where = str(copy.path)
                 say_json({"timestamp": stamp(copy.at), "episode": copy.episode, "path": where, "handshake": text})

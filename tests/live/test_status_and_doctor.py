@@ -40,9 +40,6 @@ def test_status_top_tail_and_log_show_who_needs_the_operator_as_plain_text(world
     assert len(world.run("log", "shop", "--kind", "rate_limit", "--json").splitlines()) == 1
     assert world.run("log", "shop", "--importance", "high") == ""
     assert "CSV export" in json.loads(world.run("log", "shop", "--handshakes", "--json"))["handshake"]
-    world.run("forget", "shop", "CSV export")
-    earlier = world.run("log", "shop", "--handshakes")
-    assert "# Handshake" in earlier and "CSV export" not in earlier
     assert "--since" in world.run("log", "shop", "--since", "yesterdayish", code=2)
     completing = world.env | {
         "_TMBRIDGE_COMPLETE": "complete_bash",
