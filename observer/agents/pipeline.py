@@ -69,6 +69,7 @@ class Pipeline:
         self.look: Look | None = None
         self.screen: Screen | None = None
         self._has_screen = self._extracts_screen = has_screen
+        self._has_screens_reading = False  # facts from the screen, which a transcript's next words replace
         self.conversation: deque[UserSaid | AgentSaid] = deque(maxlen=RECENT_MESSAGES)
         self.prompt_keys: deque[str] = deque(maxlen=3)
         self.prompts_shown = self.prompts_not_in_transcript = self.clears = self.triggers = 0
@@ -148,6 +149,7 @@ class Pipeline:
         observations = self._observations(look, now)
         if self._extracts_screen:
             self.observe(observations, "screen")
+            self._has_screens_reading = True
         self._record(look.changes[early:])
         self._settle(now, before)
         return look
@@ -237,8 +239,9 @@ class Pipeline:
     def take(self, items: list[Item], now: float) -> None:
         if items:
             self._stalls.moved(now)
-        if self._extracts_screen and (said := [item for item in items if isinstance(item, UserSaid | AgentSaid)]):
-            self.replace_screens_reading(said[0].at - SCREEN_LAG, now)
+        said = [item for item in items if isinstance(item, UserSaid | AgentSaid)]
+        if said and (self._extracts_screen or self._has_screens_reading):
+            self._replace_screens_reading(said[0].at - SCREEN_LAG, now)
         for _, group in groupby(items, lambda item: id(item) if isinstance(item, Began | Happened) else 0):
             run = list(group)
             observations = [item for item in run if not isinstance(item, Began | Happened)]
@@ -280,9 +283,9 @@ class Pipeline:
             row.project = capsule.project
             self.journal.record(row)
 
-    def replace_screens_reading(self, since: float, now: float) -> None:
+    def _replace_screens_reading(self, since: float, now: float) -> None:
         """Retires what the screen has given since a moment, because a transcript has the same."""
-        self._extracts_screen = False
+        self._extracts_screen = self._has_screens_reading = False
         self.conversation.clear()
         with self.drafting("transcript", now + 1) as draft:
             read = [fact for fact in draft.all() if fact.source == "screen" and fact.at >= since]

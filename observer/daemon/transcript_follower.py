@@ -251,7 +251,7 @@ class TranscriptFollower:
         """Tells the pipeline of a resumed conversation. Read on from its end, a transcript does not say so itself."""
         earlier, self._earlier = self._earlier, None
         if earlier and earlier.session and earlier.session == cursor.session:
-            self.pipeline.replace_screens_reading(self.process.started, time.time())
+            self.pipeline.transcript_known()
             self.pipeline.take([Began(time.time(), cursor.session)], time.time())
 
     def _hand_over(self, batch: Batch) -> None:

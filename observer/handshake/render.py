@@ -24,6 +24,7 @@ RULES_SHARE = 1 / 3
 HEADINGS_SHARE = 0.5  # of the room, before finished things have to compete with the conversation
 ESSENTIAL = 4  # items up to this rank come before the conversation, whatever room they take
 LONGEST_NOTICE = 150
+NAME_IN_TITLE = 50  # characters
 
 
 def render_handshake(
@@ -97,7 +98,7 @@ def _title(name: str, capsule: Capsule, now: float) -> str:
     moment = datetime.fromtimestamp(capsule.updated or now, UTC).strftime("%Y-%m-%d %H:%M UTC")
     place = clip(safe(with_tilde(capsule.project)), 100) if capsule.project.startswith("/") else ""
     branch = "".join(f" ({clip(safe(fact.text), 40)})" for fact in capsule.of("branch")[-1:])
-    return TITLE + " · ".join(filter(None, [clip(safe(name), 50), place + branch, moment]))
+    return TITLE + " · ".join(filter(None, [clip(safe(name), NAME_IN_TITLE), place + branch, moment]))
 
 
 def _wrapped(items: Iterable[Item], width: int) -> list[Item]:

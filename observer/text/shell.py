@@ -26,6 +26,8 @@ _PRINTERS = _READERS | {
     "grep", "egrep", "rg", "ag", "awk", "jq", "yq", "cut", "sort", "diff", "strings", "xxd", "od", "base64", "zcat",
     "curl", "wget", "git show", "git diff", "git grep", "git blame",
 }  # fmt: skip
+# These run a command that is among their arguments.
+_RUNNERS = {"sh", "bash", "zsh", "xargs", "find", "ssh", "docker", "kubectl"}
 # These look around or shuffle files. However often they run, they say nothing of how the work is checked.
 _PLUMBING = _PRINTERS | {
     "cd", "ls", "pwd", "echo", "printf", "find", "fd", "tree", "wc", "which", "command", "test", "[", "[[", "true", "sleep",
@@ -64,6 +66,8 @@ class Command(Struct, frozen=True):
 
     @property
     def prints_content(self) -> bool:
+        if self.program in _RUNNERS and not self.target:
+            return any(command.prints_content for word in self.words[1:] for command in commands_in(word))
         if self.piped or self.target or {"-i", "--stat"} & {*self.words}:
             return False
         if self.program in ("echo", "printf"):

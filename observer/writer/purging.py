@@ -19,7 +19,7 @@ from observer.base.ours import MARKER
 from observer.base.paths import ASIDE, CARD, PENDING, digest
 from observer.delivery.standing_file import NOBODYS
 from observer.handshake.quoting import safe
-from observer.handshake.render import TITLE
+from observer.handshake.render import NAME_IN_TITLE, TITLE
 from observer.state.forgetting import PURGED, Blank, blanked, emptied, purge_pattern, stored_pattern
 from observer.state.records import Row
 from observer.store.agents import CHECKPOINT
@@ -30,7 +30,7 @@ from observer.writer import outside
 from observer.writer.agent_store import AgentStore
 
 _BLOCK = re.compile(r"(?s)<!-- tmbridge:begin\b[^\n]*\n(.*?)<!-- tmbridge:end -->")
-_NAME_IN_TITLE = 50  # the characters of it that a handshake's title has room for
+
 _FREELY_NAMED = (ASIDE, PENDING, "merged")  # folders whose entries are named after something of the user's
 
 
@@ -96,7 +96,7 @@ def _purge_everything(store: AgentStore, folder: Path) -> None:
     blank_ledger(store.folder, lambda _: PURGED, lambda row: emptied(row, prompts))
     # Another agent may have taken a file over since. This one may have written it under an earlier name.
     names = [store.name, *(alias for alias, name in aliases(store.home).items() if name == store.name)]
-    title = re.compile("|".join(re.escape(f"{TITLE}{clip(safe(name), _NAME_IN_TITLE)} · ") for name in names))
+    title = re.compile("|".join(re.escape(f"{TITLE}{clip(safe(name), NAME_IN_TITLE)} · ") for name in names))
     blocks = {part.strip() for record in folder.glob("block-*.md") for part in read(record).split("\f")}
     _blank_outside(
         folder,

@@ -117,6 +117,9 @@ def test_files_has_what_was_read_by_a_tool_or_a_command():
         "git show HEAD",
         "echo $(cat notes.txt)",
         "./serve & curl localhost:8000/report",
+        "git ls-files docs | xargs cat",
+        "bash -c 'cd docs && cat notes'",
+        "ssh staging head /etc/motd",
     ],
 )
 def test_what_a_file_or_a_page_holds_is_never_kept(command):

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 import pytest
+from claude_screens import claude
 from samples import FIXTURES
 from talk import Talk
 from typer.testing import CliRunner
@@ -13,7 +14,6 @@ from typer.testing import CliRunner
 from observer.cli.app import app
 from observer.daemon.transcript_follower import TranscriptFollower
 from observer.extraction.extract import extract
-from observer.extraction.observations import UserSaid
 from observer.programs.registry import readers
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Candidate, skipped
@@ -103,8 +103,9 @@ def test_the_first_prompt_of_a_resumed_conversation_counts_once(follower):
     append(follower, "Add a basket")
     store, now = follower.store, time.time()
     pipeline = Talk(store.journal, now=now).pipeline
-    pipeline.observe([UserSaid(now + 0.1, "Add a till")], "screen")
+    pipeline.see(claude("❯ Add a till"), now + 0.1)
     resumed = TranscriptFollower(follower.reader, replace(follower.process, started=now), store, pipeline, at_once)
     resumed.advance()
+    assert store.journal.capsule.newest("task").text == "Add a till"  # a hook may ask before the transcript has it
     append(resumed, "Add a till")
     assert [prompt.text for prompt in store.journal.capsule.of("prompt")] == ["Add a basket", "Add a till"]
