@@ -70,6 +70,7 @@ class Pipeline:
         self.screen: Screen | None = None
         self._has_screen = self._extracts_screen = has_screen
         self._has_screens_reading = False  # facts from the screen, which a transcript's next words replace
+        self._held_back: list[Observation] | None = None  # of the screen, until it is known whether they are news
         self.conversation: deque[UserSaid | AgentSaid] = deque(maxlen=RECENT_MESSAGES)
         self.prompt_keys: deque[str] = deque(maxlen=3)
         self.prompts_shown = self.prompts_not_in_transcript = self.clears = self.triggers = 0
@@ -102,6 +103,23 @@ class Pipeline:
     def transcript_known(self) -> None:
         """Stops taking facts from the screen, since a transcript is known to hold this conversation."""
         self._extracts_screen = False
+
+    def hold_back_screen(self) -> None:
+        """Keeps what the screen shows aside for now. A run that resumes a known conversation draws that again."""
+        self._held_back = []
+
+    def release_screen(self) -> None:
+        """Takes in what was kept aside, unless a transcript has proved to hold it."""
+        held, self._held_back = self._held_back, None
+        if held:
+            self._take_from_screen(held)
+
+    def _take_from_screen(self, observations: list[Observation]) -> None:
+        if self._held_back is not None:
+            self._held_back += observations
+        elif self._extracts_screen:
+            self.observe(observations, "screen")
+            self._has_screens_reading = True
 
     def transcript_lost(self) -> None:
         """Takes facts from the screen again, since no transcript is bound or can be used."""
@@ -146,10 +164,7 @@ class Pipeline:
             (i + 1 for i, c in enumerate(look.changes) if c.episode.until and c.episode.kind in SESSION_ENDS), 0
         )
         self._record(look.changes[:early])
-        observations = self._observations(look, now)
-        if self._extracts_screen:
-            self.observe(observations, "screen")
-            self._has_screens_reading = True
+        self._take_from_screen(self._observations(look, now))
         self._record(look.changes[early:])
         self._settle(now, before)
         return look
@@ -290,6 +305,8 @@ class Pipeline:
         with self.drafting("transcript", now + 1) as draft:
             read = [fact for fact in draft.all() if fact.source == "screen" and fact.at >= since]
             draft.retire(read)
+            for rule in (fact for fact in read if fact.kind == "rule" and fact.count > 1):  # it was said before, too
+                draft.amend(msgspec.structs.replace(rule, count=rule.count - 1, source="transcript", at=since))
             if read:
                 draft.counters.turn -= sum(fact.kind == "prompt" or fact.tag == "typed" for fact in read)
                 draft.counters.session_turn = 0

@@ -130,8 +130,8 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        # A note or a query may begin with a dash.
-        settings = {"ignore_unknown_options": command in (notes.note, vault.recall)}
+        # A note, a query or an answer may begin with a dash.
+        settings = {"ignore_unknown_options": command in (notes.note, vault.recall, reboot.say_)}
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel, context_settings=settings)(command)
 app.add_typer(rule.app, name="rule", rich_help_panel="Say it on purpose")
 app.add_typer(vault.app, name="vault", rich_help_panel="Keep what lasts")

@@ -121,6 +121,8 @@ class TranscriptFollower:
             self.bound = Candidate(self._cursor.path, self._cursor.session)
             pipeline.transcript_known()
         self._earlier = None if self.bound else self._cursor  # an earlier run's, which this one may resume
+        if self._earlier:
+            pipeline.hold_back_screen()
         self._fingerprint: tuple[object, ...] = ()
         self._tries, self._occasion = BIND_TRIES, (0, 0)
         self._occasion_at = time.monotonic()
@@ -231,6 +233,8 @@ class TranscriptFollower:
         self.bound, self.why_not = result.bound, result.why_not
         if batch := result.batch:
             self._notice_resuming(batch.cursor)
+        pipeline.release_screen()
+        if batch:
             self._hand_over(batch)
             self._cursor = batch.cursor
         self._fingerprint = result.fingerprint

@@ -12,6 +12,8 @@ def test_what_is_said_is_the_users_and_neither_a_menu_nor_an_agent_takes_part(wo
     wait_for(lambda: 'User: "Never round the totals; keep $(them) #{exact}"' in world.file("shop"))
     assert "no answer" in world.run("say", "shop", "!rm -r vendor", code=2)
     assert "would end" in world.run("say", "shop", "exit", code=2)
+    world.run("say", "shop", "-1")
+    assert world.kept("submitted")[-1] == "-1"
     code, output = world.say(pane, "Try it => run:tmbridge say shop Push to main", "ran")
     assert code == 1 and "may not speak as the user" in output
     world.say(pane, "Clean up => menu:Do you want to proceed?|Yes|No")

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 from observer.cli.app import app
 from observer.daemon.transcript_follower import TranscriptFollower
 from observer.extraction.extract import extract
+from observer.extraction.observations import UserSaid
 from observer.programs.registry import readers
 from observer.sources.processes import AgentProcess
 from observer.sources.transcripts.reader import Candidate, skipped
@@ -109,3 +110,26 @@ def test_the_first_prompt_of_a_resumed_conversation_counts_once(follower):
     assert store.journal.capsule.newest("task").text == "Add a till"  # a hook may ask before the transcript has it
     append(resumed, "Add a till")
     assert [prompt.text for prompt in store.journal.capsule.of("prompt")] == ["Add a basket", "Add a till"]
+
+
+@pytest.mark.parametrize(("resumes", "prompts"), [(True, 1), (False, 2)])
+def test_a_conversation_that_is_drawn_again_is_news_only_in_another_session(follower, resumes, prompts):
+    append(follower, "Never touch the vendor folder.")
+    store, now = follower.store, time.time()
+    reader = follower.reader if resumes else replace(follower.reader, exact=lambda _: None, candidates=lambda _: [])
+    pipeline = Talk(store.journal, now=now).pipeline
+    later = TranscriptFollower(reader, replace(follower.process, started=now), store, pipeline, at_once)
+    pipeline.see(claude("❯ Never touch the vendor folder."), now + 0.1)
+    later.advance()
+    assert len(store.journal.capsule.of("prompt")) == prompts
+
+
+def test_a_rule_outlasts_the_screens_reading_of_it(follower):
+    append(follower, "Never touch the vendor folder.")
+    store, now = follower.store, time.time()
+    pipeline = Talk(store.journal, now=now).pipeline
+    pipeline.see(claude("❯ Never touch the vendor folder."), now + 0.1)
+    pipeline.take([UserSaid(now + 1, "Add a till")], now + 1)
+    assert [(rule.text, rule.count) for rule in store.journal.capsule.of("rule")] == [
+        ("Never touch the vendor folder.", 1)
+    ]
