@@ -25,7 +25,7 @@ from observer.text.abridging import ends
 from observer.text.words import clip, one_line
 from observer.writer.agent_store import AgentStore
 from triggers.kinds import ERRORS
-from triggers.profile import Profile
+from triggers.profile import Profile, Rule
 from triggers.signals import region_of, signal_in
 from triggers.view import Screen, View, read_view
 
@@ -86,7 +86,7 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
         (view.dialog and "waiting" in kinds, "a permission prompt or a question is open"),
         (view.dialog, "a menu is open"),
         ("compaction" in kinds, "a compaction is running"),
-        (kinds.intersection(ERRORS) or will_resume(profile, view), "the program says that it will continue by itself"),
+        (kinds.intersection(ERRORS) or _still_waits(profile, view), "the program says that it will continue by itself"),
         (view.viewer, "the program's view is scrolled back"),
         (view.starting, "the program is still starting"),
         (view.busy, "the agent is busy"),
@@ -95,13 +95,17 @@ def obstacle_to_enter(profile: Profile, view: View) -> str | None:
     return next((reason for holds, reason in reasons if holds), None)
 
 
-def will_resume(profile: Profile, view: View) -> bool:
-    """Whether the program says that it will go on unasked: in a live row, or in a notice that closes the turn."""
+def promises_to_resume(profile: Profile, view: View) -> list[Rule]:
+    """The rules by which the program says that it will go on unasked, in a live row or a notice that closes the turn."""
     closing = takewhile(lambda block: block.role in ("notice", "turn_end"), reversed(view.blocks))
     regions = [*view.live, *(region_of(block) for block in closing if block.role == "notice")]
+    return [signal.rule for region in regions if (signal := signal_in(profile, region)) and signal.rule.resumes_itself]
+
+
+def _still_waits(profile: Profile, view: View) -> bool:
+    """Whether such a promise holds now. A resumed session draws an earlier process's notice again."""
     footer = " ".join(reading for region in view.live if region.zone == "footer" for reading in region.readings)
-    rules = [signal.rule for region in regions if (signal := signal_in(profile, region))]
-    return any(rule.resumes_itself and (not rule.while_footer or rule.while_footer.search(footer)) for rule in rules)
+    return any(not rule.while_footer or rule.while_footer.search(footer) for rule in promises_to_resume(profile, view))
 
 
 def greyed_texts(styled: str) -> list[str]:

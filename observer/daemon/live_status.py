@@ -8,7 +8,7 @@ from bisect import bisect_left
 
 from observer import __version__
 from observer.actions.autopilot import LIMIT_GRACE, due
-from observer.actions.keyboard import will_resume
+from observer.actions.keyboard import promises_to_resume
 from observer.base.errors import Problem
 from observer.daemon.agent import Agent
 from observer.daemon.faults import NO_AGENT, describe
@@ -59,10 +59,11 @@ def _next_act(agent: Agent, now: float) -> NextStep | None:
 
 
 def _program_resumes(agent: Agent, now: float) -> bool:
+    """Whether its program has promised to go on. Nobody is needed before the reset, so a promise counts until then."""
     look, limit = agent.pipeline.look, agent.state.episodes.get("rate_limit")
     if not look or (limit and limit.resets_at and now > seconds(limit.resets_at) + OVERDUE):
         return False
-    return will_resume(agent.pipeline.detector.profile, look.view)
+    return bool(promises_to_resume(agent.pipeline.detector.profile, look.view))
 
 
 def _autopilot_resumes(agent: Agent, now: float) -> bool:

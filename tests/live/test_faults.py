@@ -160,7 +160,7 @@ def test_old_segments_are_archived_and_log_still_reads_them_even_a_damaged_one(w
     archives = sorted(Path(store.folder).glob("ledger/*.gz"))
     assert len(list(Path(store.folder).glob("ledger/*.jsonl"))) == 1 < len(archives)
     assert [json.loads(line)["seq"] for line in world.run("log", "a", "--json").splitlines()] == list(range(1, 41))
-    assert world.run("log", "a", "--since", "150m", "--until", "90m").count("STATE_CHANGE") == 1
+    assert world.run("log", "a", "--since", "150m", "--until", "90m").count("STATE_CHANGE  row ") == 1
     lost = gzip.decompress(archives[0].read_bytes()).count(b"\n")
     archives[0].write_bytes(b"not gzip")
     assert len(world.run("log", "a", "--json").splitlines()) == 40 - lost

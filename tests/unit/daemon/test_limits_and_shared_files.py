@@ -5,10 +5,8 @@ import os
 import subprocess
 import time
 from concurrent.futures import Future
-from dataclasses import replace
 
 import pytest
-from claude_screens import PROMPT, claude
 from made_up_polls import Daemon
 
 from observer.cli.status_page import outlook
@@ -251,13 +249,3 @@ def test_an_edit_that_was_restored_is_not_shared(pair):
     pair.edit("other")
     pair.look("work")
     assert pair.shown().shared_files == {}
-
-
-@pytest.mark.parametrize(
-    ("footer", "by"), [("Continuing at 6:50pm · esc to cancel", "program"), ("? for shortcuts", "operator")]
-)
-def test_a_promise_to_go_on_counts_only_while_the_program_still_waits(tmp_path, footer, by):
-    daemon, notice = Daemon(tmp_path), "  ⎿  Usage limit reached · set to continue automatically at 6:50pm"
-    for blocks in ([PROMPT], [PROMPT, notice]):
-        daemon.poll(replace(daemon.sample(), screen=claude(*blocks, footer=footer)))
-    assert live_status(daemon.fleet, [], Status()).agents[0].next_step.by == by
