@@ -58,12 +58,13 @@ class ChildFollower:
         )
 
     def is_due(self) -> bool:
-        """Whether to look now. An idle agent cannot start a subagent without writing to its own transcript."""
+        """Whether to look now. A subagent that has not written yet shows as a call or a job of its lead."""
         if time.monotonic() < self._next_look:
             return False
         capsule, now = self._pipeline.journal.capsule, time.time()
-        in_turn = not capsule.counters.answered and now - capsule.updated < GIVEN_UP_AFTER
-        return in_turn or now - self.active_at < GIVEN_UP_AFTER
+        if now - self.active_at < GIVEN_UP_AFTER:
+            return True
+        return now - capsule.updated < GIVEN_UP_AFTER and bool(capsule.of("doing", "job"))
 
     def take(self, growths: Iterable[Growth]) -> None:
         """Takes in what the subagents wrote. Each position goes into the same append as the row that it accounts for."""
@@ -223,7 +224,8 @@ class TranscriptFollower:
             cursor = Cursor(bound.path, bound.session, known_until=max(floor, cursor.at if cursor else 0))
         at_rest = self._closing or time.time() - os.stat(bound.path).st_mtime > AT_REST
         batch = self.reader.read(cursor, at_rest)
-        return _Result(bound, batch=batch, fingerprint=fingerprint if at_rest and not batch.more else ("unsettled",))
+        is_settled = batch.left_nothing or (at_rest and not batch.more)
+        return _Result(bound, batch=batch, fingerprint=fingerprint if is_settled else ("unsettled",))
 
     def _take(self, future: Future[_Result]) -> None:
         self.busy = False

@@ -69,6 +69,7 @@ class Batch:
     cursor: Cursor
     more: bool = False
     context_used: int | None = None
+    left_nothing: bool = False  # it need not be read again once the file is at rest
     shared: bool = False  # others write to this file too, so what is older than the process is not its own
 
     def is_full(self, start: int) -> bool:
@@ -364,6 +365,8 @@ def read_rows(parser_type: type[Parser], cursor: Cursor, at_rest: bool) -> Batch
             batch.more = batch.is_full(start)
             if batch.more:
                 break
+        else:
+            batch.left_nothing = True
         if start == 0 and has_other_text and not has_rows:
             raise Unreadable("it holds no JSON rows")
         cursor.mark = mark_at(file, cursor.offset)

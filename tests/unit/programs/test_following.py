@@ -133,3 +133,16 @@ def test_a_rule_outlasts_the_screens_reading_of_it(follower):
     assert [(rule.text, rule.count) for rule in store.journal.capsule.of("rule")] == [
         ("Never touch the vendor folder.", 1)
     ]
+
+
+def test_a_last_row_with_no_line_end_is_read_once_the_file_rests(follower, monkeypatch):
+    follower._tries = 0  # so that only its own state makes it read again
+    append(follower, "Add a basket")
+    with open(follower.bound.path, "a") as file:
+        file.write(json.dumps({"type": "user.message", "data": {"content": "Add a till"}}))
+    monkeypatch.setattr("observer.daemon.transcript_follower.AT_REST", 1000)
+    follower.advance()
+    assert heard(follower) == ["Add a basket"]
+    monkeypatch.setattr("observer.daemon.transcript_follower.AT_REST", -1)
+    follower.advance()
+    assert heard(follower) == ["Add a basket", "Add a till"]
