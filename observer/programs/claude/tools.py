@@ -106,7 +106,7 @@ def _todo_list(at: float, todos: object) -> seen.TodoList | None:
 
 
 def _output(text: str) -> str:
-    return reader.ends_of(_WRAPPER.sub("", wording.without_additions(text)).strip("\n"))
+    return _WRAPPER.sub("", reader.ends_of(wording.without_additions(text))).strip("\n")
 
 
 def _failed(at: float, result: _Result) -> Iterator[Item]:
