@@ -57,7 +57,7 @@ def evidence_of(
         raise Refused(Problem(f"its folder {folder} is gone", "make it again, or run `tmbridge dismiss`"))
     origin = job.origin if job else replace(seat.origin, program=seat.runs)
     if not job:
-        setup = tuple((name, *_as_typed((value,))) for name, value in origin.setup)
+        setup = tuple((name, on_disk(value)) for name, value in origin.setup)
         origin = replace(origin, command=_as_typed(origin.command), wrapper=_as_typed(origin.wrapper), setup=setup)
     stands_in = bool(state.handover and state.handover.seat.runs != seat.runs)
     prompts = _first_prompts(home, state.name, seat)

@@ -5,13 +5,12 @@ The grounds are tried in order, from proof to guess, and each caller says which 
 
 from __future__ import annotations
 
-import os
 from collections import namedtuple
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count
 from operator import attrgetter
 
-from observer.base.seats import SeatSummary
+from observer.base.seats import SeatSummary, project_name
 
 START_JITTER = 2  # seconds by which two readings of one process's start may differ
 
@@ -59,7 +58,7 @@ def identify(
     if heir := _heir(seen, neighbours):
         return Identity(heir, HEIR)
     by_project = _is_named_by_project(seen)
-    base = _project_name(seen) if by_project else seen.tmux_session
+    base = project_name(seen.project) if by_project else seen.tmux_session
     if not neighbours and not by_project and (name := true_name(base)) not in taken:
         return Identity(name, NAMESAKE if name in known else NEW)  # a capsule is kept for each project
     unused = (name for name in map(true_name, _numbered(base)) if name not in known and name not in taken)
@@ -75,13 +74,9 @@ def _one_off(
 ) -> Identity:
     """A project's one-off runs continue each other, so there are only as many agents as have run at once."""
     heirs = {seat.name for seat in free if seen.given or seat.project == seen.project}
-    names = map(true_name, _numbered(f"{seen.given or _project_name(seen)}-run"))
+    names = map(true_name, _numbered(f"{seen.given or project_name(seen.project)}-run"))
     name = next(name for name in names if name in heirs or (name not in known and name not in taken))
     return Identity(name, HEIR if name in heirs else NEW)
-
-
-def _project_name(seen: Sighting) -> str:
-    return str(os.path.basename(seen.project)) or "root"
 
 
 def _is_same_run(seat: SeatSummary, seen: Sighting, pid: int) -> bool:
@@ -129,7 +124,7 @@ def _is_named_by_project(place: Sighting | SeatSummary) -> bool:
 
 
 def _same_tmux_session(seat: SeatSummary, seen: Sighting) -> bool:
-    if not seen.pane and seat.name == _project_name(seen):
+    if not seen.pane and seat.name == project_name(seen.project):
         return True
     return seat.tmux_session == seen.tmux_session or (_is_named_by_project(seat) and _is_named_by_project(seen))
 

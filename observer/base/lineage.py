@@ -50,9 +50,12 @@ def program_places(command: list[str]) -> list[int]:
     return [0] if command else []
 
 
+def is_shell(command: list[str]) -> bool:
+    return bool(command) and os.path.basename(command[0]).lstrip("-") in SHELLS
+
+
 def is_interactive_shell(command: list[str]) -> bool:
-    name = os.path.basename(command[0]).lstrip("-") if command else ""
-    return name in SHELLS and all(word.startswith("-") for word in command[1:])
+    return is_shell(command) and all(word.startswith("-") for word in command[1:])
 
 
 def program_run_by(command: list[str]) -> tuple[str, list[str]] | None:

@@ -39,6 +39,11 @@ def agent_of_project(home: str, project: str) -> str:
     latest = max(here, key=lambda seat: (seat.running, seat.started), default=None)
     if latest:
         return str(latest.name)
+    return project_name(project)
+
+
+def project_name(project: str) -> str:
+    """The name that an agent takes from its project's folder."""
     return os.path.basename(project) or "root"
 
 

@@ -47,7 +47,7 @@ class DeliveryCheck:
     def _warning(
         self, agent: Agent, process: AgentProcess, connector: Connector, progress: _Progress, now: float
     ) -> Problem | None:
-        if dict(process.environment).get("TMBRIDGE", "").lower() == "off":
+        if process.is_switched_off:
             return None
         if abs(now - progress.settings_read_at) >= SETTINGS_INTERVAL:
             progress.settings_read_at = now

@@ -143,7 +143,7 @@ class Seating:
     def _awaits_its_turn(self, sample: Sample) -> bool:
         """Whether it waits to take over from a program that still runs. Until then it is nobody."""
         process = sample.occupant.agent
-        succeeds = dict(process.environment).get(SUCCEEDS) if process else None
+        succeeds = process.variables.get(SUCCEEDS) if process else None
         return bool(succeeds) and any(str(agent.seat.pid) == succeeds for agent in self._fleet.agents.values())
 
     def _judge(self, agent: Agent, watched: WatchedPane, sample: Sample) -> Verdict:

@@ -16,6 +16,7 @@ from itertools import islice
 from observer.base.errors import BadUsage
 from observer.base.paths import agent_folder, project_key
 from observer.base.project import main_worktree, project_of
+from observer.base.seats import project_name
 from observer.config.schema import Config
 from observer.extraction.observations import (
     AgentSaid,
@@ -124,7 +125,7 @@ def state_after(
     project = session.project
     agents = agents_in(home, config, project)
     chain, orphan = _chain(session, until)
-    state = AgentState(os.path.basename(project) or "root", tombstones=tombstones(home, agents))
+    state = AgentState(project_name(project), tombstones=tombstones(home, agents))
     told: list[Fact] = []
     if watcher := _watcher_of([each for each, _ in chain], agents):
         state.name = watcher.name

@@ -44,7 +44,7 @@ class CallingRun:
         if config.targets or config.ignore.covers_folder(self.process.folder):
             return True
         if self.served:
-            return bool(config.ignore.sessions) or dict(self.process.environment).get("TMBRIDGE", "").lower() == "off"
+            return bool(config.ignore.sessions) or self.process.is_switched_off
         return bool(self.place and config.ignore.covers_session(self.place.tmux_session))
 
 

@@ -14,7 +14,7 @@ from itertools import takewhile
 import psutil
 
 from observer.base import lineage
-from observer.base.lineage import SHELLS, Process
+from observer.base.lineage import Process, is_shell
 from observer.sources.processes import PROCESS_ERRORS, AgentProcess, ProcessTable, command_of
 from observer.state.records import Origin
 
@@ -149,14 +149,10 @@ def _chain(pid: int, pane_pid: int) -> list[Process]:
     return found[: pids.index(pane_pid) + 1 if pane_pid in pids else 1][::-1]
 
 
-def _is_shell(process: Process) -> bool:
-    return os.path.basename(process.command[0]).lstrip("-") in SHELLS
-
-
 def _runs_line(process: Process) -> bool:
     """Whether it is `sh -c`. In `sh jail agent -c`, that flag is not the shell's."""
     options = takewhile(lambda word: word.startswith("-"), process.command[1:])
-    return _is_shell(process) and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in options)
+    return is_shell(process.command) and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in options)
 
 
 def _only_starts_it(process: Process) -> bool:
@@ -169,7 +165,7 @@ def _is_interactive(parent: Process, child: Process) -> bool:
 
     That puts its child into a group of its own, on the same terminal. So may a wrapper.
     """
-    runs_script = _is_shell(parent) and not all(word.startswith("-") for word in parent.command[1:2])
+    runs_script = is_shell(parent.command) and not all(word.startswith("-") for word in parent.command[1:2])
     if runs_script or _runs_line(parent) or any(lineage.program_run_by([word]) for word in parent.command[1:]):
         return False
     with suppress(OSError):

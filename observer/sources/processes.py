@@ -47,6 +47,11 @@ class AgentProcess:
     def variables(self) -> dict[str, str]:
         return dict(self.environment)
 
+    @property
+    def is_switched_off(self) -> bool:
+        """Whether it was started with TMBRIDGE=off."""
+        return self.variables.get("TMBRIDGE", "").lower() == "off"
+
     def arguments(self, *flags: str) -> list[str]:
         """Each value that its command line gives to one of these flags."""
         words = [part for word in self.command for part in (word.split("=", 1) if word.startswith("--") else [word])]

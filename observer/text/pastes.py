@@ -25,7 +25,7 @@ _MACHINE_LINE = re.compile(
       |\S+\.\w+:\d+[:\ ]|\S+@\S+.*[$#%]\ |(?:From|Subject):\ )""",
     re.VERBOSE,
 )
-_QUOTATION = re.compile(r"\s*>(?: (?!\S+@\d)|>|$)")  # but not npm's `> shop@1.0 build`
+_QUOTATION = re.compile(r"\s*>(?: (?!\S+@\d)|>|$)")  # but not npm's `> app@1.0 build`
 _PERHAPS_COMMAND = re.compile(r"\s*> [a-z./]")
 _TAGGED = re.compile(r"\s*\[(?!(?i:err|warn|info|debug|fatal|trace|notice|crit))[^\W\d][\w :/-]{1,30}\](?! [$>] )")
 _ENCLOSURE = "\0"  # a line that stands where an enclosed paste was

@@ -164,19 +164,22 @@ def test_an_edit_of_turns_that_were_taken_back_still_renders():
     assert "a.py" in talk.edit("a.py").observe(observations.Rewound, since).handshake
 
 
-def test_every_typed_word_is_there_before_any_of_the_agents():
-    said = [f"Page {number} " + " ".join(f"w{number}x{word}" for word in range(35)) for number in range(16)]
+def wordy_talk(turns, words):
+    """The prompts, each of so many words, and a talk in which each gets a long reply."""
+    said = [f"Page {number} " + " ".join(f"w{number}x{word}" for word in range(words)) for number in range(turns)]
     talk = Talk()
     for number, text in enumerate(said):
         talk.user(text).agent(" ".join(f"Part {part} of page {number} is written." for part in range(60)))
+    return said, talk
+
+
+def test_every_typed_word_is_there_before_any_of_the_agents():
+    said, talk = wordy_talk(turns=16, words=35)
     assert all(text in talk.handshake for text in said)
 
 
 def test_after_a_finished_turn_only_the_users_words_go_past_half_of_the_budget():
-    said = [f"Page {number} " + " ".join(f"w{number}x{word}" for word in range(60)) for number in range(26)]
-    talk = Talk()
-    for number, text in enumerate(said):
-        talk.user(text).agent(" ".join(f"Part {part} of page {number} is written." for part in range(60)))
+    said, talk = wordy_talk(turns=26, words=60)
     assert all(text in talk.handshake for text in said)
     assert talk.handshake.count(" is written.") < 120
 
