@@ -133,3 +133,9 @@ def test_a_one_off_runs_rule_holds_for_its_loop_and_a_piped_one_for_that_run_alo
     assert rules_at_start(2, now + 10, "Sum up the next issue.") == [RULE]
     assert rules_at_start(3, now + 20, "Sum up the last issue.") == [RULE]
     assert rules_at_start(4, now + 30 + LOOP_GAP, "Write a commit message.") == []
+
+
+@pytest.mark.parametrize(("value", "is_excluded"), [("off", True), ("OFF", True), ("", False)])
+def test_a_shared_server_that_was_switched_off_has_its_sessions_left_alone(daemon, value, is_excluded):
+    server = replace(daemon.process, environment=(("TMBRIDGE", value),))
+    assert CallingRun(server, True, False, None).is_excluded(Config()) is is_excluded
